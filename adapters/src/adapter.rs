@@ -1,0 +1,99 @@
+//! What deja needs to know about an agent.
+
+use std::path::{Path, PathBuf};
+
+use crate::{Earlier, Environment, ReadError, Reading, Scan};
+
+/// One row of the registry.
+pub struct Agent {
+    /// The name in `--agent`, in ids and in JSON.
+    pub id: &'static str,
+    pub name: &'static str,
+    /// Raise it when the adapter reads differently: every source is then read again.
+    pub version: u32,
+    pub adapter: &'static dyn Adapter,
+}
+
+pub trait Adapter: Sync {
+    /// Where the agent keeps history on this machine, whether or not those places exist.
+    fn stores(&self, environment: &Environment) -> Vec<Store>;
+
+    /// Lists and stamps the sources of a store that exists. Runs before every search.
+    fn scan(&self, store: &Store) -> Scan;
+
+    /// Reads one source. Damage within it is told to [`Reading::skip`] and is not an error.
+    fn read(&self, source: &Path, reading: &mut Reading) -> Result<(), ReadError>;
+
+    /// Whether the source holds the session at this moment.
+    fn holds(&self, target: Target, environment: &Environment) -> Result<bool, ReadError> {
+        let (earlier, mut discard) = (Earlier::default(), drop);
+        let mut reading = Reading::new(environment, &earlier, &mut discard);
+        self.read(target.source, &mut reading)?;
+        Ok(reading.finish().held.iter().any(|id| id == target.id))
+    }
+
+    /// The command that reopens a session, if the agent has one.
+    fn resume(&self, target: Target, environment: &Environment) -> Option<Launch>;
+
+    /// How a user deletes a session in the agent itself.
+    fn deletion(&self, target: Target, environment: &Environment) -> Deletion;
+}
+
+/// A folder or file under which an agent keeps history. Sources come and go within it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Store {
+    pub root: PathBuf,
+    /// The variable or setting that named the root. A root that the user named may be missing
+    /// because a disk is not mounted, so its absence is reported and deletes nothing.
+    pub named_by: Option<&'static str>,
+    /// A copy that the agent does not use: its sessions cannot be resumed.
+    pub backup: bool,
+}
+
+impl Store {
+    /// A store at one of the agent's usual places.
+    pub fn usual(root: PathBuf) -> Self {
+        Self { root, named_by: None, backup: false }
+    }
+
+    /// The store that a variable names, if it is set.
+    pub fn named(variable: &'static str, environment: &Environment) -> Option<Self> {
+        let root = environment.path_variable(variable)?;
+        Some(Self { root, named_by: Some(variable), backup: false })
+    }
+}
+
+/// A session at one of its locations.
+#[derive(Clone, Copy, Debug)]
+pub struct Target<'a> {
+    pub id: &'a str,
+    /// The root of the store.
+    pub store: &'a Path,
+    pub source: &'a Path,
+}
+
+/// A program to run, without a shell.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Launch {
+    pub argv: Vec<String>,
+    /// Variables that point the agent at the right store.
+    pub env: Vec<(&'static str, String)>,
+}
+
+impl Launch {
+    pub fn new<'a>(argv: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { argv: argv.into_iter().map(str::to_owned).collect(), env: Vec::new() }
+    }
+
+    pub fn with_path(mut self, variable: &'static str, path: &Path) -> Self {
+        self.env.push((variable, path.to_string_lossy().into_owned()));
+        self
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Deletion {
+    Command(Launch),
+    /// The agent has no command for it; removing the source does it.
+    RemoveSource,
+}

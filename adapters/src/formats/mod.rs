@@ -1,0 +1,3 @@
+//! Containers and message shapes that several agents share.
+
+pub(crate) mod time;

@@ -1,0 +1,3 @@
+//! Each adapter against its fixtures.
+
+mod support;

@@ -1,0 +1,95 @@
+//! Reads a scratch home through one adapter, and prints what it found for a snapshot.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::path::Path;
+
+use deja_adapters::{Agent, Earlier, Environment, Message, Part, ReadError, Reading, Report};
+use jiff::tz::TimeZone;
+use tempfile::TempDir;
+
+pub struct Home {
+    pub environment: Environment,
+    pub agent: &'static Agent,
+    _folder: TempDir,
+}
+
+impl Home {
+    pub fn empty(agent: &str) -> Self {
+        let folder = TempDir::new().unwrap();
+        let environment =
+            Environment { time_zone: Some(TimeZone::UTC), ..Environment::new(folder.path()) };
+        Self { environment, agent: deja_adapters::agent(agent).unwrap(), _folder: folder }
+    }
+
+    /// `fixture` is `<agent>/<case>`.
+    pub fn with(fixture: &str) -> Self {
+        let home = Self::empty(fixture.split('/').next().unwrap());
+        deja_fixtures::lay_out(fixture, &home.environment.home).unwrap();
+        home
+    }
+
+    /// One reading of one source, with one part for each session.
+    pub fn read(&self, source: &Path, earlier: &Earlier) -> Result<(Vec<Part>, Report), ReadError> {
+        let mut sessions = BTreeMap::<String, Part>::new();
+        let mut collect = |batch: Vec<Part>| {
+            for mut part in batch {
+                if let Some(before) = sessions.remove(&part.id) {
+                    part.messages.splice(..0, before.messages);
+                    part.exit_codes.splice(..0, before.exit_codes);
+                }
+                sessions.insert(part.id.clone(), part);
+            }
+        };
+        let mut reading = Reading::new(&self.environment, earlier, &mut collect);
+        self.agent.adapter.read(source, &mut reading)?;
+        let report = reading.finish();
+        Ok((sessions.into_values().collect(), report))
+    }
+
+    /// Every source of every store, as text.
+    pub fn snapshot(&self) -> String {
+        let stores = self.agent.adapter.stores(&self.environment);
+        let found = stores.iter().filter(|store| store.root.exists());
+        let sources = found.flat_map(|store| self.agent.adapter.scan(store).sources);
+        let mut paths: Vec<_> = sources.map(|source| source.path).collect();
+        paths.sort();
+        let mut out = String::new();
+        for path in paths {
+            let name = path.strip_prefix(&self.environment.home).unwrap();
+            writeln!(out, "# {}", name.display()).unwrap();
+            let (sessions, report) = self.read(&path, &Earlier::default()).unwrap();
+            sessions.iter().for_each(|session| print_session(&mut out, session));
+            for label in report.labels {
+                writeln!(out, "label of {:?}: {}", label.of, label.title.text).unwrap();
+            }
+            if let Some(cause) = report.skipped.first_cause {
+                writeln!(out, "skipped {}: {cause}", report.skipped.count).unwrap();
+            }
+        }
+        out
+    }
+}
+
+fn print_session(out: &mut String, session: &Part) {
+    writeln!(out, "## {}", session.id).unwrap();
+    macro_rules! print_details {
+        ($($field:ident),*) => {$(
+            if let Some(value) = &session.details.$field {
+                writeln!(out, "{}: {value:?}", stringify!($field)).unwrap();
+            }
+        )*};
+    }
+    print_details!(title, cwd, repository, branch, model, channel, profile, kind, parent);
+    print_details!(archived, tokens, started, updated);
+    for Message { role, text, time, active, exit_code, path, .. } in &session.messages {
+        let notes = [
+            time.map(|time| time.to_string()),
+            path.clone(),
+            exit_code.map(|code| format!("exit {code}")),
+            (!active).then(|| "inactive".to_owned()),
+        ];
+        let notes = notes.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        writeln!(out, "- {role} ({notes}): {}", text.trim_end().replace('\n', "\n    ")).unwrap();
+    }
+}
