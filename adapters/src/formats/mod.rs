@@ -1,3 +1,4 @@
 //! Containers and message shapes that several agents share.
 
 pub(crate) mod time;
+pub(crate) mod tool_call;
