@@ -1,4 +1,5 @@
 //! Containers and message shapes that several agents share.
 
+pub(crate) mod diff;
 pub(crate) mod time;
 pub(crate) mod tool_call;

@@ -1,0 +1,72 @@
+//! Edits as diff bodies: lines that start with `+`, `-` or a space, without file headers.
+
+use std::time::Duration;
+
+use similar::TextDiff;
+
+use crate::Message;
+
+/// After this long a comparison settles for a diff that is right but not the shortest.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+/// The diff that writes a file from nothing.
+pub(crate) fn created(content: &str) -> String {
+    body(content.lines().map(|line| format!("+{line}")))
+}
+
+/// The diff from one text to another, with every unchanged line as context.
+pub(crate) fn replaced(old: &str, new: &str) -> String {
+    let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
+    body(diff.iter_all_changes().map(|change| format!("{}{}", change.tag(), change.value())))
+}
+
+/// One edit for each file that a `*** Begin Patch` text names. A move edits both of its paths.
+pub(crate) fn patch_edits(patch: &str) -> Vec<Message> {
+    let mut files: Vec<(&str, Vec<&str>)> = Vec::new();
+    for line in patch.lines() {
+        let Some(directive) = line.strip_prefix("***") else {
+            if let Some((_, lines)) = files.last_mut() {
+                lines.push(line);
+            }
+            continue;
+        };
+        let (verb, operand) = directive.split_once(':').unwrap_or((directive, ""));
+        match verb.trim() {
+            "Add File" | "Update File" | "Delete File" | "Move to" => {
+                files.push((operand, Vec::new()));
+            }
+            "Move File" => files.extend(operand.split(" -> ").map(|path| (path, Vec::new()))),
+            "End Patch" => break,
+            _ => {}
+        }
+    }
+    files.into_iter().map(|(path, lines)| Message::edit(path.trim(), lines.join("\n"))).collect()
+}
+
+fn body(lines: impl Iterator<Item = String>) -> String {
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_file_is_all_additions() {
+        assert_eq!(created("one\n\ntwo\n"), "+one\n+\n+two");
+    }
+
+    #[test]
+    fn a_missing_final_newline_is_not_a_change() {
+        assert_eq!(replaced("one\ntwo", "one\ntwo\nthree"), " one\n two\n+three");
+    }
+
+    #[test]
+    fn a_patch_is_split_by_file() {
+        let patch = "*** Begin Patch\n*** Update File: a.rs\n@@\n-old\n+new\n*** End of File\n\
+                     *** Delete File: b.rs\n*** Move File: c.rs -> d.rs\n*** End Patch\nEOF";
+        let edits = [("a.rs", "@@\n-old\n+new"), ("b.rs", ""), ("c.rs", ""), ("d.rs", "")];
+        assert_eq!(patch_edits(patch), edits.map(|(path, diff)| Message::edit(path, diff)));
+    }
+}
