@@ -1,0 +1,387 @@
+//! A value given to a telling name, in any language, shell, markup or header.
+//!
+//! Source code is full of these names, so this is the busiest rule and is written by hand. Its
+//! functions pass along `rest`: the text still to be read, which always runs to the text's end.
+
+use super::marker::{CREDENTIAL, Secret};
+use super::name;
+use super::value::{self, Evidence, head, is_one_of, tail};
+
+const LONGEST_NAME: usize = 64;
+/// A longer value is judged by its start.
+const JUDGED: usize = 256;
+const QUOTES: [char; 3] = ['"', '\'', '`'];
+const BLANKS: [char; 2] = [' ', '\t'];
+
+/// How a value is tied to its name, which decides what an unquoted word is.
+#[derive(Clone, Copy, PartialEq)]
+enum Tie {
+    /// `--name value`, `<name>value`: a word is text.
+    Literal,
+    /// `name=value`: a shell variable, or a keyword argument.
+    Tight,
+    /// `name: value`: YAML, or a field, a type or a sentence.
+    Colon,
+    /// `name = value`: a word is a variable.
+    Spaced,
+    /// `name value`, `name is value`: most often a sentence.
+    Prose,
+}
+
+struct Assignment<'a> {
+    /// The text up to the name.
+    before: &'a str,
+    name: &'a str,
+    tie: Tie,
+}
+
+/// `at` is the offset of a keyword within a name.
+pub fn find(text: &str, at: usize, found: &mut Vec<Secret>) {
+    let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+    let end = at + text[at..].bytes().take(LONGEST_NAME).take_while(in_name).count();
+    if !text[end..].starts_with([
+        ' ', '\t', '=', ':', '"', '\'', '\\', '(', '>', '<', ']', '\n', '\r', '*', '`', '?',
+    ]) {
+        return;
+    }
+    let mut start = at - text[..at].bytes().rev().take(LONGEST_NAME).take_while(in_name).count();
+    if start < at && text[..start].ends_with('\\') {
+        start += 1;
+    }
+    let (before, name, rest) = (&text[..start], &text[start..end], &text[end..]);
+    let Some(evidence) = name::evidence(name) else { return };
+    let mut add = |rest: &str, length: usize| {
+        let start = text.len() - rest.len();
+        let is_aws =
+            name::ends_with(name, "secret_access_key") || name::ends_with(name, "SecretAccessKey");
+        found.push(Secret {
+            span: start..start + length,
+            kind: if is_aws { "aws-secret" } else { CREDENTIAL },
+        });
+    };
+    for (tie, rest) in [tie(before, name, rest), paired_value(before, rest)].into_iter().flatten() {
+        if name::ends_with(name, "cookie") && tie != Tie::Prose {
+            cookies(rest, &mut add);
+        }
+        if let Some((rest, length)) = (Assignment { before, name, tie }).secret(rest, evidence) {
+            return add(rest, length);
+        }
+    }
+}
+
+/// Reads what joins a name to its value.
+fn tie<'a>(before: &str, name: &str, rest: &'a str) -> Option<(Tie, &'a str)> {
+    let closed = rest.trim_start_matches('\\').strip_prefix(QUOTES);
+    let is_quoted = closed.is_some() && before.ends_with(QUOTES);
+    let rest = if is_quoted { closed? } else { rest.trim_start_matches('*') };
+    let rest = rest.strip_prefix(']').unwrap_or(rest);
+    let next = rest.trim_start_matches(BLANKS);
+    let is_spaced = next.len() < rest.len();
+    let is_flag = name.starts_with('-') && name.len() > 3;
+
+    if ["==", "::", "=~", "://"].iter().any(|operator| next.starts_with(operator)) {
+        None
+    } else if let Some(value) = [":=", "=>", "?="].iter().find_map(|sign| next.strip_prefix(sign)) {
+        Some((Tie::Spaced, value.trim_start_matches(BLANKS)))
+    } else if let Some(value) = next.strip_prefix('=') {
+        match (is_spaced, value.starts_with(BLANKS)) {
+            (false, false) => Some((if is_flag { Tie::Literal } else { Tie::Tight }, value)),
+            (false, true) => Some((Tie::Prose, value.trim_start_matches(BLANKS))),
+            (true, _) => Some((Tie::Spaced, on_next_line(value).trim_start_matches(BLANKS))),
+        }
+    } else if let Some(value) = next.strip_prefix(':') {
+        let value = value.strip_prefix("** ").unwrap_or(value).trim_start_matches(BLANKS);
+        let is_ternary = is_spaced && tail(before, 3).contains('?');
+        let is_path = before.ends_with('/') || before.ends_with(':') && !rest.starts_with(": ");
+        let tied = after_type(value)
+            .map_or((Tie::Colon, block_scalar(value)), |value| (Tie::Spaced, value));
+        (!is_ternary && !is_path).then_some(tied)
+    } else if let Some(value) = rest.strip_prefix('>') {
+        (is_quoted || before.ends_with(['<', ':'])).then(|| (Tie::Literal, value.trim_start()))
+    } else if let Some(value) = rest.strip_prefix('(') {
+        let is_setter = name.starts_with("set") || name.starts_with("with") || name == "password";
+        (is_setter && value.starts_with(QUOTES)).then_some((Tie::Prose, value))
+    } else if let Some(value) = rest.strip_prefix(',').filter(|_| is_quoted) {
+        let value = value.trim_start_matches(BLANKS);
+        let is_argument = before[..before.len() - 1].ends_with('(');
+        let tie = if is_flag && !is_argument { Tie::Literal } else { Tie::Prose };
+        ((is_flag || is_argument) && value.starts_with(QUOTES)).then_some((tie, value))
+    } else if !is_spaced {
+        None
+    } else if is_flag || is_set_by_command(before, name) {
+        Some((Tie::Literal, next))
+    } else {
+        Some(
+            after_type(next)
+                .map_or_else(|| (Tie::Prose, after_verb(next)), |value| (Tie::Spaced, value)),
+        )
+    }
+}
+
+/// `set -x NAME`, `setenv NAME`, `ENV NAME`, `aws configure set name`, or a line of `.netrc`.
+fn is_set_by_command(before: &str, name: &str) -> bool {
+    let mut words = tail(before, 96)
+        .split_ascii_whitespace()
+        .rev()
+        .filter(|word| !word.starts_with(['-', '/']));
+    match words.next() {
+        Some("setenv" | "setx" | "ENV" | "SetEnv") => true,
+        Some("set") => name.contains('_') || name.starts_with(char::is_uppercase),
+        _ if name == "password" => {
+            words.next() == Some("login") && matches!(words.nth(1), Some("machine"))
+        }
+        _ => {
+            matches!(name, "requirepass" | "masterauth" | "rootpw" | "bindpw")
+                && before.ends_with('\n')
+        }
+    }
+}
+
+/// Skips the type in `name: &str = "value"` or `name string = "value"`.
+fn after_type(rest: &str) -> Option<&str> {
+    let in_type = |byte: &u8| byte.is_ascii_alphanumeric() || b"&'[]<>|?._ ".contains(byte);
+    let (kind, rest) = rest.split_at(rest.bytes().take(32).take_while(in_type).count());
+    let is_type = kind.ends_with(' ')
+        && kind.as_bytes().windows(3).any(|part| part.eq_ignore_ascii_case(b"str"));
+    rest.strip_prefix("= ").filter(|_| is_type)
+}
+
+/// Skips the middle of "the password for staging is …".
+fn after_verb(rest: &str) -> &str {
+    let clause = head(rest, 48);
+    let subject = if ["for ", "of ", "to ", "on "].iter().any(|word| clause.starts_with(word)) {
+        clause.find(" is ").map_or(0, |at| at + 1)
+    } else {
+        0
+    };
+    let verbs = ["is now ", "is set to ", "is: ", "is ", "was ", "set to ", "changed to ", "to "];
+    verbs.iter().find_map(|verb| rest[subject..].strip_prefix(verb)).unwrap_or(rest)
+}
+
+/// A formatter moves a long string to the line after its `=`.
+fn on_next_line(rest: &str) -> &str {
+    let next = rest.strip_prefix(" (").unwrap_or(rest).strip_prefix('\n').map(str::trim_start);
+    next.filter(|next| next.starts_with(QUOTES)).unwrap_or(rest)
+}
+
+/// Skips YAML's `|` or `>` to the line below.
+fn block_scalar(rest: &str) -> &str {
+    let below = rest
+        .strip_prefix(['|', '>'])
+        .and_then(|rest| rest.trim_start_matches(['-', '+']).strip_prefix('\n'));
+    below.map_or(rest, |line| line.trim_start_matches(['+', '-']).trim_start_matches(BLANKS))
+}
+
+/// The value of a name that is itself a value, as in `name: DB_PASSWORD` and then `value: …`.
+fn paired_value<'a>(before: &str, rest: &'a str) -> Option<(Tie, &'a str)> {
+    let label = tail(before, 24).trim_end_matches([' ', ':', '=', '"', '\'', '\\', '>']);
+    if label.ends_with('\n')
+        || !["name", "key", "variable"].iter().any(|word| name::ends_with(label, word))
+    {
+        return None;
+    }
+    let mut rest =
+        ["</name>", "</key>"].iter().find_map(|tag| rest.strip_prefix(tag)).unwrap_or(rest);
+    loop {
+        rest = &rest[head(rest, 64).find(|c: char| c.is_ascii_alphabetic() || c == '\\')?..];
+        match rest.strip_prefix('\\') {
+            Some(escaped) => rest = escaped.strip_prefix(['n', 'r', 't']).unwrap_or(escaped),
+            None => break,
+        }
+    }
+    let (field, rest) =
+        rest.split_at(rest.bytes().take(16).take_while(u8::is_ascii_alphabetic).count());
+    if !is_one_of(field, &["value", "default", "string", "ParameterValue"]) {
+        return None;
+    }
+    let rest = rest.trim_start_matches(['\\', '"', '\'', ' ']).strip_prefix([':', '=', '>'])?;
+    Some((Tie::Literal, rest.trim_start_matches(BLANKS)))
+}
+
+/// Any cookie may be a session, whatever its name.
+fn cookies(rest: &str, add: &mut impl FnMut(&str, usize)) {
+    let mut rest = rest.trim_start_matches(['\\', '"', '\'']);
+    while let Some((name, _)) = head(rest, LONGEST_NAME).split_once('=') {
+        if name.contains([' ', '\n', '(', ':', '"', '\'']) {
+            break;
+        }
+        rest = &rest[name.len() + 1..];
+        let is_quoted = rest.starts_with('"');
+        rest = &rest[usize::from(is_quoted)..];
+        let end_in =
+            |text: &str| text.find([';', ' ', '"', '\'', '\\', '\r', '\n']).unwrap_or(text.len());
+        let judged = &rest[..end_in(head(rest, JUDGED))];
+        let is_attribute = is_one_of(name, &["domain", "path", "expires", "max-age"]);
+        if !is_attribute && Evidence::Likely.accepts(judged) && !value::is_expression(judged) {
+            add(rest, end_in(rest));
+            rest = &rest[end_in(rest)..];
+        } else {
+            rest = &rest[judged.len()..];
+        }
+        match rest.trim_start_matches('"').strip_prefix(';') {
+            Some(more) if !name::ends_with(name, "cookie") => rest = more.trim_start_matches(' '),
+            _ => break,
+        }
+    }
+}
+
+impl Assignment<'_> {
+    /// The text from the secret on, and the secret's length.
+    fn secret<'a>(&self, rest: &'a str, evidence: Evidence) -> Option<(&'a str, usize)> {
+        if let Some((quote, inside)) = opening_quote(rest) {
+            let length = quoted_length(inside, quote);
+            return self
+                .accepts_quoted(head(&inside[..length], JUDGED), evidence)
+                .then_some((inside, length));
+        }
+        let judged = head(rest, JUDGED);
+        let value = &rest[..self.bare_length(judged)];
+        if !self.accepts_bare(value, &rest[value.len()..], evidence) {
+            return None;
+        }
+        Some((rest, self.bare_length(rest)))
+    }
+
+    fn accepts_quoted(&self, value: &str, evidence: Evidence) -> bool {
+        if !self.weigh(value, evidence).accepts(value) {
+            return false;
+        }
+        // In `"password=" + password + "&"` the first quote closes a string.
+        let is_between_strings = value.starts_with([' ', ',', ')', ';', '+'])
+            && value::is_plain(&value.replace(['+', '%', '$'], ""));
+        let is_template = value.split_once('{').is_some_and(|(_, field)| {
+            field.split_once('}').is_some_and(|(field, _)| value::is_plain(field))
+        });
+        let is_sentence = value.contains(' ')
+            && (value.starts_with(char::is_uppercase) || name::mentions_secret(value));
+        let is_constant = value.contains('_') && !value.contains(char::is_lowercase);
+        let is_own_name = name::words(value).all(|word| {
+            name::words(self.name).any(|own| own.eq_ignore_ascii_case(word)) || word.len() == 1
+        });
+        let is_label = value::is_plain(value)
+            && value.contains(|c: char| c.is_ascii_alphabetic())
+            && (is_sentence || is_constant || is_own_name);
+        !is_between_strings && !is_template && !is_label
+    }
+
+    fn accepts_bare(&self, value: &str, after: &str, evidence: Evidence) -> bool {
+        let evidence = self.weigh(value, evidence);
+        if !evidence.accepts(value) || value.starts_with("--") {
+            return false;
+        }
+        let is_variable = self.tie == Tie::Tight
+            && !self.name.contains(char::is_lowercase)
+            && !after.starts_with([',', ')']);
+        if is_variable && !value.contains(['(', '[']) {
+            return true;
+        }
+        if value::is_expression(value) {
+            return false;
+        }
+        if !value::is_plain(value) {
+            let stem = value.strip_suffix(|c: char| c.is_ascii_digit()).unwrap_or(value);
+            let is_numbered_variable = value::is_wordy(stem) && name::mentions_secret(stem);
+            let is_sized_type = value.len() <= 4 && value.starts_with(['u', 'i', 'f']);
+            return !is_numbered_variable && !is_sized_type;
+        }
+        if !value.contains(char::is_alphabetic) {
+            return value.len() >= 4;
+        }
+        let is_name = name::mentions_secret(value)
+            && (value.contains('_')
+                || value::has_mixed_case(value)
+                || name::ends_with(self.name, value));
+        let ends_line = after.is_empty()
+            || after.starts_with(['\n', '\r'])
+            || after.starts_with("\\n")
+            || after.starts_with(" #");
+        match self.tie {
+            Tie::Literal => {
+                !is_name
+                    && value.len() >= 6
+                    && value.contains(|c: char| !c.is_ascii_uppercase() && c != '_')
+            }
+            Tie::Tight => !is_name && !after.starts_with([',', ')']) && !self.before.ends_with('.'),
+            Tie::Colon => {
+                !is_name
+                    && ends_line
+                    && !value.starts_with(char::is_uppercase)
+                    && !value.contains('_')
+            }
+            Tie::Spaced => {
+                !is_name
+                    && ends_line
+                    && (value.contains('-')
+                        || value.len() >= 16
+                            && !value.contains('_')
+                            && !value::has_mixed_case(value))
+            }
+            Tie::Prose => false,
+        }
+    }
+
+    /// Adjusts what the name says by how the value is given.
+    fn weigh(&self, value: &str, evidence: Evidence) -> Evidence {
+        match (self.tie, evidence) {
+            (Tie::Prose, Evidence::Certain)
+                if self.before.ends_with(QUOTES)
+                    || value.contains(|c: char| c.is_ascii_digit())
+                        && value::class_changes(value) > 0
+                    || !value::is_identifier(value) =>
+            {
+                Evidence::Likely
+            }
+            (Tie::Prose, _) => Evidence::Possible,
+            _ => evidence,
+        }
+    }
+
+    /// Passwords hold punctuation, so a delimiter ends one only where another field follows.
+    fn bare_length(&self, rest: &str) -> usize {
+        let starts_field = |after: &str| {
+            let field = head(after, 32).split_once('=').map(|(field, _)| field);
+            field.is_some_and(|field| {
+                field.len() > 1 && field.split([' ', '-', '.', ';']).all(value::is_wordy)
+            })
+        };
+        let ends_value = |&(at, c): &(usize, char)| match c {
+            '&' | ';' | ',' => starts_field(&rest[at + 1..]) || head(&rest[at..], 3).contains("v="),
+            '\\' => rest[at + 1..].starts_with(['n', 'r', 't', '"', '\\']),
+            '<' => rest[at + 1..].starts_with('/'),
+            _ => c.is_whitespace() || QUOTES.contains(&c),
+        };
+        let value = &rest[..rest.char_indices().find(ends_value).map_or(rest.len(), |(at, _)| at)];
+        let mut value = value.trim_end_matches([',', ';', '.', ':']);
+        for (open, close) in [('(', ')'), ('{', '}'), ('[', ']'), ('(', ')')] {
+            if !value.contains(open) {
+                value = value.trim_end_matches(close);
+            }
+        }
+        value.len()
+    }
+}
+
+/// The quote that opens a string, escaped as deeply as it is nested in JSON, and the text after it.
+fn opening_quote(rest: &str) -> Option<(&str, &str)> {
+    let prefixed = rest
+        .strip_prefix(['b', 'r', 'u', 'f', 'N', '@', '$'])
+        .filter(|rest| rest.starts_with(QUOTES));
+    let rest = prefixed.unwrap_or(rest);
+    let inside = ["\"\"\"", "'''", "&quot;"].iter().find_map(|quote| rest.strip_prefix(quote));
+    let inside = inside.or_else(|| rest.trim_start_matches('\\').strip_prefix(QUOTES))?;
+    Some(rest.split_at(rest.len() - inside.len()))
+}
+
+/// The length of a string up to its closing quote, or the end of the line if it was cut off.
+fn quoted_length(inside: &str, quote: &str) -> usize {
+    let bytes = inside.as_bytes();
+    let mut at = 0;
+    while at < bytes.len() && bytes[at] != b'\n' && !bytes[at..].starts_with(quote.as_bytes()) {
+        // A name before an escaped quote opens a string of its own, and will be read in its turn.
+        if at > JUDGED && bytes[at..].starts_with(b"\\\"") {
+            break;
+        }
+        at += if bytes[at] == b'\\' { 2 } else { 1 };
+    }
+    inside.ceil_char_boundary(at)
+}

@@ -1,0 +1,116 @@
+//! Replaces secrets with `[redacted:<kind>]` before any text is stored.
+//!
+//! One pass over the text looks for [`keywords`]. Each hit wakes the one rule that cares:
+//!
+//! - [`tokens`]: formats that give themselves away by a prefix;
+//! - [`contexts`]: places where a command or a file format takes a password;
+//! - [`assignment`]: a value given to a [`name`] such as `DB_PASSWORD`, in any syntax;
+//! - [`url`] and [`private_key`].
+//!
+//! Where only the surroundings suggest a secret, [`value`] tells it from code and placeholders.
+//! To stay linear, a rule reads a bounded stretch around its hit, or reads each line only once.
+
+mod assignment;
+mod contexts;
+mod escapes;
+mod keywords;
+mod marker;
+mod name;
+mod private_key;
+mod scan;
+mod shorten;
+#[cfg(test)]
+mod tests;
+mod tokens;
+mod url;
+mod value;
+
+use std::ops::Deref;
+
+use regex::Regex;
+use xxhash_rust::xxh3::Xxh3;
+
+use marker::Secret;
+
+/// Raise this with any change to what is masked, so that stored text is redacted again.
+const RULES_VERSION: u32 = 1;
+
+/// A marker changes what its neighbours look like, so masked text is scanned again until it
+/// settles. The limit is for custom patterns that never do.
+const MAX_PASSES: usize = 8;
+
+/// A custom pattern that is not a regular expression.
+#[derive(Debug, thiserror::Error)]
+#[error("the redaction pattern `{pattern}` is not a valid regular expression")]
+pub struct BadPattern {
+    pattern: String,
+    source: regex::Error,
+}
+
+/// The built-in rules, and the user's own.
+#[derive(Debug)]
+pub struct Redactor {
+    custom: Vec<Regex>,
+}
+
+impl Redactor {
+    /// Of each of the user's `patterns`, the first capture group or else the whole match becomes
+    /// `[redacted:custom]`. Built-in rules are compiled later, each on its keyword's first hit.
+    pub fn new(patterns: &[String]) -> Result<Self, BadPattern> {
+        let compile = |pattern: &String| {
+            Regex::new(pattern).map_err(|source| BadPattern { pattern: pattern.clone(), source })
+        };
+        Ok(Self { custom: patterns.iter().map(compile).collect::<Result<_, _>>()? })
+    }
+
+    /// Strips terminal escape sequences and masks every secret.
+    pub fn redact(&self, text: &str) -> Redacted {
+        let mut text = escapes::strip(text);
+        for _ in 0..MAX_PASSES {
+            match marker::mask(&text, self.secrets(&text)) {
+                Some(masked) => text = masked,
+                None => break,
+            }
+        }
+        Redacted(text)
+    }
+
+    /// Changes when the built-in rules or the patterns change. Compiles nothing.
+    pub fn fingerprint(patterns: &[String]) -> u64 {
+        let mut hasher = Xxh3::new();
+        hasher.update(&RULES_VERSION.to_le_bytes());
+        for pattern in patterns {
+            hasher.update(&(pattern.len() as u64).to_le_bytes());
+            hasher.update(pattern.as_bytes());
+        }
+        hasher.digest()
+    }
+
+    fn secrets(&self, text: &str) -> Vec<Secret> {
+        let mut secrets = scan::secrets(text);
+        let matches = self.custom.iter().flat_map(|pattern| pattern.captures_iter(text));
+        let spans = matches.filter_map(|groups| groups.get(1).or(groups.get(0)));
+        secrets.extend(spans.map(|span| Secret { span: span.range(), kind: "custom" }));
+        secrets
+    }
+}
+
+/// Text that has been through redaction. Only [`Redactor`] makes one; the archive takes nothing
+/// else.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Redacted(String);
+
+impl Redacted {
+    /// At most about `limit` bytes: the start and the end, around a line that counts the rest.
+    pub fn shortened(self, limit: usize) -> Self {
+        shorten::keep_ends(&self, limit).map_or(self, Self)
+    }
+}
+
+impl Deref for Redacted {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}

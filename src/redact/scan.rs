@@ -1,0 +1,125 @@
+//! Hands each keyword in a text to its rule.
+
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+use memchr::{memchr_iter, memrchr};
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::contexts::CONTEXTS;
+use super::keywords::{Case, Keyword, Keywords};
+use super::marker::{self, Secret};
+use super::tokens::{self, TOKENS};
+use super::{assignment, name, private_key, url};
+
+/// A hand-written rule: given the text and a keyword's offset, it adds the secrets there.
+type Finder = fn(&str, usize, &mut Vec<Secret>);
+
+const FINDERS: [(&[&str], Case, Finder); 5] = [
+    (name::KEYWORDS, Case::Any, assignment::find),
+    (&["://"], Case::Exact, url::find),
+    (private_key::FENCES, Case::Exact, private_key::find_at_fence),
+    (private_key::OPENINGS, Case::Exact, private_key::find_unfenced),
+    (&["Private-Lines: "], Case::Exact, private_key::find_putty),
+];
+
+/// An index into one of the three tables.
+#[derive(Clone, Copy)]
+enum Rule {
+    Token(usize),
+    Context(usize),
+    Finder(usize),
+}
+
+static KEYWORDS: LazyLock<Keywords<Rule>> = LazyLock::new(|| {
+    let mut keywords = Vec::new();
+    let mut add = |word, case, payload| keywords.push(Keyword { word, case, payload });
+    for (index, token) in TOKENS.iter().enumerate() {
+        token.prefixes().for_each(|word| add(word, Case::Exact, Rule::Token(index)));
+    }
+    for (index, context) in CONTEXTS.iter().enumerate() {
+        context.keywords.iter().for_each(|word| add(word, Case::Any, Rule::Context(index)));
+    }
+    for (index, &(words, case, _)) in FINDERS.iter().enumerate() {
+        words.iter().for_each(|word| add(word, case, Rule::Finder(index)));
+    }
+    Keywords::new(keywords)
+});
+
+static TOKEN_REGEXES: [OnceLock<Regex>; TOKENS.len()] = [const { OnceLock::new() }; _];
+static CONTEXT_REGEXES: [OnceLock<Regex>; CONTEXTS.len()] = [const { OnceLock::new() }; _];
+
+/// What the built-in rules find, in no order and perhaps overlapping.
+pub fn secrets(text: &str) -> Vec<Secret> {
+    let mut scan = Scan {
+        text,
+        found: Vec::new(),
+        token_read_to: [0; _],
+        context_read_to: [0; _],
+        finder_read_to: [0; _],
+    };
+    KEYWORDS.find(text.as_bytes(), |at, rule| match rule {
+        Rule::Token(index) if at >= scan.token_read_to[index] => scan.token(index, at),
+        Rule::Context(index) if at >= scan.context_read_to[index] => scan.context(index, at),
+        Rule::Finder(index) if at >= scan.finder_read_to[index] => scan.finder(index, at),
+        _ => {}
+    });
+    scan.found
+}
+
+/// Remembers how far each rule has read, so that a repeated keyword cannot make it read again.
+struct Scan<'a> {
+    text: &'a str,
+    found: Vec<Secret>,
+    token_read_to: [usize; TOKENS.len()],
+    context_read_to: [usize; CONTEXTS.len()],
+    finder_read_to: [usize; FINDERS.len()],
+}
+
+impl Scan<'_> {
+    fn token(&mut self, index: usize, at: usize) {
+        if !tokens::may_start(self.text, at) {
+            return;
+        }
+        let token = &TOKENS[index];
+        let regex = TOKEN_REGEXES[index].get_or_init(|| compile(&token.pattern()));
+        let line = at..line_end(self.text, at);
+        self.token_read_to[index] = line.end;
+        self.found.extend(token.find(regex, self.text, line));
+    }
+
+    fn context(&mut self, index: usize, at: usize) {
+        let context = &CONTEXTS[index];
+        let start = memrchr(b'\n', &self.text.as_bytes()[..at]).map_or(0, |newline| newline + 1);
+        let line: Range<usize> = start..line_end(self.text, at);
+        self.context_read_to[index] = line.end;
+        if self.text[line.clone()].contains(context.needs) {
+            let regex = CONTEXT_REGEXES[index].get_or_init(|| compile(&context.pattern()));
+            self.found.extend(context.find(regex, self.text, line));
+        }
+    }
+
+    fn finder(&mut self, index: usize, at: usize) {
+        let (_, _, find) = FINDERS[index];
+        let known = self.found.len();
+        find(self.text, at, &mut self.found);
+        if self.found.len() > known && marker::around(self.text, at).is_some() {
+            // The kind in a marker is not the name of what follows it.
+            self.found.truncate(known);
+        }
+        if let Some(secret) = self.found[known..].last() {
+            self.finder_read_to[index] = secret.span.end;
+        }
+    }
+}
+
+/// The end of the line at `at`, with the lines that a backslash joins to it.
+fn line_end(text: &str, at: usize) -> usize {
+    let mut newlines = memchr_iter(b'\n', &text.as_bytes()[at..]).map(|offset| at + offset);
+    let is_continued = |end: usize| text[..end].trim_end_matches('\r').ends_with('\\');
+    newlines.find(|&end| !is_continued(end)).unwrap_or(text.len())
+}
+
+fn compile(pattern: &str) -> Regex {
+    RegexBuilder::new(pattern).unicode(false).build().expect("the tests compile every rule")
+}
