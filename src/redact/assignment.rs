@@ -7,9 +7,9 @@ use super::marker::{CREDENTIAL, Secret};
 use super::name;
 use super::value::{self, Evidence, head, is_one_of, tail};
 
-const LONGEST_NAME: usize = 64;
+pub const LONGEST_NAME: usize = 64;
 /// A longer value is judged by its start.
-const JUDGED: usize = 256;
+const JUDGED: usize = 80;
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 const BLANKS: [char; 2] = [' ', '\t'];
 
@@ -60,8 +60,8 @@ pub fn find(text: &str, at: usize, found: &mut Vec<Secret>) {
         });
     };
     for (tie, rest) in [tie(before, name, rest), paired_value(before, rest)].into_iter().flatten() {
-        if name::ends_with(name, "cookie") && tie != Tie::Prose {
-            cookies(rest, &mut add);
+        if name::ends_with(name, "cookie") && tie != Tie::Prose && cookies(rest, &mut add) {
+            return;
         }
         if let Some((rest, length)) = (Assignment { before, name, tie }).secret(rest, evidence) {
             return add(rest, length);
@@ -92,24 +92,35 @@ fn tie<'a>(before: &str, name: &str, rest: &'a str) -> Option<(Tie, &'a str)> {
     } else if let Some(value) = next.strip_prefix(':') {
         let value = value.strip_prefix("** ").unwrap_or(value).trim_start_matches(BLANKS);
         let is_ternary = is_spaced && tail(before, 3).contains('?');
+        let is_shell_default = before.ends_with("${");
         let is_path = before.ends_with('/') || before.ends_with(':') && !rest.starts_with(": ");
         let tied = after_type(value)
             .map_or((Tie::Colon, block_scalar(value)), |value| (Tie::Spaced, value));
-        (!is_ternary && !is_path).then_some(tied)
+        (!is_ternary && !is_shell_default && !is_path).then_some(tied)
     } else if let Some(value) = rest.strip_prefix('>') {
         (is_quoted || before.ends_with(['<', ':'])).then(|| (Tie::Literal, value.trim_start()))
     } else if let Some(value) = rest.strip_prefix('(') {
         let is_setter = name.starts_with("set") || name.starts_with("with") || name == "password";
-        (is_setter && value.starts_with(QUOTES)).then_some((Tie::Prose, value))
+        (is_setter && value.starts_with(QUOTES)).then_some((Tie::Literal, value))
     } else if let Some(value) = rest.strip_prefix(',').filter(|_| is_quoted) {
         let value = value.trim_start_matches(BLANKS);
         let is_argument = before[..before.len() - 1].ends_with('(');
-        let tie = if is_flag && !is_argument { Tie::Literal } else { Tie::Prose };
+        let tie = if is_flag && !is_argument || value::is_constant(name) {
+            Tie::Literal
+        } else {
+            Tie::Prose
+        };
         ((is_flag || is_argument) && value.starts_with(QUOTES)).then_some((tie, value))
     } else if !is_spaced {
         None
     } else if is_flag || is_set_by_command(before, name) {
         Some((Tie::Literal, next))
+    } else if before.ends_with(['<', ':'])
+        && let Some(content) = after_attributes(next)
+    {
+        Some((Tie::Literal, content))
+    } else if name.contains("assword") && after_verb(next).starts_with(['"', '\'']) {
+        Some((Tie::Literal, after_verb(next)))
     } else {
         Some(
             after_type(next)
@@ -120,20 +131,19 @@ fn tie<'a>(before: &str, name: &str, rest: &'a str) -> Option<(Tie, &'a str)> {
 
 /// `set -x NAME`, `setenv NAME`, `ENV NAME`, `aws configure set name`, or a line of `.netrc`.
 fn is_set_by_command(before: &str, name: &str) -> bool {
-    let mut words = tail(before, 96)
-        .split_ascii_whitespace()
-        .rev()
-        .filter(|word| !word.starts_with(['-', '/']));
-    match words.next() {
-        Some("setenv" | "setx" | "ENV" | "SetEnv") => true,
-        Some("set") => name.contains('_') || name.starts_with(char::is_uppercase),
-        _ if name == "password" => {
-            words.next() == Some("login") && matches!(words.nth(1), Some("machine"))
+    let words = tail(before, 96).split_ascii_whitespace().rev();
+    let mut words = words.filter(|word| !word.starts_with(['-', '/']));
+    match (words.next(), name) {
+        (Some("setenv" | "setx" | "ENV" | "SetEnv"), _) => true,
+        (Some("set"), _) => name.contains('_') || name.starts_with(char::is_uppercase),
+        (_, "password") => {
+            words.next() == Some("login")
+                && words.take(2).any(|word| matches!(word, "machine" | "default"))
         }
-        _ => {
-            matches!(name, "requirepass" | "masterauth" | "rootpw" | "bindpw")
-                && before.ends_with('\n')
+        (_, "requirepass" | "masterauth" | "rootpw" | "bindpw") => {
+            before.is_empty() || before.ends_with(['\n', '\t', '+', '→'])
         }
+        _ => false,
     }
 }
 
@@ -144,6 +154,12 @@ fn after_type(rest: &str) -> Option<&str> {
     let is_type = kind.ends_with(' ')
         && kind.as_bytes().windows(3).any(|part| part.eq_ignore_ascii_case(b"str"));
     rest.strip_prefix("= ").filter(|_| is_type)
+}
+
+/// Skips to the content of `<name attribute="…">`.
+fn after_attributes(rest: &str) -> Option<&str> {
+    let (attributes, _) = head(rest, 160).split_once("\">")?;
+    (!attributes.contains(['<', '>'])).then(|| &rest[attributes.len() + 2..])
 }
 
 /// Skips the middle of "the password for staging is …".
@@ -182,6 +198,11 @@ fn paired_value<'a>(before: &str, rest: &'a str) -> Option<(Tie, &'a str)> {
     }
     let mut rest =
         ["</name>", "</key>"].iter().find_map(|tag| rest.strip_prefix(tag)).unwrap_or(rest);
+    if label.ends_with("variable") {
+        // Terraform lets other fields come first.
+        let block = head(rest, 256).split('}').next()?;
+        rest = &rest[block.find(" default ")?..];
+    }
     loop {
         rest = &rest[head(rest, 64).find(|c: char| c.is_ascii_alphabetic() || c == '\\')?..];
         match rest.strip_prefix('\\') {
@@ -198,37 +219,37 @@ fn paired_value<'a>(before: &str, rest: &'a str) -> Option<(Tie, &'a str)> {
     Some((Tie::Literal, rest.trim_start_matches(BLANKS)))
 }
 
-/// Any cookie may be a session, whatever its name.
-fn cookies(rest: &str, add: &mut impl FnMut(&str, usize)) {
+/// Any cookie may be a session, whatever its name. Returns whether one was masked.
+fn cookies(rest: &str, add: &mut impl FnMut(&str, usize)) -> bool {
+    let length =
+        |text: &str| text.find([';', ' ', '"', '\'', '\\', '\r', '\n']).unwrap_or(text.len());
     let mut rest = rest.trim_start_matches(['\\', '"', '\'']);
-    while let Some((name, _)) = head(rest, LONGEST_NAME).split_once('=') {
-        if name.contains([' ', '\n', '(', ':', '"', '\'']) {
-            break;
-        }
-        rest = &rest[name.len() + 1..];
-        let is_quoted = rest.starts_with('"');
-        rest = &rest[usize::from(is_quoted)..];
-        let end_in =
-            |text: &str| text.find([';', ' ', '"', '\'', '\\', '\r', '\n']).unwrap_or(text.len());
-        let judged = &rest[..end_in(head(rest, JUDGED))];
+    let mut masked = false;
+    while let Some((name, _)) = head(rest, LONGEST_NAME).split_once('=')
+        && !name.contains([' ', '\n', '(', ':', '"', '\''])
+    {
+        rest = rest[name.len() + 1..].trim_start_matches('"');
+        let mut value = &rest[..length(head(rest, JUDGED))];
         let is_attribute = is_one_of(name, &["domain", "path", "expires", "max-age"]);
-        if !is_attribute && Evidence::Likely.accepts(judged) && !value::is_expression(judged) {
-            add(rest, end_in(rest));
-            rest = &rest[end_in(rest)..];
-        } else {
-            rest = &rest[judged.len()..];
+        if !is_attribute && Evidence::Likely.accepts(value) {
+            value = &rest[..length(rest)];
+            add(rest, value.len());
+            masked = true;
         }
-        match rest.trim_start_matches('"').strip_prefix(';') {
+        match rest[value.len()..].trim_start_matches('"').strip_prefix(';') {
+            // A cookie with such a name is a keyword hit of its own, which reads on from there.
             Some(more) if !name::ends_with(name, "cookie") => rest = more.trim_start_matches(' '),
             _ => break,
         }
     }
+    masked
 }
 
 impl Assignment<'_> {
     /// The text from the secret on, and the secret's length.
     fn secret<'a>(&self, rest: &'a str, evidence: Evidence) -> Option<(&'a str, usize)> {
-        if let Some((quote, inside)) = opening_quote(rest) {
+        let rest = after_fallback(rest).unwrap_or(rest);
+        if let Some((quote, inside)) = opening_quote(rest).or_else(|| self.opening_brace(rest)) {
             let length = quoted_length(inside, quote);
             return self
                 .accepts_quoted(head(&inside[..length], JUDGED), evidence)
@@ -242,92 +263,109 @@ impl Assignment<'_> {
         Some((rest, self.bare_length(rest)))
     }
 
+    /// ODBC quotes with braces, where code has a format field: `;PWD={a;b}`.
+    fn opening_brace<'a>(&self, rest: &'a str) -> Option<(&'a str, &'a str)> {
+        let inside = rest.strip_prefix('{').filter(|_| self.tie == Tie::Tight)?;
+        let (value, after) = head(inside, JUDGED).split_once('}')?;
+        let in_connection_string = self.before.ends_with(';') || after.starts_with(';');
+        (in_connection_string
+            && !value.starts_with('{')
+            && !value::is_plain(value)
+            && !value::is_expression(value))
+        .then_some(("}", inside))
+    }
+
     fn accepts_quoted(&self, value: &str, evidence: Evidence) -> bool {
-        if !self.weigh(value, evidence).accepts(value) {
-            return false;
-        }
-        // In `"password=" + password + "&"` the first quote closes a string.
-        let is_between_strings = value.starts_with([' ', ',', ')', ';', '+'])
-            && value::is_plain(&value.replace(['+', '%', '$'], ""));
-        let is_template = value.split_once('{').is_some_and(|(_, field)| {
-            field.split_once('}').is_some_and(|(field, _)| value::is_plain(field))
-        });
+        self.weigh(value, evidence).accepts(value)
+            && !is_between_strings(value)
+            && !is_format_string(value)
+            && !self.is_label(value)
+    }
+
+    /// Whether a string is a message or a field's name, as in `PASSWORD_FIELD = "password"`.
+    fn is_label(&self, value: &str) -> bool {
         let is_sentence = value.contains(' ')
-            && (value.starts_with(char::is_uppercase) || name::mentions_secret(value));
-        let is_constant = value.contains('_') && !value.contains(char::is_lowercase);
-        let is_own_name = name::words(value).all(|word| {
-            name::words(self.name).any(|own| own.eq_ignore_ascii_case(word)) || word.len() == 1
-        });
-        let is_label = value::is_plain(value)
+            && self.name.contains(char::is_lowercase)
+            && (value.starts_with(char::is_uppercase)
+                && value.split(' ').skip(1).any(|word| word.starts_with(char::is_lowercase))
+                || name::mentions_secret(value));
+        let is_in_name =
+            |word: &str| name::words(self.name).any(|own| own.eq_ignore_ascii_case(word));
+        let repeats_name = name::words(value).all(|word| word.len() == 1 || is_in_name(word));
+        value::is_plain(value)
             && value.contains(|c: char| c.is_ascii_alphabetic())
-            && (is_sentence || is_constant || is_own_name);
-        !is_between_strings && !is_template && !is_label
+            && (is_sentence || repeats_name || value::is_constant(value))
     }
 
     fn accepts_bare(&self, value: &str, after: &str, evidence: Evidence) -> bool {
-        let evidence = self.weigh(value, evidence);
-        if !evidence.accepts(value) || value.starts_with("--") {
+        let in_arguments = after.starts_with([',', ')']);
+        let is_environment =
+            self.tie == Tie::Tight && !self.name.contains(char::is_lowercase) && !in_arguments;
+        let evidence = match evidence {
+            Evidence::Likely if is_environment && value.len() >= 16 && !value.contains('_') => {
+                Evidence::Certain
+            }
+            _ => self.weigh(value, evidence),
+        };
+        if value.starts_with("--") || !evidence.accepts(value) {
+            false
+        } else if is_environment && !value.contains(['(', '[']) {
+            true
+        } else if value::is_expression(value) || self.is_type(value, after, evidence) {
+            false
+        } else if !value::is_plain(value) {
+            let stem = value.strip_suffix(char::is_numeric).unwrap_or(value);
+            let is_numbered_variable = value::is_wordy(stem) && name::mentions_secret(stem);
+            !is_numbered_variable && !value::is_jargon(value)
+        } else if !value.contains(char::is_alphabetic) {
+            value.len() >= 4 && !in_arguments
+        } else {
+            self.accepts_word(value, after)
+        }
+    }
+
+    /// `token: Ed25519Token,` declares a field, whatever digits its type has.
+    fn is_type(&self, value: &str, after: &str, evidence: Evidence) -> bool {
+        self.tie == Tie::Colon
+            && evidence != Evidence::Certain
+            && (after.starts_with([',', ';', ')']) || after.starts_with(" = "))
+            && value.starts_with(char::is_uppercase)
+            && value.split(char::is_numeric).all(value::is_wordy)
+    }
+
+    /// An unquoted word is a weak password in a configuration file, and a variable in code.
+    fn accepts_word(&self, word: &str, after: &str) -> bool {
+        let is_compound = word.contains('_') || value::has_mixed_case(word);
+        let is_variable =
+            name::mentions_secret(word) && (is_compound || name::ends_with(self.name, word));
+        let is_resource = ["-credentials", "-creds", "-auth", "-tls", "-cert"]
+            .iter()
+            .any(|kind| word.ends_with(kind));
+        if is_variable || is_resource {
             return false;
         }
-        let is_variable = self.tie == Tie::Tight
-            && !self.name.contains(char::is_lowercase)
-            && !after.starts_with([',', ')']);
-        if is_variable && !value.contains(['(', '[']) {
+        if self.tie != Tie::Prose
+            && word.ends_with(char::is_numeric)
+            && !after.starts_with([',', ')'])
+        {
             return true;
         }
-        if value::is_expression(value) {
-            return false;
-        }
-        if !value::is_plain(value) {
-            let stem = value.strip_suffix(|c: char| c.is_ascii_digit()).unwrap_or(value);
-            let is_numbered_variable = value::is_wordy(stem) && name::mentions_secret(stem);
-            let is_sized_type = value.len() <= 4 && value.starts_with(['u', 'i', 'f']);
-            return !is_numbered_variable && !is_sized_type;
-        }
-        if !value.contains(char::is_alphabetic) {
-            return value.len() >= 4;
-        }
-        let is_name = name::mentions_secret(value)
-            && (value.contains('_')
-                || value::has_mixed_case(value)
-                || name::ends_with(self.name, value));
-        let ends_line = after.is_empty()
-            || after.starts_with(['\n', '\r'])
-            || after.starts_with("\\n")
-            || after.starts_with(" #");
+        let ends_line =
+            after.is_empty() || ["\n", "\r", "\\n", " #"].iter().any(|end| after.starts_with(end));
         match self.tie {
-            Tie::Literal => {
-                !is_name
-                    && value.len() >= 6
-                    && value.contains(|c: char| !c.is_ascii_uppercase() && c != '_')
-            }
-            Tie::Tight => !is_name && !after.starts_with([',', ')']) && !self.before.ends_with('.'),
-            Tie::Colon => {
-                !is_name
-                    && ends_line
-                    && !value.starts_with(char::is_uppercase)
-                    && !value.contains('_')
-            }
-            Tie::Spaced => {
-                !is_name
-                    && ends_line
-                    && (value.contains('-')
-                        || value.len() >= 16
-                            && !value.contains('_')
-                            && !value::has_mixed_case(value))
-            }
+            Tie::Literal => word.len() >= 6 && word.contains(char::is_lowercase),
+            Tie::Tight => !after.starts_with([',', ')']) && !self.before.ends_with("self."),
+            Tie::Colon => ends_line && !word.starts_with(char::is_uppercase) && !word.contains('_'),
+            Tie::Spaced => ends_line && (word.contains('-') || word.len() >= 16 && !is_compound),
             Tie::Prose => false,
         }
     }
 
-    /// Adjusts what the name says by how the value is given.
+    /// In a sentence any word may follow a name, so the name counts for less.
     fn weigh(&self, value: &str, evidence: Evidence) -> Evidence {
         match (self.tie, evidence) {
             (Tie::Prose, Evidence::Certain)
-                if self.before.ends_with(QUOTES)
-                    || value.contains(|c: char| c.is_ascii_digit())
-                        && value::class_changes(value) > 0
-                    || !value::is_identifier(value) =>
+                if !value::is_wordy(value) && !name::ends_with(self.name, "-pass") =>
             {
                 Evidence::Likely
             }
@@ -341,11 +379,12 @@ impl Assignment<'_> {
         let starts_field = |after: &str| {
             let field = head(after, 32).split_once('=').map(|(field, _)| field);
             field.is_some_and(|field| {
-                field.len() > 1 && field.split([' ', '-', '.', ';']).all(value::is_wordy)
+                (field.len() > 1 || field == "v")
+                    && field.split([' ', '-', '.', ';']).all(value::is_wordy)
             })
         };
         let ends_value = |&(at, c): &(usize, char)| match c {
-            '&' | ';' | ',' => starts_field(&rest[at + 1..]) || head(&rest[at..], 3).contains("v="),
+            '&' | ';' | ',' => starts_field(&rest[at + 1..]),
             '\\' => rest[at + 1..].starts_with(['n', 'r', 't', '"', '\\']),
             '<' => rest[at + 1..].starts_with('/'),
             _ => c.is_whitespace() || QUOTES.contains(&c),
@@ -361,6 +400,25 @@ impl Assignment<'_> {
     }
 }
 
+/// In `"password=" + password + "&"`, the quote after the name closes a string.
+fn is_between_strings(value: &str) -> bool {
+    value.starts_with([' ', ',', ')', ';', '+'])
+        && value.split(['+', '%', '$']).all(value::is_plain)
+}
+
+fn is_format_string(value: &str) -> bool {
+    let field = value.split_once('{').and_then(|(_, rest)| rest.split_once('}'));
+    field.is_some_and(|(field, _)| value::is_plain(field))
+        || value.split("%s").all(value::is_plain) && value.contains("%s")
+}
+
+/// Skips to the default in `process.env.NAME || "default"`.
+fn after_fallback(rest: &str) -> Option<&str> {
+    let variable = rest.strip_prefix("process.env.")?;
+    let rest = &variable[head(variable, LONGEST_NAME).find(' ')?..];
+    [" || ", " ?? "].iter().find_map(|operator| rest.strip_prefix(operator))
+}
+
 /// The quote that opens a string, escaped as deeply as it is nested in JSON, and the text after it.
 fn opening_quote(rest: &str) -> Option<(&str, &str)> {
     let prefixed = rest
@@ -374,14 +432,19 @@ fn opening_quote(rest: &str) -> Option<(&str, &str)> {
 
 /// The length of a string up to its closing quote, or the end of the line if it was cut off.
 fn quoted_length(inside: &str, quote: &str) -> usize {
+    // How a shell and SQL write a single quote between single quotes.
+    const EMBEDDED: [&str; 3] = [r"'\''", r#"'"'"'"#, "''"];
     let bytes = inside.as_bytes();
     let mut at = 0;
-    while at < bytes.len() && bytes[at] != b'\n' && !bytes[at..].starts_with(quote.as_bytes()) {
-        // A name before an escaped quote opens a string of its own, and will be read in its turn.
-        if at > JUDGED && bytes[at..].starts_with(b"\\\"") {
-            break;
-        }
-        at += if bytes[at] == b'\\' { 2 } else { 1 };
+    while let Some(rest @ [first, ..]) = bytes.get(at..) {
+        let embedded =
+            EMBEDDED.iter().find(|form| quote == "'" && rest.starts_with(form.as_bytes()));
+        at += match embedded {
+            Some(form) => form.len(),
+            None if *first == b'\n' || rest.starts_with(quote.as_bytes()) => break,
+            None if *first == b'\\' => 2,
+            None => 1,
+        };
     }
     inside.ceil_char_boundary(at)
 }

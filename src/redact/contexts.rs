@@ -43,9 +43,8 @@ impl Context {
             let opened = word.trim_start_matches(['\\', '"', '\'']);
             let value = opened.trim_end_matches(['\\', '"', '\'']);
             let start = line.start + group.end() - opened.len();
-            let is_secret = !word.starts_with("--")
-                && !(word.starts_with('-') && word.len() <= 3)
-                && self.evidence.accepts(value);
+            let is_flag = word.starts_with("--") || word.starts_with('-') && word.len() <= 3;
+            let is_secret = !is_flag && self.evidence.accepts(value);
             is_secret.then(|| Secret { span: start..start + value.len(), kind: self.kind })
         })
     }
@@ -68,17 +67,19 @@ const fn of_kind(kind: &'static str, context: Context) -> Context {
 #[rustfmt::skip]
 pub const CONTEXTS: &[Context] = &[
     // Headers
-    of_kind("bearer-token", context(&["bearer "], "", r"(?i)bearer +([\w.~+/|:-]{7,}[\w/+]=*)", Likely,
+    of_kind("bearer-token", context(&["bearer "], "", r"(?:earer|EARER) +([\w.~+/|:-]{7,}[\w/+]=*)", Likely,
         ["Authorization: Bearer «{alnum:40}»", "use Bearer authentication"])),
-    context(&["authorization"], " ", r#"(?i)authorization[\\"'\] ]*[:=,][ \\"'`]*[a-z-]{3,16} +(?:token=[\\"]*)?([\w.~+/:-]{8,}=*)(?:[^\w(=.~+/:-]|$)"#, Likely,
+    context(&["authorization"], " ", r#"(?:uthorization|UTHORIZATION)[\\"'\] ]*[:=,][ \\"'`]*[A-Za-z-]+ +(?:token=[\\"]*)?([\w.~+/:-]{8,}=*)(?:[^\w(=.~+/:-]|$)"#, Likely,
         ["Authorization: Basic «{base64:26}==»", "Authorization: Basic credentials"]),
+    context(&["cookies={", "cookies = {"], "", r#"cookies ?= ?\{["'][\w.-]+["']: ("[^"\n]*"|'[^'\n]*')"#, Possible,
+        ["get(url, cookies={'sid': '«{alnum:24}»'})", "get(url, cookies={'theme': 'dark'})"]),
     context(&["basic "], "", r"\bBasic ([A-Za-z0-9+/]{20,}=*)", Possible,
         ["auth_header = 'Basic «{base64:32}»'", "Basic HTTPAuthenticationHandler"]),
 
     // Addresses
     context(&["sig=", "signature=", "?code=", "&code=", "?key=", "&key=", "sessionid="], "", r"(?i)[?&;](?:sig|(?:x-amz-|x-goog-|oauth_)?signature|code|key|sessionid)=([\w%+/=.~-]{16,})", Possible,
         ["https://a.example.com/b?sv=2024&sig=«{alnum:43}%3D»&sp=r", "https://example.com/?sig=short&code=authorization_code"]),
-    of_kind("webhook", context(&["hooks.slack.com/"], "", r"hooks\.slack\.com/\w+/(?:[A-Z0-9]+/){1,3}(\w{16,})", Likely,
+    of_kind("webhook", context(&["hooks.slack.com/"], "", r"hooks\.slack\.com/\w+/(?:[A-Z0-9]+/){1,3}(\w{16,})", Certain,
         ["https://hooks.slack.com/services/T{upper:8}/B{upper:8}/«{alnum:24}»", "https://hooks.slack.com/services/T000/B000/XXXXXXXXXXXXXXXXXXXXXXXX"])),
     of_kind("webhook", context(&["/api/webhooks/"], "discord", r"/api/webhooks/\d+/([\w-]{30,})", Likely,
         ["https://discord.com/api/webhooks/{digits:18}/«{url:68}»", "https://discord.com/api/webhooks/123/token"])),
@@ -106,7 +107,7 @@ pub const CONTEXTS: &[Context] = &[
     // Files and SQL
     context(&[":5432:", ":5433:", ":6432:", ":*:"], "", r#"[\w*]:(?:\d{4}|\*):[\w*-]+:[\w.@-]+:([^\s"']+)"#, Certain,
         ["db.example.com:5432:shop:app:«{alnum:12}»", "docker run -p 127.0.0.1:5432:5432 postgres"]),
-    context(&["identified "], "", r#"(?i)identified (?:with \w+ )?(?:by|as) (?:password )?('[^'\n]*'|"[^"\n]*"|\w*\d\w*;)"#, Certain,
+    context(&["identified "], "", r#"(?i:identified (?:with \w+ )?(?:by|as) (?:password )?)('[^'\n]*'|"[^"\n]*")|IDENTIFIED BY (\w*\d[\w$#]*)(?:;|$| [A-Z])"#, Certain,
         ["CREATE USER app IDENTIFIED BY '«{lower:9}»';", "a row is identified by its key"]),
     context(&["password '", "password('", "password E'"], "", r"(?:PASSWORD|(?i:(?:with|encrypted|login|(?:user|role) \S+) password))[ (]E?('[^'\n]*')", Certain,
         ["ALTER ROLE app WITH PASSWORD '«{lower:9}»';", "ALTER ROLE app WITH PASSWORD '${DB_PASSWORD}';"]),
@@ -158,6 +159,8 @@ pub const CONTEXTS: &[Context] = &[
         ["ConvertTo-SecureString '«{alnum:12}»' -AsPlainText", "ConvertTo-SecureString $plain -AsPlainText"]),
     context(&["secret set ", "put-secret-value", "secrets set "], " -", r"(?:secrets? set|put-secret-value)<gap>(?:-b|--body|--value)[ =]<arg>", Certain,
         ["gh secret set DEPLOY --body «{alnum:20}»", "gh secret set DEPLOY --body \"$DEPLOY\""]),
+    context(&["vault login ", "operator unseal ", "add-authtoken "], "", r"(?:vault login|operator unseal|add-authtoken) ([\w.+/-]{16,}=*)", Possible,
+        ["vault operator unseal «{base64:44}»", "vault login -method=oidc"]),
     context(&["net use"], "", r"net (?:user [^\s/]+|use<gap>/user:\S+) <arg>", Likely,
         ["net user app «{alnum:12}7» /add", "net user app /delete"]),
 ];

@@ -170,8 +170,10 @@ pub fn evidence(name: &str) -> Option<Evidence> {
     let is = |list: &[&str]| is_one_of(last, list);
     let is_harmless = || is_one_of(qualifier, HARMLESS_QUALIFIERS);
 
-    if matches!(name, "PWD" | "OLDPWD") || is(&["nopasswd"]) {
-        Some(Evidence::Likely)
+    if is(&["nopasswd", "oldpwd"])
+        || is(&["secret"]) && is_one_of(qualifier, &["existing", "pull", "tls"])
+    {
+        None
     } else if PASSWORD_ENDINGS.iter().any(|ending| ends_with(last, ending)) {
         Some(Evidence::Certain)
     } else if is(&["pass", "pw"]) {

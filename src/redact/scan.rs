@@ -1,6 +1,5 @@
 //! Hands each keyword in a text to its rule.
 
-use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
 use memchr::{memchr_iter, memrchr};
@@ -64,6 +63,8 @@ pub fn secrets(text: &str) -> Vec<Secret> {
         Rule::Finder(index) if at >= scan.finder_read_to[index] => scan.finder(index, at),
         _ => {}
     });
+    // The colon in a marker can pass for the one in `user:password`.
+    scan.found.retain(|secret| marker::around(text, secret.span.start).is_none());
     scan.found
 }
 
@@ -91,7 +92,7 @@ impl Scan<'_> {
     fn context(&mut self, index: usize, at: usize) {
         let context = &CONTEXTS[index];
         let start = memrchr(b'\n', &self.text.as_bytes()[..at]).map_or(0, |newline| newline + 1);
-        let line: Range<usize> = start..line_end(self.text, at);
+        let line = start..line_end(self.text, at);
         self.context_read_to[index] = line.end;
         if self.text[line.clone()].contains(context.needs) {
             let regex = CONTEXT_REGEXES[index].get_or_init(|| compile(&context.pattern()));
@@ -108,7 +109,8 @@ impl Scan<'_> {
             self.found.truncate(known);
         }
         if let Some(secret) = self.found[known..].last() {
-            self.finder_read_to[index] = secret.span.end;
+            // A misread quote can end a value just after the name of the next one.
+            self.finder_read_to[index] = secret.span.end.saturating_sub(assignment::LONGEST_NAME);
         }
     }
 }

@@ -48,14 +48,13 @@ impl Token {
     /// Tells a token from an identifier or a placeholder with the same prefix.
     fn is_generated(&self, token: &str) -> bool {
         let body = self.prefixes().find_map(|prefix| token.strip_prefix(prefix)).unwrap_or(token);
-        let is_name = body.contains(['-', '_'])
-            && body
-                .split(['-', '_'])
-                .all(|part| part.len() <= 16 && part.len() != 12 || value::is_wordy(part))
-            && value::class_changes(body) * 8 < body.len();
-        let is_words = body.contains(|c: char| c.is_ascii_lowercase()) && value::is_plain(body);
+
+        let is_worded =
+            |part: &str| value::is_wordy(part) && value::class_changes(part) * 5 <= part.len();
+        let is_name = body.contains(char::is_lowercase)
+            && body.split(['-', '_', '.']).all(|part| part.len() <= 5 || is_worded(part));
         let is_filler = ["xxxxxxxx", "XXXXXXXX"].iter().any(|filler| body.contains(filler));
-        !is_name && !is_words && !is_filler
+        !is_name && !is_filler
     }
 }
 

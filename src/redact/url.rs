@@ -32,10 +32,10 @@ pub fn find(text: &str, at: usize, found: &mut Vec<Secret>) {
 /// People leave `@`, `/`, `#` and `?` unescaped in passwords, so this is wider than the standard.
 fn userinfo(url: &str) -> Option<&str> {
     let first_at = url.find('@')?;
-    if let Some(path) = url[..first_at].find(['/', '?', '#']) {
+    if let Some(path) = url[..first_at].find(['/', '?']) {
         let (host, port) = url[..path].split_once(':')?;
         let is_port = !port.is_empty() && port.bytes().all(|byte| byte.is_ascii_digit());
-        if is_port || host.starts_with('[') || port.starts_with(['$', '{', '%', '<']) {
+        if is_port || host.starts_with('[') || port.starts_with(['$', '{', '%', '<', '.']) {
             return None;
         }
     }

@@ -19,7 +19,7 @@ impl Evidence {
         let fits = match self {
             Self::Certain => value.len() >= 3 && value.contains(char::is_alphanumeric),
             Self::Likely => value.len() >= 6 && !value.contains(' ') && !is_plain(value),
-            Self::Possible => is_random(value),
+            Self::Possible => is_random(value) && !is_id(value),
         };
         fits && !is_placeholder(value) && !is_location(value)
     }
@@ -75,6 +75,9 @@ const NON_VALUES: &[&str] = &[
     "prompt",
     "stdin",
     "x-oauth-basic",
+    "option",
+    "argument",
+    "parameter",
 ];
 
 /// Words that mark a value as one to fill in.
@@ -86,7 +89,7 @@ pub fn is_placeholder(value: &str) -> bool {
     let is_wrapped = |open, close| value.starts_with(open) && value.ends_with(close);
     let is_variable = |name: &str| {
         let name = name.split(['/', ':', '.', '[', '-']).next().unwrap_or(name);
-        is_identifier(name) && (name.len() <= 3 || !has_mixed_case(name) || is_wordy(name))
+        is_identifier(name) && (is_wordy(name) || !has_mixed_case(name) && class_changes(name) <= 2)
     };
     value.starts_with(marker::OPENING)
         || ["${", "$(", "{{", "#{", "%(", "%{", "<%"].iter().any(|open| value.contains(open))
@@ -115,53 +118,103 @@ fn is_location(value: &str) -> bool {
 
 /// Whether an unquoted value is a call, an index, a field or the like.
 pub fn is_expression(value: &str) -> bool {
-    let operand = value.trim_start_matches(['&', '*', '!', '@', ':', '(', '[', '{', '-', '.', '?']);
-    let is_path_part = |c: char| c.is_ascii_alphanumeric() || "_.:->?$".contains(c);
-    let (path, rest) =
-        operand.split_at(operand.find(|c| !is_path_part(c)).unwrap_or(operand.len()));
-    if path.is_empty() {
-        return operand.is_empty() || value.starts_with(['(', '[', '{']);
-    }
-    let is_named = !path.starts_with(|c: char| c.is_ascii_digit())
+    let operand =
+        value.trim_start_matches(['&', '*', '!', '@', ':', '(', '[', '{', '-', '.', '?', '<']);
+    let sigils = &value[..value.len() - operand.len()];
+    let in_path =
+        |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | ':' | '-' | '>' | '?' | '$');
+    let (path, rest) = operand.split_at(operand.find(|c| !in_path(c)).unwrap_or(operand.len()));
+    let is_named = path.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_' || c == '$')
         && class_changes(path) * 4 <= path.len() + 4;
-    let is_qualified = [".", "::", "->"].iter().any(|joint| path.contains(joint));
-    let is_applied = rest.starts_with(['(', '[', '<']) || rest.starts_with("!(");
-    let is_closed =
-        rest.len() <= 2 || rest.contains([')', ']', '>', ',', '.', '_']) || is_plain(operand);
-    is_named && is_applied && is_closed
-        || is_named
-            && is_qualified
-            && !path.ends_with(|c: char| c.is_ascii_digit())
-            && rest.len() <= 1
-        || operand.len() < value.len() && is_plain(operand)
-        || rest.starts_with([',', ')', '=', '{', '|']) && is_plain(operand)
+
+    let is_bracketed = sigils.contains(['(', '[', '{']) && (is_named || path.len() <= 4);
+    let is_call = is_named
+        && rest.trim_start_matches('!').starts_with(['(', '[', '<'])
+        && (rest.len() <= 2
+            || path.contains(['.', '_'])
+            || rest.contains([')', ']', '>'])
+            || rest.contains(['<', '[']) && is_wordy(path)
+            || is_plain(&rest[1..]));
+    let is_field = is_named
+        && rest.len() <= 1
+        && path.split(['.', ':', '-', '>', '?', '$']).all(is_identifier_of_words)
+        && (path.contains("::")
+            || path.contains("->")
+            || path.contains('.') && !path.ends_with(char::is_numeric));
+    let is_operand =
+        (!sigils.is_empty() || rest.starts_with([',', ')', '=', '{', '|'])) && is_plain(operand);
+    is_bracketed || is_call || is_field || is_operand || is_constant(operand)
+}
+
+/// Words, with at most a number among them, as in `s3` or `oauth2Client`.
+fn is_identifier_of_words(name: &str) -> bool {
+    class_changes(name) * 4 <= name.len() + 2 && name.split(char::is_numeric).all(is_wordy)
+}
+
+/// `SCREAMING_SNAKE_CASE`.
+pub fn is_constant(value: &str) -> bool {
+    value.contains('_')
+        && is_identifier(value)
+        && !value.contains(char::is_lowercase)
+        && class_changes(value) <= 3
+}
+
+/// `u64`, `0x1f`, `sha256-hashed`: digits among letters, yet no secret.
+pub fn is_jargon(value: &str) -> bool {
+    const TYPES: &[&str] =
+        &["u8", "u16", "u32", "u64", "u128", "i8", "i16", "i32", "i64", "f32", "f64"];
+    const TERMS: &[&str] = &[
+        "sha1", "sha256", "sha512", "md5", "base64", "utf8", "argon2", "argon2id", "pbkdf2",
+        "oauth2", "aes256",
+    ];
+    value.starts_with("0x") && value.len() <= 10
+        || TYPES.contains(&value.trim_start_matches(|c: char| c.is_numeric() || c == '_'))
+        || value.split('-').all(|part| is_one_of(part, TERMS) || is_wordy(part)) && !is_plain(value)
+}
+
+/// A UUID, or a hash behind a label as in a cache key.
+fn is_id(value: &str) -> bool {
+    let is_labelled_hash = |(label, hash): (&str, &str)| {
+        label.contains('-')
+            && label.len() < hash.len()
+            && hash.bytes().all(|b| b.is_ascii_hexdigit())
+    };
+    value.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        || value.rsplit_once('-').is_some_and(is_labelled_hash)
 }
 
 /// Words or a number, with the punctuation that joins them: nothing that a person would call a key.
 pub fn is_plain(value: &str) -> bool {
-    let has_letters = value.contains(|c: char| c.is_ascii_alphabetic());
-    let is_part_plain =
-        |part: &str| part.bytes().all(|b| b.is_ascii_digit()) && part.len() <= 4 || is_wordy(part);
-    if !has_letters {
-        return !value.contains(|c: char| c.is_alphabetic())
-            || !value.contains(|c: char| c.is_ascii_digit());
+    if !value.contains(|c: char| c.is_ascii_alphabetic()) {
+        return !(value.contains(char::is_alphabetic) && value.contains(char::is_numeric));
     }
-    value.split(|c| " _-.,:;/|\\()[]{}<>'\"`=".contains(c)).all(is_part_plain)
+    let is_joint = |c: char| {
+        c == ' '
+            || c.is_ascii_punctuation()
+                && !matches!(c, '!' | '#'..='&' | '*' | '+' | '?' | '@' | '^' | '~')
+    };
+    let is_small_number = |part: &str| part.len() <= 4 && part.bytes().all(|b| b.is_ascii_digit());
+    value.split(is_joint).all(|part| is_small_number(part) || is_wordy(part))
 }
 
 /// Letters that could be words, in any of the cases that programmers use.
 pub fn is_wordy(value: &str) -> bool {
-    let vowels = value.bytes().filter(|byte| b"aeiouyAEIOUY".contains(byte)).count();
-    value.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
-        && (value.len() < 8 || vowels * 6 >= value.len())
+    if !value.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_') {
+        return false;
+    }
+    let is_vowel =
+        |byte: &u8| matches!(byte.to_ascii_lowercase(), b'a' | b'e' | b'i' | b'o' | b'u' | b'y');
+    // Random letters have runs of capitals after small letters, and small letters after those.
+    let is_cased_as_word = |word: &str| word.len() > 5 || !has_mixed_case(&word[1..]);
+    (value.len() < 8 || value.bytes().filter(is_vowel).count() * 6 >= value.len())
         && words(value).count() * 3 <= value.len() + 2
-        && words(value).all(|word| word.len() <= 24)
+        && words(value).all(|word| word.len() <= 24 && is_cased_as_word(word))
 }
 
 /// Long, and mixed in the way of generated keys.
 pub fn is_random(value: &str) -> bool {
     value.len() >= 16
-        && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=_-.~%:".contains(&byte))
+        && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=_-.~%".contains(&byte))
         && class_changes(value) * 7 >= value.len()
         && !is_plain(value)
 }
