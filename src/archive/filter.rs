@@ -1,0 +1,109 @@
+//! Choosing sessions by what is known about them.
+
+use anyhow::Result;
+use deja_adapters::{Kind, Role};
+use jiff::Timestamp;
+use rusqlite::Connection;
+use rusqlite::functions::FunctionFlags;
+use rusqlite::types::Value;
+
+use super::{Archive, SessionId};
+
+/// A session passes if it meets every condition that is set. Letter case never matters.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Filter {
+    /// Any of these.
+    pub agents: Vec<&'static str>,
+    /// All of these.
+    pub projects: Vec<Project>,
+    pub branch: Option<String>,
+    pub profile: Option<String>,
+    pub channel: Option<String>,
+    pub kind: Option<Kind>,
+    /// Part of the model's name.
+    pub model: Option<String>,
+    /// Last used at or after this time.
+    pub since: Option<Timestamp>,
+    /// Started before this time.
+    pub until: Option<Timestamp>,
+    /// Last used before this time.
+    pub idle_since: Option<Timestamp>,
+    pub only_deleted: bool,
+    pub session: Option<SessionId>,
+    /// Has a message of any of these roles.
+    pub roles: Vec<Role>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Project {
+    /// The project of this name or, if there is none, those whose name holds it.
+    Named(String),
+    /// This folder, what lies beneath it, and the worktrees of a repository there.
+    Within(String),
+}
+
+impl Filter {
+    pub(super) fn to_sql(&self, archive: &Archive) -> Result<(String, Vec<Value>)> {
+        let (mut sql, mut values) = (String::from("NOT excluded"), Vec::new());
+        let mut require = |condition: &str, value: Option<Value>| {
+            if let Some(value) = value {
+                values.push(value);
+                sql += &format!(" AND ({})", condition.replace('?', &format!("?{}", values.len())));
+            }
+        };
+        let folded = |text: &str| Value::from(text.to_lowercase());
+        let time = |time: Timestamp| Value::from(time.as_millisecond());
+
+        for project in &self.projects {
+            match project {
+                Project::Named(name) if archive.has_project(name)? => {
+                    require("folded(project) = ?", Some(folded(name)))
+                }
+                Project::Named(name) if name.contains('/') => {
+                    require("instr(folded(cwd), ?)", Some(folded(name)))
+                }
+                Project::Named(name) => require("instr(folded(project), ?)", Some(folded(name))),
+                Project::Within(folder) => require(
+                    "instr(cwd || '/', ?) = 1 OR instr(repository || '/', ?) = 1",
+                    Some(format!("{}/", folder.trim_end_matches('/')).into()),
+                ),
+            }
+        }
+        require("agent IN (SELECT value FROM json_each(?))", list(self.agents.iter().copied()));
+        require("folded(branch) = ?", self.branch.as_deref().map(folded));
+        require("folded(ifnull(profile, 'default')) = ?", self.profile.as_deref().map(folded));
+        require("folded(channel) = ?", self.channel.as_deref().map(folded));
+        require("kind = ?", self.kind.map(|kind| kind.to_string().into()));
+        require("instr(folded(model), ?)", self.model.as_deref().map(folded));
+        require("updated >= ?", self.since.map(time));
+        require("started < ?", self.until.map(time));
+        require("updated < ?", self.idle_since.map(time));
+        require("deleted = ?", self.only_deleted.then_some(true.into()));
+        require("id = ?", self.session.map(Value::from));
+        require(
+            "EXISTS (SELECT 1 FROM messages WHERE session = sessions.id
+                     AND role IN (SELECT value FROM json_each(?)))",
+            list(self.roles.iter().map(|&role| role as u8)),
+        );
+        Ok((sql, values))
+    }
+}
+
+impl Archive {
+    pub fn has_project(&self, name: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM sessions WHERE project = ? COLLATE NOCASE AND NOT excluded";
+        Ok(self.value::<u8>(sql, [name])?.is_some())
+    }
+}
+
+/// A JSON array, or nothing if there are no items.
+fn list(items: impl ExactSizeIterator<Item: Into<serde_json::Value>>) -> Option<Value> {
+    (items.len() > 0).then(|| serde_json::Value::from_iter(items).to_string().into())
+}
+
+/// Adds `folded`, because SQLite's `lower` knows only ASCII.
+pub(super) fn register_functions(connection: &Connection) -> rusqlite::Result<()> {
+    connection.create_scalar_function("folded", 1, FunctionFlags::default(), |call| {
+        Ok(call.get_raw(0).as_str().ok().map(str::to_lowercase))
+    })
+}

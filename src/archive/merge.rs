@@ -1,0 +1,296 @@
+//! Joins one reading of a session with the messages that are already stored, losing neither.
+//!
+//! A turn that is stored already stays as it is. A new one goes after the last turn that both have.
+//! A stored turn that the source has dropped stays, inactive.
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+use deja_adapters::Role;
+use foldhash::{HashMap, HashSet};
+
+use super::turn::{self, DamagedText, Standing, Turn};
+use super::{SessionId, SourceId, Writer};
+
+/// Who is reading, and why.
+#[derive(Clone, Copy)]
+pub(super) struct Reader {
+    pub source: SourceId,
+    /// A backup adds turns, but has no say over those that another source gave.
+    pub backup: bool,
+    /// The source is as it was and only deja reads it differently, so its old turns give way.
+    pub replaces: bool,
+}
+
+pub(super) struct Merge {
+    pub session: SessionId,
+    reader: Reader,
+    /// Whether the reading starts after turns that it does not repeat.
+    continued: bool,
+    /// Empty in a continued reading, which only appends.
+    stored: Stored,
+    /// One past the last stored turn that this reading has matched.
+    reached: usize,
+    added: Vec<Added>,
+    /// The keys and digests read so far, to tell a repeated record.
+    seen: HashSet<(i64, i64)>,
+    length: u32,
+}
+
+#[derive(Default)]
+struct Stored {
+    turns: Vec<StoredTurn>,
+    /// Indexes into `turns`, in order.
+    by_identity: HashMap<Identity, VecDeque<usize>>,
+}
+
+/// The ways in which a stored turn can be recognised.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity {
+    /// Key, digest and time. Another source's "yes" at another time is another turn.
+    Exact(Option<i64>, i64, Option<i64>),
+    /// Key and digest: one source may write a turn again with a new time.
+    Untimed(Option<i64>, i64),
+    /// The same record, whose text has changed.
+    Key(i64),
+}
+
+struct StoredTurn {
+    id: i64,
+    source: SourceId,
+    standing: Standing,
+    time: Option<i64>,
+    exit_code: Option<i32>,
+    fate: Fate,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Unmatched,
+    Matched,
+    Superseded,
+}
+
+struct Added {
+    id: i64,
+    /// How many stored turns must come before it.
+    after: usize,
+    time: Option<i64>,
+}
+
+impl Stored {
+    fn load(writer: &Writer, session: SessionId, reader: Reader) -> Result<Self> {
+        let mut stored = Self::default();
+        let sql = "SELECT id, source, standing, time, exit_code, key, digest FROM messages
+                   WHERE session = ? ORDER BY position";
+        stored.turns = writer
+            .all(sql, [session], |row| {
+                let (source, time, key, digest) =
+                    (row.get(1)?, row.get(3)?, row.get(5)?, row.get(6)?);
+                let standing = Standing::from_repr(row.get(2)?).unwrap_or(Standing::Dropped);
+                let (id, exit_code) = (row.get(0)?, row.get(4)?);
+                let turn =
+                    StoredTurn { id, source, standing, time, exit_code, fate: Fate::Unmatched };
+                Ok((turn, key, digest))
+            })?
+            .into_iter()
+            .enumerate()
+            .map(|(index, (turn, key, digest)): (_, (_, Option<i64>, _))| {
+                let own = turn.source == reader.source;
+                let identities = [
+                    Some(Identity::Exact(key, digest, turn.time)),
+                    (own || key.is_some()).then_some(Identity::Untimed(key, digest)),
+                    key.filter(|_| own).map(Identity::Key),
+                ];
+                for identity in identities.into_iter().flatten() {
+                    stored.by_identity.entry(identity).or_default().push_back(index);
+                }
+                turn
+            })
+            .collect();
+        Ok(stored)
+    }
+
+    fn first_unmatched(&mut self, identity: Identity) -> Option<usize> {
+        let indexes = self.by_identity.get_mut(&identity)?;
+        while indexes.pop_front_if(|index| self.turns[*index].fate != Fate::Unmatched).is_some() {}
+        indexes.front().copied()
+    }
+}
+
+impl Merge {
+    pub fn new(
+        writer: &Writer,
+        session: SessionId,
+        reader: Reader,
+        continued: bool,
+    ) -> Result<Self> {
+        let sql = "SELECT message_count FROM sessions WHERE id = ?";
+        let length = writer.value(sql, [session])?.unwrap_or_default();
+        let stored = match continued || length == 0 {
+            true => Stored::default(),
+            false => Stored::load(writer, session, reader)?,
+        };
+        let (added, seen) = (Vec::new(), HashSet::default());
+        Ok(Self { session, reader, continued, stored, reached: 0, added, seen, length })
+    }
+
+    /// Takes the reading's next turns, and returns how many of them were new.
+    pub fn extend(&mut self, writer: &Writer, turns: &[Turn]) -> Result<u32> {
+        let (before, mut tool_calls, mut bytes) = (self.length, 0, 0);
+        for turn in turns {
+            if !self.is_repeat(writer, turn)? && !self.match_stored(writer, turn)? {
+                self.insert(writer, turn)?;
+                tool_calls +=
+                    u32::from(matches!(turn.role, Role::Command | Role::Edit | Role::Call));
+                bytes += turn.text.length;
+            }
+        }
+        if self.length > before {
+            writer.execute(
+                "UPDATE sessions SET message_count = ?, tool_calls = tool_calls + ?,
+                                     text_bytes = text_bytes + ? WHERE id = ?",
+                (self.length, tool_calls, bytes, self.session),
+            )?;
+        }
+        Ok(self.length - before)
+    }
+
+    /// Puts the turns in order. Only a `whole` reading shows that the source has dropped a turn.
+    pub fn finish(mut self, writer: &Writer, whole: bool) -> Result<()> {
+        for turn in &mut self.stored.turns {
+            let missing =
+                whole && turn.fate == Fate::Unmatched && turn.source == self.reader.source;
+            if missing && turn.standing != Standing::Dropped {
+                if self.reader.replaces {
+                    turn.fate = Fate::Superseded;
+                } else {
+                    let sql = "UPDATE messages SET standing = ? WHERE id = ?";
+                    writer.execute(sql, (Standing::Dropped as u8, turn.id))?;
+                }
+            }
+            if turn.fate == Fate::Superseded {
+                writer.execute("DELETE FROM messages WHERE id = ?", [turn.id])?;
+            }
+        }
+
+        let order = self.order();
+        let as_stored = self.stored.turns.iter().map(|turn| turn.id);
+        if as_stored.chain(self.added.iter().map(|turn| turn.id)).eq(order.iter().copied()) {
+            return Ok(());
+        }
+        for (position, id) in order.into_iter().enumerate() {
+            let sql = "UPDATE messages SET position = ?1 WHERE id = ?2 AND position <> ?1";
+            writer.execute(sql, (position, id))?;
+        }
+        writer.recount(self.session)
+    }
+
+    fn is_repeat(&mut self, writer: &Writer, turn: &Turn) -> Result<bool> {
+        let Some(key) = turn.key else { return Ok(false) };
+        if !self.seen.insert((key, turn.digest)) {
+            return Ok(true);
+        }
+        let sql = "SELECT 1 FROM messages WHERE session = ? AND key = ? AND digest = ?";
+        Ok(self.continued && writer.value::<u8>(sql, (self.session, key, turn.digest))?.is_some())
+    }
+
+    fn match_stored(&mut self, writer: &Writer, turn: &Turn) -> Result<bool> {
+        let found = (self.stored)
+            .first_unmatched(Identity::Exact(turn.key, turn.digest, turn.time))
+            .or_else(|| self.stored.first_unmatched(Identity::Untimed(turn.key, turn.digest)));
+        let Some(index) = found else {
+            self.supersede_shorter(writer, turn)?;
+            return Ok(false);
+        };
+        self.reached = self.reached.max(index + 1);
+        let stored = &mut self.stored.turns[index];
+        stored.fate = Fate::Matched;
+
+        let now = (self.reader.source, turn.standing as u8, turn.exit_code.or(stored.exit_code));
+        let has_say = !self.reader.backup || stored.source == self.reader.source;
+        if has_say && now != (stored.source, stored.standing as u8, stored.exit_code) {
+            let sql = "UPDATE messages SET source = ?, standing = ?, exit_code = ? WHERE id = ?";
+            writer.execute(sql, (now.0, now.1, now.2, stored.id))?;
+        }
+        Ok(true)
+    }
+
+    /// A record that has only grown, as a streamed reply does, takes the place of its start.
+    fn supersede_shorter(&mut self, writer: &Writer, turn: &Turn) -> Result<()> {
+        let found = turn.key.and_then(|key| self.stored.first_unmatched(Identity::Key(key)));
+        let Some(index) = found else { return Ok(()) };
+        let sql = "SELECT text, length FROM messages WHERE id = ?";
+        let old = writer.all(sql, [self.stored.turns[index].id], |row| row.try_into())?.pop();
+        let (bytes, length): (Vec<u8>, usize) = old.ok_or(DamagedText)?;
+        let new = turn::unpack(&turn.text.bytes, turn.text.length)?;
+        if new.starts_with(&turn::unpack(&bytes, length)?) {
+            self.stored.turns[index].fate = Fate::Superseded;
+            self.reached = self.reached.max(index + 1);
+        }
+        Ok(())
+    }
+
+    fn insert(&mut self, writer: &Writer, turn: &Turn) -> Result<()> {
+        writer.execute(
+            "INSERT INTO messages (session, position, key, digest, source, standing, role, time,
+                                   exit_code, length, path, text)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                self.session,
+                self.length,
+                turn.key,
+                turn.digest,
+                self.reader.source,
+                turn.standing as u8,
+                turn.role as u8,
+                turn.time,
+                turn.exit_code,
+                turn.text.length,
+                turn.path.as_deref(),
+                &turn.text.bytes,
+            ),
+        )?;
+        self.length += 1;
+        if !self.stored.turns.is_empty() {
+            let id = writer.connection.last_insert_rowid();
+            self.added.push(Added { id, after: self.reached, time: turn.time });
+        }
+        Ok(())
+    }
+
+    /// The ids of the turns that stay. Between two matches, new and unmatched turns go by time.
+    fn order(&self) -> Vec<i64> {
+        let stored = self.stored.turns.iter().enumerate();
+        let mut stored = stored.filter(|(_, turn)| turn.fate != Fate::Superseded).peekable();
+        let mut order = Vec::new();
+        for added in &self.added {
+            let precedes = |&(index, turn): &(usize, &StoredTurn)| {
+                let later = turn.time.zip(added.time).is_some_and(|(stored, added)| stored > added);
+                index < added.after || (turn.fate == Fate::Unmatched && !later)
+            };
+            while let Some((_, turn)) = stored.next_if(precedes) {
+                order.push(turn.id);
+            }
+            order.push(added.id);
+        }
+        order.extend(stored.map(|(_, turn)| turn.id));
+        order
+    }
+}
+
+impl Writer<'_> {
+    /// Brings a session's figures up to date after its messages were changed, moved or removed.
+    pub(super) fn recount(&self, session: SessionId) -> Result<()> {
+        self.execute(
+            "UPDATE sessions SET revision = ?2, rewritten = ?2,
+                (message_count, tool_calls, text_bytes) = (
+                    SELECT count(*), count(*) FILTER (WHERE role IN (?3, ?4, ?5)),
+                           ifnull(sum(length), 0)
+                    FROM messages WHERE session = ?1)
+             WHERE id = ?1",
+            (session, self.revision()?, Role::Command as u8, Role::Edit as u8, Role::Call as u8),
+        )?;
+        self.note_opening(session)
+    }
+}

@@ -1,0 +1,98 @@
+-- Times are milliseconds since 1970. Hashes are 64-bit XXH3. Paths of sources are bytes.
+
+-- Single values, such as the archive's revision.
+CREATE TABLE facts (name TEXT PRIMARY KEY, value INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+
+CREATE TABLE sessions (
+    id            INTEGER PRIMARY KEY AUTOINCREMENT,
+    agent         TEXT NOT NULL,
+    native_id     TEXT NOT NULL,
+    title         TEXT,
+    title_rank    INTEGER NOT NULL DEFAULT 0,  -- 0: taken from the first prompt
+    project       TEXT,
+    cwd           TEXT,
+    repository    TEXT,
+    branch        TEXT,
+    model         TEXT,
+    channel       TEXT,
+    profile       TEXT,
+    path          TEXT,                        -- where it was last seen
+    kind          TEXT NOT NULL DEFAULT 'chat',
+    parent        TEXT,                        -- a native id of the same agent
+    relation      TEXT,
+    archived      INTEGER NOT NULL DEFAULT 0,
+    deleted       INTEGER NOT NULL DEFAULT 0,
+    excluded      INTEGER NOT NULL DEFAULT 0,
+    started       INTEGER,
+    updated       INTEGER,
+    input_tokens  INTEGER,
+    output_tokens INTEGER,
+    cached_tokens INTEGER,
+    message_count INTEGER NOT NULL DEFAULT 0,
+    tool_calls    INTEGER NOT NULL DEFAULT 0,
+    text_bytes    INTEGER NOT NULL DEFAULT 0,
+    opening       INTEGER,                     -- hash of the first prompt, shared by runs of one job
+    inherited     INTEGER NOT NULL DEFAULT 0,  -- leading messages that a fork copied from its parent
+    revision      INTEGER NOT NULL,            -- of its last change
+    rewritten     INTEGER NOT NULL DEFAULT 0,  -- revision of its last change other than an append
+    UNIQUE (native_id, agent)
+) STRICT;
+CREATE INDEX sessions_by_update ON sessions (updated);
+CREATE INDEX sessions_by_revision ON sessions (revision);
+CREATE INDEX sessions_by_project ON sessions (project COLLATE NOCASE);
+CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
+
+CREATE TABLE messages (
+    id        INTEGER PRIMARY KEY AUTOINCREMENT,
+    session   INTEGER NOT NULL,
+    position  INTEGER NOT NULL,  -- from 0, without gaps
+    key       INTEGER,           -- hash of the agent's id for it
+    digest    INTEGER NOT NULL,  -- hash of role, path and text
+    source    INTEGER NOT NULL,  -- the last source that gave it
+    standing  INTEGER NOT NULL,  -- 0: active, 1: compacted or rewound, 2: gone from its source
+    role      INTEGER NOT NULL,
+    time      INTEGER,
+    exit_code INTEGER,
+    length    INTEGER NOT NULL,  -- of the text, in bytes
+    path      TEXT,
+    text      BLOB NOT NULL      -- a zstd frame, or the text itself where that is no longer
+) STRICT;
+CREATE INDEX messages_in_order ON messages (session, position);
+CREATE INDEX messages_by_key ON messages (session, key) WHERE key IS NOT NULL;
+
+-- The files that were read, and how far.
+CREATE TABLE sources (
+    id       INTEGER PRIMARY KEY AUTOINCREMENT,
+    agent    TEXT NOT NULL,
+    path     BLOB NOT NULL,
+    store    BLOB NOT NULL,
+    backup   INTEGER NOT NULL,
+    stamp    INTEGER,                     -- null until it has been read to its end
+    recipe   INTEGER,                     -- hash of the adapter's version and the settings used
+    bookmark TEXT,
+    skipped  INTEGER NOT NULL DEFAULT 0,  -- damaged records
+    damage   TEXT,                        -- why the first of them was skipped
+    failure  TEXT,                        -- why it cannot be read at all
+    UNIQUE (agent, path)
+) STRICT;
+CREATE INDEX sources_failed ON sources (id) WHERE failure IS NOT NULL;
+
+-- Which source holds which session, forgotten ones included.
+CREATE TABLE locations (
+    source    INTEGER NOT NULL,
+    native_id TEXT NOT NULL,
+    mark      TEXT,
+    PRIMARY KEY (source, native_id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX locations_by_session ON locations (native_id);
+
+CREATE TABLE tombstones (
+    agent     TEXT NOT NULL,
+    native_id TEXT NOT NULL,
+    parent    TEXT,  -- set for a subagent that went with its parent
+    time      INTEGER NOT NULL,
+    PRIMARY KEY (agent, native_id)
+) STRICT, WITHOUT ROWID;
+
+-- Sessions that were erased, so that the index can follow.
+CREATE TABLE erasures (session INTEGER PRIMARY KEY, revision INTEGER NOT NULL) STRICT;

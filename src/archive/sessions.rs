@@ -1,0 +1,215 @@
+//! Reading sessions.
+
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::Result;
+use deja_adapters::{Kind, Relation, Tokens};
+use jiff::Timestamp;
+use rusqlite::params_from_iter;
+use serde::Serialize;
+
+use super::messages::timestamp;
+use super::{Archive, Filter};
+
+/// A session's number in this archive. It is never reused, and never shown.
+pub type SessionId = u32;
+
+/// Serialises to the session object of every JSON document.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Serialize)]
+pub struct Session {
+    #[serde(skip)]
+    pub number: SessionId,
+    #[serde(rename = "harness")]
+    pub agent: String,
+    /// The agent's own id.
+    pub id: String,
+    pub title: Option<String>,
+    pub project: Option<String>,
+    pub cwd: Option<String>,
+    pub repository: Option<String>,
+    pub branch: Option<String>,
+    pub path: Option<String>,
+    pub profile: Option<String>,
+    pub channel: Option<String>,
+    pub model: Option<Model>,
+    pub kind: Kind,
+    pub parent: Option<String>,
+    pub relation: Option<Relation>,
+    pub started: Option<Timestamp>,
+    pub updated: Option<Timestamp>,
+    pub message_count: u32,
+    pub tool_calls: u32,
+    pub tokens: Option<Tokens>,
+    pub deleted: bool,
+    pub archived: bool,
+    pub tags: Vec<String>,
+    pub source: Provenance,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Model {
+    pub id: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Provenance {
+    pub origin: &'static str,
+}
+
+impl Session {
+    /// The id of the session that started this one as its subagent.
+    pub fn spawner(&self) -> Option<&str> {
+        self.parent.as_deref().filter(|_| self.relation == Some(Relation::Subagent))
+    }
+}
+
+/// `agent:id`, which names one session.
+impl fmt::Display for Session {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}:{}", self.agent, self.id)
+    }
+}
+
+/// What the index needs to know of a session that changed.
+pub struct Change {
+    pub session: SessionId,
+    /// Whether messages that were there before have changed or moved.
+    pub rewritten: bool,
+    pub excluded: bool,
+    /// A title that is not merely the first prompt.
+    pub title: Option<String>,
+    pub started: Option<Timestamp>,
+    pub updated: Option<Timestamp>,
+    pub text_bytes: u64,
+    pub opening: Option<i64>,
+    pub kind: Kind,
+}
+
+impl Archive {
+    pub fn session(&self, number: SessionId) -> Result<Option<Session>> {
+        Ok(self.sessions_where("id = ? AND NOT excluded", [number])?.pop())
+    }
+
+    pub fn session_of(&self, agent: &str, id: &str) -> Result<Option<Session>> {
+        Ok(self.sessions_where("native_id = ? AND agent = ? AND NOT excluded", [id, agent])?.pop())
+    }
+
+    /// The numbers of the sessions that pass, most recent first.
+    pub fn select(&self, filter: &Filter) -> Result<Vec<SessionId>> {
+        let (condition, values) = filter.to_sql(self)?;
+        let sql = format!("SELECT id FROM sessions WHERE {condition} ORDER BY updated DESC, id");
+        self.all(&sql, params_from_iter(values), |row| row.get(0))
+    }
+
+    /// Like [`select`](Self::select), without what would clutter a list: subagents, empty sessions,
+    /// and all but the last run of each scheduled job.
+    pub fn select_notable(&self, filter: &Filter) -> Result<Vec<SessionId>> {
+        let (condition, values) = filter.to_sql(self)?;
+        let sql = format!(
+            "SELECT id, max(updated) AS latest FROM sessions
+             WHERE {condition} AND kind <> 'subagent' AND message_count > 0
+             GROUP BY iif(kind = 'automation' AND opening IS NOT NULL, opening, id)
+             ORDER BY latest DESC, id"
+        );
+        self.all(&sql, params_from_iter(values), |row| row.get(0))
+    }
+
+    /// Sessions whose id starts with `start` and ends with `end`, excluded ones too.
+    pub fn sessions_with_id(&self, start: &str, end: &str) -> Result<Vec<Session>> {
+        self.sessions_where(
+            "native_id >= ?1 AND native_id < ?1 || char(1114111)
+             AND (?2 = '' OR substr(native_id, -length(?2)) = ?2) ORDER BY updated DESC",
+            [start, end],
+        )
+    }
+
+    pub fn sessions_with_title(&self, title: &str) -> Result<Vec<Session>> {
+        let condition = "folded(title) = folded(?) AND NOT excluded ORDER BY updated DESC";
+        self.sessions_where(condition, [title])
+    }
+
+    pub fn children(&self, parent: &Session) -> Result<Vec<Session>> {
+        let condition = "parent = ? AND agent = ? ORDER BY started";
+        self.sessions_where(condition, [&parent.id, &parent.agent])
+    }
+
+    /// The ids that sort just before and after this session's, which share the most with it.
+    pub fn neighbouring_ids(&self, session: &Session) -> Result<Vec<String>> {
+        let sql = "SELECT * FROM (SELECT native_id FROM sessions WHERE native_id < ?1
+                                  ORDER BY native_id DESC LIMIT 1)
+                   UNION ALL
+                   SELECT * FROM (SELECT native_id FROM sessions WHERE native_id >= ?1 AND id <> ?2
+                                  ORDER BY native_id LIMIT 1)";
+        self.all(sql, (&session.id, session.number), |row| row.get(0))
+    }
+
+    pub fn changes_since(&self, revision: i64) -> Result<Vec<Change>> {
+        let sql = "SELECT id, rewritten > ?1, excluded, iif(title_rank > 0, title, NULL), updated,
+                          text_bytes, opening, kind, started
+                   FROM sessions WHERE revision > ?1";
+        self.all(sql, [revision], |row| {
+            Ok(Change {
+                session: row.get(0)?,
+                rewritten: row.get(1)?,
+                excluded: row.get(2)?,
+                title: row.get(3)?,
+                updated: timestamp(row.get(4)?),
+                started: timestamp(row.get(8)?),
+                text_bytes: row.get(5)?,
+                opening: row.get(6)?,
+                kind: parsed(row.get(7)?).unwrap_or_default(),
+            })
+        })
+    }
+
+    pub(super) fn sessions_where(
+        &self,
+        condition: &str,
+        parameters: impl rusqlite::Params,
+    ) -> Result<Vec<Session>> {
+        let sql = format!(
+            "SELECT id, agent, native_id, title, project, cwd, repository, branch, path, profile,
+                    channel, model, kind, parent, relation, started, updated, message_count,
+                    tool_calls, input_tokens, output_tokens, cached_tokens, deleted, archived
+             FROM sessions WHERE {condition}"
+        );
+        self.all(&sql, parameters, |row| {
+            let tokens = match row.get(19)? {
+                Some(input) => Some(Tokens { input, output: row.get(20)?, cached: row.get(21)? }),
+                None => None,
+            };
+            Ok(Session {
+                number: row.get(0)?,
+                agent: row.get(1)?,
+                id: row.get(2)?,
+                title: row.get(3)?,
+                project: row.get(4)?,
+                cwd: row.get(5)?,
+                repository: row.get(6)?,
+                branch: row.get(7)?,
+                path: row.get(8)?,
+                profile: row.get(9)?,
+                channel: row.get(10)?,
+                model: row.get::<_, Option<String>>(11)?.map(|id| Model { id }),
+                kind: parsed(row.get(12)?).unwrap_or_default(),
+                parent: row.get(13)?,
+                relation: parsed(row.get(14)?),
+                started: timestamp(row.get(15)?),
+                updated: timestamp(row.get(16)?),
+                message_count: row.get(17)?,
+                tool_calls: row.get(18)?,
+                tokens,
+                deleted: row.get(22)?,
+                archived: row.get(23)?,
+                tags: Vec::new(),
+                source: Provenance { origin: "local" },
+            })
+        })
+    }
+}
+
+fn parsed<T: FromStr>(text: Option<String>) -> Option<T> {
+    text?.parse().ok()
+}

@@ -1,0 +1,93 @@
+//! Tells the user about errors and warnings.
+
+use std::io;
+use std::panic::{self, AssertUnwindSafe};
+use std::process::ExitCode;
+use std::sync::Mutex;
+
+use anyhow::Result;
+
+use crate::advice::Advice;
+use crate::archive;
+use crate::history::Emptiness;
+use crate::refresh::{Outcome, Problem};
+use crate::terminal::notice;
+use crate::terminal::text::counted;
+
+const PROBLEMS_SHOWN: usize = 5;
+
+static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
+
+/// A panic's message can quote text that is not yet redacted, and some panics are recovered from.
+/// So only its place is kept.
+pub(super) fn silence_panics() {
+    panic::set_hook(Box::new(|panic| {
+        if let (Ok(mut last), Some(place)) = (LAST_PANIC.lock(), panic.location()) {
+            *last = place.to_string();
+        }
+    }));
+}
+
+/// Every failure is 1. Never 2: in an agent's hook, that blocks the user's prompt.
+pub(super) fn exit_code(run: impl FnOnce() -> Result<()>) -> ExitCode {
+    let error = match panic::catch_unwind(AssertUnwindSafe(run)) {
+        Ok(Ok(())) => return ExitCode::SUCCESS,
+        Ok(Err(error)) if is_closed_pipe(&error) => return ExitCode::SUCCESS,
+        Ok(Err(error)) => error,
+        Err(_) => {
+            let place = LAST_PANIC.lock().map(|last| last.clone()).unwrap_or_default();
+            Advice::new(format!("deja crashed at {place}"))
+                .hint("this is a bug; please report it")
+                .into()
+        }
+    };
+    notice::error(format_args!("{error:#}"));
+    if let Some(advice) = error.downcast_ref::<Advice>() {
+        advice.hints.iter().for_each(notice::hint);
+    } else if archive::is_damage(&error) {
+        notice::hint("the archive is damaged, and deja has left it as it is");
+        notice::hint("restore it from a backup, or move it away to start a new one");
+    }
+    ExitCode::FAILURE
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+pub(super) fn refresh(outcome: Result<Outcome>) -> Result<()> {
+    let outcome = outcome?;
+    problems(&outcome.problems);
+    if outcome.behind {
+        notice::warn("another deja is indexing, so this answer may be stale or incomplete");
+    }
+    Ok(())
+}
+
+pub(super) fn problems(problems: &[Problem]) {
+    problems.iter().take(PROBLEMS_SHOWN).for_each(notice::warn);
+    if problems.len() > PROBLEMS_SHOWN {
+        notice::warn(format_args!(
+            "and {} more; `deja sources` lists them",
+            problems.len() - PROBLEMS_SHOWN
+        ));
+    }
+}
+
+pub(super) fn emptiness(emptiness: Emptiness) {
+    match emptiness {
+        Emptiness::NoStores => notice::note(
+            "found no agent's history on this machine; `deja sources` shows where deja looks",
+        ),
+        Emptiness::NoSessions => {
+            notice::note("no session could be read; `deja sources` shows the state of each store")
+        }
+        Emptiness::Filtered(sessions) => notice::note(format_args!(
+            "nothing passes the filters; without them there would be {}",
+            counted(sessions, "session")
+        )),
+        Emptiness::NoMatch { sessions } => {
+            notice::note(format_args!("no match in {}", counted(sessions, "session")))
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! `deja search`, and `deja WORDS`.
+
+use std::io::Write;
+
+use anyhow::{Result, bail};
+
+use super::filters::Filters;
+use super::{list, report};
+use crate::advice::Advice;
+use crate::history::{History, quote};
+use crate::search::{Order, Query, Results, Tier};
+use crate::terminal::progress::Bar;
+use crate::terminal::sessions::Printer;
+use crate::terminal::text::counted;
+use crate::terminal::{self, notice};
+
+/// Find sessions by what was said or done in them
+///
+/// Prompts, replies, commands, their output and edits are all searched. Word forms, parts of
+/// identifiers and small typos are found too, and a plain sentence works.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  deja search connection pool
+  deja search \"hermes session about the migration last week\"
+  deja search '\"exact phrase\" -unwanted agent:codex since:2w'
+  deja search --re 'E0[0-9]{3}' --role tool --here")]
+pub(super) struct Arguments {
+    /// What to look for: words, "a phrase", -unwanted, and filters such as agent:codex
+    pub words: Vec<String>,
+    /// Take the words as a regular expression
+    #[arg(long)]
+    re: bool,
+    /// The order of the results
+    #[arg(long, value_enum, default_value_t, hide_default_value = true)]
+    sort: Order,
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl From<Arguments> for list::Arguments {
+    fn from(Arguments { json, filters, .. }: Arguments) -> Self {
+        Self { json, filters }
+    }
+}
+
+pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
+    // The space is the one that kept a leading dash from looking like a flag.
+    let words = arguments
+        .words
+        .iter()
+        .map(|word| word.strip_prefix(" -").map_or(&word[..], |_| &word[1..]));
+    let text = words.collect::<Vec<_>>().join(" ");
+    let filter = arguments.filters.parse(history)?;
+    let mut query = match arguments.re {
+        true => Query::regex(&text, filter)?,
+        false => Query::parse(&text, filter, &history.config.environment)?,
+    };
+    if text.trim().is_empty() {
+        bail!(
+            Advice::new("there is nothing to search for")
+                .hint("give some words, or run `deja list`")
+        );
+    }
+    let page = arguments.filters.page(Query::DEFAULT_LIMIT);
+    (query.offset, query.limit, query.order) = (page.start, page.len(), arguments.sort);
+    query.with_repeats |= arguments.filters.all;
+
+    super::catch_up(history)?;
+    arguments.filters.find_session(history, &mut query.filter)?;
+    let results = history.search(&query, &Bar::new())?;
+    if results.total == 0 {
+        report::emptiness(history.explain_emptiness(Some(&query), &Bar::new())?);
+    }
+    if arguments.json { terminal::print_json(&results) } else { print(history, &query, &results) }
+}
+
+fn print(history: &History, query: &Query, results: &Results) -> Result<()> {
+    for correction in &results.corrections {
+        notice::note(format_args!(
+            "also searched for `{}` in place of `{}`",
+            correction.corrected, correction.typed
+        ));
+    }
+    if results.tier == Tier::Relevance {
+        notice::note("no session has every word; these are the nearest");
+    }
+    let (printer, mut out) = (Printer::new(history), terminal::stdout());
+    for hit in &results.hits {
+        printer.hit(&mut out, hit)?;
+        writeln!(out)?;
+    }
+    out.flush()?;
+
+    if results.repeats > 0 {
+        notice::note(format_args!(
+            "left out {} of the same jobs; --all shows them",
+            counted(results.repeats, "more run")
+        ));
+    }
+    let shown = query.offset.saturating_add(results.hits.len());
+    if shown < results.total - results.repeats {
+        notice::note(format_args!(
+            "{} in all; --offset {shown} shows the next",
+            counted(results.total, "session")
+        ));
+    }
+    match results.hits.first() {
+        Some(first) => {
+            let id = quote(&printer.id(&first.session)?);
+            notice::note(format_args!("read the first with `deja show {id} --at {}`", first.at));
+        }
+        None if results.total > 0 => notice::note(format_args!(
+            "--offset is past the last of {}",
+            counted(results.total, "session")
+        )),
+        None => {}
+    }
+    Ok(())
+}

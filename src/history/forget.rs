@@ -1,0 +1,146 @@
+//! Erasing sessions from deja, and letting them back in. The agents' own copies are never touched.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use super::{History, quote};
+use crate::advice::Advice;
+use crate::archive::{Filter, Project, Session, Tombstone};
+use crate::refresh::{self, Progress};
+
+/// What forgetting some sessions comes to.
+pub struct Forgetting {
+    /// With their subagents.
+    pub sessions: Vec<Session>,
+    pub messages: u64,
+    /// How many of them no agent holds any more, so that they could not be brought back.
+    pub only_copies: usize,
+    /// Their forks and continuations, which stay.
+    pub kept: Vec<Session>,
+}
+
+#[derive(Serialize)]
+pub struct Restored {
+    /// The session and the subagents that went with it.
+    pub tombstones: Vec<Tombstone>,
+    /// How many of them a store still holds.
+    pub restored: usize,
+}
+
+impl History {
+    /// The sessions that pass. Part of a project's name is not enough to erase it by.
+    pub fn select_to_forget(&self, filter: &Filter) -> Result<Vec<Session>> {
+        let sessions = self.list(filter, true, 0..usize::MAX)?.sessions;
+        for project in &filter.projects {
+            if let Project::Named(name) = project
+                && !name.contains('/')
+                && !self.archive.has_project(name)?
+                && let Some(similar) = sessions.iter().find_map(|session| session.project.as_ref())
+            {
+                bail!(
+                    Advice::new(format!("no project is called `{name}`")).hint(format!(
+                        "give its whole name, such as `--project {}`",
+                        quote(similar)
+                    ))
+                );
+            }
+        }
+        Ok(sessions)
+    }
+
+    pub fn plan_forgetting(&self, chosen: Vec<Session>) -> Result<Forgetting> {
+        let (mut sessions, mut kept, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        let mut waiting = std::collections::VecDeque::from(chosen);
+        while let Some(session) = waiting.pop_front() {
+            if seen.insert(session.number) {
+                for child in self.archive.children(&session)? {
+                    if child.spawner().is_some() {
+                        waiting.push_back(child)
+                    } else {
+                        kept.push(child)
+                    }
+                }
+                sessions.push(session);
+            }
+        }
+        kept.retain(|session| !seen.contains(&session.number));
+        Ok(Forgetting {
+            messages: sessions.iter().map(|session| u64::from(session.message_count)).sum(),
+            only_copies: sessions.iter().filter(|session| session.deleted).count(),
+            sessions,
+            kept,
+        })
+    }
+
+    /// Returns whether the bytes are gone too. If another process is still reading them, the next
+    /// refresh sees to it.
+    pub fn forget(&self, plan: &Forgetting, progress: &dyn Progress) -> Result<bool> {
+        let writer = self.writer(progress)?;
+        crate::index::discard_if_foreign(&self.config.index_folder(), &writer)?;
+        plan.sessions.iter().try_for_each(|session| writer.forget(session))?;
+        refresh::settle(&self.config, &writer, progress)?;
+        Ok(!writer.needs_scrubbing()?)
+    }
+
+    pub fn tombstones(&self) -> Result<Vec<Tombstone>> {
+        self.archive.tombstones()
+    }
+
+    pub fn unforget(
+        &self,
+        id: &str,
+        agent: Option<&str>,
+        dry_run: bool,
+        progress: &dyn Progress,
+    ) -> Result<Restored> {
+        let writer = self.writer(progress)?;
+        let tombstones = self.tombstone_family(id, agent)?;
+        let mut restored = 0;
+        for tombstone in &tombstones {
+            restored += usize::from(self.archive.is_held(&tombstone.agent, &tombstone.id)?);
+        }
+        if !dry_run {
+            tombstones.iter().try_for_each(|tombstone| writer.unforget(tombstone))?;
+            refresh::refresh_with(&self.config, &writer, progress)?;
+            restored = 0;
+            for tombstone in &tombstones {
+                restored += usize::from(
+                    self.archive.session_of(&tombstone.agent, &tombstone.id)?.is_some(),
+                );
+            }
+        }
+        Ok(Restored { tombstones, restored })
+    }
+
+    /// The named tombstone, and those of the subagents that were forgotten with it.
+    fn tombstone_family(&self, id: &str, agent: Option<&str>) -> Result<Vec<Tombstone>> {
+        let mut family = self.tombstones_named(id, agent, true)?;
+        let listed = "`deja forget --list` shows what was forgotten";
+        match &family[..] {
+            [] => bail!(Advice::new(format!("no forgotten session is called `{id}`")).hint(listed)),
+            [Tombstone { agent, parent: Some(parent), .. }] => bail!(
+                Advice::new(format!("`{id}` is a subagent that was forgotten with its parent"))
+                    .hint(format!(
+                        "run `deja forget --unforget {}`",
+                        quote(&format!("{agent}:{parent}"))
+                    ))
+            ),
+            [_] => {}
+            many => bail!(
+                Advice::new(format!("`{id}` could be any of {} forgotten sessions", many.len()))
+                    .hint(listed)
+            ),
+        }
+        let (mut others, mut next) = (self.archive.tombstones()?, 0);
+        while let Some(member) = family.get(next).cloned() {
+            let is_child = |it: &mut Tombstone| {
+                it.agent == member.agent && it.parent.as_ref() == Some(&member.id)
+            };
+            family.extend(others.extract_if(.., is_child));
+            next += 1;
+        }
+        Ok(family)
+    }
+}

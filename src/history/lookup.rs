@@ -1,0 +1,140 @@
+//! From what a person types to one session, and back.
+
+use anyhow::{Result, bail};
+
+use super::{History, quote};
+use crate::advice::Advice;
+use crate::archive::{Session, Tombstone};
+
+const SHORTEST_PRINTED_ID: usize = 8;
+/// An id this short is printed whole. Hermes's are, since their start is only a date.
+const LONGEST_WHOLE_ID: usize = 24;
+const CANDIDATES_SHOWN: usize = 10;
+
+/// What may stand for a session besides its whole id.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lookup {
+    PrefixOrTitle,
+    /// For what cannot be undone: a stray word must not pass for an id.
+    LongPrefix,
+}
+
+/// An id as it was typed or pasted.
+struct TypedId<'a> {
+    agent: Option<&'a str>,
+    id: &'a str,
+}
+
+impl<'a> TypedId<'a> {
+    /// Its readings, likeliest first: an agent's own id may hold a colon too.
+    fn readings(text: &'a str, agent: Option<&'a str>) -> impl Iterator<Item = Self> {
+        let text = text.trim().trim_matches(['"', '\'', '`']);
+        let qualified = text.split_once(':').and_then(|(name, id)| {
+            let named = deja_adapters::agent(name).map_or(name, |agent| agent.id);
+            agent.is_none_or(|agent| agent == named).then_some(Self { agent: Some(named), id })
+        });
+        qualified.into_iter().chain([Self { agent, id: text }]).filter(|it| !it.id.is_empty())
+    }
+
+    fn allows(&self, agent: &str) -> bool {
+        self.agent.is_none_or(|wanted| wanted == agent)
+    }
+}
+
+impl History {
+    pub fn find(&self, text: &str, agent: Option<&str>, lookup: Lookup) -> Result<Session> {
+        let mut by_prefix = Vec::new();
+        for typed in TypedId::readings(text, agent) {
+            // deja-vu shortens ids in the middle.
+            let (start, end) = typed.id.split_once('…').unwrap_or((typed.id, ""));
+            let mut found = self.archive.sessions_with_id(start, end)?;
+            found.retain(|session| typed.allows(&session.agent));
+            if found.iter().any(|session| session.id == typed.id) {
+                found.retain(|session| session.id == typed.id);
+                return self.only(text, found);
+            }
+            if lookup == Lookup::PrefixOrTitle || typed.id.len() >= 4 {
+                by_prefix.extend(found);
+            }
+        }
+        // Before prefixes: once `s1` is forgotten, it must not come to mean `s10`.
+        if let Some(tombstone) = self.tombstones_named(text, agent, false)?.first() {
+            let id = quote(&format!("{}:{}", tombstone.agent, tombstone.id));
+            bail!(Advice::new(format!("session {} was forgotten", tombstone.id)).hint(format!(
+                "if its agent still has it, bring it back with `deja forget --unforget {id}`"
+            )));
+        }
+        if by_prefix.is_empty() && lookup == Lookup::PrefixOrTitle {
+            by_prefix = self.archive.sessions_with_title(text.trim())?;
+            by_prefix.retain(|session| agent.is_none_or(|agent| agent == session.agent));
+        }
+        self.only(text, by_prefix)
+    }
+
+    /// The shortest form of the id that is safe to print: it names this session alone.
+    pub fn short_id(&self, session: &Session) -> Result<String> {
+        let neighbours = self.archive.neighbouring_ids(session)?;
+        if neighbours.contains(&session.id) {
+            return Ok(session.to_string());
+        }
+        let shared = |other: &String| {
+            other.bytes().zip(session.id.bytes()).take_while(|(a, b)| a == b).count()
+        };
+        let needed = neighbours.iter().map(shared).max().unwrap_or(0) + 1;
+        let is_short = session.id.len() <= LONGEST_WHOLE_ID
+            || !session.id.starts_with(|it: char| it.is_ascii_hexdigit());
+        let length = if is_short || session.id.contains('_') {
+            usize::MAX
+        } else {
+            needed.max(SHORTEST_PRINTED_ID)
+        };
+        Ok(session.id[..session.id.ceil_char_boundary(length)].to_owned())
+    }
+
+    /// The whole id, with the agent's name if another agent has the same one.
+    pub fn whole_id(&self, session: &Session) -> Result<String> {
+        let is_shared = self.archive.neighbouring_ids(session)?.contains(&session.id);
+        Ok(if is_shared { session.to_string() } else { session.id.clone() })
+    }
+
+    /// The tombstones with this id or, failing that and if `or_prefix`, with ids that start with it.
+    pub(super) fn tombstones_named(
+        &self,
+        text: &str,
+        agent: Option<&str>,
+        or_prefix: bool,
+    ) -> Result<Vec<Tombstone>> {
+        let all = self.archive.tombstones()?;
+        let named = |fits: fn(&str, &str) -> bool| -> Vec<Tombstone> {
+            let is_named = |it: &&Tombstone| {
+                TypedId::readings(text, agent)
+                    .any(|typed| typed.allows(&it.agent) && fits(&it.id, typed.id))
+            };
+            all.iter().filter(is_named).cloned().collect()
+        };
+        let exact = named(|id, typed| id == typed);
+        Ok(if exact.is_empty() && or_prefix {
+            named(|id, typed| id.starts_with(typed))
+        } else {
+            exact
+        })
+    }
+
+    fn only(&self, text: &str, mut found: Vec<Session>) -> Result<Session> {
+        if found.len() == 1 {
+            return Ok(found.remove(0));
+        } else if found.is_empty() {
+            bail!(
+                Advice::new(format!("no session is called `{text}`"))
+                    .hint("`deja list` shows recent sessions, and `deja search WORDS` finds one")
+            );
+        }
+        let mut advice = Advice::new(format!("`{text}` could be any of {} sessions", found.len()));
+        for session in found.iter().take(CANDIDATES_SHOWN) {
+            let title = session.title.as_deref().unwrap_or_default();
+            advice =
+                advice.hint(format!("{}  {}  {title}", self.whole_id(session)?, session.agent));
+        }
+        Err(advice.into())
+    }
+}

@@ -1,0 +1,105 @@
+//! Everything that can be done with the history. The fronts call this, and only present the results.
+
+mod forget;
+mod lookup;
+mod resume;
+mod shell;
+mod stores;
+
+use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+
+use anyhow::{Context, Result};
+
+pub use forget::{Forgetting, Restored};
+pub use lookup::Lookup;
+pub use shell::{is_unprintable, quote};
+pub use stores::{Emptiness, StoreReport};
+
+use crate::archive::{Archive, Filter, Message, Patience, Session, Writer};
+use crate::config::Config;
+use crate::index::{self, Damaged, Lag};
+use crate::refresh::{self, Outcome, Progress};
+use crate::search::{self, Query, Results};
+
+pub struct History {
+    pub config: Config,
+    archive: Archive,
+}
+
+/// One page of sessions, most recent first.
+pub struct Listing {
+    pub sessions: Vec<Session>,
+    /// Before paging.
+    pub total: usize,
+}
+
+impl History {
+    pub fn open(config: Config) -> Result<Self> {
+        let file = config.archive_file();
+        let archive =
+            Archive::open(&file).with_context(|| format!("cannot open {}", file.display()))?;
+        Ok(Self { config, archive })
+    }
+
+    pub fn refresh(&self, patience: Patience, progress: &dyn Progress) -> Result<Outcome> {
+        refresh::refresh(&self.config, &self.archive, patience, progress)
+    }
+
+    /// Reads every source again and builds a new index. The archive loses nothing.
+    pub fn rebuild(&self, progress: &dyn Progress) -> Result<Outcome> {
+        let (writer, folder) = (self.writer(progress)?, self.config.index_folder());
+        let had_index = index::lag(&folder, &writer)? != Lag::Total;
+        writer.distrust_sources()?;
+        let outcome = refresh::refresh_with(&self.config, &writer, progress)?;
+        if had_index {
+            index::rebuild(&folder, &writer)?;
+        }
+        Ok(outcome)
+    }
+
+    /// A damaged index is built again, and then asked again.
+    pub fn search(&self, query: &Query, progress: &dyn Progress) -> Result<Results> {
+        let search = || search::search(&self.config, &self.archive, query);
+        // tantivy trusts its files, and may panic on a damaged one.
+        match panic::catch_unwind(AssertUnwindSafe(search)) {
+            Ok(Err(error)) if error.is::<Damaged>() => {}
+            Ok(answer) => return answer,
+            Err(_) => {}
+        }
+        let writer = self.writer(progress)?;
+        progress.indexing();
+        index::rebuild(&self.config.index_folder(), &writer)?;
+        search()
+    }
+
+    /// Without `everything`, it leaves out subagents, empty sessions and earlier runs of a job.
+    pub fn list(&self, filter: &Filter, everything: bool, page: Range<usize>) -> Result<Listing> {
+        let _snapshot = self.archive.snapshot()?;
+        let numbers = match everything || filter.kind.is_some() || filter.session.is_some() {
+            true => self.archive.select(filter)?,
+            false => self.archive.select_notable(filter)?,
+        };
+        let on_page = numbers.iter().take(page.end).skip(page.start);
+        let sessions = on_page.filter_map(|&number| self.archive.session(number).transpose());
+        Ok(Listing { sessions: sessions.collect::<Result<_>>()?, total: numbers.len() })
+    }
+
+    pub fn count(&self, filter: &Filter) -> Result<usize> {
+        Ok(self.archive.select(filter)?.len())
+    }
+
+    /// Positions count from 0.
+    pub fn messages(&self, session: &Session, positions: Range<u32>) -> Result<Vec<Message>> {
+        self.archive.messages(session.number, positions)
+    }
+
+    pub fn children(&self, session: &Session) -> Result<Vec<Session>> {
+        self.archive.children(session)
+    }
+
+    fn writer(&self, progress: &dyn Progress) -> Result<Writer<'_>> {
+        let writer = self.archive.writer(Patience::Unlimited, || progress.waiting())?;
+        writer.context("another deja is writing")
+    }
+}

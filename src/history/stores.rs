@@ -1,0 +1,124 @@
+//! What was found where, and why an answer is empty.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::History;
+use crate::archive::Filter;
+use crate::refresh::{Problem, Progress, Survey};
+use crate::search::Query;
+
+#[derive(Serialize)]
+pub struct StoreReport {
+    pub harness: &'static str,
+    #[serde(serialize_with = "lossy")]
+    pub path: PathBuf,
+    pub state: StoreState,
+    pub backup: bool,
+    pub files: usize,
+    pub bytes: u64,
+    pub sessions: u64,
+    pub messages: u64,
+    pub skipped_records: u64,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum StoreState {
+    Ok,
+    /// The user named it, and it does not exist.
+    Missing,
+    /// All of it, or a part.
+    Unreadable,
+}
+
+/// Why there is nothing to show.
+pub enum Emptiness {
+    NoStores,
+    /// There are stores, but no session was read from them.
+    NoSessions,
+    /// This many sessions would match without the filters.
+    Filtered(usize),
+    NoMatch {
+        sessions: usize,
+    },
+}
+
+fn lossy<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
+impl History {
+    /// The stores that exist, and those that the user named.
+    pub fn stores(&self) -> Result<Vec<StoreReport>> {
+        let mut reports = Vec::new();
+        for found in Survey::new(&self.config).agents {
+            for surveyed in
+                found.stores.iter().filter(|it| it.scan.is_some() || it.store.named_by.is_some())
+            {
+                let mut problems = surveyed.problems(found.agent, &self.archive)?;
+                let state = match &surveyed.scan {
+                    None => StoreState::Missing,
+                    Some(_) if problems.is_empty() => StoreState::Ok,
+                    Some(_) => StoreState::Unreadable,
+                };
+                let tally = self.archive.store_tally(found.agent.id, &surveyed.store.root)?;
+                let skipped_records = tally.damaged.iter().map(|(_, skipped)| skipped.count).sum();
+                problems.extend(
+                    tally
+                        .damaged
+                        .into_iter()
+                        .map(|(path, skipped)| Problem::Damaged { path, skipped }),
+                );
+                let sources = surveyed.scan.as_ref().map_or(&[][..], |scan| &scan.sources);
+                reports.push(StoreReport {
+                    harness: found.agent.id,
+                    path: surveyed.store.root.clone(),
+                    state,
+                    backup: surveyed.store.backup,
+                    files: sources.len(),
+                    bytes: sources.iter().map(|source| source.size).sum(),
+                    sessions: tally.sessions,
+                    messages: tally.messages,
+                    skipped_records,
+                    problems,
+                });
+            }
+        }
+        Ok(reports)
+    }
+
+    /// Why a search, or a list if there is no query, found nothing.
+    pub fn explain_emptiness(
+        &self,
+        query: Option<&Query>,
+        progress: &dyn Progress,
+    ) -> Result<Emptiness> {
+        let sessions = self.count(&Filter::default())?;
+        if sessions == 0 {
+            let has_stores =
+                self.stores()?.iter().any(|store| store.files > 0 || store.state != StoreState::Ok);
+            return Ok(if has_stores { Emptiness::NoSessions } else { Emptiness::NoStores });
+        }
+        let unfiltered = match query {
+            Some(query) if query.filter == Filter::default() => 0,
+            Some(query) => {
+                self.search(
+                    &Query { filter: Filter::default(), limit: 1, ..query.clone() },
+                    progress,
+                )?
+                .total
+            }
+            None => sessions,
+        };
+        Ok(if unfiltered > 0 {
+            Emptiness::Filtered(unfiltered)
+        } else {
+            Emptiness::NoMatch { sessions }
+        })
+    }
+}

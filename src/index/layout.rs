@@ -1,0 +1,107 @@
+//! The fields of the index, and what they hold.
+
+use deja_adapters::Role;
+use tantivy::schema::{
+    FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions,
+};
+
+use crate::archive::SessionId;
+
+pub(super) const TOKENIZER: &str = "deja";
+
+/// The columns' names.
+pub(super) const PLACE: &str = "place";
+pub(super) const HEAD_COLUMNS: [&str; 4] = ["started", "updated", "size", "job"];
+
+pub(super) struct Fields {
+    pub text: Field,
+    pub place: Field,
+    /// On every document, to remove a session by.
+    pub session: Field,
+    /// The session again, on its head alone.
+    pub head: Field,
+    pub head_columns: [Field; 4],
+}
+
+pub(super) fn schema() -> (Schema, Fields) {
+    let text = TextFieldIndexing::default()
+        .set_tokenizer(TOKENIZER)
+        .set_index_option(IndexRecordOption::WithFreqsAndPositions);
+    let mut schema = Schema::builder();
+    let fields = Fields {
+        text: schema.add_text_field("text", TextOptions::default().set_indexing_options(text)),
+        place: schema.add_u64_field(PLACE, FAST),
+        session: schema.add_u64_field("session", INDEXED),
+        head: schema.add_u64_field("head", INDEXED),
+        head_columns: HEAD_COLUMNS.map(|name| schema.add_u64_field(name, FAST)),
+    };
+    (schema.build(), fields)
+}
+
+/// What kind of text a document holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Voice {
+    Message(Role),
+    /// A use of deja itself, or its answer, which only repeats other sessions.
+    Echo,
+    Title,
+}
+
+/// A document's session, position and voice, in one number that sorts in that order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place(pub(super) u64);
+
+impl Place {
+    const ECHO: u8 = 14;
+    const TITLE: u8 = 15;
+
+    pub fn new(session: SessionId, position: u32, voice: Voice) -> Self {
+        let voice = match voice {
+            Voice::Message(role) => role as u8,
+            Voice::Echo => Self::ECHO,
+            Voice::Title => Self::TITLE,
+        };
+        Self(u64::from(session) << 32 | u64::from(position << 4) | u64::from(voice))
+    }
+
+    pub fn session(self) -> SessionId {
+        (self.0 >> 32) as u32
+    }
+
+    pub fn position(self) -> u32 {
+        self.0 as u32 >> 4
+    }
+
+    pub fn voice(self) -> Voice {
+        match self.0 as u8 & 0xf {
+            Self::TITLE => Voice::Title,
+            code => Role::from_repr(code).map_or(Voice::Echo, Voice::Message),
+        }
+    }
+}
+
+/// What ranking knows of a session.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Head {
+    /// Seconds since 1970.
+    pub started: i64,
+    pub updated: i64,
+    /// Bytes of text.
+    pub size: u64,
+    /// The same for sessions that open with the same prompt; 0 if there is no telling.
+    pub job: u32,
+    /// Whether a person began it.
+    pub is_chat: bool,
+}
+
+impl Head {
+    pub(super) fn to_columns(self) -> [u64; 4] {
+        let job = u64::from(self.job) << 1 | u64::from(self.is_chat);
+        [self.started.cast_unsigned(), self.updated.cast_unsigned(), self.size, job]
+    }
+
+    pub(super) fn from_columns([started, updated, size, job]: [u64; 4]) -> Self {
+        let (started, updated) = (started.cast_signed(), updated.cast_signed());
+        Self { started, updated, size, job: (job >> 1) as u32, is_chat: job & 1 == 1 }
+    }
+}

@@ -1,0 +1,91 @@
+//! The search index. It is derived from the archive, holds no text, and may be deleted at any moment.
+//!
+//! There is one document for each message, and one *head* for each session with its title and the
+//! few figures that ranking needs. All of deja's tantivy code is in this folder.
+
+mod echo;
+mod layout;
+mod reader;
+mod tokens;
+mod update;
+
+use std::path::Path;
+use std::{fs, io};
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+pub use layout::{Head, Place, Voice};
+pub use reader::{Match, Reader};
+pub use tokens::{Shape, Tokens};
+pub use update::{catch_up, rebuild};
+
+use crate::advice::Advice;
+use crate::archive::{Archive, Position, Writer};
+
+/// Raise it when the layout or the tokens change: the index is then built again.
+const FORMAT: u32 = 1;
+
+/// Saved with every commit, and so always true of the index.
+#[derive(Serialize, Deserialize)]
+struct Coverage {
+    format: u32,
+    #[serde(default)]
+    position: Position,
+}
+
+/// How far the index is behind the archive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lag {
+    None,
+    Some,
+    /// There is no index of this archive that this deja can use.
+    Total,
+}
+
+/// The index cannot be read, and must be built again.
+#[derive(Debug, thiserror::Error)]
+#[error("the search index is damaged: {0}")]
+pub struct Damaged(pub String);
+
+pub fn lag(folder: &Path, archive: &Archive) -> Result<Lag> {
+    Ok(match indexed_position(folder, archive)? {
+        Some(indexed) if indexed == archive.position()? => Lag::None,
+        Some(_) => Lag::Some,
+        None => Lag::Total,
+    })
+}
+
+/// Removes an index that is not of this archive. This must come before the archive changes: one that
+/// was restored from a backup is known by being behind its index.
+pub fn discard_if_foreign(folder: &Path, writer: &Writer) -> Result<()> {
+    indexed_position(folder, writer)?.map_or_else(|| discard(folder), |_| Ok(()))
+}
+
+fn discard(folder: &Path) -> Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed.with_context(|| format!("cannot remove {}", folder.display())),
+    }
+}
+
+fn indexed_position(folder: &Path, archive: &Archive) -> Result<Option<Position>> {
+    let Some(Coverage { format, position }) = coverage(folder) else { return Ok(None) };
+    if format > FORMAT {
+        bail!(
+            Advice::new(format!("{} was written by a newer deja", folder.display()))
+                .hint("upgrade deja, or remove that folder and this deja will build its own")
+        );
+    }
+    let now = archive.position()?;
+    let usable = format == FORMAT
+        && position.archive == now.archive
+        && position.revision <= now.revision
+        && position.message <= now.message;
+    Ok(usable.then_some(position))
+}
+
+fn coverage(folder: &Path) -> Option<Coverage> {
+    let payload = tantivy::Index::open_in_dir(folder).ok()?.load_metas().ok()?.payload?;
+    serde_json::from_str(&payload).ok()
+}

@@ -1,0 +1,257 @@
+//! Brings the index up to the archive.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{mem, thread};
+
+use anyhow::{Context, Result};
+use deja_adapters::{Kind, Role};
+use tantivy::directory::MmapDirectory;
+use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, NoMergePolicy, UserOperation};
+use tantivy::schema::{Field, OwnedValue};
+use tantivy::{Document, Index, IndexWriter, SegmentReader, Term};
+
+use super::layout::{self, Fields, Head, Place, TOKENIZER, Voice};
+use super::tokens::CodeAndProse;
+use super::{Coverage, FORMAT, discard, echo, indexed_position};
+use crate::archive::{Archive, Change, Position, Row, SessionId, Writer};
+use crate::config::private;
+
+/// What the indexing threads may use together. More would give fewer, larger segments.
+const MEMORY_BUDGET: usize = 128 << 20;
+const MOST_THREADS: usize = 4;
+/// Fewer messages than this are not worth a second thread, and the second segment that it makes.
+const MESSAGES_PER_THREAD: i64 = 2000;
+const BATCH_BYTES: usize = 256 << 10;
+const WAITING_BATCHES: usize = 32;
+
+/// Indexes what the archive has gained, and erases what it has lost. A damaged index is built again.
+pub fn catch_up(folder: &Path, writer: &Writer) -> Result<()> {
+    match indexed_position(folder, writer)? {
+        Some(indexed) if indexed == writer.position()? => Ok(()),
+        Some(indexed) => {
+            update(folder, writer, indexed).or_else(|error| start_over(folder, writer, error))
+        }
+        None => discard(folder).and_then(|()| update(folder, writer, Position::default())),
+    }
+    .with_context(|| format!("cannot update the search index in {}", folder.display()))
+}
+
+/// Indexes the whole archive again. Searches use the old index until the new one is complete.
+pub fn rebuild(folder: &Path, writer: &Writer) -> Result<()> {
+    update(folder, writer, Position::default())
+        .or_else(|error| start_over(folder, writer, error))
+        .with_context(|| format!("cannot build the search index in {}", folder.display()))
+}
+
+fn start_over(folder: &Path, archive: &Archive, error: anyhow::Error) -> Result<()> {
+    let is_disk_full = error.chain().any(|cause| {
+        matches!(cause.downcast_ref(), Some(tantivy::TantivyError::IoError(error))
+                 if error.kind() == std::io::ErrorKind::StorageFull)
+    });
+    if is_disk_full || crate::archive::is_damage(&error) {
+        return Err(error);
+    }
+    discard(folder)?;
+    update(folder, archive, Position::default())
+}
+
+fn update(folder: &Path, archive: &Archive, from: Position) -> Result<()> {
+    let to = archive.position()?;
+    let mut update = Update::begin(folder, archive, to.message - from.message)?;
+    let mut to_erase = Vec::new();
+    if from == Position::default() {
+        update.writer.delete_all_documents()?;
+    } else {
+        to_erase = archive.erased_since(from.revision)?;
+    }
+    let changes = archive.changes_since(from.revision)?;
+    if archive.needs_scrubbing()? {
+        // What was rewritten may have held a secret.
+        to_erase.extend(changes.iter().filter(|it| it.rewritten).map(|it| it.session));
+    }
+    if from != Position::default() && !to_erase.is_empty() {
+        update.erase(&to_erase, from)?;
+    }
+
+    for change in &changes {
+        let field = if change.rewritten { update.fields.session } else { update.fields.head };
+        if from != Position::default() {
+            update.writer.delete_term(Term::from_field_u64(field, change.session.into()));
+        }
+    }
+    for change in changes {
+        if change.rewritten && from.message > 0 {
+            archive
+                .each_searchable_of(change.session, from.message, |row| update.add_message(row))?;
+        }
+        if !change.excluded {
+            update.add_head(change)?;
+        }
+    }
+    archive.each_searchable(from.message + 1..=to.message, |row| update.add_message(row))?;
+    update.commit(to)?;
+    Ok(update.writer.wait_merging_threads()?)
+}
+
+struct Update<'a> {
+    archive: &'a Archive,
+    writer: IndexWriter<Entry>,
+    fields: Fields,
+    batch: Vec<Entry>,
+    batch_bytes: usize,
+    /// One clone travels with each batch. tantivy's own queue is bounded in documents, not bytes.
+    in_flight: Arc<()>,
+    /// The last message added: its session and number, and whether it asked deja.
+    previous: Option<(SessionId, u32, bool)>,
+}
+
+impl<'a> Update<'a> {
+    fn begin(folder: &Path, archive: &'a Archive, new_messages: i64) -> Result<Self> {
+        private::create_folder(folder)?;
+        let (schema, fields) = layout::schema();
+        let index = Index::open_or_create(MmapDirectory::open(folder)?, schema)?;
+        index.tokenizers().register(TOKENIZER, CodeAndProse);
+
+        let useful = usize::try_from(new_messages / MESSAGES_PER_THREAD)?;
+        let threads = useful.clamp(1, rayon::current_num_threads().min(MOST_THREADS));
+        let budget = if useful == 0 { 15_000_000 } else { MEMORY_BUDGET / threads };
+        let options = IndexWriterOptions::builder()
+            .num_worker_threads(threads)
+            .memory_budget_per_thread(budget)
+            .num_merge_threads(1);
+        let writer = index.writer_with_options(options.build())?;
+        writer.set_merge_policy(Box::new(merge_policy()));
+        let (batch, in_flight) = (Vec::new(), Arc::default());
+        Ok(Self { archive, writer, fields, batch, batch_bytes: 0, in_flight, previous: None })
+    }
+
+    /// A deletion only hides, so every segment that ever held one of the sessions is written anew.
+    /// The index keeps its old position meanwhile: after a crash, all of this is done again.
+    fn erase(&mut self, sessions: &[SessionId], position: Position) -> Result<()> {
+        let term = |&session: &SessionId| Term::from_field_u64(self.fields.session, session.into());
+        let terms: Vec<Term> = sessions.iter().map(term).collect();
+        self.writer.set_merge_policy(Box::new(NoMergePolicy));
+        for term in &terms {
+            self.writer.delete_term(term.clone());
+        }
+        self.commit(position)?;
+        for segment in self.writer.index().searchable_segments()? {
+            let id = segment.id();
+            let postings = SegmentReader::open(&segment)?.inverted_index(self.fields.session)?;
+            if terms.iter().any(|term| postings.doc_freq(term).is_ok_and(|count| count > 0)) {
+                self.writer.merge(&[id]).wait()?;
+            }
+        }
+        self.writer.set_merge_policy(Box::new(merge_policy()));
+        Ok(())
+    }
+
+    fn add_message(&mut self, Row { session, message }: Row) -> Result<()> {
+        let asks = echo::asks_deja(&message);
+        let answers =
+            message.role == Role::Tool && self.follows_question(session, message.number)?;
+        self.previous = Some((session, message.number, asks));
+        let voice = match asks || answers || echo::quotes_deja(&message) {
+            true => Voice::Echo,
+            false => Voice::Message(message.role),
+        };
+        let text = match message.path {
+            Some(path) => path + "\n" + &message.text,
+            None => message.text,
+        };
+        self.add(Place::new(session, message.number - 1, voice), text, [])
+    }
+
+    fn follows_question(&self, session: SessionId, number: u32) -> Result<bool> {
+        Ok(match (self.previous, number.checked_sub(2)) {
+            (Some((same, before, asked)), _) if (same, before + 1) == (session, number) => asked,
+            (_, Some(before)) => {
+                self.archive.message(session, before)?.is_some_and(|it| echo::asks_deja(&it))
+            }
+            (_, None) => false,
+        })
+    }
+
+    fn add_head(&mut self, change: Change) -> Result<()> {
+        let head = Head {
+            started: change.started.unwrap_or_default().as_second(),
+            updated: change.updated.unwrap_or_default().as_second(),
+            size: change.text_bytes,
+            job: change.opening.unwrap_or_default() as u32,
+            is_chat: change.kind == Kind::Chat,
+        };
+        let columns = self.fields.head_columns.into_iter().zip(head.to_columns());
+        let numbers = columns.chain([(self.fields.head, change.session.into())]);
+        self.add(
+            Place::new(change.session, 0, Voice::Title),
+            change.title.unwrap_or_default(),
+            numbers,
+        )
+    }
+
+    fn add(
+        &mut self,
+        place: Place,
+        text: String,
+        numbers: impl IntoIterator<Item = (Field, u64)>,
+    ) -> Result<()> {
+        self.batch_bytes += text.len() + 64;
+        let own = [(self.fields.place, place.0), (self.fields.session, place.session().into())];
+        let numbers = own.into_iter().chain(numbers).map(|(field, number)| (field, number.into()));
+        let values = numbers.chain([(self.fields.text, text.into())]).collect();
+        self.batch.push(Entry { values, _in_flight: None });
+        if self.batch_bytes >= BATCH_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let Some(last) = self.batch.last_mut() else { return Ok(()) };
+        last._in_flight = Some(Arc::clone(&self.in_flight));
+        self.batch_bytes = 0;
+        self.writer.run(mem::take(&mut self.batch).into_iter().map(UserOperation::Add))?;
+        // Bounded, since a queue whose workers have failed never empties; the next batch finds out.
+        for _ in 0..1000 {
+            if Arc::strong_count(&self.in_flight) <= WAITING_BATCHES {
+                break;
+            }
+            thread::sleep(Duration::from_millis(2));
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, position: Position) -> Result<()> {
+        self.flush()?;
+        let mut commit = self.writer.prepare_commit()?;
+        commit.set_payload(&serde_json::to_string(&Coverage { format: FORMAT, position })?);
+        commit.commit()?;
+        Ok(())
+    }
+}
+
+/// Small refreshes merge among themselves, cheaply, and leave the large segments alone.
+fn merge_policy() -> LogMergePolicy {
+    let mut policy = LogMergePolicy::default();
+    policy.set_min_num_segments(4);
+    policy.set_min_layer_size(200);
+    policy.set_level_log_size(2.0);
+    policy.set_max_docs_before_merge(10_000);
+    policy
+}
+
+struct Entry {
+    values: Vec<(Field, OwnedValue)>,
+    _in_flight: Option<Arc<()>>,
+}
+
+impl Document for Entry {
+    type Value<'a> = &'a OwnedValue;
+    type FieldsValuesIter<'a> = std::iter::Map<
+        std::slice::Iter<'a, (Field, OwnedValue)>,
+        fn(&'a (Field, OwnedValue)) -> (Field, &'a OwnedValue),
+    >;
+
+    fn iter_fields_and_values(&self) -> Self::FieldsValuesIter<'_> {
+        self.values.iter().map(|(field, value)| (*field, value))
+    }
+}

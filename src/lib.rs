@@ -1,0 +1,18 @@
+//! One redacted archive and search index for the history of every coding agent on a machine.
+//!
+//! Data flows through the modules in this order, and each knows only those before it:
+//! `deja_adapters`, `redact`, `archive`, `index`, `refresh` and `search`, `history`, then the fronts.
+//! `docs/architecture.md` has the map. deja's interface is its command line; [`main`] runs it.
+
+mod advice;
+mod archive;
+mod cli;
+mod config;
+mod history;
+mod index;
+mod redact;
+mod refresh;
+mod search;
+mod terminal;
+
+pub use cli::main;

@@ -1,0 +1,157 @@
+//! What is on the disk now: every store of every agent, with its sources stamped.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use deja_adapters::{AGENTS, Agent, Scan, Skipped, Store, Unlisted};
+use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::archive::Archive;
+use crate::config::Config;
+use crate::redact::Redactor;
+
+pub struct Survey {
+    pub agents: Vec<AgentSurvey>,
+}
+
+pub struct AgentSurvey {
+    pub agent: &'static Agent,
+    /// A hash of everything but the sources that shapes a reading.
+    pub recipe: u64,
+    pub stores: Vec<StoreSurvey>,
+}
+
+pub struct StoreSurvey {
+    pub store: Store,
+    /// `None` if the root does not exist.
+    pub scan: Option<Scan>,
+}
+
+/// History that could not be taken in.
+#[derive(Clone, Debug)]
+pub enum Problem {
+    MissingRoot { root: PathBuf, named_by: &'static str },
+    Unreadable { path: PathBuf, cause: String },
+    Damaged { path: PathBuf, skipped: Skipped },
+}
+
+impl Survey {
+    pub fn new(config: &Config) -> Self {
+        let settings = &config.settings;
+        let rules = Redactor::fingerprint(&settings.redact_patterns);
+        let settings = xxh3_64_with_seed(&(settings.tool_output_limit as u64).to_le_bytes(), rules);
+        let survey = |agent: &'static Agent| {
+            let stores = agent.adapter.stores(&config.environment);
+            AgentSurvey {
+                agent,
+                recipe: xxh3_64_with_seed(&agent.version.to_le_bytes(), settings),
+                stores: stores.into_iter().map(|store| StoreSurvey::new(agent, store)).collect(),
+            }
+        };
+        Self { agents: AGENTS.par_iter().map(survey).collect() }
+    }
+
+    /// Whether the last refresh saw, and took in, exactly this.
+    pub fn is_taken_in(&self, archive: &Archive) -> Result<bool> {
+        for found in &self.agents {
+            if archive.scan_digest(found.agent.id)? != Some(found.digest()) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// What cannot be read at all.
+    pub fn problems(&self, archive: &Archive) -> Result<Vec<Problem>> {
+        let mut problems = Vec::new();
+        for found in &self.agents {
+            for store in &found.stores {
+                problems.extend(store.problems(found.agent, archive)?);
+            }
+        }
+        Ok(problems)
+    }
+}
+
+impl AgentSurvey {
+    /// One number for all the stores and sources, whatever their order, which spares a search from
+    /// loading the state of each.
+    pub fn digest(&self) -> u64 {
+        let of_store = |found: &StoreSurvey| {
+            let flags =
+                u64::from(found.store.backup) | u64::from(found.store.named_by.is_some()) << 1;
+            let hash = |path: &Path| xxh3_64_with_seed(path.as_os_str().as_encoded_bytes(), flags);
+            let contents = found.scan.iter().flat_map(|scan| {
+                let unlisted = scan.unlisted.iter().map(|unlisted| hash(&unlisted.path));
+                scan.sources.iter().map(|source| source.stamp).chain(unlisted).chain([1])
+            });
+            contents.fold(hash(&found.store.root), u64::wrapping_add)
+        };
+        self.stores.iter().map(of_store).fold(self.recipe, u64::wrapping_add)
+    }
+}
+
+impl StoreSurvey {
+    fn new(agent: &Agent, store: Store) -> Self {
+        let scan = match store.root.try_exists() {
+            Ok(true) => Some(agent.adapter.scan(&store)),
+            // A link to nothing stands for a disk that is not mounted.
+            Ok(false) if store.root.is_symlink() => {
+                Some(unlisted(&store, std::io::ErrorKind::NotFound.into()))
+            }
+            Ok(false) => None,
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotADirectory => None,
+            Err(cause) => Some(unlisted(&store, cause)),
+        };
+        Self { store, scan }
+    }
+
+    /// Whether a source that this survey did not find is certainly gone.
+    pub fn proves_absence(&self, source: &Path) -> bool {
+        match &self.scan {
+            Some(scan) => !scan.unlisted.iter().any(|unlisted| source.starts_with(&unlisted.path)),
+            None => self.store.named_by.is_none(),
+        }
+    }
+
+    pub fn problems(&self, agent: &Agent, archive: &Archive) -> Result<Vec<Problem>> {
+        let root = &self.store.root;
+        let Some(scan) = &self.scan else {
+            let missing = |named_by| Problem::MissingRoot { root: root.clone(), named_by };
+            return Ok(self.store.named_by.map(missing).into_iter().collect());
+        };
+        let unlisted = scan.unlisted.iter().map(|it| (it.path.clone(), it.cause.to_string()));
+        let unreadable = unlisted.chain(archive.failures(agent.id, root)?);
+        Ok(unreadable.map(|(path, cause)| Problem::Unreadable { path, cause }).collect())
+    }
+}
+
+fn unlisted(store: &Store, cause: std::io::Error) -> Scan {
+    Scan { sources: Vec::new(), unlisted: vec![Unlisted { path: store.root.clone(), cause }] }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::MissingRoot { root, named_by } => {
+                write!(out, "{named_by} names {}, which does not exist", root.display())
+            }
+            Self::Unreadable { path, cause } => {
+                write!(out, "cannot read {}: {cause}", path.display())
+            }
+            Self::Damaged { path, skipped: Skipped { count, first_cause } } => {
+                let records = if *count == 1 { "record" } else { "records" };
+                write!(out, "skipped {count} damaged {records} in {}", path.display())?;
+                first_cause.iter().try_for_each(|cause| write!(out, " ({cause})"))
+            }
+        }
+    }
+}
+
+impl serde::Serialize for Problem {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

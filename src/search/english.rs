@@ -1,0 +1,87 @@
+//! What the search knows of English: which words say nothing, and which are forms of one another.
+
+use frostem::{Algorithm, Stemmer};
+
+const STOP_WORDS: &str = "a about after again all also am an and any are as at be because been before
+    being both but by can could d did didn do does doesn doing don during each for from had has have
+    having he her here hers him his how i if in into is isn it its just ll m me might my of on or our
+    re s she should so some such t than that the their them then there these they this those to too
+    us ve very was wasn we were what when where which while who whom whose why will with would you your";
+
+/// What a stem can take. The stemmer decides which of the results are really forms of a word.
+const ENDINGS: &str = "s es e ed ing ings y ies ied ly ally er ers ion ions ation ations ate ates ated
+    ating ator or ors ment ments ement ements ness al als ity ities ive ives ively able ible ance ence
+    ences ency encies ent ents ant ants ic ics ical ize izes ized izing ization ful ous ism";
+
+/// Forms that no stemmer relates.
+const IRREGULAR: &str = "begin began begun, break broke broken, bring brought, build built, buy bought,
+    catch caught, child children, choose chose chosen, come came, draw drew drawn, drive drove driven,
+    eat ate eaten, fall fell fallen, feel felt, find found, fly flew flown, forget forgot forgotten,
+    freeze froze frozen, get got gotten, give gave given, go goes went gone, grow grew grown, hang hung,
+    hear heard, hide hid hidden, hold held, index indices, keep kept, know knew known, lead led,
+    leave left, lose lost, make made, mean meant, meet met, overwrite overwrote overwritten, pay paid,
+    person people, rebuild rebuilt, rewrite rewrote rewritten, run ran, say said, see saw seen,
+    sell sold, send sent, sleep slept, speak spoke spoken, spend spent, stick stuck, take took taken,
+    teach taught, tell told, think thought, throw threw thrown, understand understood, win won,
+    write wrote written";
+
+pub fn is_stop_word(word: &str) -> bool {
+    STOP_WORDS.split_ascii_whitespace().any(|stop| stop == word)
+}
+
+/// Words that would be other forms of this lowercase one. Most of them do not exist.
+pub fn forms(word: &str) -> Vec<String> {
+    if word.len() < 2 || !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return Vec::new();
+    }
+    let mut forms = regular_forms(word);
+    let stem = stem(word);
+    let families = IRREGULAR.split(',').map(str::split_ascii_whitespace);
+    for family in families.filter(|family| family.clone().any(|form| form == word || form == stem))
+    {
+        forms.extend(family.clone().take(1).flat_map(regular_forms));
+        forms.extend(family.map(str::to_owned));
+    }
+    forms.sort_unstable();
+    forms.dedup();
+    forms.retain(|form| form != word);
+    forms
+}
+
+fn regular_forms(word: &str) -> Vec<String> {
+    let stem = stem(word);
+    let (shortened, last) = stem.split_at(stem.len() - 1);
+    let bases = [shortened.to_owned(), format!("{stem}{last}"), stem.clone()];
+    let endings = || ENDINGS.split_ascii_whitespace().chain([""]);
+    let candidates =
+        bases.iter().flat_map(|base| endings().map(move |ending| format!("{base}{ending}")));
+    candidates.filter(|candidate| self::stem(candidate) == stem).collect()
+}
+
+fn stem(word: &str) -> String {
+    Stemmer::new(Algorithm::English).stem(word).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn forms_are_found_from_any_one_of_them() {
+        let families = [
+            "migrate migrated migrating migration migrations",
+            "query queries queried querying",
+            "stop stopped stopping stops",
+            "cache caches cached caching",
+            "run ran running runs",
+        ];
+        for family in families {
+            for word in family.split(' ') {
+                let forms = forms(word);
+                for other in family.split(' ').filter(|other| *other != word) {
+                    assert!(forms.iter().any(|form| form == other), "{word} lacks {other}");
+                }
+            }
+        }
+    }
+}

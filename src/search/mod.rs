@@ -1,0 +1,134 @@
+//! Finds sessions. Every front hands the same [`Query`] to [`search`].
+//!
+//! The text of a query becomes clauses ([`clause`]), each clause finds messages, and the messages
+//! score their sessions ([`rank`]).
+
+mod clause;
+mod english;
+mod hints;
+mod query;
+mod rank;
+mod scan;
+mod snippet;
+mod spelling;
+pub mod when;
+
+use anyhow::Result;
+use serde::Serialize;
+
+pub use query::{Order, Query, known_agent, known_kind, known_role, project};
+pub use snippet::Snippet;
+pub use spelling::Correction;
+
+use crate::archive::{Archive, Filter, Session};
+use crate::config::Config;
+use crate::index::Reader;
+use clause::{Clause, Need};
+use hints::Hints;
+use rank::{Evidence, Ranked, Ranking};
+use snippet::Highlighter;
+
+/// How well a session answers a query, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tier {
+    /// It has every word, or a form of it.
+    Exact,
+    /// It has every word once a spelling is corrected.
+    Close,
+    /// It lacks some words.
+    Relevance,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Hit {
+    pub session: Session,
+    /// How many of its messages match.
+    pub count: u32,
+    pub score: f32,
+    pub snippets: Vec<Snippet>,
+    /// The number of the best message.
+    pub at: u32,
+    pub tier: Tier,
+    /// The words that it lacks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Results {
+    pub tier: Tier,
+    /// The sessions that have every word or, if none has, those that have some.
+    pub total: usize,
+    /// Whether more of them follow this page.
+    pub capped: bool,
+    /// How many of them are left out as further runs of a job that is shown.
+    pub repeats: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub corrections: Vec<Correction>,
+    pub hits: Vec<Hit>,
+}
+
+pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Results> {
+    let index = Reader::open(&config.index_folder())?;
+    let _snapshot = archive.snapshot()?;
+    let mut ranking = Ranking::new(&index, query)?;
+    // Roles choose messages, not sessions, and the index knows them.
+    let filter = Filter { roles: Vec::new(), ..query.filter.clone() };
+    if filter != Filter::default() {
+        ranking.keep_only(&archive.select(&filter)?);
+    }
+
+    let mut clauses = if query.is_regex { Vec::new() } else { clause::parse(&query.text) };
+    let hints = Hints::take(&mut clauses, query, archive, &config.environment)?;
+    let mut corrections = spelling::expand(&mut clauses, &index, query.is_unfinished)?;
+    let pattern = scan::pattern(query, &clauses)?;
+
+    let mut evidence = Vec::new();
+    if let Some(pattern) = &pattern {
+        evidence.push(Evidence::new(Need::Required, scan::matches(archive, pattern)?));
+    }
+    for clause in &clauses {
+        evidence.push(Evidence::find(clause, &index)?);
+    }
+    let page = ranking.page(&evidence, &hints);
+
+    let wanted: Vec<&Clause> = clauses.iter().filter(|clause| clause.need.is_sought()).collect();
+    let highlighter = Highlighter::new(&clauses, pattern);
+    let mut hits = Vec::new();
+    for ranked in page.sessions {
+        hits.extend(hit(archive, ranked, &wanted, &highlighter)?);
+    }
+    if hits.iter().all(|hit| hit.tier == Tier::Exact) {
+        corrections.clear();
+    }
+    let tier = page.best_tier.unwrap_or(Tier::Exact);
+    let capped =
+        page.total - page.repeats > query.offset.saturating_add(query.limit) || page.repeats > 0;
+    Ok(Results { tier, total: page.total, capped, repeats: page.repeats, corrections, hits })
+}
+
+/// `None` if the session has left the archive and the index has yet to follow.
+fn hit(
+    archive: &Archive,
+    ranked: Ranked,
+    wanted: &[&Clause],
+    highlighter: &Highlighter,
+) -> Result<Option<Hit>> {
+    let Some(session) = archive.session(ranked.session)? else { return Ok(None) };
+    let mut snippets: Vec<Snippet> = Vec::new();
+    for &position in &ranked.best_positions {
+        let snippet = archive.message(session.number, position)?.map(|it| highlighter.snippet(&it));
+        snippets.extend(snippet.filter(|new| snippets.iter().all(|old| old.text != new.text)));
+    }
+    let missing = wanted.iter().enumerate().filter(|(bit, _)| ranked.missing >> bit & 1 == 1);
+    Ok(Some(Hit {
+        session,
+        count: ranked.count,
+        score: ranked.score,
+        snippets,
+        at: ranked.best_positions.first().map_or(1, |position| position + 1),
+        tier: ranked.tier,
+        missing: missing.map(|(_, clause)| clause.typed.clone()).collect(),
+    }))
+}

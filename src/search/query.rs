@@ -1,0 +1,132 @@
+//! What is asked, and the filters that can be typed among the words.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use deja_adapters::{AGENTS, Environment, Kind, Role};
+use strum::VariantArray;
+
+use super::when;
+use crate::advice::Advice;
+use crate::archive::{Filter, Project};
+
+/// The longest query, in bytes: room for a pasted stack trace.
+const LONGEST_QUERY: usize = 64 << 10;
+
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub text: String,
+    pub is_regex: bool,
+    /// The last word may be only the start of one, because it is still being typed.
+    pub is_unfinished: bool,
+    pub filter: Filter,
+    pub order: Order,
+    pub offset: usize,
+    pub limit: usize,
+    /// Show every run of a repeated job, not just the best few.
+    pub with_repeats: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Order {
+    #[default]
+    Relevance,
+    Date,
+}
+
+impl Query {
+    pub const DEFAULT_LIMIT: usize = 15;
+
+    /// Takes filters such as `agent:codex` out of the text, and adds them to `filter`.
+    pub fn parse(text: &str, mut filter: Filter, environment: &Environment) -> Result<Self> {
+        let mut words = String::new();
+        let mut in_quotes = false;
+        for word in text.split_inclusive(char::is_whitespace) {
+            if in_quotes || !apply_typed_filter(word.trim_end(), &mut filter, environment)? {
+                words += word;
+            }
+            in_quotes ^= word.matches('"').count() % 2 == 1;
+        }
+        Self::new(words.trim(), false, filter)
+    }
+
+    pub fn regex(pattern: &str, filter: Filter) -> Result<Self> {
+        Self::new(pattern, true, filter)
+    }
+
+    fn new(text: &str, is_regex: bool, filter: Filter) -> Result<Self> {
+        if text.len() > LONGEST_QUERY {
+            bail!(
+                Advice::new(format!("the query is longer than {} KiB", LONGEST_QUERY >> 10))
+                    .hint("search for its most telling line")
+            );
+        }
+        Ok(Self {
+            text: text.to_owned(),
+            is_regex,
+            is_unfinished: false,
+            with_repeats: filter.kind.is_some(),
+            filter,
+            order: Order::default(),
+            offset: 0,
+            limit: Self::DEFAULT_LIMIT,
+        })
+    }
+}
+
+/// Returns whether the word was a filter. `kind:Deployment` or `role:admin` is pasted text; an
+/// unknown agent or time is more likely a slip, and is an error.
+fn apply_typed_filter(word: &str, filter: &mut Filter, environment: &Environment) -> Result<bool> {
+    let is_plain =
+        |value: &str| !value.is_empty() && !value.starts_with([':', '"', '\'', '{', '[']);
+    let Some((name, value)) = word.split_once(':').filter(|(_, value)| is_plain(value)) else {
+        return Ok(false);
+    };
+    match name {
+        "agent" | "harness" => filter.agents.push(known_agent(value)?),
+        "project" => filter.projects.push(project(value, environment)),
+        "branch" => filter.branch = Some(value.to_owned()),
+        "profile" => filter.profile = Some(value.to_owned()),
+        "channel" => filter.channel = Some(value.to_owned()),
+        "model" => filter.model = Some(value.to_owned()),
+        "since" => filter.since = Some(when::period(value, environment)?.start),
+        "until" => filter.until = Some(when::period(value, environment)?.end),
+        "kind" if let Ok(kind) = known_kind(value) => filter.kind = Some(kind),
+        "role" if let Ok(role) = known_role(value) => filter.roles.push(role),
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+/// A project's name, or a folder if it is written as a path.
+pub fn project(text: &str, environment: &Environment) -> Project {
+    if !(text.starts_with(['/', '~'])
+        || Path::new(text).starts_with(".")
+        || Path::new(text).starts_with(".."))
+    {
+        return Project::Named(text.to_owned());
+    }
+    let folder = environment.resolve(Path::new(text));
+    let folder = if text.contains("..") { folder.canonicalize().unwrap_or(folder) } else { folder };
+    Project::Within(folder.to_string_lossy().into_owned())
+}
+
+pub fn known_agent(name: &str) -> Result<&'static str, Advice> {
+    let ids = AGENTS.iter().map(|agent| agent.id);
+    deja_adapters::agent(name).map(|agent| agent.id).ok_or_else(|| unknown("agent", name, ids))
+}
+
+pub fn known_kind(name: &str) -> Result<Kind, Advice> {
+    name.parse().map_err(|_| unknown("kind", name, Kind::VARIANTS))
+}
+
+pub fn known_role(name: &str) -> Result<Role, Advice> {
+    name.parse().map_err(|_| unknown("role", name, Role::VARIANTS))
+}
+
+fn unknown(what: &str, name: &str, known: impl IntoIterator<Item: Display>) -> Advice {
+    let known: Vec<String> = known.into_iter().map(|name| name.to_string()).collect();
+    Advice::new(format!("there is no {what} `{name}`"))
+        .hint(format!("use one of {}", known.join(", ")))
+}

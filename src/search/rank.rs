@@ -1,0 +1,452 @@
+//! Scores sessions by the messages that match.
+//!
+//! Every matching session gets a rough score from its best message for each word. The best few
+//! hundred are then scored by their best passage, where words count more the closer they stand.
+
+use anyhow::Result;
+use deja_adapters::Role;
+use foldhash::HashMap;
+use jiff::Timestamp;
+
+use super::clause::{Clause, Need};
+use super::hints::Hints;
+use super::{Order, Query, Tier};
+use crate::archive::SessionId;
+use crate::index::{Head, Match, Place, Reader, Voice};
+
+/// BM25's constants for one message, whose usual length is taken to be this many tokens.
+const SATURATION: f32 = 0.9;
+const LENGTH_PENALTY: f32 = 0.35;
+const USUAL_LENGTH: f32 = 40.0;
+/// BM25's constants for a session as a whole, and its weight beside the best passage.
+const SESSION_SATURATION: f32 = 1.2;
+const SESSION_LENGTH_PENALTY: f32 = 0.75;
+const SESSION_WEIGHT: f32 = 0.5;
+/// What a word is worth to a passage from its own message, from the next, and from the one after.
+const NEARNESS: [f32; 3] = [1.0, 0.8, 0.6];
+/// The most that being new adds, and the age at which it adds half of that.
+const RECENCY_BOOST: f32 = 0.06;
+const RECENCY_DAYS: f32 = 30.0;
+/// How many runs of one job keep their place, and what becomes of the others' scores.
+const RUNS_SHOWN: u32 = 3;
+const REPEAT_PENALTY: f32 = 0.1;
+const FINALISTS: usize = 200;
+/// With fewer words than this, a session that lacks one is shown only if none has them all.
+const SENTENCE_WORDS: u32 = 3;
+
+fn weight(voice: Voice) -> f32 {
+    match voice {
+        Voice::Title => 1.5,
+        Voice::Message(Role::User | Role::Assistant) => 1.0,
+        Voice::Message(Role::Summary | Role::Command) => 0.7,
+        Voice::Message(Role::Reasoning | Role::Edit | Role::Call) => 0.5,
+        Voice::Message(Role::Tool) => 0.35,
+        Voice::Echo => 0.1,
+    }
+}
+
+/// Where one clause is met.
+pub struct Evidence {
+    need: Need,
+    sightings: Vec<Sighting>,
+}
+
+#[derive(Clone, Copy)]
+struct Sighting {
+    place: Place,
+    /// How much the message is about the clause: about 1 for one mention in speech.
+    strength: f32,
+    /// How much it adds to the session's count of the clause.
+    mentions: f32,
+    is_correction: bool,
+}
+
+impl Sighting {
+    fn new(Match { place, count, length }: Match, worth: f32, is_correction: bool) -> Self {
+        let (count, worth) = (count as f32, worth * weight(place.voice()));
+        let damping =
+            SATURATION * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * length as f32 / USUAL_LENGTH);
+        let strength = worth * count * (SATURATION + 1.0) / (count + damping);
+        Self { place, strength, mentions: worth * count.min(3.0), is_correction }
+    }
+}
+
+impl Evidence {
+    pub fn new(need: Need, matches: Vec<Match>) -> Self {
+        Self {
+            need,
+            sightings: matches.into_iter().map(|it| Sighting::new(it, 1.0, false)).collect(),
+        }
+    }
+
+    pub fn find(clause: &Clause, index: &Reader) -> Result<Self> {
+        let mut sightings = Vec::new();
+        for variant in &clause.variants {
+            index.each_match(&variant.words, |found| {
+                sightings.push(Sighting::new(found, variant.weight, variant.is_correction));
+            })?;
+        }
+        Ok(Self { need: clause.need, sightings })
+    }
+
+    fn is_scored(&self) -> bool {
+        self.need.is_sought() || self.need == Need::Optional
+    }
+}
+
+pub struct Ranked {
+    pub session: SessionId,
+    pub tier: Tier,
+    pub score: f32,
+    pub count: u32,
+    /// The best message, then one that shows more of the query.
+    pub best_positions: Vec<u32>,
+    /// A bit for each sought clause that it lacks.
+    pub missing: u64,
+}
+
+#[derive(Default)]
+pub struct Page {
+    pub sessions: Vec<Ranked>,
+    pub best_tier: Option<Tier>,
+    pub total: usize,
+    pub repeats: usize,
+}
+
+/// What is known of one session so far.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    /// A bit for each sought clause that it has, and for each that it has as spelt.
+    found: u64,
+    found_as_spelt: u64,
+    best_messages: f32,
+    as_a_whole: f32,
+    /// The logarithm of its boosts.
+    boost: f32,
+    is_ruled_out: bool,
+}
+
+struct Candidate {
+    session: SessionId,
+    tier: Tier,
+    missing: u64,
+    updated: i64,
+    as_a_whole: f32,
+    boost: f32,
+    score: f32,
+}
+
+pub struct Ranking<'a> {
+    query: &'a Query,
+    /// By session number; `None` for one that is not to be found.
+    heads: Vec<Option<Head>>,
+    sessions: f32,
+    usual_size: f32,
+    documents: f32,
+    /// Whether deja's own words, quoted in transcripts, count.
+    hears_echoes: bool,
+}
+
+impl<'a> Ranking<'a> {
+    pub fn new(index: &Reader, query: &'a Query) -> Result<Self> {
+        let heads = index.heads()?;
+        let sessions = heads.iter().flatten().count() as f32;
+        let size = heads.iter().flatten().map(|head| head.size).sum::<u64>() as f32;
+        let (usual_size, documents) = ((size / sessions).max(1.0), index.document_count() as f32);
+        Ok(Self { query, heads, sessions, usual_size, documents, hears_echoes: false })
+    }
+
+    pub fn keep_only(&mut self, sessions: &[SessionId]) {
+        let mut kept = vec![None; self.heads.len()];
+        for &session in sessions {
+            if let Some(head) = self.heads.get(session as usize) {
+                kept[session as usize] = *head;
+            }
+        }
+        self.heads = kept;
+    }
+
+    pub fn page(&mut self, evidence: &[Evidence], hints: &Hints) -> Page {
+        let mut candidates = self.candidates(evidence, hints);
+        if candidates.is_empty() && self.query.filter.roles.is_empty() {
+            self.hears_echoes = true;
+            candidates = self.candidates(evidence, hints);
+        }
+        let Some(best_tier) = candidates.iter().map(|it| it.tier).min() else {
+            return Page::default();
+        };
+        let counts = |candidate: &Candidate| {
+            best_tier == Tier::Relevance || candidate.tier != Tier::Relevance
+        };
+        let words = evidence.iter().filter(|it| it.need.is_sought()).count() as u32;
+        if words < SENTENCE_WORDS || self.query.order == Order::Date {
+            candidates.retain(counts);
+        }
+        let total = candidates.iter().filter(|it| counts(it)).count();
+        self.thin_repeats(&mut candidates);
+        let repeats = total - candidates.iter().filter(|it| counts(it)).count();
+
+        let end = self.query.offset.saturating_add(self.query.limit);
+        // Only the finalists change places, so that pages do not overlap however many are asked for.
+        let finalists =
+            if self.query.order == Order::Date { 0 } else { candidates.len().min(FINALISTS) };
+        candidates.truncate(end.max(finalists));
+        let mut ranked = self.score_passages(&candidates, evidence);
+        let updated = |ranked: &Ranked| self.head(ranked.session).map(|head| head.updated);
+        ranked[..finalists].sort_by(|a, b| {
+            (a.tier.cmp(&b.tier))
+                .then(b.score.total_cmp(&a.score))
+                .then(updated(b).cmp(&updated(a)))
+        });
+        let sessions = ranked.into_iter().take(end).skip(self.query.offset).collect();
+        Page { sessions, best_tier: Some(best_tier), total, repeats }
+    }
+
+    fn head(&self, session: SessionId) -> Option<&Head> {
+        self.heads.get(session as usize)?.as_ref()
+    }
+
+    /// The sightings that the query's filters admit.
+    fn admitted<'e>(&self, evidence: &'e Evidence) -> impl Iterator<Item = &'e Sighting> {
+        let roles = &self.query.filter.roles[..];
+        let is_exclusion = evidence.need == Need::Excluded;
+        evidence.sightings.iter().filter(move |sighting| {
+            let is_heard = match sighting.place.voice() {
+                Voice::Echo => self.hears_echoes,
+                _ if roles.is_empty() || is_exclusion => true,
+                Voice::Message(role) => roles.contains(&role),
+                Voice::Title => false,
+            };
+            is_heard && self.head(sighting.place.session()).is_some()
+        })
+    }
+
+    fn tallies(&self, evidence: &[Evidence]) -> Vec<Tally> {
+        let mut tallies = vec![Tally::default(); self.heads.len()];
+        let mut bits = (0..u64::BITS).map(|bit| 1 << bit);
+        // For one clause at a time: each session's best strength and its mentions.
+        let (mut met, mut sessions) = (vec![(0f32, 0f32); self.heads.len()], Vec::new());
+        for evidence in evidence {
+            let bit = if evidence.need.is_sought() { bits.next().unwrap_or(0) } else { 0 };
+            for sighting in self.admitted(evidence) {
+                let session = sighting.place.session() as usize;
+                let (best, mentions) = &mut met[session];
+                if *mentions == 0.0 {
+                    sessions.push(session);
+                }
+                (*best, *mentions) = (best.max(sighting.strength), *mentions + sighting.mentions);
+                if !sighting.is_correction {
+                    tallies[session].found_as_spelt |= bit;
+                }
+            }
+            let (in_messages, in_sessions) =
+                (self.rarity(evidence), rarity(sessions.len(), self.sessions));
+            for session in sessions.drain(..) {
+                let ((best, mentions), tally) =
+                    (std::mem::take(&mut met[session]), &mut tallies[session]);
+                match evidence.need {
+                    Need::Excluded => tally.is_ruled_out = true,
+                    Need::Boost(factor) => tally.boost += factor.ln(),
+                    _ => {
+                        let size =
+                            self.heads[session].unwrap_or_default().size as f32 / self.usual_size;
+                        let damping = SESSION_SATURATION
+                            * (1.0 - SESSION_LENGTH_PENALTY + SESSION_LENGTH_PENALTY * size);
+                        tally.found |= bit;
+                        tally.best_messages += in_messages * best;
+                        tally.as_a_whole += in_sessions * mentions * (SESSION_SATURATION + 1.0)
+                            / (mentions + damping);
+                    }
+                }
+            }
+        }
+        tallies
+    }
+
+    /// Every session that matches, by tier and rough score, or by date.
+    fn candidates(&self, evidence: &[Evidence], hints: &Hints) -> Vec<Candidate> {
+        let sought = evidence.iter().filter(|it| it.need.is_sought()).zip(0..u64::BITS);
+        let (all, required) = sought.fold((0u64, 0u64), |(all, required), (evidence, bit)| {
+            (all | 1 << bit, required | u64::from(evidence.need == Need::Required) << bit)
+        });
+        let now = Timestamp::now().as_second();
+        let candidate = |(tally, session): (Tally, SessionId)| {
+            let matches =
+                tally.found != 0 && tally.found & required == required && !tally.is_ruled_out;
+            let head = self.head(session).filter(|_| matches)?;
+            let days_old = ((now - head.updated).max(0) / 86_400) as f32;
+            let recency = 1.0 + RECENCY_BOOST / (1.0 + days_old / RECENCY_DAYS);
+            let boost = tally.boost.exp() * hints.boost(session, head) * recency;
+            let tier = match (tally.found_as_spelt == all, tally.found == all) {
+                (true, _) => Tier::Exact,
+                (_, true) => Tier::Close,
+                _ => Tier::Relevance,
+            };
+            let (missing, as_a_whole) = (all & !tally.found, SESSION_WEIGHT * tally.as_a_whole);
+            let score = (tally.best_messages + as_a_whole) * boost;
+            Some(Candidate {
+                session,
+                tier,
+                missing,
+                updated: head.updated,
+                as_a_whole,
+                boost,
+                score,
+            })
+        };
+        let mut candidates: Vec<_> =
+            self.tallies(evidence).into_iter().zip(0..).filter_map(candidate).collect();
+        self.sort(&mut candidates);
+        candidates
+    }
+
+    fn sort(&self, candidates: &mut [Candidate]) {
+        candidates.sort_unstable_by(|a, b| {
+            let by_merit = match self.query.order {
+                Order::Relevance => a.tier.cmp(&b.tier).then(b.score.total_cmp(&a.score)),
+                Order::Date => std::cmp::Ordering::Equal,
+            };
+            by_merit.then(b.updated.cmp(&a.updated)).then(a.session.cmp(&b.session))
+        });
+    }
+
+    /// Keeps the runs of one job from filling the page: further runs of a scheduled job or subagent
+    /// are left out, and further chats that open with the same prompt sink.
+    fn thin_repeats(&self, candidates: &mut Vec<Candidate>) {
+        let (mut runs, mut some_sank) = (HashMap::<u32, u32>::default(), false);
+        candidates.retain_mut(|candidate| {
+            let Some(head) = self.head(candidate.session).filter(|head| head.job != 0) else {
+                return true;
+            };
+            let runs = runs.entry(head.job).or_default();
+            *runs += 1;
+            if *runs > RUNS_SHOWN {
+                candidate.boost *= REPEAT_PENALTY;
+                candidate.score *= REPEAT_PENALTY;
+                some_sank = true;
+            }
+            *runs <= RUNS_SHOWN || head.is_chat || self.query.with_repeats
+        });
+        if some_sank {
+            self.sort(candidates);
+        }
+    }
+
+    fn score_passages(&self, candidates: &[Candidate], evidence: &[Evidence]) -> Vec<Ranked> {
+        let mut slots = vec![usize::MAX; self.heads.len()];
+        for (slot, candidate) in candidates.iter().enumerate() {
+            slots[candidate.session as usize] = slot;
+        }
+        let mut marks: Vec<Vec<Mark>> = vec![Vec::new(); candidates.len()];
+        for (clause, evidence) in
+            evidence.iter().enumerate().filter(|(_, it)| it.need != Need::Excluded)
+        {
+            let rarity = self.rarity(evidence);
+            for sighting in self.admitted(evidence) {
+                if let Some(marks) = marks.get_mut(slots[sighting.place.session() as usize]) {
+                    let (place, is_scored) = (sighting.place, evidence.is_scored());
+                    marks.push(Mark {
+                        place,
+                        clause,
+                        worth: rarity * sighting.strength,
+                        is_scored,
+                    });
+                }
+            }
+        }
+        let rank = |(candidate, marks): (&Candidate, Vec<Mark>)| {
+            let passage = Passage::best(marks, evidence.len());
+            Ranked {
+                session: candidate.session,
+                tier: candidate.tier,
+                score: (passage.score + candidate.as_a_whole) * candidate.boost,
+                count: passage.matching_messages,
+                best_positions: passage.positions,
+                missing: candidate.missing,
+            }
+        };
+        candidates.iter().zip(marks).map(rank).collect()
+    }
+
+    fn rarity(&self, evidence: &Evidence) -> f32 {
+        rarity(evidence.sightings.len(), self.documents)
+    }
+}
+
+/// BM25's inverse document frequency.
+fn rarity(holders: usize, of: f32) -> f32 {
+    let holders = (holders as f32).min(of);
+    (1.0 + (of - holders + 0.5) / (holders + 0.5)).ln()
+}
+
+/// One clause, met in one message of a session.
+#[derive(Clone, Copy)]
+struct Mark {
+    place: Place,
+    clause: usize,
+    worth: f32,
+    /// If not, it only helps to choose which message to show.
+    is_scored: bool,
+}
+
+struct Passage {
+    score: f32,
+    positions: Vec<u32>,
+    matching_messages: u32,
+}
+
+impl Passage {
+    /// The title counts as part of every passage.
+    fn best(mut marks: Vec<Mark>, clauses: usize) -> Self {
+        let mut in_title = vec![0f32; clauses];
+        for mark in marks.extract_if(.., |mark| mark.place.voice() == Voice::Title) {
+            if mark.is_scored {
+                in_title[mark.clause] = in_title[mark.clause].max(mark.worth);
+            }
+        }
+        marks.sort_unstable_by_key(|mark| mark.place);
+        let messages: Vec<&[Mark]> = marks.chunk_by(|a, b| a.place == b.place).collect();
+
+        let (mut score, mut worths) = (in_title.iter().sum::<f32>(), Vec::new());
+        let mut merits = Vec::with_capacity(messages.len());
+        for (index, message) in messages.iter().enumerate() {
+            let reach = NEARNESS.len() - 1;
+            let around =
+                &messages[index.saturating_sub(reach)..messages.len().min(index + reach + 1)];
+            worths.clone_from(&in_title);
+            for mark in around.iter().copied().flatten().filter(|mark| mark.is_scored) {
+                let distance = mark.place.position().abs_diff(message[0].place.position());
+                let nearness = NEARNESS.get(distance as usize).unwrap_or(&0.0);
+                worths[mark.clause] = worths[mark.clause].max(nearness * mark.worth);
+            }
+            let passage: f32 = worths.iter().sum();
+            score = score.max(passage);
+            merits.push(passage + message.iter().map(|mark| mark.worth).sum::<f32>());
+        }
+
+        let best_by = |merit: &dyn Fn(usize) -> f32| {
+            (0..messages.len())
+                .rev()
+                .filter(|&it| merit(it) > 0.0)
+                .max_by(|&a, &b| merit(a).total_cmp(&merit(b)))
+        };
+        let first = best_by(&|index| merits[index]);
+        let second = first.and_then(|first| {
+            let is_shown =
+                |mark: &Mark| messages[first].iter().any(|shown| shown.clause == mark.clause);
+            let adds_a_word = |index: usize| !messages[index].iter().all(is_shown);
+            best_by(&|index| {
+                merits[index]
+                    * f32::from(index != first)
+                    * if adds_a_word(index) { 10.0 } else { 1.0 }
+            })
+        });
+        let positions =
+            [first, second].into_iter().flatten().map(|it| messages[it][0].place.position());
+        Self {
+            score,
+            positions: positions.collect(),
+            matching_messages: (messages.len() as u32).max(1),
+        }
+    }
+}

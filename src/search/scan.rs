@@ -1,0 +1,57 @@
+//! Reads every message, for what the index cannot find: a regular expression, or bare punctuation.
+
+use anyhow::Result;
+use rayon::prelude::*;
+use regex::{Regex, RegexBuilder};
+
+use super::Query;
+use super::clause::Clause;
+use crate::advice::Advice;
+use crate::archive::{Archive, Row};
+use crate::index::{Match, Place, Voice};
+
+const MESSAGES_PER_TASK: usize = 4096;
+
+/// The pattern to scan for, if the query needs a scan.
+pub fn pattern(query: &Query, clauses: &[Clause]) -> Result<Option<Regex>> {
+    let pattern = match query.text.as_str() {
+        text if query.is_regex => text.to_owned(),
+        _ if clauses.iter().any(|clause| clause.need.is_sought()) => return Ok(None),
+        text => {
+            let unquoted = text.strip_prefix('"').and_then(|text| text.strip_suffix('"'));
+            regex::escape(unquoted.filter(|text| !text.is_empty()).unwrap_or(text))
+        }
+    };
+    let built = RegexBuilder::new(&pattern).case_insensitive(true).multi_line(true).build();
+    let regex = built.map_err(|error| {
+        let error = error.to_string();
+        let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        Advice::new(format!("`{pattern}` is not a regular expression: {cause}"))
+            .hint("put a backslash before a special character, or search without --re")
+    })?;
+    Ok(Some(regex))
+}
+
+pub fn matches(archive: &Archive, pattern: &Regex) -> Result<Vec<Match>> {
+    let (file, last) = (archive.file(), archive.position()?.message);
+    let starts: Vec<i64> = (1..=last).step_by(MESSAGES_PER_TASK).collect();
+    let scan = |first: i64| {
+        let (pattern, mut found) = (pattern.clone(), Vec::new());
+        let ids = first..=first + MESSAGES_PER_TASK as i64 - 1;
+        Archive::open(file)?.each_searchable(ids, |Row { session, message }| {
+            let in_path = message.path.is_some_and(|path| pattern.is_match(&path));
+            let count = pattern.find_iter(&message.text).take(10).count() + usize::from(in_path);
+            if count > 0 {
+                let place = Place::new(session, message.number - 1, Voice::Message(message.role));
+                found.push(Match {
+                    place,
+                    count: count as u32,
+                    length: (message.text.len() / 6) as u32,
+                });
+            }
+            Ok(())
+        })?;
+        Ok(found)
+    };
+    Ok(starts.into_par_iter().map(scan).collect::<Result<Vec<_>>>()?.concat())
+}

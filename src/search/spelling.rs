@@ -1,0 +1,125 @@
+//! Widens each word to its other forms and, if the history hardly has it, to what was probably meant.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::clause::{Clause, Need, Variant};
+use super::english;
+use crate::index::Reader;
+
+const OTHER_FORM: f32 = 0.85;
+const CORRECTED: f32 = 0.7;
+/// A word in this few messages may be a typo that was also made before.
+const RARE: u64 = 2;
+const MOST_CORRECTIONS: usize = 3;
+const MOST_COMPLETIONS: usize = 8;
+
+#[derive(Debug, Serialize)]
+pub struct Correction {
+    pub typed: String,
+    pub corrected: String,
+}
+
+/// Adds variants to the clauses, and returns the likeliest correction of each word that got any.
+pub fn expand(
+    clauses: &mut [Clause],
+    index: &Reader,
+    is_unfinished: bool,
+) -> Result<Vec<Correction>> {
+    let last = clauses.iter().rposition(|clause| clause.need == Need::Wanted);
+    let mut corrections = Vec::new();
+    for (number, clause) in clauses.iter_mut().enumerate() {
+        let [word] = &clause.variants[0].words.clone()[..] else { continue };
+        if !matches!(clause.need, Need::Wanted | Need::Optional) && clause.word().is_none() {
+            continue;
+        }
+        add_forms(clause, word, OTHER_FORM, false, index)?;
+        if is_hash(word) {
+            let longer = commonest(index.completions(word)?, MOST_COMPLETIONS);
+            clause.variants.extend(longer.into_iter().map(|hash| Variant::new(vec![hash], 1.0)));
+        }
+        if clause.need != Need::Wanted {
+            continue;
+        }
+
+        let mut frequency = 0;
+        for variant in &clause.variants {
+            match &variant.words[..] {
+                [word] => frequency += index.frequency(word)?,
+                parts if frequency <= RARE => index.each_match(parts, |_| frequency += 1)?,
+                _ => {}
+            }
+        }
+        let mut meant =
+            if frequency <= RARE { respellings(word, frequency, index)? } else { Vec::new() };
+        let is_cut_short = is_unfinished || (frequency <= RARE && word.chars().count() >= 3);
+        if Some(number) == last && is_cut_short {
+            let completions = commonest(index.completions(word)?, MOST_COMPLETIONS);
+            meant.splice(..0, completions);
+        }
+        meant.retain(|word| clause.variants.iter().all(|variant| variant.words != [word.as_str()]));
+        for (rank, word) in meant.iter().enumerate() {
+            let weight = if rank == 0 { CORRECTED } else { CORRECTED * OTHER_FORM };
+            clause.variants.push(Variant {
+                words: vec![word.clone()],
+                weight,
+                is_correction: true,
+            });
+        }
+        if let Some(corrected) = meant.into_iter().next() {
+            add_forms(clause, &corrected, CORRECTED * OTHER_FORM, true, index)?;
+            corrections.push(Correction { typed: clause.typed.clone(), corrected });
+        }
+    }
+    Ok(corrections)
+}
+
+fn add_forms(
+    clause: &mut Clause,
+    word: &str,
+    weight: f32,
+    is_correction: bool,
+    index: &Reader,
+) -> Result<()> {
+    for form in english::forms(word) {
+        if index.frequency(&form)? > 0
+            && clause.variants.iter().all(|it| it.words != [form.as_str()])
+        {
+            clause.variants.push(Variant { words: vec![form], weight, is_correction });
+        }
+    }
+    Ok(())
+}
+
+/// Words a slip away. One that does occur is taken for a typo only beside a far commoner one. Words
+/// with digits are left alone: the next error code or port is another thing altogether.
+fn respellings(word: &str, frequency: u64, index: &Reader) -> Result<Vec<String>> {
+    let length = word.chars().count();
+    if length < 4 || word.contains(|letter: char| letter.is_ascii_digit()) {
+        return Ok(Vec::new());
+    }
+    let mut near = index.near(word, 1)?;
+    near.retain(|other, count| other != word && *count > 10 * frequency);
+    if near.is_empty() && frequency == 0 && (8..=32).contains(&length) {
+        near = index.near(word, 2)?;
+    }
+    Ok(commonest(near, MOST_CORRECTIONS))
+}
+
+/// The start of a commit hash, or of another id in hex.
+fn is_hash(word: &str) -> bool {
+    let has = |test: fn(&u8) -> bool| word.as_bytes().iter().any(test);
+    let is_telling = word.len() >= 7
+        || (word.len() >= 5 && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic));
+    is_telling && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn commonest(words: HashMap<String, u64>, count: usize) -> Vec<String> {
+    let mut words: Vec<_> =
+        words.into_iter().map(|(word, frequency)| (Reverse(frequency), word)).collect();
+    words.sort_unstable();
+    words.into_iter().take(count).map(|(_, word)| word).collect()
+}

@@ -1,0 +1,137 @@
+//! Sessions as rows of a list, and as hits of a search.
+
+use std::io::Write;
+
+use anyhow::Result;
+use deja_adapters::{Kind, Role};
+use jiff::tz::TimeZone;
+use unicode_width::UnicodeWidthStr;
+
+use super::style::{AGENT, BAD, FAINT, MATCH, PROJECT, STRONG, WARNING, paint};
+use super::text::{age, clean, counted, cut, fit, start_within};
+use crate::archive::Session;
+use crate::history::History;
+use crate::search::{Hit, Snippet, Tier};
+
+const WIDEST_PROJECT: usize = 20;
+const ROLE_COLUMNS: usize = 11;
+
+pub struct Printer<'a> {
+    history: &'a History,
+    zone: TimeZone,
+    /// `None` in a pipe, where nothing is cut.
+    width: Option<usize>,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(history: &'a History) -> Self {
+        Self { history, zone: history.config.environment.time_zone(), width: super::width() }
+    }
+
+    pub fn id(&self, session: &Session) -> Result<String> {
+        match self.width {
+            Some(_) => self.history.short_id(session),
+            None => self.history.whole_id(session),
+        }
+    }
+
+    pub fn rows(&self, out: &mut impl Write, sessions: &[Session]) -> Result<()> {
+        let widest_project = if self.width.is_some() { WIDEST_PROJECT } else { usize::MAX };
+        let cells = |session: &Session| {
+            let project = cut(session.project.as_deref().unwrap_or("-"), widest_project);
+            let id = clean(&self.id(session)?).into_owned();
+            Ok([id, session.agent.clone(), project, age(session.updated, &self.zone)])
+        };
+        let rows: Vec<[String; 4]> = sessions.iter().map(cells).collect::<Result<_>>()?;
+        let widths = [0, 1, 2, 3]
+            .map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+        let used = widths.iter().map(|width| width + 2).sum::<usize>();
+        for (session, row) in sessions.iter().zip(rows) {
+            for ((cell, width), style) in row.iter().zip(widths).zip([FAINT, AGENT, PROJECT, FAINT])
+            {
+                write!(out, "{}  ", paint(style, fit(cell, width)))?;
+            }
+            writeln!(out, "{}", self.headline(session, used, anstyle::Style::new()))?;
+        }
+        Ok(())
+    }
+
+    pub fn hit(&self, out: &mut impl Write, hit: &Hit) -> Result<()> {
+        let session = &hit.session;
+        writeln!(out, "{}", self.headline(session, 0, STRONG))?;
+        let mut facts = vec![paint(AGENT, &session.agent).to_string()];
+        facts.extend(session.project.as_deref().map(|it| paint(PROJECT, clean(it)).to_string()));
+        let plain = [
+            age(session.updated, &self.zone),
+            clean(&self.id(session)?).into_owned(),
+            counted(hit.count, "match"),
+        ];
+        facts.extend(plain.map(|fact| paint(FAINT, fact).to_string()));
+        match hit.tier {
+            Tier::Exact => {}
+            Tier::Close => facts.push(paint(WARNING, "close spelling").to_string()),
+            Tier::Relevance => facts.push(
+                paint(WARNING, format!("lacks {}", cut(&hit.missing.join(", "), 40))).to_string(),
+            ),
+        }
+        writeln!(out, "  {}", facts.join(&paint(FAINT, " · ").to_string()))?;
+        for snippet in &hit.snippets {
+            let room = self.width.map_or(usize::MAX, |width| width.saturating_sub(ROLE_COLUMNS));
+            writeln!(
+                out,
+                "  {} {}",
+                paint(FAINT, fit(speaker(snippet.role), ROLE_COLUMNS - 3)),
+                highlighted(snippet, room)
+            )?;
+        }
+        Ok(())
+    }
+
+    /// The title and its marks, in what is left of a line after `used` columns.
+    fn headline(&self, session: &Session, used: usize, style: anstyle::Style) -> String {
+        let marks = [
+            (session.kind != Kind::Chat).then(|| (FAINT, session.kind.to_string())),
+            session.archived.then(|| (FAINT, "archived".to_owned())),
+            session.deleted.then(|| (BAD, "deleted".to_owned())),
+        ];
+        let used = used + marks.iter().flatten().map(|(_, mark)| mark.len() + 3).sum::<usize>();
+        let room = self.width.map_or(usize::MAX, |width| width.saturating_sub(used).max(10));
+        let title = paint(style, cut(title(session), room)).to_string();
+        marks.into_iter().flatten().fold(title, |line, (style, mark)| {
+            format!("{line} {}", paint(style, format!("[{mark}]")))
+        })
+    }
+}
+
+pub fn title(session: &Session) -> &str {
+    session.title.as_deref().unwrap_or("(untitled)")
+}
+
+pub fn speaker(role: Role) -> &'static str {
+    match role {
+        Role::User => "you",
+        Role::Assistant => "agent",
+        Role::Reasoning => "thinking",
+        Role::Summary => "summary",
+        Role::Command => "command",
+        Role::Edit => "edit",
+        Role::Call => "call",
+        Role::Tool => "output",
+    }
+}
+
+/// The snippet within `columns`, starting later if its first match would not show otherwise.
+fn highlighted(snippet: &Snippet, columns: usize) -> String {
+    let text = &snippet.text;
+    let first = snippet.highlights.first().cloned().unwrap_or_default();
+    let start = if text[..first.end].width() < columns { 0 } else { first.start };
+    let mut line = if start > 0 { "…".to_owned() } else { String::new() };
+    let end = start + start_within(&text[start..], columns.saturating_sub(1 + line.width())).len();
+    let mut cursor = start;
+    for span in snippet.highlights.iter().filter(|span| span.start < end) {
+        let marked = &text[span.start..span.end.min(end)];
+        line += &format!("{}{}", clean(&text[cursor..span.start]), paint(MATCH, clean(marked)));
+        cursor = span.start + marked.len();
+    }
+    line + &clean(&text[cursor..end]) + if end < text.len() { "…" } else { "" }
+}

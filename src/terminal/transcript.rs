@@ -1,0 +1,162 @@
+//! A session, laid out for reading.
+
+use std::io::{self, Write};
+
+use anstyle::Style;
+use deja_adapters::{Relation, Role};
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+
+use super::sessions::{speaker, title};
+use super::style::{AGENT, BAD, FAINT, GOOD, PLAIN, PROJECT, STRONG, USER, WARNING, paint};
+use super::text::{clean, clean_lines, counted, cut};
+use crate::archive::{Message, Session};
+
+/// How many lines of a folded text show at its start and at its end.
+const OUTPUT_FOLD: (usize, usize) = (6, 4);
+const DIFF_FOLD: (usize, usize) = (40, 10);
+const WIDEST_FOLDED_LINE: usize = 400;
+
+pub struct Transcript {
+    zone: TimeZone,
+    /// The day of the last time that was written, so that the next need not repeat it.
+    day: Option<Date>,
+}
+
+impl Transcript {
+    pub fn new(zone: TimeZone) -> Self {
+        Self { zone, day: None }
+    }
+
+    pub fn header(
+        &self,
+        out: &mut dyn Write,
+        session: &Session,
+        children: &[Session],
+    ) -> io::Result<()> {
+        writeln!(out, "{}", paint(STRONG, clean(title(session))))?;
+        let local = |time| self.zone.to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string();
+        let facts = [
+            Some(session.id.clone()),
+            session.started.map(local),
+            Some(counted(session.message_count, "message")),
+            session.model.as_ref().map(|model| model.id.clone()),
+            session.profile.as_ref().map(|profile| format!("profile {profile}")),
+            session.channel.clone(),
+        ];
+        let facts: Vec<String> = facts.into_iter().flatten().collect();
+        writeln!(
+            out,
+            "{} {}",
+            paint(AGENT, &session.agent),
+            paint(FAINT, format!("· {}", clean(&facts.join(" · "))))
+        )?;
+        if let Some(cwd) = &session.cwd {
+            let branch =
+                session.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
+            writeln!(out, "{}{}", paint(PROJECT, clean(cwd)), paint(FAINT, clean(&branch)))?;
+        }
+        if let (Some(relation), Some(parent)) = (session.relation, &session.parent) {
+            writeln!(out, "{}", paint(FAINT, format!("{relation} of {}", clean(parent))))?;
+        }
+        for child in children {
+            let relation = child.relation.unwrap_or(Relation::Fork);
+            writeln!(
+                out,
+                "{}",
+                paint(FAINT, cut(&format!("{relation}: {}  {}", child.id, title(child)), 100))
+            )?;
+        }
+        if session.deleted {
+            writeln!(out, "{}", paint(BAD, "deleted in its agent; this is deja's copy"))?;
+        }
+        Ok(())
+    }
+
+    pub fn message(
+        &mut self,
+        out: &mut dyn Write,
+        message: &Message,
+        unfolded: bool,
+    ) -> io::Result<()> {
+        let fold = |fold| (!unfolded).then_some(fold);
+        let text = message.text.trim_end().trim_start_matches(['\n', '\r']);
+        if message.role == Role::Tool {
+            return body(out, text, "  │ ", fold(OUTPUT_FOLD), |_| FAINT);
+        }
+
+        let style = match message.role {
+            Role::User => USER,
+            Role::Assistant => AGENT.bold(),
+            _ => STRONG.dimmed(),
+        };
+        write!(out, "\n{}", paint(style, speaker(message.role)))?;
+        if let Some(path) = &message.path {
+            write!(out, " {}", paint(PROJECT, clean(path)))?;
+        }
+        if let Some(code) = message.exit_code {
+            write!(
+                out,
+                " {}",
+                paint(if code == 0 { GOOD } else { BAD.bold() }, format!("exit {code}"))
+            )?;
+        }
+        write!(out, "  {}", paint(FAINT, format!("#{}{}", message.number, self.time(message))))?;
+        if !message.active {
+            write!(out, "  {}", paint(WARNING, "(inactive: compacted or rewound)"))?;
+        }
+        writeln!(out)?;
+
+        match message.role {
+            Role::Command => body(out, &format!("$ {text}"), "  ", fold(DIFF_FOLD), |_| STRONG),
+            Role::Edit => body(out, text, "  ", fold(DIFF_FOLD), diff_style),
+            Role::Call => body(out, text, "  ", fold(OUTPUT_FOLD), |_| PLAIN),
+            Role::Reasoning => body(out, text, "  ", fold(OUTPUT_FOLD), |_| FAINT.italic()),
+            _ => body(out, text, "  ", None, |_| PLAIN),
+        }
+    }
+
+    fn time(&mut self, message: &Message) -> String {
+        let Some(time) = message.time.map(|time| self.zone.to_datetime(time)) else {
+            return String::new();
+        };
+        let is_new_day = self.day.replace(time.date()) != Some(time.date());
+        time.strftime(if is_new_day { "  %b %-d %H:%M" } else { "  %H:%M" }).to_string()
+    }
+}
+
+fn body(
+    out: &mut dyn Write,
+    text: &str,
+    margin: &str,
+    fold: Option<(usize, usize)>,
+    style: fn(&str) -> Style,
+) -> io::Result<()> {
+    let count = text.lines().count();
+    let hidden = fold
+        .filter(|(start, end)| count > start + end + 2)
+        .map_or(0..0, |(start, end)| start..count - end);
+    for (number, line) in clean_lines(text).enumerate() {
+        if !hidden.contains(&number) {
+            let is_cut = fold.is_some() && line.len() > 4 * WIDEST_FOLDED_LINE;
+            let line = if is_cut { cut(&line, WIDEST_FOLDED_LINE).into() } else { line };
+            writeln!(out, "{}{}", paint(FAINT, margin), paint(style(&line), &line))?;
+        } else if number == hidden.start {
+            writeln!(
+                out,
+                "{}",
+                paint(FAINT, format!("{margin}… {} more lines (--full shows them)", hidden.len()))
+            )?;
+        }
+    }
+    Ok(())
+}
+
+fn diff_style(line: &str) -> Style {
+    match line.as_bytes().first() {
+        Some(b'+') => GOOD,
+        Some(b'-') => BAD,
+        Some(b'@') => PROJECT,
+        _ => PLAIN,
+    }
+}

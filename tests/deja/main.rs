@@ -1,0 +1,3 @@
+//! The real binary in a scratch home, with a module for each feature.
+
+mod support;

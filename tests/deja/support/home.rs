@@ -1,0 +1,142 @@
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::{fmt, fs};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// An empty home folder. deja sees no variable of the caller's but `PATH`.
+pub struct Home {
+    folder: TempDir,
+    variables: BTreeMap<String, OsString>,
+}
+
+impl Home {
+    pub fn new() -> Self {
+        let mut home = Self { folder: TempDir::new().unwrap(), variables: BTreeMap::new() };
+        home.set("HOME", home.root());
+        home.set("PATH", std::env::var_os("PATH").unwrap());
+        home.set("TZ", "UTC");
+        home
+    }
+
+    pub fn with_fixtures(names: &[&str]) -> Self {
+        let home = Self::new();
+        names.iter().for_each(|name| deja_fixtures::lay_out(name, &home.root()).unwrap());
+        home
+    }
+
+    pub fn root(&self) -> PathBuf {
+        self.folder.path().canonicalize().unwrap()
+    }
+
+    pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
+        self.root().join(relative)
+    }
+
+    pub fn set(&mut self, variable: &str, value: impl AsRef<OsStr>) {
+        self.variables.insert(variable.to_owned(), value.as_ref().to_owned());
+    }
+
+    pub fn unset(&mut self, variable: &str) {
+        self.variables.remove(variable);
+    }
+
+    /// Writes a file, with the folders above it.
+    pub fn write(&self, relative: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(relative);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, contents).unwrap();
+        path
+    }
+
+    /// Any program, in this home's environment.
+    pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.variables).current_dir(self.root()).stdin(Stdio::null());
+        command
+    }
+
+    pub fn deja(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_deja"));
+        command.args(arguments);
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Run {
+        self.finished(self.deja(arguments).output().unwrap())
+    }
+
+    /// What a run printed, with this home's path as `~`.
+    pub fn finished(&self, output: Output) -> Run {
+        let text =
+            |bytes| String::from_utf8(bytes).unwrap().replace(self.root().to_str().unwrap(), "~");
+        Run { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    /// Runs a command that must succeed.
+    #[track_caller]
+    pub fn ok(&self, arguments: &[&str]) -> Run {
+        let run = self.run(arguments);
+        assert_eq!(run.code, Some(0), "deja {arguments:?}\n{run}");
+        run
+    }
+
+    #[track_caller]
+    pub fn json(&self, arguments: &[&str]) -> Value {
+        let (command, rest) = arguments.split_at(1);
+        serde_json::from_str(&self.ok(&[command, &["--json"], rest].concat()).stdout).unwrap()
+    }
+
+    /// The ids of the hits, best first.
+    #[track_caller]
+    pub fn search(&self, arguments: &[&str]) -> Vec<String> {
+        let hits = self.json(&[&["search"], arguments].concat())["hits"].take();
+        hits.as_array().unwrap().iter().map(|hit| text(&hit["session"]["id"])).collect()
+    }
+
+    #[track_caller]
+    pub fn list(&self, arguments: &[&str]) -> Vec<String> {
+        let sessions = self.json(&[&["list"], arguments].concat())["sessions"].take();
+        sessions.as_array().unwrap().iter().map(|session| text(&session["id"])).collect()
+    }
+
+    #[track_caller]
+    pub fn session(&self, id: &str) -> Value {
+        self.json(&["show", id])["session"].take()
+    }
+
+    /// Each message as `role: text`, or `role (inactive): text`.
+    #[track_caller]
+    pub fn transcript(&self, id: &str) -> Vec<String> {
+        let line = |message: &Value| {
+            let mark = if message["active"] == true { "" } else { " (inactive)" };
+            format!("{}{mark}: {}", text(&message["role"]), text(&message["text"]))
+        };
+        self.session(id)["messages"].as_array().unwrap().iter().map(line).collect()
+    }
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap().to_owned()
+}
+
+/// Displays as the screen would show it, with the exit status.
+pub struct Run {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl fmt::Display for Run {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}{}", self.stdout, self.stderr)?;
+        match self.code {
+            Some(0) => Ok(()),
+            Some(code) => write!(out, "[exit {code}]"),
+            None => write!(out, "[killed]"),
+        }
+    }
+}
