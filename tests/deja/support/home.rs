@@ -2,10 +2,16 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::time::SystemTime;
 use std::{fmt, fs};
 
 use serde_json::Value;
 use tempfile::TempDir;
+use walkdir::WalkDir;
+use xxhash_rust::xxh3::xxh3_64;
+
+/// The folders of a home in which deja keeps its own files.
+const OWN_FOLDERS: [&str; 3] = [".cache", ".config", ".local"];
 
 /// An empty home folder. deja sees no variable of the caller's but `PATH`.
 pub struct Home {
@@ -50,6 +56,24 @@ impl Home {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, contents).unwrap();
         path
+    }
+
+    /// When each of the agents' files and folders was modified, and a hash of each file.
+    pub fn fingerprint(&self) -> BTreeMap<PathBuf, (SystemTime, Option<u64>)> {
+        // Closing a database file in this process would drop the locks of a running `Hermes`.
+        let hash = |file: &Path| xxh3_64(&self.program("cat").arg(file).output().unwrap().stdout);
+        let own = OWN_FOLDERS.map(|folder| self.path(folder));
+        WalkDir::new(self.root())
+            .min_depth(1)
+            .into_iter()
+            .map(|entry| entry.unwrap().path().to_owned())
+            .filter(|path| !own.iter().any(|folder| path.starts_with(folder)))
+            .map(|path| {
+                let modified = path.symlink_metadata().unwrap().modified().unwrap();
+                let hash = path.is_file().then(|| hash(&path));
+                (path, (modified, hash))
+            })
+            .collect()
     }
 
     /// Any program, in this home's environment.

@@ -1,5 +1,16 @@
 //! A scratch home to run deja in, and writers of each agent's history to fill it.
 
+mod claude;
+mod clock;
+mod codex;
+mod hermes;
 mod home;
+mod json_lines;
 
+pub use claude::Claude;
+pub use codex::Codex;
+pub use hermes::Hermes;
 pub use home::{Home, Run};
+
+/// Where a session ran, unless a test says otherwise.
+const DEFAULT_CWD: &str = "/work/shop";
