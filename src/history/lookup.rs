@@ -45,8 +45,7 @@ impl History {
     pub fn find(&self, text: &str, agent: Option<&str>, lookup: Lookup) -> Result<Session> {
         let mut by_prefix = Vec::new();
         for typed in TypedId::readings(text, agent) {
-            // deja-vu shortens ids in the middle.
-            let (start, end) = typed.id.split_once('…').unwrap_or((typed.id, ""));
+            let (start, end) = ends(typed.id);
             let mut found = self.archive.sessions_with_id(start, end)?;
             found.retain(|session| typed.allows(&session.agent));
             if found.iter().any(|session| session.id == typed.id) {
@@ -74,7 +73,7 @@ impl History {
     /// The shortest form of the id that is safe to print: it names this session alone.
     pub fn short_id(&self, session: &Session) -> Result<String> {
         let neighbours = self.archive.neighbouring_ids(session)?;
-        if neighbours.contains(&session.id) {
+        if needs_agent(session, &neighbours) {
             return Ok(session.to_string());
         }
         let shared = |other: &String| {
@@ -91,10 +90,10 @@ impl History {
         Ok(session.id[..session.id.ceil_char_boundary(length)].to_owned())
     }
 
-    /// The whole id, with the agent's name if another agent has the same one.
+    /// The whole id, with the agent's name where the id alone would not do.
     pub fn whole_id(&self, session: &Session) -> Result<String> {
-        let is_shared = self.archive.neighbouring_ids(session)?.contains(&session.id);
-        Ok(if is_shared { session.to_string() } else { session.id.clone() })
+        let neighbours = self.archive.neighbouring_ids(session)?;
+        Ok(if needs_agent(session, &neighbours) { session.to_string() } else { session.id.clone() })
     }
 
     /// The tombstones with this id or, failing that and if `or_prefix`, with ids that start with it.
@@ -114,7 +113,10 @@ impl History {
         };
         let exact = named(|id, typed| id == typed);
         Ok(if exact.is_empty() && or_prefix {
-            named(|id, typed| id.starts_with(typed))
+            named(|id, typed| {
+                let (start, end) = ends(typed);
+                id.starts_with(start) && id.ends_with(end)
+            })
         } else {
             exact
         })
@@ -137,4 +139,14 @@ impl History {
         }
         Err(advice.into())
     }
+}
+
+/// Whether the id alone would name another agent's session too, or pass for a flag.
+fn needs_agent(session: &Session, neighbours: &[String]) -> bool {
+    neighbours.contains(&session.id) || session.id.starts_with('-')
+}
+
+/// What a shortened id says of the whole one's start and end. deja-vu shortens in the middle.
+fn ends(shortened: &str) -> (&str, &str) {
+    shortened.split_once('…').unwrap_or((shortened, ""))
 }

@@ -11,6 +11,10 @@ pub fn quote(word: &str) -> String {
     {
         return quoted.into_owned();
     }
+    // Command substitution would drop a final line break.
+    if let Some(start) = word.strip_suffix('\n') {
+        return format!("{}'\n'", quote(start));
+    }
     let mut format = String::new();
     for byte in word.bytes() {
         match byte {

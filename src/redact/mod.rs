@@ -41,10 +41,19 @@ const MAX_PASSES: usize = 8;
 
 /// A custom pattern that is not a regular expression.
 #[derive(Debug, thiserror::Error)]
-#[error("the redaction pattern `{pattern}` is not a valid regular expression")]
+#[error("the redaction pattern `{pattern}` is not a valid regular expression: {reason}")]
 pub struct BadPattern {
     pattern: String,
-    source: regex::Error,
+    reason: String,
+}
+
+impl BadPattern {
+    fn new(pattern: &str, error: &regex::Error) -> Self {
+        // The lines above the reason draw the pattern again, with a caret under it.
+        let report = error.to_string();
+        let reason = report.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        Self { pattern: pattern.to_owned(), reason: reason.to_owned() }
+    }
 }
 
 /// The built-in rules, and the user's own.
@@ -58,7 +67,7 @@ impl Redactor {
     /// `[redacted:custom]`. Built-in rules are compiled later, each on its keyword's first hit.
     pub fn new(patterns: &[String]) -> Result<Self, BadPattern> {
         let compile = |pattern: &String| {
-            Regex::new(pattern).map_err(|source| BadPattern { pattern: pattern.clone(), source })
+            Regex::new(pattern).map_err(|error| BadPattern::new(pattern, &error))
         };
         Ok(Self { custom: patterns.iter().map(compile).collect::<Result<_, _>>()? })
     }

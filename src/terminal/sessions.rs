@@ -14,6 +14,7 @@ use crate::history::History;
 use crate::search::{Hit, Snippet, Tier};
 
 const WIDEST_PROJECT: usize = 20;
+const NARROWEST_TITLE: usize = 10;
 const ROLE_COLUMNS: usize = 11;
 
 pub struct Printer<'a> {
@@ -45,10 +46,15 @@ impl<'a> Printer<'a> {
         let rows: Vec<[String; 4]> = sessions.iter().map(cells).collect::<Result<_>>()?;
         let widths = [0, 1, 2, 3]
             .map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
-        let used = widths.iter().map(|width| width + 2).sum::<usize>();
+        let used_by = |count| widths[..count].iter().map(|width| width + 2).sum::<usize>();
+        // On a narrow terminal the last columns give way to the title. The id always stays.
+        let fits =
+            |&count: &usize| self.width.is_none_or(|it| used_by(count) + NARROWEST_TITLE <= it);
+        let shown = (1..=widths.len()).rfind(fits).unwrap_or(1);
+        let used = used_by(shown);
         for (session, row) in sessions.iter().zip(rows) {
-            for ((cell, width), style) in row.iter().zip(widths).zip([FAINT, AGENT, PROJECT, FAINT])
-            {
+            let styles = [FAINT, AGENT, PROJECT, FAINT];
+            for ((cell, width), style) in row[..shown].iter().zip(widths).zip(styles) {
                 write!(out, "{}  ", paint(style, fit(cell, width)))?;
             }
             writeln!(out, "{}", self.headline(session, used, anstyle::Style::new()))?;
@@ -95,7 +101,8 @@ impl<'a> Printer<'a> {
             session.deleted.then(|| (BAD, "deleted".to_owned())),
         ];
         let used = used + marks.iter().flatten().map(|(_, mark)| mark.len() + 3).sum::<usize>();
-        let room = self.width.map_or(usize::MAX, |width| width.saturating_sub(used).max(10));
+        let room =
+            self.width.map_or(usize::MAX, |width| width.saturating_sub(used).max(NARROWEST_TITLE));
         let title = paint(style, cut(title(session), room)).to_string();
         marks.into_iter().flatten().fold(title, |line, (style, mark)| {
             format!("{line} {}", paint(style, format!("[{mark}]")))
