@@ -36,9 +36,21 @@ impl Source {
         }
     }
 
+    /// Counts a SQLite log, if it exists, but not its change time: a reader that runs as root
+    /// moves that, because SQLite then sets the log's owner.
+    pub(crate) fn add_log(&mut self, path: &Path) {
+        if let Ok(log) = walkdir::metadata(path) {
+            self.include_with_times(&log, [log.mtime(), log.mtime_nsec(), 0, 0]);
+        }
+    }
+
     fn include(&mut self, file: &Metadata) {
         // The change time gives away a rewrite that put the old size and modification time back.
         let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()];
+        self.include_with_times(file, times);
+    }
+
+    fn include_with_times(&mut self, file: &Metadata, times: [i64; 4]) {
         let [a, b, c, d] = times.map(i64::to_le_bytes);
         let facts = [a, b, c, d, file.len().to_le_bytes(), file.ino().to_le_bytes()];
         self.stamp = xxh3_64_with_seed(facts.as_flattened(), self.stamp);

@@ -1,8 +1,11 @@
 //! The registry: one module and one row for each agent.
 
+mod hermes;
+
 use crate::Agent;
 
-pub static AGENTS: &[Agent] = &[];
+pub static AGENTS: &[Agent] =
+    &[Agent { id: "hermes", name: "Hermes", version: 1, adapter: &hermes::Hermes }];
 
 /// The agent with this id, in any letter case.
 pub fn agent(id: &str) -> Option<&'static Agent> {

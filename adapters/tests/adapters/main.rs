@@ -1,3 +1,5 @@
 //! Each adapter against its fixtures.
 
+mod hermes;
+mod sqlite;
 mod support;

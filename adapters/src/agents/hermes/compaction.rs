@@ -1,0 +1,153 @@
+//! A compaction writes copies of the first few turns, a summary, and copies of the last few. This
+//! finds the copies by where they lie, since equal text proves nothing: people do say "yes" twice.
+
+use std::collections::{HashMap, VecDeque};
+
+use super::rows::State;
+use super::turn::{Speaker, Turn};
+
+/// Hermes keeps three turns by default; the setting can be raised.
+const LONGEST_HEAD: usize = 256;
+
+/// The summary in a row and the message that shares the row, if it is a summary's row.
+pub(super) fn split_summary(text: &str, is_flagged: bool) -> Option<(&str, &str)> {
+    let (before, text) = split_prior_context(text).unwrap_or(("", text));
+    let body = match text.strip_prefix("[CONTEXT COMPACTION") {
+        Some(rest) => rest.split_once('\n').or(rest.split_once(']')).map_or("", |(_, body)| body),
+        None => text.strip_prefix("[CONTEXT SUMMARY]:").or(is_flagged.then_some(text))?,
+    };
+    let (summary, rest) = body.split_once("--- END OF CONTEXT SUMMARY").unwrap_or((body, ""));
+    let after = rest.split_once('\n').map_or("", |(_, after)| after);
+    Some((summary.trim(), if before.is_empty() { after.trim() } else { before }))
+}
+
+fn split_prior_context(text: &str) -> Option<(&str, &str)> {
+    let (_, rest) = text.strip_prefix("[PRIOR CONTEXT")?.split_once(']')?;
+    let (message, rest) = rest.split_once("[END OF PRIOR CONTEXT")?;
+    Some((message.trim(), rest.split_once(']')?.1.trim_start()))
+}
+
+/// Turns in order, each once.
+#[derive(Default)]
+pub(super) struct Conversation {
+    turns: Vec<Turn>,
+    /// How many of the first turns are the parent session's.
+    inherited: usize,
+    position_by_uid: HashMap<String, usize>,
+}
+
+impl Conversation {
+    /// One that carries on from a parent. Earlier ancestors do not matter: whatever of theirs can
+    /// be copied again, the parent has a copy of.
+    pub fn after(parent: Vec<Turn>) -> Self {
+        let mut conversation = Self::default();
+        conversation.extend(parent);
+        Self { inherited: conversation.turns.len(), ..conversation }
+    }
+
+    pub fn extend(&mut self, turns: Vec<Turn>) {
+        let mut pending = VecDeque::from(turns);
+        while let Some(turn) = pending.pop_front() {
+            if turn.speaker == Speaker::Summary {
+                self.drop_copied_head();
+                let originals = self.copied_tail(pending.make_contiguous());
+                self.merge(pending.drain(..originals.len()), &originals);
+            }
+            match self.original_of(&turn) {
+                Some(original) => self.merge([turn], &[original]),
+                None => {
+                    self.position_by_uid.extend(turn.uid.clone().zip(Some(self.turns.len())));
+                    self.turns.push(turn);
+                }
+            }
+        }
+    }
+
+    /// Whether something new was said after the last summary, so that no more copies can follow.
+    pub fn is_settled(&self) -> bool {
+        let Some(summary) = self.turns.iter().rposition(|turn| turn.speaker == Speaker::Summary)
+        else {
+            return true;
+        };
+        let (before, after) = self.turns.split_at(summary);
+        after[1..].iter().any(|turn| !before.iter().any(|earlier| repeats(turn, earlier)))
+    }
+
+    pub fn into_own_turns(mut self) -> Vec<Turn> {
+        self.turns.split_off(self.inherited)
+    }
+
+    /// Drops the longest run at the end that repeats the start.
+    fn drop_copied_head(&mut self) {
+        let end = self.turns.len();
+        let found = (self.inherited.max(end.saturating_sub(LONGEST_HEAD))..end).find_map(|start| {
+            let (earlier, run) = self.turns.split_at(start);
+            let mut matches = alignments(run, earlier, 0).map(|(originals, _)| originals);
+            Some((start, matches.find(|originals| originals.len() == run.len())?))
+        });
+        if let Some((start, originals)) = found {
+            let copies = self.turns.split_off(start);
+            self.merge(copies, &originals);
+        }
+    }
+
+    /// The positions of the longest run at the end that `following` begins by repeating.
+    fn copied_tail(&self, following: &[Turn]) -> Vec<usize> {
+        let Some(first) = following.first() else { return Vec::new() };
+        let starts = (0..self.turns.len()).filter(|&start| repeats(first, &self.turns[start]));
+        let runs = starts.flat_map(|start| alignments(following, &self.turns, start));
+        let complete = runs.filter(|(_, end)| *end == self.turns.len());
+        complete.map(|(originals, _)| originals).max_by_key(Vec::len).unwrap_or_default()
+    }
+
+    /// The turn that this one is a copy of, where that is plain from the turn itself.
+    fn original_of(&self, turn: &Turn) -> Option<usize> {
+        if turn.speaker == Speaker::Summary {
+            return self.turns.iter().rposition(|earlier| repeats(turn, earlier));
+        }
+        let position = *self.position_by_uid.get(turn.uid.as_ref()?)?;
+        repeats(turn, self.turns.get(position)?).then_some(position)
+    }
+
+    /// A turn keeps its first place and time, but is in the model's context if its last copy is.
+    fn merge(&mut self, copies: impl IntoIterator<Item = Turn>, originals: &[usize]) {
+        for (copy, &original) in copies.into_iter().zip(originals) {
+            self.turns[original].state = copy.state;
+        }
+    }
+}
+
+/// Matches the start of `run` with `turns` from `start` on, giving the positions matched and the
+/// one at which it stopped. A withdrawn turn was either undone, and so not copied, or replaced by
+/// its copy; both readings are tried.
+fn alignments(
+    run: &[Turn],
+    turns: &[Turn],
+    start: usize,
+) -> impl Iterator<Item = (Vec<usize>, usize)> {
+    [false, true].into_iter().map(move |withdrawn_were_copied| {
+        let mut originals = Vec::new();
+        for (position, turn) in turns.iter().enumerate().skip(start) {
+            let is_withdrawn = turn.state == State::Withdrawn;
+            if turn.speaker == Speaker::Summary || (is_withdrawn && !withdrawn_were_copied) {
+                continue;
+            }
+            if run.get(originals.len()).is_some_and(|next| repeats(next, turn)) {
+                originals.push(position);
+            } else if !is_withdrawn {
+                return (originals, position);
+            }
+        }
+        (originals, turns.len())
+    })
+}
+
+/// Calls and results are compared by id alone, because their copies may be cut short.
+fn repeats(copy: &Turn, original: &Turn) -> bool {
+    let is_same_result = copy.speaker == Speaker::Tool && copy.answers.is_some();
+    copy.speaker == original.speaker
+        && copy.answers == original.answers
+        && (is_same_result || copy.text.trim() == original.text.trim())
+        && copy.calls.iter().map(|call| &call.id).eq(original.calls.iter().map(|call| &call.id))
+        && copy.uid.as_ref().zip(original.uid.as_ref()).is_none_or(|(a, b)| a == b)
+}

@@ -1,0 +1,220 @@
+//! Reads only what changed. Hermes updates, deletes and inserts rows anew, so a highest id is not
+//! enough: each session has a [`Mark`] that the database is compared with.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::hash::{Hash, Hasher};
+use std::iter;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::compaction::Conversation;
+use super::database::{Outline, StateDb};
+use super::rows::{MessageRow, SessionRow};
+use super::turn::{self, Turn};
+use super::{details, transcript};
+use crate::{Parent, ReadError, Reading, Relation};
+
+/// An edit that keeps a row's length does not show in an outline. So this much text, from the most
+/// recently active sessions, is compared in full at every reading...
+const ROUTINE_AUDIT_BYTES: u64 = 2 << 20;
+
+/// ...and this much when nothing else explains why the file changed.
+const THOROUGH_AUDIT_BYTES: u64 = 256 << 20;
+
+/// How many ancestors are asked for a working directory. A damaged store can hold a cycle.
+const LONGEST_LINEAGE: usize = 256;
+
+/// The state in which a session was read.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+struct Mark {
+    details: u64,
+    outline: Option<u64>,
+    rows: usize,
+    content: u64,
+    /// Whether more rows would be new turns, rather than the rest of a compaction's copies.
+    settled: bool,
+}
+
+pub(super) fn read(
+    mut database: StateDb,
+    profile: Option<&str>,
+    reading: &mut Reading,
+) -> Result<(), ReadError> {
+    let mut sessions = HashMap::new();
+    for row in database.sessions()? {
+        match row {
+            Some(session) => drop(sessions.insert(session.id.clone(), session)),
+            None => reading.skip("a session has no id"),
+        }
+    }
+    let outlines = match database.survey() {
+        Ok(outlines) => Some(outlines),
+        Err(error) if error.is_transient() => return Err(error),
+        // Read one by one, the sessions that have no row on a damaged page are saved.
+        Err(_) => None,
+    };
+    Refresh { database, sessions: &sessions, outlines, profile, reading }.run()
+}
+
+struct Refresh<'a, 'r> {
+    database: StateDb<'a>,
+    sessions: &'a HashMap<String, SessionRow>,
+    outlines: Option<HashMap<String, Outline>>,
+    profile: Option<&'a str>,
+    reading: &'a mut Reading<'r>,
+}
+
+impl<'a> Refresh<'a, '_> {
+    fn run(mut self) -> Result<(), ReadError> {
+        let mut sessions: Vec<_> = self.sessions.values().collect();
+        sessions.sort_by_cached_key(|&session| {
+            let last_id = self.outline(session).map(|outline| outline.last_id);
+            Reverse((last_id, session.started, &session.id))
+        });
+        let (unchanged, changed): (Vec<_>, Vec<_>) =
+            sessions.into_iter().partition(|session| self.looks_unchanged(session));
+        let mut audit = if changed.is_empty() { THOROUGH_AUDIT_BYTES } else { ROUTINE_AUDIT_BYTES };
+        for session in changed {
+            self.read_or_skip(session)?;
+        }
+        for session in unchanged {
+            if audit == 0 {
+                self.reading.keep_session(&session.id);
+            } else {
+                audit = audit.saturating_sub(self.outline(session).map_or(0, |it| it.bytes));
+                self.read_or_skip(session)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn looks_unchanged(&self, session: &SessionRow) -> bool {
+        self.earlier_mark(session).zip(self.outline(session)).is_some_and(|(mark, outline)| {
+            mark.outline == Some(outline.fingerprint) && mark.details == self.details_hash(session)
+        })
+    }
+
+    fn read_or_skip(&mut self, session: &'a SessionRow) -> Result<(), ReadError> {
+        match self.read(session) {
+            Err(error) if !error.is_transient() => {
+                self.reading.skip(error);
+                self.reading.keep_session(&session.id);
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn read(&mut self, session: &'a SessionRow) -> Result<(), ReadError> {
+        let outline = self.outline(session);
+        let rows = self.database.messages(&session.id, outline)?;
+        let earlier = self.earlier_mark(session);
+        let mut mark = Mark {
+            details: self.details_hash(session),
+            outline: outline.map(|outline| outline.fingerprint),
+            rows: rows.len(),
+            content: hash(rows.as_slice()),
+            settled: earlier.is_some_and(|mark| mark.settled),
+        };
+        if earlier == Some(mark) {
+            self.reading.keep_session(&session.id);
+            return Ok(());
+        }
+
+        let mut details = details::describe(session, self.parent(session));
+        details.profile = self.profile.map(str::to_owned);
+        details.cwd = self.cwd(session)?;
+        let appended = earlier.and_then(|mark| appended_turns(&rows, mark));
+        let turns = match appended {
+            Some(turns) => {
+                self.reading.continue_session(&session.id);
+                turns
+            }
+            None => {
+                let mut conversation = self.inherited(session)?;
+                conversation.extend(turn::decode(&rows));
+                mark.settled = conversation.is_settled();
+                conversation.into_own_turns()
+            }
+        };
+        drop(rows);
+        *self.reading.details(&session.id) = details;
+        transcript::push(session, &turns, self.reading);
+        if let Ok(mark) = serde_json::to_string(&mark) {
+            self.reading.set_mark(&session.id, mark);
+        }
+        Ok(())
+    }
+
+    /// What a continuation may begin with copies of.
+    fn inherited(&mut self, session: &SessionRow) -> Result<Conversation, ReadError> {
+        let parent = self.parent_row(session).filter(|_| {
+            self.parent(session).is_some_and(|parent| parent.relation == Relation::Continuation)
+        });
+        let Some(parent) = parent else { return Ok(Conversation::default()) };
+        match self.database.messages(&parent.id, self.outline(parent)) {
+            Ok(rows) => Ok(Conversation::after(turn::decode(&rows))),
+            Err(error) if error.is_transient() => Err(error),
+            // The copies are then all that is left of those turns.
+            Err(_) => Ok(Conversation::default()),
+        }
+    }
+
+    /// Hermes often records no folder, but names one in the system prompt or for an ancestor.
+    fn cwd(&mut self, session: &'a SessionRow) -> Result<Option<String>, ReadError> {
+        let sessions = self.sessions;
+        let lineage = iter::successors(Some(session), |row| sessions.get(row.parent_id.as_ref()?));
+        for session in lineage.take(LONGEST_LINEAGE) {
+            let mut cwd = details::recorded_cwd(session);
+            if cwd.is_none() && session.has_system_prompt {
+                let prompt = self.database.system_prompt(&session.id)?;
+                cwd = prompt.as_deref().and_then(details::cwd_in_prompt);
+            }
+            if cwd.is_some() {
+                return Ok(cwd);
+            }
+        }
+        Ok(None)
+    }
+
+    fn outline(&self, session: &SessionRow) -> Option<Outline> {
+        Some(self.outlines.as_ref()?.get(&session.id).copied().unwrap_or(Outline::EMPTY))
+    }
+
+    fn earlier_mark(&self, session: &SessionRow) -> Option<Mark> {
+        serde_json::from_str(self.reading.earlier.marks.get(&session.id)?).ok()
+    }
+
+    fn parent_row(&self, session: &SessionRow) -> Option<&'a SessionRow> {
+        self.sessions.get(session.parent_id.as_ref()?)
+    }
+
+    fn parent(&self, session: &SessionRow) -> Option<Parent> {
+        details::parent(session, self.parent_row(session))
+    }
+
+    fn details_hash(&self, session: &SessionRow) -> u64 {
+        hash((session, self.parent(session).map(|parent| parent.relation as u8)))
+    }
+}
+
+/// The turns after those that the mark stands for, if they leave those as they were.
+fn appended_turns(rows: &[MessageRow], mark: Mark) -> Option<Vec<Turn>> {
+    let (known, new) = rows.split_at_checked(mark.rows)?;
+    if hash(known) != mark.content || !(mark.settled || new.is_empty()) {
+        return None;
+    }
+    let mut uids: HashSet<_> = known.iter().filter_map(|row| row.uid.as_ref()).collect();
+    let has_copies = new.iter().filter_map(|row| row.uid.as_ref()).any(|uid| !uids.insert(uid));
+    let turns = turn::decode(new);
+    (!has_copies && transcript::stands_alone(&turns)).then_some(turns)
+}
+
+/// Should a new compiler or platform hash differently, sessions are merely read once more.
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = Xxh3Default::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,206 @@
+//! Tool calls and their results.
+
+use std::iter;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::user_text;
+use crate::formats::{diff, tool_call};
+use crate::{Message, Role};
+
+pub(super) struct Call {
+    pub id: Option<String>,
+    name: String,
+    arguments: Value,
+}
+
+#[derive(Deserialize)]
+struct StoredCall {
+    id: Option<String>,
+    function: Option<Function>,
+    /// Some rows have the function's fields here instead.
+    #[serde(flatten)]
+    inline: Function,
+}
+
+#[derive(Deserialize)]
+struct Function {
+    name: Option<String>,
+    #[serde(default)]
+    arguments: Value,
+}
+
+#[derive(Default, Deserialize)]
+struct Arguments {
+    command: Option<String>,
+    path: Option<String>,
+    content: Option<String>,
+    old_string: Option<String>,
+    new_string: Option<String>,
+    patch: Option<String>,
+}
+
+impl Call {
+    /// The calls in a `tool_calls` column, or `None` if it is damaged.
+    pub fn parse_all(json: &str) -> Option<Vec<Self>> {
+        let calls: Option<Vec<StoredCall>> = serde_json::from_str(json).ok()?;
+        Some(calls.into_iter().flatten().map(Self::from).collect())
+    }
+}
+
+impl From<StoredCall> for Call {
+    fn from(call: StoredCall) -> Self {
+        let Function { name, arguments } = call.function.unwrap_or(call.inline);
+        let decoded = arguments.as_str().and_then(parse_whole_or_cut);
+        Self {
+            id: call.id.filter(|id| !id.is_empty()),
+            name: name.unwrap_or_default(),
+            arguments: decoded.unwrap_or(arguments),
+        }
+    }
+}
+
+/// What a call did. A command that was refused or an edit that failed is only a call.
+pub(super) fn actions(call: &Call, output: Option<&Output>) -> Vec<Message> {
+    let unknown = Outcome::default();
+    let outcome = output.map_or(&unknown, |output| &output.outcome);
+    let arguments = Arguments::deserialize(&call.arguments).unwrap_or_default();
+    let actions = match (call.name.as_str(), arguments) {
+        ("terminal", Arguments { command: Some(line), .. }) if !outcome.never_ran() => {
+            vec![Message::command(line, outcome.exit_code())]
+        }
+        _ if outcome.failed() => Vec::new(),
+        ("write_file", Arguments { path: Some(path), content: Some(content), .. }) => {
+            vec![Message::edit(path, diff::created(&content))]
+        }
+        ("patch", Arguments { path: Some(path), old_string: Some(old), new_string, .. })
+            if !old.is_empty() =>
+        {
+            // Hermes matches loosely and may replace many times, so its own diff is the truer one.
+            let intended = || diff::replaced(&old, &new_string.unwrap_or_default());
+            vec![Message::edit(path, outcome.hunks().map_or_else(intended, str::to_owned))]
+        }
+        ("patch", Arguments { patch: Some(patch), .. }) => diff::patch_edits(&patch),
+        _ => Vec::new(),
+    };
+    if actions.is_empty() {
+        return vec![Message::new(Role::Call, tool_call::describe(&call.name, &call.arguments))];
+    }
+    actions
+}
+
+/// The fields of a result that the terminal and file tools share.
+#[derive(Default, Deserialize)]
+struct Outcome {
+    #[serde(alias = "content")]
+    output: Option<String>,
+    error: Option<String>,
+    exit_code: Option<i32>,
+    status: Option<String>,
+    success: Option<bool>,
+    pid: Option<u64>,
+    diff: Option<String>,
+    #[serde(default)]
+    lint: Value,
+}
+
+impl Outcome {
+    fn never_ran(&self) -> bool {
+        let status = self.status.as_deref();
+        matches!(self.exit_code, Some(-1) | None)
+            && matches!(status, Some("blocked" | "disabled" | "pending_approval" | "error"))
+    }
+
+    fn failed(&self) -> bool {
+        self.success == Some(false) || self.error.as_ref().is_some_and(|error| !error.is_empty())
+    }
+
+    /// A start in the background says 0, which is not how the command ended.
+    fn exit_code(&self) -> Option<i32> {
+        self.exit_code.filter(|_| self.pid.is_none())
+    }
+
+    /// The diff without its file headers.
+    fn hunks(&self) -> Option<&str> {
+        let diff = self.diff.as_deref()?;
+        Some(diff[diff.find("\n@@")? + 1..].trim_end_matches('\n'))
+    }
+}
+
+/// The content of a `tool` row.
+pub(super) struct Output<'a> {
+    /// A string if the row is not JSON.
+    value: Value,
+    outcome: Outcome,
+    /// What the user typed while the tool ran.
+    interjections: Vec<&'a str>,
+}
+
+impl<'a> Output<'a> {
+    pub fn parse(text: &'a str) -> Self {
+        let (json, rest) = split_json(text).map_or((None, text), |(json, rest)| (Some(json), rest));
+        let (plain, interjections) = user_text::split_interjections(rest);
+        let value = json.or_else(|| spilled_preview(plain)).unwrap_or_else(|| plain.into());
+        let outcome = match &value {
+            Value::Object(_) => Outcome::deserialize(&value).unwrap_or_default(),
+            _ => Outcome { exit_code: stub_exit_code(plain), ..Outcome::default() },
+        };
+        Self { value, outcome, interjections }
+    }
+
+    pub fn messages(self, call: Option<&Call>) -> impl Iterator<Item = Message> {
+        let output = Message::new(Role::Tool, self.text(call.map_or("", |call| &call.name)));
+        let typed = self.interjections.into_iter().map(|text| Message::new(Role::User, text));
+        iter::once(output).chain(typed)
+    }
+
+    fn text(&self, tool: &str) -> String {
+        let Outcome { output, error, lint, .. } = &self.outcome;
+        let (output, error) = (output.as_deref(), error.as_deref());
+        let parts = match tool {
+            "terminal" | "read_file" if output.or(error).is_some() => [output, error],
+            // The rest repeats the edit.
+            "write_file" | "patch" if self.value.is_object() => [lint["output"].as_str(), error],
+            _ => return tool_call::describe("", &self.value).trim_start_matches('\n').to_owned(),
+        };
+        parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// The JSON that a result starts with, and the bracketed notes that Hermes put after it.
+fn split_json(text: &str) -> Option<(Value, &str)> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    let value = values.next()?.ok()?;
+    let notes = text[values.byte_offset()..].trim_start();
+    let is_result = match value {
+        Value::Object(_) => notes.is_empty() || notes.starts_with('['),
+        Value::Array(_) | Value::String(_) => notes.is_empty(),
+        _ => false,
+    };
+    is_result.then_some((value, notes))
+}
+
+/// The start of a result that was moved to a file. That file is not opened: a transcript could
+/// name any path.
+fn spilled_preview(text: &str) -> Option<Value> {
+    let (_, preview) = text.strip_prefix("<persisted-output>")?.split_once("\nPreview (")?;
+    let (preview, _) = preview.split_once('\n')?.1.rsplit_once("\n</persisted-output>")?;
+    let preview = preview.strip_suffix("\n...").unwrap_or(preview);
+    Some(parse_whole_or_cut(preview).unwrap_or_else(|| preview.into()))
+}
+
+/// JSON, or an object that was cut off within a string, perhaps in the middle of an escape.
+fn parse_whole_or_cut(json: &str) -> Option<Value> {
+    const LONGEST_ESCAPE: usize = r"\ud83d\ude80".len();
+    serde_json::from_str(json).ok().or_else(|| {
+        let starts = (0..LONGEST_ESCAPE).filter_map(|cut| json.get(..json.len().checked_sub(cut)?));
+        starts.map(|start| format!("{start}\"}}")).find_map(|json| serde_json::from_str(&json).ok())
+    })
+}
+
+/// From ``[terminal] ran `make` -> exit 2, 47 lines output``, which a compaction left of a result.
+fn stub_exit_code(text: &str) -> Option<i32> {
+    let (_, outcome) = text.strip_prefix("[terminal] ran ")?.rsplit_once("-> exit ")?;
+    outcome.split(',').next()?.parse().ok()
+}

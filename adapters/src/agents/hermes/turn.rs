@@ -1,0 +1,90 @@
+//! Rows, decoded. A row is one turn, unless it holds a summary and a message together.
+
+use jiff::Timestamp;
+
+use super::rows::{MessageRow, State};
+use super::tools::Call;
+use super::{compaction, content};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Speaker {
+    User,
+    Assistant,
+    Tool,
+    Summary,
+}
+
+pub(super) struct Turn {
+    pub speaker: Speaker,
+    pub text: String,
+    pub reasoning: Option<String>,
+    pub calls: Vec<Call>,
+    /// The id of the call that this is the result of.
+    pub answers: Option<String>,
+    pub time: Option<Timestamp>,
+    pub state: State,
+    /// Not meant for people, though the model sees it and a compaction copies it.
+    pub hidden: bool,
+    pub uid: Option<String>,
+    /// Why part of the row could not be read.
+    pub damage: Option<&'static str>,
+}
+
+impl Turn {
+    fn new(speaker: Speaker, text: String, row: &MessageRow) -> Self {
+        Self {
+            speaker,
+            text,
+            reasoning: None,
+            calls: Vec::new(),
+            answers: None,
+            time: row.time,
+            state: row.state,
+            hidden: false,
+            uid: None,
+            damage: None,
+        }
+    }
+
+    fn of_row(row: &MessageRow) -> Option<Self> {
+        let speaker = match row.role.as_str() {
+            "user" => Speaker::User,
+            "assistant" => Speaker::Assistant,
+            "tool" => Speaker::Tool,
+            _ => return None,
+        };
+        let text = content::text(&row.content);
+        let calls = row.tool_calls.as_deref().map_or(Some(Vec::new()), Call::parse_all);
+        let damage = match (&text, &calls) {
+            (None, _) => Some("a message's content is not valid JSON"),
+            (_, None) => Some("a message's tool calls are not valid JSON"),
+            _ => None,
+        };
+        Some(Self {
+            reasoning: row.reasoning.clone(),
+            calls: calls.unwrap_or_default(),
+            answers: row.tool_call_id.clone(),
+            hidden: row.hidden,
+            uid: row.uid.clone(),
+            damage,
+            ..Self::new(speaker, text.unwrap_or_default(), row)
+        })
+    }
+}
+
+pub(super) fn decode(rows: &[MessageRow]) -> Vec<Turn> {
+    let mut turns = Vec::with_capacity(rows.len());
+    for row in rows {
+        let Some(turn) = Turn::of_row(row) else { continue };
+        let summary_row = compaction::split_summary(&turn.text, row.is_summary);
+        let Some((summary, message)) = summary_row.filter(|_| turn.speaker != Speaker::Tool) else {
+            turns.push(turn);
+            continue;
+        };
+        turns.push(Turn::new(Speaker::Summary, summary.to_owned(), row));
+        if !message.is_empty() || !turn.calls.is_empty() {
+            turns.push(Turn { text: message.to_owned(), hidden: false, uid: None, ..turn });
+        }
+    }
+    turns
+}

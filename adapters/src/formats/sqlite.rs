@@ -1,0 +1,304 @@
+//! The one place that opens an agent's SQLite file.
+//!
+//! No single way of opening is safe: `mode=ro` creates or changes files beside a WAL database, and
+//! `immutable=1` misses the rows that are still in the log. [`Access`] picks by the files present.
+
+use std::borrow::Cow;
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+use std::{array, thread};
+
+use jiff::Timestamp;
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, OpenFlags, Row};
+use tempfile::TempDir;
+
+use crate::formats::time;
+use crate::{Environment, ReadError, Scan};
+
+const BUSY_TIMEOUT: Duration = Duration::from_millis(250);
+
+/// How often a query is tried while the files change under it.
+const ATTEMPTS: usize = 5;
+
+/// Two writes this close together can leave a file with the same modification time.
+const CLOCK_TICK: Duration = Duration::from_millis(10);
+
+/// Counts each database's log in its stamp, since commits may change nothing else.
+pub(crate) fn with_logs(mut scan: Scan) -> Scan {
+    for source in &mut scan.sources {
+        // The log of a linked database lies beside the link's target.
+        if let Ok(database) = source.path.canonicalize() {
+            source.add_log(&sibling(&database, "-wal"));
+        }
+    }
+    scan
+}
+
+pub(crate) struct Database<'a> {
+    path: PathBuf,
+    scratch: &'a Path,
+    opened: Option<Opened>,
+}
+
+impl<'a> Database<'a> {
+    pub(crate) fn open(path: &Path, environment: &'a Environment) -> Result<Self, ReadError> {
+        Ok(Self { path: path.canonicalize()?, scratch: &environment.scratch, opened: None })
+    }
+
+    /// Runs `query` on one consistent state of the database, again if a writer got in the way.
+    /// Keep it short: without a log, the agent cannot commit meanwhile.
+    pub(crate) fn read<T>(
+        &mut self,
+        query: impl Fn(&Connection) -> Result<T, ReadError>,
+    ) -> Result<T, ReadError> {
+        for _ in 0..ATTEMPTS {
+            let opened = match self.opened.take() {
+                Some(opened) => opened,
+                None => Opened::new(&self.path, self.scratch)?,
+            };
+            let outcome = opened.in_transaction(&query);
+            let protected = outcome.is_ok() && opened.access.takes_locks();
+            if protected || Files::of(&self.path) == opened.files {
+                self.opened = Some(opened);
+                return outcome;
+            }
+        }
+        Err(io::Error::other("the database kept changing while it was read").into())
+    }
+}
+
+struct Opened {
+    connection: Connection,
+    access: Access,
+    /// As they were before the connection was made.
+    files: Files,
+    /// After the connection, so that it is dropped after it.
+    _copy: Option<TempDir>,
+}
+
+impl Opened {
+    fn new(path: &Path, scratch: &Path) -> Result<Self, ReadError> {
+        // A write in the same tick as the last one would show neither in the source's stamp nor
+        // in `Files`, so that tick must be over before anything is read.
+        thread::sleep(Files::of(path).rest_of_tick());
+        let files = Files::of(path);
+        let access = Access::choose(path, &files)?;
+        let copy = (access == Access::Copy).then(|| private_copy(path, scratch)).transpose()?;
+        let path = copy.as_ref().map_or_else(|| path.to_owned(), |copy| copy.path().join("db"));
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+            | OpenFlags::SQLITE_OPEN_URI
+            | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(uri(&path, access.parameters()), flags)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        Ok(Self { connection, access, files, _copy: copy })
+    }
+
+    fn in_transaction<T>(
+        &self,
+        query: impl Fn(&Connection) -> Result<T, ReadError>,
+    ) -> Result<T, ReadError> {
+        let transaction = self.connection.unchecked_transaction()?;
+        query(&transaction)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Access {
+    /// A log and its index: read as one more reader, without writing to the index.
+    SharedLog,
+    /// A log without its index, which SQLite would have to create beside it.
+    Copy,
+    /// A WAL database that nobody has open.
+    Immutable,
+    RollbackJournal,
+}
+
+impl Access {
+    fn choose(path: &Path, files: &Files) -> io::Result<Self> {
+        Ok(match files {
+            // SQLite deletes a log that it finds beside an empty database.
+            Files { database: Some(FileState { size: 0, .. }), .. } => Self::Immutable,
+            Files { log: Some(_), has_log_index: true, .. } => Self::SharedLog,
+            Files { log: Some(FileState { size: 1.., .. }), .. } => Self::Copy,
+            _ if is_in_wal_mode(path)? => Self::Immutable,
+            _ => Self::RollbackJournal,
+        })
+    }
+
+    fn parameters(self) -> &'static str {
+        match self {
+            Self::SharedLog => "mode=ro&readonly_shm=1",
+            Self::Immutable => "immutable=1",
+            Self::Copy | Self::RollbackJournal => "mode=ro",
+        }
+    }
+
+    fn takes_locks(self) -> bool {
+        matches!(self, Self::SharedLog | Self::RollbackJournal)
+    }
+}
+
+/// Enough about a database's files to notice a writer.
+#[derive(PartialEq, Eq)]
+struct Files {
+    database: Option<FileState>,
+    log: Option<FileState>,
+    has_log_index: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct FileState {
+    inode: u64,
+    size: u64,
+    modified: SystemTime,
+}
+
+impl Files {
+    fn of(database: &Path) -> Self {
+        let state = |path: &Path| {
+            let file = fs::metadata(path).ok()?;
+            Some(FileState { inode: file.ino(), size: file.len(), modified: file.modified().ok()? })
+        };
+        Self {
+            database: state(database),
+            log: state(&sibling(database, "-wal")),
+            has_log_index: sibling(database, "-shm").exists(),
+        }
+    }
+
+    fn rest_of_tick(&self) -> Duration {
+        let files = [self.database, self.log].into_iter().flatten();
+        let age = files.filter_map(|file| file.modified.elapsed().ok()).min();
+        age.map_or(Duration::ZERO, |age| CLOCK_TICK.saturating_sub(age))
+    }
+}
+
+/// Not to be called while connected: closing any handle on a file drops the process's locks on it.
+fn is_in_wal_mode(path: &Path) -> io::Result<bool> {
+    const WRITE_VERSION: usize = 18;
+    let mut header = Vec::new();
+    File::open(path)?.take(100).read_to_end(&mut header)?;
+    Ok(header.get(WRITE_VERSION) == Some(&2))
+}
+
+/// A folder with the database, as `db`, and its log. The copy is not redacted, hence the mode.
+fn private_copy(database: &Path, scratch: &Path) -> io::Result<TempDir> {
+    DirBuilder::new().recursive(true).mode(0o700).create(scratch)?;
+    let private = Permissions::from_mode(0o700);
+    let folder =
+        tempfile::Builder::new().prefix("sqlite-").permissions(private).tempdir_in(scratch)?;
+    fs::copy(database, folder.path().join("db"))?;
+    fs::copy(sibling(database, "-wal"), folder.path().join("db-wal"))?;
+    Ok(folder)
+}
+
+fn sibling(database: &Path, suffix: &str) -> PathBuf {
+    let mut path = database.as_os_str().to_owned();
+    path.push(suffix);
+    path.into()
+}
+
+fn uri(path: &Path, parameters: &str) -> String {
+    let escape = |&byte: &u8| match byte {
+        b'%' | b'?' | b'#' | 0x80.. => format!("%{byte:02X}"),
+        _ => char::from(byte).to_string(),
+    };
+    let path: String = path.as_os_str().as_bytes().iter().map(escape).collect();
+    format!("file:{path}?{parameters}")
+}
+
+/// The columns that a table has in this release of the agent.
+pub(crate) struct Table {
+    columns: Vec<String>,
+}
+
+impl Table {
+    /// Fails, naming the cause, if the table or a `required` column is missing.
+    pub(crate) fn require(
+        connection: &Connection,
+        name: &str,
+        required: &[&str],
+    ) -> Result<Self, ReadError> {
+        let table = Self::find(connection, name)?
+            .ok_or_else(|| ReadError::Format(format!("the database has no `{name}` table")))?;
+        match required.iter().find(|column| !table.has(column)) {
+            Some(column) => {
+                Err(ReadError::Format(format!("the `{name}` table has no `{column}` column")))
+            }
+            None => Ok(table),
+        }
+    }
+
+    pub(crate) fn find(connection: &Connection, name: &str) -> Result<Option<Self>, ReadError> {
+        let mut statement = connection.prepare("SELECT name FROM pragma_table_info(?)")?;
+        let columns: Vec<String> =
+            statement.query_map([name], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        Ok((!columns.is_empty()).then_some(Self { columns }))
+    }
+
+    pub(crate) fn has(&self, column: &str) -> bool {
+        self.columns.iter().any(|name| name.eq_ignore_ascii_case(column))
+    }
+
+    /// The column for use in SQL, or `NULL` if the table lacks it.
+    pub(crate) fn column<'a>(&self, name: &'a str) -> &'a str {
+        if self.has(name) { name } else { "NULL" }
+    }
+
+    /// [`Self::column`] for a comma-separated list.
+    pub(crate) fn columns(&self, names: &str) -> String {
+        names.split(',').map(|name| self.column(name.trim())).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// The first `N` values of a row, to be taken apart with a pattern.
+pub(crate) fn cells<'a, const N: usize>(row: &'a Row) -> [Cell<'a>; N] {
+    array::from_fn(|index| Cell(row.get_ref(index).unwrap_or(ValueRef::Null)))
+}
+
+/// A value of any type: SQLite does not hold a column to the one it was declared with.
+#[derive(Clone, Copy)]
+pub(crate) struct Cell<'a>(ValueRef<'a>);
+
+impl<'a> Cell<'a> {
+    pub(crate) fn text(self) -> Option<Cow<'a, str>> {
+        match self.0 {
+            ValueRef::Null => None,
+            ValueRef::Integer(number) => Some(number.to_string().into()),
+            ValueRef::Real(number) => Some(number.to_string().into()),
+            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Some(match str::from_utf8(bytes) {
+                Ok(text) => text.into(),
+                Err(_) => String::from_utf8_lossy(bytes),
+            }),
+        }
+    }
+
+    /// The text, unless it is blank.
+    pub(crate) fn string(self) -> Option<String> {
+        self.text().filter(|text| !text.trim().is_empty()).map(Cow::into_owned)
+    }
+
+    pub(crate) fn integer(self) -> Option<i64> {
+        match self.0 {
+            ValueRef::Integer(number) => Some(number),
+            _ => self.text()?.trim().parse().ok(),
+        }
+    }
+
+    pub(crate) fn flag(self) -> Option<bool> {
+        self.integer().map(|number| number != 0)
+    }
+
+    pub(crate) fn time(self, environment: &Environment) -> Option<Timestamp> {
+        match self.0 {
+            ValueRef::Integer(number) => time::from_number(number as f64),
+            ValueRef::Real(number) => time::from_number(number),
+            _ => time::from_text(&self.text()?, environment),
+        }
+    }
+}
