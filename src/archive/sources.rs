@@ -183,7 +183,18 @@ impl Writer<'_> {
                 )?;
                 let sql = "DELETE FROM locations WHERE source = ? AND native_id = ?";
                 self.execute(sql, (source, &id))?;
+                self.relocate(agent, &id)?;
             }
+        }
+        Ok(())
+    }
+
+    /// Points a session's path at a source that still holds it, if there is one.
+    fn relocate(&self, agent: &str, id: &str) -> Result<()> {
+        let Some(session) = self.session_of(agent, id)? else { return Ok(()) };
+        if let Some(location) = self.locations(&session)?.iter().find(|it| !it.backup) {
+            let sql = "UPDATE sessions SET path = ? WHERE id = ?";
+            self.execute(sql, (location.source.to_string_lossy(), session.number))?;
         }
         Ok(())
     }
