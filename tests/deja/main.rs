@@ -1,3 +1,4 @@
 //! The real binary in a scratch home, with a module for each feature.
 
+mod hermes;
 mod support;

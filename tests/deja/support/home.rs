@@ -10,6 +10,10 @@ use tempfile::TempDir;
 use walkdir::WalkDir;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::permissions::Nobody;
+
+const BINARY: &str = env!("CARGO_BIN_EXE_deja");
+
 /// The folders of a home in which deja keeps its own files.
 const OWN_FOLDERS: [&str; 3] = [".cache", ".config", ".local"];
 
@@ -17,15 +21,23 @@ const OWN_FOLDERS: [&str; 3] = [".cache", ".config", ".local"];
 pub struct Home {
     folder: TempDir,
     variables: BTreeMap<String, OsString>,
+    nobody: Option<Nobody>,
 }
 
 impl Home {
     pub fn new() -> Self {
-        let mut home = Self { folder: TempDir::new().unwrap(), variables: BTreeMap::new() };
+        let mut home =
+            Self { folder: TempDir::new().unwrap(), variables: BTreeMap::new(), nobody: None };
         home.set("HOME", home.root());
         home.set("PATH", std::env::var_os("PATH").unwrap());
         home.set("TZ", "UTC");
         home
+    }
+
+    /// A home in which permission bits bind deja, even if the tests run as root.
+    pub fn unprivileged() -> Self {
+        let nobody = rustix::process::geteuid().is_root().then(|| Nobody::new(BINARY));
+        Self { nobody, ..Self::new() }
     }
 
     pub fn with_fixtures(names: &[&str]) -> Self {
@@ -58,6 +70,12 @@ impl Home {
         path
     }
 
+    /// Moves a file or folder, making the folders above its new place.
+    pub fn rename(&self, from: impl AsRef<Path>, to: impl AsRef<Path>) {
+        fs::create_dir_all(self.path(&to).parent().unwrap()).unwrap();
+        fs::rename(self.path(from), self.path(to)).unwrap();
+    }
+
     /// When each of the agents' files and folders was modified, and a hash of each file.
     pub fn fingerprint(&self) -> BTreeMap<PathBuf, (SystemTime, Option<u64>)> {
         // Closing a database file in this process would drop the locks of a running `Hermes`.
@@ -84,7 +102,10 @@ impl Home {
     }
 
     pub fn deja(&self, arguments: &[&str]) -> Command {
-        let mut command = self.program(env!("CARGO_BIN_EXE_deja"));
+        let mut command = self.program(self.nobody.as_ref().map_or(BINARY.into(), Nobody::binary));
+        if let Some(nobody) = &self.nobody {
+            nobody.take_over(&mut command, &self.root());
+        }
         command.args(arguments);
         command
     }
@@ -132,6 +153,12 @@ impl Home {
         self.json(&["show", id])["session"].take()
     }
 
+    /// The ids of the sessions that are marked deleted, in alphabetical order.
+    #[track_caller]
+    pub fn deleted(&self) -> Vec<String> {
+        sorted(self.list(&["--deleted"]))
+    }
+
     /// Each message as `role: text`, or `role (inactive): text`.
     #[track_caller]
     pub fn transcript(&self, id: &str) -> Vec<String> {
@@ -143,6 +170,12 @@ impl Home {
     }
 }
 
+/// For ids whose order is beside the point.
+pub fn sorted(mut ids: Vec<String>) -> Vec<String> {
+    ids.sort();
+    ids
+}
+
 fn text(value: &Value) -> String {
     value.as_str().unwrap().to_owned()
 }
@@ -152,6 +185,13 @@ pub struct Run {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
+}
+
+impl Run {
+    #[track_caller]
+    pub fn assert_says(&self, words: &str) {
+        assert!(self.to_string().contains(words), "expected {words:?} in:\n{self}");
+    }
 }
 
 impl fmt::Display for Run {

@@ -6,11 +6,15 @@ mod codex;
 mod hermes;
 mod home;
 mod json_lines;
+mod permissions;
 
 pub use claude::Claude;
 pub use codex::Codex;
 pub use hermes::Hermes;
-pub use home::{Home, Run};
+pub use home::{Home, Run, sorted};
+pub use permissions::Restriction;
+
+pub const NOTHING: [&str; 0] = [];
 
 /// Where a session ran, unless a test says otherwise.
 const DEFAULT_CWD: &str = "/work/shop";
