@@ -89,6 +89,19 @@ impl Launch {
         self.env.push((variable, path.to_string_lossy().into_owned()));
         self
     }
+
+    /// Points the agent at `home`, unless that is its `usual` one and nothing points it elsewhere.
+    pub(crate) fn with_home(
+        self,
+        variable: &'static str,
+        home: &Path,
+        usual: &str,
+        environment: &Environment,
+    ) -> Self {
+        let goes_without_saying = home == environment.home.join(usual)
+            && environment.path_variable(variable).is_none_or(|active| active == home);
+        if goes_without_saying { self } else { self.with_path(variable, home) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

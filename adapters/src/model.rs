@@ -1,5 +1,7 @@
 //! What every agent's history is read into.
 
+use std::ops::Add;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, FromRepr, VariantArray};
@@ -194,4 +196,16 @@ pub struct Tokens {
     pub input: u64,
     pub output: u64,
     pub cached: u64,
+}
+
+impl Add for Tokens {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            input: self.input.saturating_add(other.input),
+            output: self.output.saturating_add(other.output),
+            cached: self.cached.saturating_add(other.cached),
+        }
+    }
 }

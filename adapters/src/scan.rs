@@ -44,6 +44,13 @@ impl Source {
         }
     }
 
+    /// Counts a side file that the same walk found, without another look at the disk.
+    pub(crate) fn absorb(&mut self, companion: &Self) {
+        self.stamp = xxh3_64_with_seed(&companion.stamp.to_le_bytes(), self.stamp);
+        self.size += companion.size;
+        self.modified = self.modified.max(companion.modified);
+    }
+
     fn include(&mut self, file: &Metadata) {
         // The change time gives away a rewrite that put the old size and modification time back.
         let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()];

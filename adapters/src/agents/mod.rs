@@ -1,11 +1,14 @@
 //! The registry: one module and one row for each agent.
 
+mod claude;
 mod hermes;
 
 use crate::Agent;
 
-pub static AGENTS: &[Agent] =
-    &[Agent { id: "hermes", name: "Hermes", version: 1, adapter: &hermes::Hermes }];
+pub static AGENTS: &[Agent] = &[
+    Agent { id: "hermes", name: "Hermes", version: 1, adapter: &hermes::Hermes },
+    Agent { id: "claude", name: "Claude Code", version: 1, adapter: &claude::Claude },
+];
 
 /// The agent with this id, in any letter case.
 pub fn agent(id: &str) -> Option<&'static Agent> {

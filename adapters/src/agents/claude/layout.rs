@@ -1,0 +1,95 @@
+//! The files under `projects`:
+//!
+//! ```text
+//! <project>/<id>.jsonl                                a session
+//! <project>/<id>/custom-title.json                    its title
+//! <project>/<id>/tool-results/<name>                  an output too large for the transcript
+//! <project>/<id>/subagents/**/agent-<id>.jsonl        a subagent; in 2.0, beside the sessions
+//! <project>/<id>/subagents/**/agent-<id>.meta.json    its description
+//! ```
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::formats::json;
+use crate::{Scan, Title, TitleRank};
+
+/// Down to `<project>/<id>/subagents/workflows/<run>/<file>`.
+const DEPTH: usize = 6;
+const TITLE_FILE: &str = "custom-title.json";
+
+/// Whose transcript a file is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Owner<'a> {
+    Session(&'a str),
+    Subagent(&'a str),
+}
+
+impl<'a> Owner<'a> {
+    pub(super) fn of(transcript: &'a Path) -> Option<Self> {
+        let stem = transcript.file_name()?.to_str()?.strip_suffix(".jsonl")?;
+        if stem == "journal" || stem.contains(".orphaned-") {
+            return None;
+        }
+        Some(stem.strip_prefix("agent-").map_or(Self::Session(stem), Self::Subagent))
+    }
+}
+
+pub(super) fn scan(projects: &Path) -> Scan {
+    let wanted = |path: &Path| match Owner::of(path) {
+        Some(Owner::Session(_)) => path.ancestors().take(3).any(|folder| folder == projects),
+        Some(Owner::Subagent(_)) => true,
+        None => transcript_titled_by(path).is_some(),
+    };
+    let mut scan = Scan::walk(projects, DEPTH, wanted);
+    let title_files: HashMap<_, _> = scan
+        .sources
+        .extract_if(.., |source| Owner::of(&source.path).is_none())
+        .filter_map(|source| Some((transcript_titled_by(&source.path)?.into_os_string(), source)))
+        .collect();
+    for transcript in &mut scan.sources {
+        if let Some(title_file) = title_files.get(transcript.path.as_os_str()) {
+            transcript.absorb(title_file);
+        }
+    }
+    scan
+}
+
+fn transcript_titled_by(side_file: &Path) -> Option<PathBuf> {
+    match side_file.file_name()?.to_str()? {
+        TITLE_FILE => Some(side_file.parent()?.with_added_extension("jsonl")),
+        name => {
+            Some(side_file.with_file_name(format!("{}.jsonl", name.strip_suffix(".meta.json")?)))
+        }
+    }
+}
+
+/// The title in a transcript's side file, if it has a sound one.
+pub(super) fn side_title(transcript: &Path, owner: Owner) -> Option<Title> {
+    #[derive(Deserialize)]
+    struct SideFile {
+        #[serde(rename = "customTitle", alias = "description")]
+        title: String,
+    }
+
+    let (path, rank) = match owner {
+        Owner::Session(_) => (transcript.with_extension("").join(TITLE_FILE), TitleRank::Given),
+        Owner::Subagent(_) => (transcript.with_extension("meta.json"), TitleRank::Generated),
+    };
+    let bytes = json::read_file(&path).ok()??;
+    let SideFile { title } = serde_json::from_str(&json::mend(&bytes)).ok()?;
+    Some(Title { rank, text: title })
+}
+
+/// An output that was set aside. Only the name in the recorded path is used: the store may have
+/// moved, and a transcript must not be able to have just any file read.
+pub(super) fn persisted_output(transcript: &Path, recorded: &str) -> Option<String> {
+    let session = match transcript.ancestors().find(|folder| folder.ends_with("subagents")) {
+        Some(subagents) => subagents.parent()?.to_owned(),
+        None => transcript.with_extension(""),
+    };
+    let path = session.join("tool-results").join(Path::new(recorded).file_name()?);
+    Some(String::from_utf8_lossy(&json::read_file(&path).ok()??).into_owned())
+}

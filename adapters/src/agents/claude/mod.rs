@@ -1,0 +1,60 @@
+//! Claude Code: one JSON Lines transcript for each session and each subagent.
+
+mod layout;
+mod markup;
+mod record;
+mod thread;
+mod tools;
+mod transcript;
+
+use std::path::Path;
+
+use self::layout::Owner;
+use crate::{Adapter, Deletion, Environment, Launch, ReadError, Reading, Scan, Store, Target};
+
+/// Names the `projects` folder itself, for deja alone.
+const PROJECTS_VARIABLE: &str = "DEJA_CLAUDE_ROOT";
+const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+const HOME: &str = ".claude";
+/// Used by a few 1.0 releases.
+const OLD_HOME: &str = ".config/claude";
+const PROJECTS: &str = "projects";
+
+pub(super) struct Claude;
+
+impl Adapter for Claude {
+    fn stores(&self, environment: &Environment) -> Vec<Store> {
+        let named = |variable| Store::named(variable, environment);
+        match named(PROJECTS_VARIABLE).or_else(|| named(HOME_VARIABLE)) {
+            Some(store) => vec![store],
+            None => [HOME, OLD_HOME].map(|home| Store::usual(environment.home.join(home))).into(),
+        }
+    }
+
+    fn scan(&self, store: &Store) -> Scan {
+        match store.named_by {
+            Some(PROJECTS_VARIABLE) => layout::scan(&store.root),
+            _ => layout::scan(&store.root.join(PROJECTS)),
+        }
+    }
+
+    fn read(&self, source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+        transcript::read(source, reading)
+    }
+
+    fn resume(&self, target: Target, environment: &Environment) -> Option<Launch> {
+        if Owner::of(target.source)? != Owner::Session(target.id) {
+            return None;
+        }
+        let launch = Launch::new(["claude", "--resume", target.id]);
+        let projects = target.source.ancestors().nth(2).filter(|path| path.ends_with(PROJECTS));
+        Some(match projects.and_then(Path::parent) {
+            Some(home) => launch.with_home(HOME_VARIABLE, home, HOME, environment),
+            None => launch,
+        })
+    }
+
+    fn deletion(&self, _: Target, _: &Environment) -> Deletion {
+        Deletion::RemoveSource
+    }
+}

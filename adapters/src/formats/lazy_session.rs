@@ -1,0 +1,46 @@
+//! Agents write a header before anyone has spoken, and a header alone is not a session.
+
+use std::mem;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Details, Message, Reading, Role};
+
+/// A session that a reading hears of only with its first message.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct LazySession {
+    pub id: String,
+    begun: bool,
+    /// Kept out of bookmarks, which must hold no text.
+    #[serde(skip)]
+    waiting: Details,
+}
+
+impl LazySession {
+    pub(crate) fn new(id: &str) -> Self {
+        Self { id: id.to_owned(), ..Self::default() }
+    }
+
+    pub(crate) fn has_begun(&self) -> bool {
+        self.begun
+    }
+
+    pub(crate) fn details<'a>(&'a mut self, reading: &'a mut Reading) -> &'a mut Details {
+        if self.begun { reading.details(&self.id) } else { &mut self.waiting }
+    }
+
+    pub(crate) fn push(&mut self, message: Message, reading: &mut Reading) {
+        if !self.begun && (message.role == Role::Edit || !message.text.trim().is_empty()) {
+            self.begun = true;
+            *reading.details(&self.id) = mem::take(&mut self.waiting);
+        }
+        reading.push(&self.id, message);
+    }
+}
+
+/// Sets a detail that most records repeat, allocating only when it changes.
+pub(crate) fn update(detail: &mut Option<String>, value: &str) {
+    if !value.is_empty() && detail.as_deref() != Some(value) {
+        *detail = Some(value.to_owned());
+    }
+}
