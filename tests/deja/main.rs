@@ -1,4 +1,5 @@
 //! The real binary in a scratch home, with a module for each feature.
 
+mod claude;
 mod hermes;
 mod support;
