@@ -7,12 +7,16 @@ mod hermes;
 mod home;
 mod json_lines;
 mod permissions;
+mod remains;
+mod terminal;
 
 pub use claude::Claude;
 pub use codex::Codex;
 pub use hermes::Hermes;
 pub use home::{Home, Run, sorted};
 pub use permissions::Restriction;
+pub use remains::{Form, Remains, own_files};
+pub use terminal::Terminal;
 
 pub const NOTHING: [&str; 0] = [];
 
