@@ -1,5 +1,6 @@
 //! Finds the files of a store and stamps them, so that only changed ones are read.
 
+use std::collections::HashSet;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -101,6 +102,17 @@ impl Scan {
         self.sources.extend(other.sources);
         self.unlisted.extend(other.unlisted);
         self
+    }
+
+    /// Drops each `x.zst` that lies beside an `x`.
+    pub(crate) fn prefer_uncompressed(&mut self) {
+        let is_compressed = |source: &mut Source| source.path.extension() == Some("zst".as_ref());
+        let mut compressed: Vec<_> = self.sources.extract_if(.., is_compressed).collect();
+        if !compressed.is_empty() {
+            let plain: HashSet<_> = self.sources.iter().map(|source| &source.path).collect();
+            compressed.retain(|source| !plain.contains(&source.path.with_extension("")));
+            self.sources.append(&mut compressed);
+        }
     }
 
     fn walk_shared(

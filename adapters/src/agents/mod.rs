@@ -1,6 +1,7 @@
 //! The registry: one module and one row for each agent.
 
 mod claude;
+mod codex;
 mod hermes;
 
 use crate::Agent;
@@ -8,6 +9,7 @@ use crate::Agent;
 pub static AGENTS: &[Agent] = &[
     Agent { id: "hermes", name: "Hermes", version: 1, adapter: &hermes::Hermes },
     Agent { id: "claude", name: "Claude Code", version: 1, adapter: &claude::Claude },
+    Agent { id: "codex", name: "Codex", version: 1, adapter: &codex::Codex },
 ];
 
 /// The agent with this id, in any letter case.

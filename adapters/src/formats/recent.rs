@@ -16,11 +16,8 @@ impl<T, const LIMIT: usize> Recent<T, LIMIT> {
         self.0.push_back(item);
     }
 
-    pub(crate) fn contains(&self, item: &T) -> bool
-    where
-        T: PartialEq,
-    {
-        self.0.contains(item)
+    pub(crate) fn any(&self, matches: impl Fn(&T) -> bool) -> bool {
+        self.0.iter().any(matches)
     }
 
     /// Removes the newest match.

@@ -104,7 +104,7 @@ impl Transcript<'_> {
                 let parent = xxh3_64(parent.as_bytes());
                 // Where the chain is broken, the subagent that spoke last is the best guess.
                 sidechains
-                    .take(|chain| chain.tips.contains(&parent))
+                    .take(|chain| chain.tips.any(|&tip| tip == parent))
                     .or_else(|| sidechains.take(|_| true))
             }
             (None, None) => None,
