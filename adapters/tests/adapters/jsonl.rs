@@ -140,8 +140,10 @@ type Sessions = BTreeMap<String, (Vec<Message>, Option<Tokens>)>;
 /// What an archive would hold after reading the file at each of these lengths.
 fn read_growing(home: &Home, path: &Path, content: &[u8], lengths: &[usize]) -> Sessions {
     let (mut sessions, mut earlier) = (Sessions::new(), Earlier::default());
+    fs::remove_file(path).unwrap();
+    let file = File::create(path).unwrap();
     for &length in lengths {
-        fs::write(path, &content[..length]).unwrap();
+        file.write_all_at(&content[..length], 0).unwrap();
         let (parts, report) = home.read(path, &earlier).unwrap();
         assert_eq!(report.skipped.first_cause, None);
         earlier.bookmark = report.bookmark;
