@@ -2,7 +2,7 @@ use std::fs;
 
 use insta::assert_snapshot;
 
-use crate::support::{Claude, Form, Hermes, Home, NOTHING, Remains, Terminal};
+use crate::support::{Claude, Codex, Form, Hermes, Home, NOTHING, Remains, Terminal};
 
 /// `s1` in the project `shop` and `s10` in `blog`, both indexed.
 fn two_sessions() -> (Home, Claude) {
@@ -56,23 +56,25 @@ fn no_byte_of_a_forgotten_session_remains() {
     let home = Home::new();
     let long = "kumquat, and enough after it to be compressed. ".repeat(10);
     let claude = Claude::new(&home, "s1").cwd("/work/kumquat").title("kumquat");
+    let codex = Codex::new(&home, "s2").user("kumquat").title("kumquat");
     let hermes = Hermes::new(&home);
-    hermes.session("s2");
+    hermes.session("s3");
     // Each round leaves another segment in the index, shared with a session that stays.
     for _ in 0..3 {
         claude.user(&long).edit("/work/kumquat.rs", &long);
-        hermes.say("s2", "user", &long);
-        Claude::new(&home, "s3").user("walrus");
+        codex.command("kumquat", &long, 1);
+        hermes.say("s3", "user", &long);
+        Claude::new(&home, "s4").user("walrus");
         home.ok(&["index"]);
     }
     let every_form = [Form::Plain, Form::Compressed, Form::IndexTerm].into();
     assert_eq!(Remains::of(&home).forms("kumquat"), every_form);
 
-    home.ok(&["forget", "s1", "s2"]);
+    home.ok(&["forget", "s1", "s2", "s3"]);
     Remains::of(&home).assert_none("kumquat");
     home.ok(&["index", "--rebuild"]);
     Remains::of(&home).assert_none("kumquat");
-    assert_eq!(home.search(&["walrus"]), ["s3"]);
+    assert_eq!(home.search(&["walrus"]), ["s4"]);
 }
 
 #[test]

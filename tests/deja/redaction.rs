@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use insta::assert_snapshot;
 use serde_json::json;
 
-use crate::support::{Claude, Form, Hermes, Home, NOTHING, Remains, own_files};
+use crate::support::{Claude, Codex, Form, Hermes, Home, NOTHING, Remains, own_files};
 
 const SETTINGS: &str = ".config/deja/deja.toml";
 
@@ -54,11 +54,12 @@ fn a_secret_is_masked_wherever_any_agent_wrote_it() {
         .command(&text, &text, 1)
         .edit(&path, &text)
         .title(&text);
+    Codex::new(&home, "s2").user(&text).command(&text, &text, 1).edit(&path, &text).title(&text);
     let hermes = Hermes::new(&home);
-    hermes.session("s2").say("s2", "user", &text).command("s2", &text, &text, 1);
+    hermes.session("s3").say("s3", "user", &text).command("s3", &text, &text, 1);
     hermes.execute(&format!("UPDATE sessions SET title = '{text}', git_branch = '{secret}'"));
 
-    for id in ["s1", "s2"] {
+    for id in ["s1", "s2", "s3"] {
         assert_masked(&home, id, &secret);
     }
     let forms = Remains::of(&home).forms("kumquat");

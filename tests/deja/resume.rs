@@ -2,7 +2,7 @@ use std::fs;
 
 use insta::assert_snapshot;
 
-use crate::support::{Claude, Hermes, Home};
+use crate::support::{Claude, Codex, Hermes, Home};
 
 /// A home on whose `PATH` no agent is installed, whatever the machine has.
 fn home() -> Home {
@@ -19,11 +19,13 @@ fn command(home: &Home, id: &str) -> String {
 fn each_agent_is_resumed_in_the_sessions_folder() {
     let home = home();
     Claude::new(&home, "s1").user("hello");
-    Hermes::new(&home).session("s2").say("s2", "user", "hello");
+    Codex::new(&home, "s2").user("hello");
+    Hermes::new(&home).session("s3").say("s3", "user", "hello");
 
-    assert_snapshot!(["s1", "s2"].map(|id| command(&home, id)).concat(), @"
+    assert_snapshot!(["s1", "s2", "s3"].map(|id| command(&home, id)).concat(), @"
     cd /work/shop && claude --resume s1
-    cd /work/shop && hermes --resume s2
+    cd /work/shop && codex resume s2
+    cd /work/shop && hermes --resume s3
     ");
 }
 
