@@ -14,5 +14,6 @@ mod redact;
 mod refresh;
 mod search;
 mod terminal;
+mod watch;
 
 pub use cli::main;

@@ -1,5 +1,6 @@
 //! What deja needs to know about an agent.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::{Earlier, Environment, ReadError, Reading, Scan};
@@ -21,6 +22,12 @@ pub trait Adapter: Sync {
     /// Lists and stamps the sources of a store that exists. Runs before every search.
     fn scan(&self, store: &Store) -> Scan;
 
+    /// For a store on a server, which is its own one source: a number that differs whenever it may
+    /// have changed. Runs before every search, in place of [`scan`](Self::scan).
+    fn stamp_server(&self, _store: &Store, _environment: &Environment) -> io::Result<u64> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
     /// Reads one source. Damage within it is told to [`Reading::skip`] and is not an error.
     fn read(&self, source: &Path, reading: &mut Reading) -> Result<(), ReadError>;
 
@@ -37,9 +44,19 @@ pub trait Adapter: Sync {
 
     /// How a user deletes a session in the agent itself.
     fn deletion(&self, target: Target, environment: &Environment) -> Deletion;
+
+    /// The settings under which the agent deletes old sessions from this store by itself.
+    fn purges(&self, _store: &Store, _environment: &Environment) -> Vec<Purge> {
+        Vec::new()
+    }
 }
 
-/// A folder or file under which an agent keeps history. Sources come and go within it.
+/// Whether a root or source names a database server. Files always have absolute paths.
+pub fn is_server(path: &Path) -> bool {
+    path.is_relative()
+}
+
+/// A folder, file or server in which an agent keeps history. Sources come and go within it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Store {
     pub root: PathBuf,
@@ -61,6 +78,13 @@ impl Store {
         let root = environment.path_variable(variable)?;
         Some(Self { root, named_by: Some(variable), backup: false })
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Purge {
+    pub days: u64,
+    /// What stops it, as a clause: "set X in FILE".
+    pub remedy: String,
 }
 
 /// A session at one of its locations.
@@ -109,4 +133,6 @@ pub enum Deletion {
     Command(Launch),
     /// The agent has no command for it; removing the source does it.
     RemoveSource,
+    /// The same, but the source holds other sessions too.
+    EditSource,
 }

@@ -33,6 +33,17 @@ pub struct Environment {
     pub scratch: PathBuf,
     /// The zone of times that an agent wrote without one; the system's if unset.
     pub time_zone: Option<TimeZone>,
+    pub hermes_servers: Vec<HermesServer>,
+    /// Whether a slow server is waited for, and one that has just failed is tried again.
+    pub is_patient: bool,
+}
+
+/// A PostgreSQL database with Hermes's sessions, from deja's settings.
+#[derive(Clone, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HermesServer {
+    pub dsn: String,
+    pub profile: Option<String>,
 }
 
 impl Environment {
@@ -45,6 +56,8 @@ impl Environment {
             variables: HashMap::new(),
             scratch: home.join(".cache/deja/tmp"),
             time_zone: None,
+            hermes_servers: Vec::new(),
+            is_patient: false,
             home,
         }
     }
@@ -67,6 +80,12 @@ impl Environment {
             Err(_) => self.current_dir.join(path),
         };
         absolute.components().collect()
+    }
+
+    /// An XDG base folder. The specification says to ignore a relative value.
+    pub fn xdg_folder(&self, variable: &str, usual: &str) -> PathBuf {
+        let named = self.variable(variable).map(Path::new).filter(|path| path.is_absolute());
+        named.map_or_else(|| self.home.join(usual), Path::to_owned)
     }
 
     pub fn time_zone(&self) -> TimeZone {

@@ -13,10 +13,11 @@ mod model;
 mod reading;
 mod scan;
 
-pub use adapter::{Adapter, Agent, Deletion, Launch, Store, Target};
+pub use adapter::{Adapter, Agent, Deletion, Launch, Purge, Store, Target, is_server};
 pub use agents::{AGENTS, agent};
-pub use environment::{Environment, Platform};
+pub use environment::{Environment, HermesServer, Platform};
 pub use error::ReadError;
+pub use formats::sqlite::DATABASE_COPY_PREFIX;
 pub use model::{Details, Kind, Message, Parent, Relation, Role, Title, TitleRank, Tokens};
 pub use reading::{Earlier, Label, Labelled, Part, Reading, Report, Skipped};
 pub use scan::{Scan, Source, Unlisted};

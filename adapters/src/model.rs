@@ -34,10 +34,12 @@ pub enum Role {
     /// A shell command.
     Command = 4,
     /// A change to a file, as a diff.
+    #[strum(to_string = "edit", serialize = "files")]
     Edit = 5,
     /// A call of any other tool.
     Call = 6,
     /// The output of a command, edit or call.
+    #[strum(to_string = "tool", serialize = "tool-output")]
     Tool = 7,
 }
 

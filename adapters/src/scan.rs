@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use rayon::prelude::*;
 use walkdir::Metadata;
 use walkdir::cursor::CursorBuilder;
@@ -78,6 +79,9 @@ pub struct Unlisted {
 pub struct Scan {
     pub sources: Vec<Source>,
     pub unlisted: Vec<Unlisted>,
+    /// The folders that were looked into, and the paths that were looked for in vain: what to watch.
+    pub folders: Vec<PathBuf>,
+    pub missing: Vec<PathBuf>,
 }
 
 /// Levels that are listed one at a time, to find enough folders to share among the cores.
@@ -88,19 +92,53 @@ impl Scan {
     pub fn file(path: PathBuf) -> Self {
         let mut scan = Self::default();
         let metadata = walkdir::metadata(&path);
+        match &metadata {
+            // A linked file changes in the folder of its target.
+            Ok(_) if path.is_symlink() => scan
+                .folders
+                .extend(path.canonicalize().ok().and_then(|it| Some(it.parent()?.to_owned()))),
+            Ok(_) => scan.folders.extend(path.parent().map(Path::to_owned)),
+            Err(_) => scan.missing.push(path.clone()),
+        }
         scan.add(path, metadata);
         scan
+    }
+
+    /// A server, by its stamp.
+    pub fn server(path: PathBuf, stamp: io::Result<u64>) -> Self {
+        match stamp {
+            Ok(stamp) => Self {
+                sources: vec![Source {
+                    path,
+                    stamp,
+                    size: 0,
+                    modified: Timestamp::now().as_second(),
+                }],
+                ..Self::default()
+            },
+            Err(cause) => Self::failed(path, cause),
+        }
+    }
+
+    pub fn failed(path: PathBuf, cause: io::Error) -> Self {
+        Self { unlisted: vec![Unlisted { path, cause }], ..Self::default() }
     }
 
     /// The `wanted` files at most `depth` levels below `root`, which need not exist. Links are
     /// followed; a loop, a pipe or a file that vanishes meanwhile is passed over.
     pub fn walk(root: &Path, depth: usize, wanted: impl Fn(&Path) -> bool + Sync) -> Self {
-        Self::walk_shared(root, depth, SHARED_LEVELS, &wanted)
+        let mut scan = Self::walk_shared(root, depth, SHARED_LEVELS, &wanted);
+        if scan.folders.is_empty() && scan.sources.is_empty() {
+            scan.missing.push(root.to_owned());
+        }
+        scan
     }
 
     pub fn and(mut self, other: Self) -> Self {
         self.sources.extend(other.sources);
         self.unlisted.extend(other.unlisted);
+        self.folders.extend(other.folders);
+        self.missing.extend(other.missing);
         self
     }
 
@@ -137,7 +175,9 @@ impl Scan {
             };
             let entry = found.dir_entry();
             if entry.file_type().is_dir() {
-                if entry.depth() == listed_here && listed_here < depth {
+                if entry.depth() < listed_here {
+                    scan.folders.push(entry.path().to_owned());
+                } else if listed_here < depth {
                     folders.push((entry.path().to_owned(), entry.path_is_symlink()));
                 }
             } else if wanted(entry.path()) {

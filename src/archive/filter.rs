@@ -44,7 +44,7 @@ pub enum Project {
 
 impl Filter {
     pub(super) fn to_sql(&self, archive: &Archive) -> Result<(String, Vec<Value>)> {
-        let (mut sql, mut values) = (String::from("NOT excluded"), Vec::new());
+        let (mut sql, mut values) = (String::from("1"), Vec::new());
         let mut require = |condition: &str, value: Option<Value>| {
             if let Some(value) = value {
                 values.push(value);
@@ -91,7 +91,7 @@ impl Filter {
 
 impl Archive {
     pub fn has_project(&self, name: &str) -> Result<bool> {
-        let sql = "SELECT 1 FROM sessions WHERE project = ? COLLATE NOCASE AND NOT excluded";
+        let sql = "SELECT 1 FROM sessions WHERE project = ? COLLATE NOCASE ";
         Ok(self.value::<u8>(sql, [name])?.is_some())
     }
 }

@@ -41,7 +41,20 @@ impl Archive {
         Ok(self.fact(UNSCRUBBED)?.is_some())
     }
 
-    fn is_forgotten(&self, agent: &str, id: &str) -> Result<bool> {
+    /// The tombstone, and those of the subagents that were forgotten with it.
+    pub fn with_subagents(&self, tombstone: Tombstone) -> Result<Vec<Tombstone>> {
+        let (mut family, mut others, mut next) = (vec![tombstone], self.tombstones()?, 0);
+        while let Some(member) = family.get(next).cloned() {
+            let is_child = |it: &mut Tombstone| {
+                it.agent == member.agent && it.parent.as_ref() == Some(&member.id)
+            };
+            family.extend(others.extract_if(.., is_child));
+            next += 1;
+        }
+        Ok(family)
+    }
+
+    pub(super) fn is_forgotten(&self, agent: &str, id: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM tombstones WHERE agent = ? AND native_id = ?";
         Ok(self.value::<u8>(sql, [agent, id])?.is_some())
     }
@@ -60,13 +73,14 @@ impl Writer<'_> {
         self.execute("DELETE FROM messages WHERE session = ?", [session.number])?;
         self.execute("DELETE FROM sessions WHERE id = ?", [session.number])?;
         self.execute("REPLACE INTO erasures VALUES (?, ?)", (session.number, self.revision()?))?;
-        self.set_fact(UNSCRUBBED, Some(1))
+        self.require_scrubbing()
     }
 
     /// Lifts the tombstone, and has the next refresh read the session's sources from their start.
     pub fn unforget(&self, tombstone: &Tombstone) -> Result<()> {
         let key = [&tombstone.agent, &tombstone.id];
         self.execute("DELETE FROM tombstones WHERE agent = ? AND native_id = ?", key)?;
+        self.execute("UPDATE deja_vu_tombstones SET lent = 0 WHERE key = ? || ':' || ?", key)?;
         // A source that holds no session may hold titles.
         self.execute(
             "UPDATE sources SET stamp = NULL, bookmark = NULL WHERE agent = ?1
@@ -122,7 +136,11 @@ impl Writer<'_> {
         }
     }
 
-    fn add_tombstone(&self, agent: &str, id: &str, parent: Option<&str>) -> Result<()> {
+    pub(super) fn require_scrubbing(&self) -> Result<()> {
+        self.set_fact(UNSCRUBBED, Some(1))
+    }
+
+    pub(super) fn add_tombstone(&self, agent: &str, id: &str, parent: Option<&str>) -> Result<()> {
         let now = Timestamp::now().as_millisecond();
         self.execute(
             "INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?, ?)",

@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::merge::{Merge, Reader};
 use super::turn::{self, Turn};
 use super::{Origin, SessionId, Writer};
+use crate::config::{Exclusions, Whereabouts};
 use crate::redact::Redacted;
 
 /// The longest title that is made from a prompt, in characters.
@@ -45,6 +46,7 @@ pub struct Intake<'a> {
     writer: &'a Writer<'a>,
     origin: Origin<'a>,
     reader: Reader,
+    exclusions: &'a Exclusions,
     /// By the agent's id; `None` for a session that is not to be stored.
     merges: HashMap<String, Option<Merge>>,
     /// How many messages were new.
@@ -53,10 +55,15 @@ pub struct Intake<'a> {
 
 impl<'a> Intake<'a> {
     /// `replaces` says that the source is unchanged, and is read again because deja has changed.
-    pub fn new(writer: &'a Writer, origin: Origin<'a>, replaces: bool) -> Result<Self> {
+    pub fn new(
+        writer: &'a Writer,
+        origin: Origin<'a>,
+        replaces: bool,
+        exclusions: &'a Exclusions,
+    ) -> Result<Self> {
         let source = writer.open_source(origin)?;
         let reader = Reader { source, backup: origin.store.backup, replaces };
-        Ok(Self { writer, origin, reader, merges: HashMap::new(), added: 0 })
+        Ok(Self { writer, origin, reader, exclusions, merges: HashMap::new(), added: 0 })
     }
 
     pub fn add(&mut self, part: PackedPart) -> Result<()> {
@@ -129,13 +136,21 @@ impl<'a> Intake<'a> {
 
     fn begin(&self, part: &PackedPart) -> Result<Option<Merge>> {
         let (writer, agent) = (self.writer, self.origin.agent);
-        writer.hold(self.reader.source, &part.id)?;
+        let was_held = writer.hold(self.reader.source, &part.id)?;
         let parent = part.details.parent.as_ref();
         let spawner = parent.filter(|parent| parent.relation == Relation::Subagent);
         if writer.stays_forgotten(agent, &part.id, spawner.map(|parent| parent.id.as_str()))? {
             return Ok(None);
         }
+        let Details { cwd, repository, profile, .. } = &part.details;
+        let (cwd, repository, profile) =
+            (cwd.as_deref(), repository.as_deref(), profile.as_deref());
+        let whereabouts = Whereabouts { agent, cwd, repository, profile };
         let session = match writer.session_number(agent, &part.id)? {
+            Some(session) if writer.session(session)?.is_none() => return Ok(None),
+            // Its start was kept out, and the rest need not say where it ran.
+            None if part.continued && was_held => return Ok(None),
+            None if writer.is_excluded(self.exclusions, whereabouts)? => return Ok(None),
             Some(session) => session,
             None => {
                 let sql = "INSERT INTO sessions (agent, native_id, revision) VALUES (?, ?, ?)";

@@ -58,6 +58,10 @@ enum Identity {
 struct StoredTurn {
     id: i64,
     source: SourceId,
+    /// Whether this reading has the say over it: it came from this source, or from one that has lost the session.
+    is_own: bool,
+    key: Option<i64>,
+    digest: i64,
     standing: Standing,
     time: Option<i64>,
     exit_code: Option<i32>,
@@ -80,35 +84,36 @@ struct Added {
 
 impl Stored {
     fn load(writer: &Writer, session: SessionId, reader: Reader) -> Result<Self> {
-        let mut stored = Self::default();
-        let sql = "SELECT id, source, standing, time, exit_code, key, digest FROM messages
-                   WHERE session = ? ORDER BY position";
-        stored.turns = writer
-            .all(sql, [session], |row| {
-                let (source, time, key, digest) =
-                    (row.get(1)?, row.get(3)?, row.get(5)?, row.get(6)?);
-                let standing = Standing::from_repr(row.get(2)?).unwrap_or(Standing::Dropped);
-                let (id, exit_code) = (row.get(0)?, row.get(4)?);
-                let turn =
-                    StoredTurn { id, source, standing, time, exit_code, fate: Fate::Unmatched };
-                Ok((turn, key, digest))
-            })?
-            .into_iter()
-            .enumerate()
-            .map(|(index, (turn, key, digest)): (_, (_, Option<i64>, _))| {
-                let own = turn.source == reader.source;
-                let identities = [
-                    Some(Identity::Exact(key, digest, turn.time)),
-                    (own || key.is_some()).then_some(Identity::Untimed(key, digest)),
-                    key.filter(|_| own).map(Identity::Key),
-                ];
-                for identity in identities.into_iter().flatten() {
-                    stored.by_identity.entry(identity).or_default().push_back(index);
-                }
-                turn
+        let sql = "SELECT id, source, standing, time, exit_code, key, digest, NOT EXISTS (
+                       SELECT 1 FROM locations WHERE source = messages.source
+                       AND native_id = (SELECT native_id FROM sessions WHERE id = ?1))
+                   FROM messages WHERE session = ?1 ORDER BY position";
+        let turns = writer.all(sql, [session], |row| {
+            let (source, is_orphan): (SourceId, bool) = (row.get(1)?, row.get(7)?);
+            Ok(StoredTurn {
+                id: row.get(0)?,
+                source,
+                is_own: source == reader.source || (is_orphan && !reader.backup),
+                standing: Standing::from_repr(row.get(2)?).unwrap_or(Standing::Dropped),
+                time: row.get(3)?,
+                exit_code: row.get(4)?,
+                key: row.get(5)?,
+                digest: row.get(6)?,
+                fate: Fate::Unmatched,
             })
-            .collect();
-        Ok(stored)
+        })?;
+        let mut by_identity = HashMap::<_, VecDeque<_>>::default();
+        for (index, &StoredTurn { key, digest, time, is_own, .. }) in turns.iter().enumerate() {
+            let identities = [
+                Some(Identity::Exact(key, digest, time)),
+                (is_own || key.is_some()).then_some(Identity::Untimed(key, digest)),
+                key.filter(|_| is_own).map(Identity::Key),
+            ];
+            for identity in identities.into_iter().flatten() {
+                by_identity.entry(identity).or_default().push_back(index);
+            }
+        }
+        Ok(Self { turns, by_identity })
     }
 
     fn first_unmatched(&mut self, identity: Identity) -> Option<usize> {
@@ -159,10 +164,9 @@ impl Merge {
     /// Puts the turns in order. Only a `whole` reading shows that the source has dropped a turn.
     pub fn finish(mut self, writer: &Writer, whole: bool) -> Result<()> {
         for turn in &mut self.stored.turns {
-            let missing =
-                whole && turn.fate == Fate::Unmatched && turn.source == self.reader.source;
+            let missing = whole && turn.fate == Fate::Unmatched && turn.is_own;
             if missing && turn.standing != Standing::Dropped {
-                if self.reader.replaces {
+                if self.reader.replaces && turn.source == self.reader.source {
                     turn.fate = Fate::Superseded;
                 } else {
                     let sql = "UPDATE messages SET standing = ? WHERE id = ?";

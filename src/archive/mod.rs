@@ -2,12 +2,16 @@
 //!
 //! All of deja's own SQL is in this folder. Text gets in only as [`Redacted`](crate::redact::Redacted).
 
+mod deja_vu;
+mod exclude;
 mod filter;
 mod forget;
+mod health;
 mod intake;
 mod lineage;
 mod merge;
 mod messages;
+mod redact_again;
 mod sessions;
 mod sources;
 mod turn;

@@ -75,6 +75,7 @@ CREATE TABLE sources (
     failure  TEXT,                        -- why it cannot be read at all
     UNIQUE (agent, path)
 ) STRICT;
+CREATE INDEX sources_unfinished ON sources (id) WHERE stamp IS NULL;
 CREATE INDEX sources_failed ON sources (id) WHERE failure IS NOT NULL;
 
 -- Which source holds which session, forgotten ones included.
@@ -96,3 +97,11 @@ CREATE TABLE tombstones (
 
 -- Sessions that were erased, so that the index can follow.
 CREATE TABLE erasures (session INTEGER PRIMARY KEY, revision INTEGER NOT NULL) STRICT;
+
+-- The lines of deja-vu's tombstone files that have been followed.
+CREATE TABLE deja_vu_tombstones (
+    key  TEXT NOT NULL,     -- agent:id
+    file INTEGER NOT NULL,  -- 0: its settings folder, 1: the mirror in its index
+    lent INTEGER NOT NULL,  -- whether our tombstone goes when its lines do
+    PRIMARY KEY (key, file)
+) STRICT, WITHOUT ROWID;

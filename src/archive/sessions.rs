@@ -21,6 +21,8 @@ pub type SessionId = u32;
 pub struct Session {
     #[serde(skip)]
     pub number: SessionId,
+    #[serde(skip)]
+    pub excluded: bool,
     #[serde(rename = "harness")]
     pub agent: String,
     /// The agent's own id.
@@ -99,7 +101,9 @@ impl Archive {
     /// The numbers of the sessions that pass, most recent first.
     pub fn select(&self, filter: &Filter) -> Result<Vec<SessionId>> {
         let (condition, values) = filter.to_sql(self)?;
-        let sql = format!("SELECT id FROM sessions WHERE {condition} ORDER BY updated DESC, id");
+        let sql = format!(
+            "SELECT id FROM sessions WHERE {condition} AND NOT excluded ORDER BY updated DESC, id"
+        );
         self.all(&sql, params_from_iter(values), |row| row.get(0))
     }
 
@@ -109,11 +113,20 @@ impl Archive {
         let (condition, values) = filter.to_sql(self)?;
         let sql = format!(
             "SELECT id, max(updated) AS latest FROM sessions
-             WHERE {condition} AND kind <> 'subagent' AND message_count > 0
+             WHERE {condition} AND NOT excluded AND kind <> 'subagent' AND message_count > 0
              GROUP BY iif(kind = 'automation' AND opening IS NOT NULL, opening, id)
              ORDER BY latest DESC, id"
         );
         self.all(&sql, params_from_iter(values), |row| row.get(0))
+    }
+
+    /// The sessions that pass, excluded ones too.
+    pub fn sessions_to_forget(&self, filter: &Filter) -> Result<Vec<Session>> {
+        let (condition, values) = filter.to_sql(self)?;
+        self.sessions_where(
+            &format!("{condition} ORDER BY updated DESC, id"),
+            params_from_iter(values),
+        )
     }
 
     /// Sessions whose id starts with `start` and ends with `end`, excluded ones too.
@@ -172,7 +185,8 @@ impl Archive {
         let sql = format!(
             "SELECT id, agent, native_id, title, project, cwd, repository, branch, path, profile,
                     channel, model, kind, parent, relation, started, updated, message_count,
-                    tool_calls, input_tokens, output_tokens, cached_tokens, deleted, archived
+                    tool_calls, input_tokens, output_tokens, cached_tokens, deleted, archived,
+                    excluded
              FROM sessions WHERE {condition}"
         );
         self.all(&sql, parameters, |row| {
@@ -203,6 +217,7 @@ impl Archive {
                 tokens,
                 deleted: row.get(22)?,
                 archived: row.get(23)?,
+                excluded: row.get(24)?,
                 tags: Vec::new(),
                 source: Provenance { origin: "local" },
             })

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use deja_adapters::{Earlier, Skipped, Store};
 
+use super::turn::Standing;
 use super::{Archive, Session, Writer};
 
 pub type SourceId = i64;
@@ -44,6 +45,8 @@ pub struct StoreTally {
     pub sessions: u64,
     pub messages: u64,
     pub damaged: Vec<(PathBuf, Skipped)>,
+    /// Whether it holds any session, even one that is forgotten or excluded.
+    pub holds_any: bool,
 }
 
 fn path_at(row: &rusqlite::Row, column: usize) -> rusqlite::Result<PathBuf> {
@@ -86,11 +89,11 @@ impl Archive {
         self.all(sql, (agent, bytes(store)), |row| Ok((path_at(row, 0)?, row.get(1)?)))
     }
 
-    /// Whether a source of this store failed in a way that is worth another try.
-    pub fn has_unfinished_source(&self, agent: &str, store: &Path) -> Result<bool> {
-        let sql = "SELECT 1 FROM sources INDEXED BY sources_failed
-                   WHERE failure IS NOT NULL AND stamp IS NULL AND agent = ? AND store = ?";
-        Ok(self.value::<u8>(sql, (agent, bytes(store)))?.is_some())
+    /// Whether a source of this store has yet to be read to its end, or failed in a way that may pass.
+    pub fn has_unfinished_source(&self, agent: &str, store: &Path, failed: bool) -> Result<bool> {
+        let sql = "SELECT 1 FROM sources INDEXED BY sources_unfinished
+                   WHERE stamp IS NULL AND agent = ? AND store = ? AND (failure IS NOT NULL) = ?";
+        Ok(self.value::<u8>(sql, (agent, bytes(store), failed))?.is_some())
     }
 
     /// Whether any source held the session when it was last read.
@@ -121,7 +124,9 @@ impl Archive {
         let damaged = self.all(sql, parameters, |row| {
             Ok((path_at(row, 0)?, Skipped { count: row.get(1)?, first_cause: row.get(2)? }))
         })?;
-        Ok(StoreTally { sessions, messages, damaged })
+        let sql = "SELECT 1 FROM sources CROSS JOIN locations ON id = source WHERE agent = ? AND store = ?";
+        let holds_any = self.value::<u8>(sql, parameters)?.is_some();
+        Ok(StoreTally { sessions, messages, damaged, holds_any })
     }
 }
 
@@ -147,6 +152,10 @@ impl Writer<'_> {
     pub fn distrust_sources(&self) -> Result<()> {
         self.execute("UPDATE sources SET stamp = NULL, bookmark = NULL", [])?;
         self.execute("UPDATE locations SET mark = NULL", [])?;
+        self.forget_scan_digests()
+    }
+
+    pub(super) fn forget_scan_digests(&self) -> Result<()> {
         self.execute("DELETE FROM facts WHERE name LIKE 'scan of %'", [])?;
         Ok(())
     }
@@ -161,9 +170,14 @@ impl Writer<'_> {
     }
 
     /// Records that the source holds the session, whose mark is void until the reading ends.
-    pub(super) fn hold(&self, source: SourceId, id: &str) -> Result<()> {
-        self.execute("REPLACE INTO locations VALUES (?, ?, NULL)", (source, id))?;
-        Ok(())
+    /// Returns whether that was known.
+    pub(super) fn hold(&self, source: SourceId, id: &str) -> Result<bool> {
+        let sql = "UPDATE locations SET mark = NULL WHERE source = ? AND native_id = ?";
+        let was_known = self.execute(sql, (source, id))? > 0;
+        if !was_known {
+            self.execute("INSERT INTO locations VALUES (?, ?, NULL)", (source, id))?;
+        }
+        Ok(was_known)
     }
 
     /// Records that the source holds no session but these.
@@ -183,6 +197,7 @@ impl Writer<'_> {
                 )?;
                 let sql = "DELETE FROM locations WHERE source = ? AND native_id = ?";
                 self.execute(sql, (source, &id))?;
+                self.ask_other_holders(agent, source, &id)?;
                 self.relocate(agent, &id)?;
             }
         }
@@ -195,6 +210,27 @@ impl Writer<'_> {
         if let Some(location) = self.locations(&session)?.iter().find(|it| !it.backup) {
             let sql = "UPDATE sessions SET path = ? WHERE id = ?";
             self.execute(sql, (location.source.to_string_lossy(), session.number))?;
+        }
+        Ok(())
+    }
+
+    /// The turns that a source gave may be in the session's other sources too, or now be gone. To tell
+    /// which, those are read again.
+    fn ask_other_holders(&self, agent: &str, source: SourceId, id: &str) -> Result<()> {
+        let holders = "SELECT source FROM locations CROSS JOIN sources ON id = source
+                   WHERE native_id = ?1 AND agent = ?2 AND NOT backup AND EXISTS (
+                       SELECT 1 FROM messages WHERE source = ?3 AND standing <> ?4 AND session =
+                       (SELECT id FROM sessions WHERE native_id = ?1 AND agent = ?2))";
+        let parameters = (id, agent, source, Standing::Dropped as u8);
+        for holder in self.all(holders, parameters, |row| row.get::<_, SourceId>(0))? {
+            self.execute(
+                "UPDATE sources SET stamp = NULL, bookmark = NULL WHERE id = ?",
+                [holder],
+            )?;
+            self.execute(
+                "UPDATE locations SET mark = NULL WHERE source = ? AND native_id = ?",
+                (holder, id),
+            )?;
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, Parser};
 
-use super::Cli;
+use super::{Cli, deja_vu};
 use crate::advice::Advice;
 use crate::history::quote;
 
@@ -14,6 +14,13 @@ use crate::history::quote;
 pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<Option<Cli>> {
     let first = arguments.get(1).and_then(|word| word.to_str()).unwrap_or_default().to_owned();
     let is_command = <super::Command as clap::Subcommand>::has_subcommand(&first);
+    if deja_vu::is_hook(&first) {
+        return Ok(None);
+    } else if first == "version" && arguments.len() == 2 {
+        arguments[1] = "--version".into();
+    } else if !is_command {
+        deja_vu::refuse_missing(&first)?;
+    }
     if !is_command || first == "search" {
         let flags = arguments.iter_mut().skip(1).take_while(|word| *word != "--");
         flags

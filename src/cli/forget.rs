@@ -50,6 +50,9 @@ pub(super) struct Arguments {
     /// Say what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// For deja-vu's scripts: a selection always takes all that it matches
+    #[arg(long, hide = true)]
+    all_matches: bool,
     /// Do not ask
     #[arg(long, short)]
     yes: bool,
@@ -132,7 +135,7 @@ fn choose(
     report::refresh(history.refresh(Patience::Unlimited, &Bar::new()))?;
     let mut named = ids
         .iter()
-        .map(|id| history.find(id, agent, Lookup::LongPrefix))
+        .map(|id| history.find(id, agent, Lookup::ToForget))
         .collect::<Result<Vec<_>>>()?;
     if !is_selection(arguments) {
         return Ok(named);

@@ -43,9 +43,12 @@ struct Document<'a> {
 pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     let outcome = match arguments.rebuild {
         true => history.rebuild(&Bar::new())?,
-        false => history.refresh(Patience::Unlimited, &Bar::new())?,
+        false => history.refresh(Patience::Unlimited, &Bar::new())?.complete()?,
     };
     report::problems(&outcome.problems);
+    for rule in history.idle_exclusions()? {
+        terminal::notice::warn(format_args!("the exclusion `{rule}` matches no session"));
+    }
     let document = Document {
         files_read: outcome.sources_read,
         messages_added: outcome.messages_added,

@@ -1,7 +1,9 @@
 //! The command line: one file for each command, which parses, calls [`History`] and prints.
 
 mod arguments;
+mod deja_vu;
 mod delete;
+mod doctor;
 mod filters;
 mod forget;
 mod index;
@@ -11,6 +13,7 @@ mod resume;
 mod search;
 mod show;
 mod sources;
+mod watch;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -22,6 +25,9 @@ use crate::archive::Patience;
 use crate::config::{Config, private};
 use crate::history::History;
 use crate::terminal::progress::Bar;
+
+/// Long enough for another process to take in a few messages.
+const PATIENCE: Patience = Patience::For(Duration::from_secs(1));
 
 /// Search, read and resume the history of every coding agent on this machine
 ///
@@ -50,8 +56,11 @@ enum Command {
     Resume(resume::Arguments),
     Forget(forget::Arguments),
     Delete(delete::Arguments),
+    #[command(alias = "warmup")]
     Index(index::Arguments),
+    Watch(watch::Arguments),
     Sources(sources::Arguments),
+    Doctor(doctor::Arguments),
 }
 
 /// Runs the command that this process was started with.
@@ -65,26 +74,29 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<()> {
-    let history = History::open(Config::load()?)?;
+    let history = || History::open(Config::load()?);
     match cli.command {
-        None if cli.search.words.is_empty() => list::run(&history, cli.search.into()),
-        None => search::run(&history, cli.search),
-        Some(Command::Search(arguments)) => search::run(&history, arguments),
-        Some(Command::List(arguments)) => list::run(&history, arguments),
-        Some(Command::Last(arguments)) => list::run(&history, arguments.into()),
-        Some(Command::Show(arguments)) => show::run(&history, arguments),
-        Some(Command::Resume(arguments)) => resume::run(&history, arguments),
-        Some(Command::Forget(arguments)) => forget::run(&history, arguments),
-        Some(Command::Delete(arguments)) => delete::run(&history, arguments),
-        Some(Command::Index(arguments)) => index::run(&history, arguments),
-        Some(Command::Sources(arguments)) => sources::run(&history, arguments),
+        None if cli.search.words.is_empty() => list::run(&history()?, cli.search.into()),
+        None => search::run(&history()?, cli.search),
+        Some(Command::Search(arguments)) => search::run(&history()?, arguments),
+        Some(Command::List(arguments)) => list::run(&history()?, arguments),
+        Some(Command::Last(arguments)) => list::run(&history()?, arguments.into()),
+        Some(Command::Show(arguments)) => show::run(&history()?, arguments),
+        Some(Command::Resume(arguments)) => resume::run(&history()?, arguments),
+        Some(Command::Forget(arguments)) => forget::run(&history()?, arguments),
+        Some(Command::Delete(arguments)) => delete::run(&history()?, arguments),
+        Some(Command::Index(arguments)) => {
+            index::run(&History::open(Config::load()?.patient())?, arguments)
+        }
+        Some(Command::Watch(arguments)) => watch::run(&Config::load()?, arguments),
+        Some(Command::Sources(arguments)) => sources::run(&history()?, arguments),
+        Some(Command::Doctor(arguments)) => doctor::run(Config::load()?.patient(), arguments),
     }
 }
 
 /// Takes in what is new before an answer. If that cannot be done, the answer is still given.
-fn catch_up(history: &History) -> Result<()> {
-    /// Long enough for another process to take in a few messages.
-    const PATIENCE: Patience = Patience::For(Duration::from_secs(1));
+/// Returns whether all of it was taken in.
+fn catch_up(history: &History) -> Result<bool> {
     let outcome = history.refresh(PATIENCE, &Bar::new());
     report::refresh(outcome)
 }

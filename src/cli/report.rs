@@ -55,13 +55,22 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
-pub(super) fn refresh(outcome: Result<Outcome>) -> Result<()> {
+/// Returns whether the refresh got to its end.
+pub(super) fn refresh(outcome: Result<Outcome>) -> Result<bool> {
     let outcome = outcome?;
     problems(&outcome.problems);
-    if outcome.behind {
+    staleness(&outcome);
+    Ok(!outcome.behind && outcome.failure.is_none())
+}
+
+pub(super) fn staleness(outcome: &Outcome) {
+    if let Some(failure) = &outcome.failure {
+        notice::warn(format_args!(
+            "cannot take in what is new, so this answer may be stale: {failure:#}"
+        ));
+    } else if outcome.behind {
         notice::warn("another deja is indexing, so this answer may be stale or incomplete");
     }
-    Ok(())
 }
 
 pub(super) fn problems(problems: &[Problem]) {

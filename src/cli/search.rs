@@ -37,6 +37,12 @@ pub(super) struct Arguments {
     /// Print one JSON document
     #[arg(long)]
     json: bool,
+    /// For deja-vu's scripts: the same as `deja index --rebuild` first
+    #[arg(long, hide = true)]
+    rebuild: bool,
+    /// For deja-vu's scripts: deja uses no embeddings
+    #[arg(long, hide = true)]
+    no_embed: bool,
     #[command(flatten)]
     filters: Filters,
 }
@@ -69,10 +75,15 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     (query.offset, query.limit, query.order) = (page.start, page.len(), arguments.sort);
     query.with_repeats |= arguments.filters.all;
 
-    super::catch_up(history)?;
+    if arguments.rebuild {
+        history.rebuild(&Bar::new())?;
+    }
+    let is_current = super::catch_up(history)?;
     arguments.filters.find_session(history, &mut query.filter)?;
     let results = history.search(&query, &Bar::new())?;
-    if results.total == 0 {
+    if results.total == 0 && !is_current {
+        notice::note("nothing found in what is indexed so far");
+    } else if results.total == 0 {
         report::emptiness(history.explain_emptiness(Some(&query), &Bar::new())?);
     }
     if arguments.json { terminal::print_json(&results) } else { print(history, &query, &results) }

@@ -1,20 +1,30 @@
 //! Where deja runs, where it keeps its files, and what the user has set.
 
+mod deja_vu;
+mod exclusions;
 pub mod private;
+pub mod scratch;
 mod settings;
 
-use std::path::{Path, PathBuf};
+use std::hash::{Hash, Hasher};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use deja_adapters::Environment;
+use deja_adapters::{Agent, Environment, Store};
 use rustix::fs::{Access, access};
+use xxhash_rust::xxh3::Xxh3;
 
+pub use exclusions::{Exclusions, Whereabouts};
 pub use settings::Settings;
+
+use deja_vu::DejaVu;
 
 #[derive(Clone)]
 pub struct Config {
     pub environment: Environment,
     pub settings: Settings,
+    pub exclusions: Exclusions,
+    pub deja_vu: DejaVu,
     pub settings_file: PathBuf,
     pub data_folder: PathBuf,
     pub cache_folder: PathBuf,
@@ -31,20 +41,62 @@ impl Config {
         }
 
         let folder = |own: &str, xdg: &str, usual: &str| {
-            environment.path_variable(own).unwrap_or_else(|| xdg_folder(&environment, xdg, usual))
+            environment
+                .path_variable(own)
+                .unwrap_or_else(|| environment.xdg_folder(xdg, usual).join("deja"))
         };
         let data_folder = folder("DEJA_DATA_DIR", "XDG_DATA_HOME", ".local/share");
         let cache_folder = folder("DEJA_CACHE_DIR", "XDG_CACHE_HOME", ".cache");
-        let settings_file = environment.path_variable("DEJA_CONFIG").unwrap_or_else(|| {
-            xdg_folder(&environment, "XDG_CONFIG_HOME", ".config").join("deja.toml")
-        });
+        let config_folder = environment.xdg_folder("XDG_CONFIG_HOME", ".config").join("deja");
+        let settings_file = environment
+            .path_variable("DEJA_CONFIG")
+            .unwrap_or_else(|| config_folder.join("deja.toml"));
         let settings = Settings::load(&settings_file)?;
-        environment.scratch = cache_folder.join("tmp");
-        Ok(Self { environment, settings, settings_file, data_folder, cache_folder })
+        let deja_vu = DejaVu::load(&config_folder, &environment)?;
+        let exclusions = Exclusions::new(&settings, &deja_vu, &environment);
+        environment.hermes_servers.clone_from(&settings.hermes_postgres);
+        environment.scratch = scratch::choose(&settings, &environment, &cache_folder);
+        Ok(Self {
+            environment,
+            settings,
+            exclusions,
+            deja_vu,
+            settings_file,
+            data_folder,
+            cache_folder,
+        })
+    }
+
+    /// For a command that is there to refresh, and so should give a slow server its time.
+    pub fn patient(mut self) -> Self {
+        self.environment.is_patient = true;
+        self
+    }
+
+    /// The stores to read for an agent: its own, and those in the settings.
+    pub fn stores(&self, agent: &Agent) -> Vec<Store> {
+        let only = &self.deja_vu.only_agents;
+        if self.exclusions.hide_agent(agent.id)
+            || !(only.is_empty() || only.iter().any(|id| id == agent.id))
+        {
+            return Vec::new();
+        }
+        let mut stores = agent.adapter.stores(&self.environment);
+        for root in self.settings.roots.iter().filter(|root| root.agent.0 == agent.id) {
+            let store = root.store(&self.environment);
+            if stores.iter().all(|other| other.root != store.root) {
+                stores.push(store);
+            }
+        }
+        stores
     }
 
     pub fn archive_file(&self) -> PathBuf {
         self.data_folder.join("archive.sqlite")
+    }
+
+    pub fn watch_lock(&self) -> PathBuf {
+        self.data_folder.join("watch.lock")
     }
 
     pub fn index_folder(&self) -> PathBuf {
@@ -59,8 +111,9 @@ impl Config {
     }
 }
 
-/// deja's folder under an XDG base folder. The specification says to ignore a relative value.
-fn xdg_folder(environment: &Environment, variable: &str, usual: &str) -> PathBuf {
-    let named = environment.variable(variable).map(Path::new).filter(|path| path.is_absolute());
-    named.map_or_else(|| environment.home.join(usual), Path::to_owned).join("deja")
+/// A hash that is the same in every run.
+pub fn fingerprint(value: &impl Hash) -> u64 {
+    let mut hasher = Xxh3::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }

@@ -1,37 +1,99 @@
-//! `deja.toml`.
+//! `deja.toml`. Every key is documented in `docs/settings.md`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result};
-use serde::Deserialize;
+use deja_adapters::{AGENTS, Environment, HermesServer, Store};
+use serde::{Deserialize, Deserializer};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    /// Regular expressions for secrets that the built-in rules do not know.
+    pub roots: Vec<Root>,
+    pub hermes_postgres: Vec<HermesServer>,
+    pub exclude_agents: Vec<AgentId>,
+    pub exclude_projects: Vec<String>,
     pub redact_patterns: Vec<String>,
-    /// How many bytes of one tool's output are kept.
     pub tool_output_limit: usize,
+    pub temp_dir: Option<PathBuf>,
 }
+
+/// A store besides those that deja finds by itself.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Root {
+    pub agent: AgentId,
+    path: PathBuf,
+    #[serde(default)]
+    backup: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct AgentId(pub &'static str);
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { redact_patterns: Vec::new(), tool_output_limit: 64 << 10 }
+        Self {
+            roots: Vec::new(),
+            hermes_postgres: Vec::new(),
+            exclude_agents: Vec::new(),
+            exclude_projects: Vec::new(),
+            redact_patterns: Vec::new(),
+            tool_output_limit: 64 << 10,
+            temp_dir: None,
+        }
     }
 }
 
 impl Settings {
     pub fn load(file: &Path) -> Result<Self> {
-        let text = match fs::read_to_string(file) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
-            read => read.with_context(|| format!("cannot read {}", file.display()))?,
-        };
+        let text = read_if_present(file)?.unwrap_or_default();
         // The parser's own message quotes the line, which may hold a password.
         toml::from_str(&text).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             let line = before.matches('\n').count() + 1;
-            anyhow::anyhow!("{}, line {line}: {}", file.display(), error.message())
+            let message = match error.message().split_once("string \"") {
+                Some((start, rest)) => {
+                    format!("{start}string{}", rest.rsplit('"').next().unwrap_or_default())
+                }
+                None => error.message().to_owned(),
+            };
+            anyhow::anyhow!("{}, line {line}: {message}", file.display())
         })
+    }
+}
+
+impl Root {
+    pub fn store(&self, environment: &Environment) -> Store {
+        let root = environment.resolve(&self.path);
+        Store { named_by: Some("the setting `roots`"), backup: self.backup, ..Store::usual(root) }
+    }
+}
+
+impl<'de> Deserialize<'de> for AgentId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        deja_adapters::agent(&name).map(|agent| Self(agent.id)).ok_or_else(|| {
+            let known: Vec<_> = AGENTS.iter().map(|agent| agent.id).collect();
+            serde::de::Error::custom(format!(
+                "there is no agent `{name}`; use one of {}",
+                known.join(", ")
+            ))
+        })
+    }
+}
+
+/// A text file that need not exist. One that exists but cannot be read is never taken for empty,
+/// since it may say what deja must not keep.
+pub(super) fn read_if_present(file: &Path) -> Result<Option<String>> {
+    match fs::read_to_string(file) {
+        Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').to_owned())),
+        Err(error)
+            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
+        {
+            Ok(None)
+        }
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", file.display())),
     }
 }

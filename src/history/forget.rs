@@ -32,12 +32,14 @@ pub struct Restored {
 impl History {
     /// The sessions that pass. Part of a project's name is not enough to erase it by.
     pub fn select_to_forget(&self, filter: &Filter) -> Result<Vec<Session>> {
-        let sessions = self.list(filter, true, 0..usize::MAX)?.sessions;
+        let sessions = self.archive.sessions_to_forget(filter)?;
         for project in &filter.projects {
             if let Project::Named(name) = project
                 && !name.contains('/')
-                && !self.archive.has_project(name)?
-                && let Some(similar) = sessions.iter().find_map(|session| session.project.as_ref())
+                && let Some(similar) = sessions
+                    .iter()
+                    .filter_map(|it| it.project.as_ref())
+                    .find(|it| it.to_lowercase() != name.to_lowercase())
             {
                 bail!(
                     Advice::new(format!("no project is called `{name}`")).hint(format!(
@@ -78,7 +80,7 @@ impl History {
     /// refresh sees to it.
     pub fn forget(&self, plan: &Forgetting, progress: &dyn Progress) -> Result<bool> {
         let writer = self.writer(progress)?;
-        crate::index::discard_if_foreign(&self.config.index_folder(), &writer)?;
+        refresh::apply_policy(&self.config, &writer)?;
         plan.sessions.iter().try_for_each(|session| writer.forget(session))?;
         refresh::settle(&self.config, &writer, progress)?;
         Ok(!writer.needs_scrubbing()?)
@@ -103,7 +105,7 @@ impl History {
         }
         if !dry_run {
             tombstones.iter().try_for_each(|tombstone| writer.unforget(tombstone))?;
-            refresh::refresh_with(&self.config, &writer, progress)?;
+            refresh::refresh_with(&self.config, &writer, progress)?.complete()?;
             restored = 0;
             for tombstone in &tombstones {
                 restored += usize::from(
@@ -133,14 +135,6 @@ impl History {
                     .hint(listed)
             ),
         }
-        let (mut others, mut next) = (self.archive.tombstones()?, 0);
-        while let Some(member) = family.get(next).cloned() {
-            let is_child = |it: &mut Tombstone| {
-                it.agent == member.agent && it.parent.as_ref() == Some(&member.id)
-            };
-            family.extend(others.extract_if(.., is_child));
-            next += 1;
-        }
-        Ok(family)
+        self.archive.with_subagents(family.remove(0))
     }
 }

@@ -15,8 +15,8 @@ const CANDIDATES_SHOWN: usize = 10;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Lookup {
     PrefixOrTitle,
-    /// For what cannot be undone: a stray word must not pass for an id.
-    LongPrefix,
+    /// A longer prefix, so that a stray word cannot pass for an id. It finds excluded sessions too.
+    ToForget,
 }
 
 /// An id as it was typed or pasted.
@@ -48,6 +48,7 @@ impl History {
             let (start, end) = ends(typed.id);
             let mut found = self.archive.sessions_with_id(start, end)?;
             found.retain(|session| typed.allows(&session.agent));
+            found.retain(|session| !session.excluded || lookup == Lookup::ToForget);
             if found.iter().any(|session| session.id == typed.id) {
                 found.retain(|session| session.id == typed.id);
                 return self.only(text, found);

@@ -1,5 +1,6 @@
 //! Everything that can be done with the history. The fronts call this, and only present the results.
 
+mod checkup;
 mod forget;
 mod lookup;
 mod resume;
@@ -11,13 +12,14 @@ use std::panic::{self, AssertUnwindSafe};
 
 use anyhow::{Context, Result};
 
+pub use checkup::{Checkup, Health};
 pub use forget::{Forgetting, Restored};
 pub use lookup::Lookup;
 pub use shell::{is_unprintable, quote};
-pub use stores::{Emptiness, StoreReport};
+pub use stores::{Emptiness, StoreReport, StoreState};
 
 use crate::archive::{Archive, Filter, Message, Patience, Session, Writer};
-use crate::config::Config;
+use crate::config::{Config, scratch};
 use crate::index::{self, Damaged, Lag};
 use crate::refresh::{self, Outcome, Progress};
 use crate::search::{self, Query, Results};
@@ -39,6 +41,7 @@ impl History {
         let file = config.archive_file();
         let archive =
             Archive::open(&file).with_context(|| format!("cannot open {}", file.display()))?;
+        scratch::sweep(&config.environment.scratch);
         Ok(Self { config, archive })
     }
 
@@ -51,7 +54,7 @@ impl History {
         let (writer, folder) = (self.writer(progress)?, self.config.index_folder());
         let had_index = index::lag(&folder, &writer)? != Lag::Total;
         writer.distrust_sources()?;
-        let outcome = refresh::refresh_with(&self.config, &writer, progress)?;
+        let outcome = refresh::refresh_with(&self.config, &writer, progress)?.complete()?;
         if had_index {
             index::rebuild(&folder, &writer)?;
         }
@@ -95,7 +98,7 @@ impl History {
     }
 
     pub fn children(&self, session: &Session) -> Result<Vec<Session>> {
-        self.archive.children(session)
+        Ok(self.archive.children(session)?.into_iter().filter(|child| !child.excluded).collect())
     }
 
     fn writer(&self, progress: &dyn Progress) -> Result<Writer<'_>> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use deja_adapters::{Agent, Deletion, Relation, Target};
+use deja_adapters::{Agent, Deletion, Relation, Target, is_server};
 use serde::Serialize;
 
 use super::shell::command_line;
@@ -76,14 +76,14 @@ impl History {
             advice = advice.hint(format!("{} no longer has this session", agent.name));
         }
         for location in live {
-            let command =
+            let source = quote(&location.source.to_string_lossy());
+            let way =
                 match agent.adapter.deletion(target(session, location), &self.config.environment) {
-                    Deletion::Command(launch) => command_line(&launch, None),
-                    Deletion::RemoveSource => {
-                        format!("rm {}", quote(&location.source.to_string_lossy()))
-                    }
+                    Deletion::Command(launch) => format!("run `{}`", command_line(&launch, None)),
+                    Deletion::RemoveSource => format!("run `rm {source}`"),
+                    Deletion::EditSource => format!("remove its entries from {source}"),
                 };
-            advice = advice.hint(format!("to delete it in {}, run `{command}`", agent.name));
+            advice = advice.hint(format!("to delete it in {}, {way}", agent.name));
         }
         Ok(advice.hint(format!(
             "to erase deja's copy, run `deja forget {}`",
@@ -124,7 +124,10 @@ impl History {
         let (backups, live): (Vec<_>, Vec<_>) =
             self.archive.locations(session)?.into_iter().partition(|it| it.backup);
         let (was_live, mut unsure) = (!live.is_empty(), None);
-        for location in live.into_iter().filter(|it| it.source.try_exists().unwrap_or(true)) {
+        for location in live
+            .into_iter()
+            .filter(|it| is_server(&it.source) || it.source.try_exists().unwrap_or(true))
+        {
             match agent.adapter.holds(target(session, &location), &self.config.environment) {
                 Ok(true) => return Ok(location),
                 Ok(false) => {}

@@ -13,6 +13,8 @@ use crate::search::Query;
 #[derive(Serialize)]
 pub struct StoreReport {
     pub harness: &'static str,
+    /// The same, under deja-vu's key.
+    pub name: &'static str,
     #[serde(serialize_with = "lossy")]
     pub path: PathBuf,
     pub state: StoreState,
@@ -20,6 +22,8 @@ pub struct StoreReport {
     pub files: usize,
     pub bytes: u64,
     pub sessions: u64,
+    /// The same, under deja-vu's key.
+    pub indexed_sessions: u64,
     pub messages: u64,
     pub skipped_records: u64,
     pub problems: Vec<Problem>,
@@ -34,6 +38,8 @@ pub enum StoreState {
     Missing,
     /// All of it, or a part.
     Unreadable,
+    /// It has content, and yet no session.
+    ParsedZero,
 }
 
 /// Why there is nothing to show.
@@ -61,12 +67,15 @@ impl History {
                 found.stores.iter().filter(|it| it.scan.is_some() || it.store.named_by.is_some())
             {
                 let mut problems = surveyed.problems(found.agent, &self.archive)?;
+                let tally = self.archive.store_tally(found.agent.id, &surveyed.store.root)?;
+                let sources = surveyed.scan.as_ref().map_or(&[][..], |scan| &scan.sources);
+                let bytes = sources.iter().map(|source| source.size).sum();
                 let state = match &surveyed.scan {
                     None => StoreState::Missing,
-                    Some(_) if problems.is_empty() => StoreState::Ok,
-                    Some(_) => StoreState::Unreadable,
+                    Some(_) if !problems.is_empty() => StoreState::Unreadable,
+                    Some(_) if bytes > 0 && !tally.holds_any => StoreState::ParsedZero,
+                    Some(_) => StoreState::Ok,
                 };
-                let tally = self.archive.store_tally(found.agent.id, &surveyed.store.root)?;
                 let skipped_records = tally.damaged.iter().map(|(_, skipped)| skipped.count).sum();
                 problems.extend(
                     tally
@@ -74,15 +83,16 @@ impl History {
                         .into_iter()
                         .map(|(path, skipped)| Problem::Damaged { path, skipped }),
                 );
-                let sources = surveyed.scan.as_ref().map_or(&[][..], |scan| &scan.sources);
                 reports.push(StoreReport {
                     harness: found.agent.id,
+                    name: found.agent.id,
                     path: surveyed.store.root.clone(),
                     state,
                     backup: surveyed.store.backup,
                     files: sources.len(),
-                    bytes: sources.iter().map(|source| source.size).sum(),
+                    bytes,
                     sessions: tally.sessions,
+                    indexed_sessions: tally.sessions,
                     messages: tally.messages,
                     skipped_records,
                     problems,
@@ -90,6 +100,17 @@ impl History {
             }
         }
         Ok(reports)
+    }
+
+    /// The rules that exclude a project and have never matched one, which may be misspelt.
+    pub fn idle_exclusions(&self) -> Result<Vec<&str>> {
+        let mut idle = Vec::new();
+        for rule in &self.config.exclusions.projects {
+            if !self.archive.rule_has_matched(rule.fingerprint())? {
+                idle.push(rule.written.as_str());
+            }
+        }
+        Ok(idle)
     }
 
     /// Why a search, or a list if there is no query, found nothing.

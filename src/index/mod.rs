@@ -62,10 +62,24 @@ pub fn discard_if_foreign(folder: &Path, writer: &Writer) -> Result<()> {
     indexed_position(folder, writer)?.map_or_else(|| discard(folder), |_| Ok(()))
 }
 
-fn discard(folder: &Path) -> Result<()> {
+pub fn discard(folder: &Path) -> Result<()> {
     match fs::remove_dir_all(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         removed => removed.with_context(|| format!("cannot remove {}", folder.display())),
+    }
+}
+
+/// What is wrong with the index's files, if anything. It reads all of them.
+pub fn damage(folder: &Path) -> Option<String> {
+    if !folder.join("meta.json").exists() {
+        return None;
+    }
+    let check = || tantivy::Index::open_in_dir(folder)?.validate_checksum();
+    // A writer may remove a file while it is being checked.
+    match check().or_else(|_| check()) {
+        Ok(files) if files.is_empty() => Reader::open(folder).err().map(|Damaged(cause)| cause),
+        Ok(_) => Some("a checksum is wrong".to_owned()),
+        Err(_) => Some("a file is missing or cut short".to_owned()),
     }
 }
 

@@ -14,7 +14,7 @@ use tantivy::{Document, Index, IndexWriter, SegmentReader, Term};
 
 use super::layout::{self, Fields, Head, Place, TOKENIZER, Voice};
 use super::tokens::CodeAndProse;
-use super::{Coverage, FORMAT, discard, echo, indexed_position};
+use super::{Coverage, FORMAT, damage, discard, echo, indexed_position};
 use crate::archive::{Archive, Change, Position, Row, SessionId, Writer};
 use crate::config::private;
 
@@ -45,12 +45,9 @@ pub fn rebuild(folder: &Path, writer: &Writer) -> Result<()> {
         .with_context(|| format!("cannot build the search index in {}", folder.display()))
 }
 
+/// An index that is sound stays, since the cause then lies elsewhere: a full disk, say.
 fn start_over(folder: &Path, archive: &Archive, error: anyhow::Error) -> Result<()> {
-    let is_disk_full = error.chain().any(|cause| {
-        matches!(cause.downcast_ref(), Some(tantivy::TantivyError::IoError(error))
-                 if error.kind() == std::io::ErrorKind::StorageFull)
-    });
-    if is_disk_full || crate::archive::is_damage(&error) {
+    if damage(folder).is_none() {
         return Err(error);
     }
     discard(folder)?;
@@ -60,21 +57,13 @@ fn start_over(folder: &Path, archive: &Archive, error: anyhow::Error) -> Result<
 fn update(folder: &Path, archive: &Archive, from: Position) -> Result<()> {
     let to = archive.position()?;
     let mut update = Update::begin(folder, archive, to.message - from.message)?;
-    let mut to_erase = Vec::new();
     if from == Position::default() {
         update.writer.delete_all_documents()?;
-    } else {
-        to_erase = archive.erased_since(from.revision)?;
-    }
-    let changes = archive.changes_since(from.revision)?;
-    if archive.needs_scrubbing()? {
-        // What was rewritten may have held a secret.
-        to_erase.extend(changes.iter().filter(|it| it.rewritten).map(|it| it.session));
-    }
-    if from != Position::default() && !to_erase.is_empty() {
-        update.erase(&to_erase, from)?;
+    } else if let erased @ [_, ..] = &archive.erased_since(from.revision)?[..] {
+        update.erase(erased, from)?;
     }
 
+    let changes = archive.changes_since(from.revision)?;
     for change in &changes {
         let field = if change.rewritten { update.fields.session } else { update.fields.head };
         if from != Position::default() {

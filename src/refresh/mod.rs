@@ -3,6 +3,7 @@
 //! The archive commits first and the index follows it, so a crash at any point heals on the next run.
 
 mod plan;
+mod policy;
 mod read;
 mod repository;
 mod sanitise;
@@ -12,10 +13,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+pub use policy::apply as apply_policy;
 pub use repository::repository_root;
-pub use survey::{Problem, Survey};
+pub use survey::{LookedAt, Problem, Survey};
 
-use crate::archive::{Archive, Patience, Writer};
+use crate::archive::{self, Archive, Patience, Writer};
 use crate::config::Config;
 use crate::index::{self, Lag};
 use plan::Plan;
@@ -41,12 +43,31 @@ pub trait Progress: Sync {
 pub struct Outcome {
     /// Another process was writing, so the newest messages may be missing.
     pub behind: bool,
+    /// What stopped the refresh, such as a full disk. What was stored before can still be served.
+    pub failure: Option<anyhow::Error>,
+    /// Some source failed in a way that may pass.
+    pub will_retry: bool,
     pub sources_read: usize,
     pub messages_added: u64,
     pub problems: Vec<Problem>,
+    pub looked_at: LookedAt,
+}
+
+impl Outcome {
+    /// For a caller that cannot make do with what was there before.
+    pub fn complete(mut self) -> Result<Self> {
+        self.failure.take().map_or(Ok(self), Err)
+    }
+
+    fn after(mut self, survey: Survey, archive: &Archive) -> Result<Self> {
+        self.problems.extend(survey.problems(archive)?);
+        self.looked_at = survey.into_looked_at();
+        Ok(self)
+    }
 }
 
 /// Brings the archive and the index up to date. With nothing new it takes no lock and writes nothing.
+/// After an error, as opposed to a [failure](Outcome::failure), nothing may be served.
 pub fn refresh(
     config: &Config,
     archive: &Archive,
@@ -56,57 +77,83 @@ pub fn refresh(
     let before = archive.position()?;
     let survey = Survey::new(config);
     let lag = index::lag(&config.index_folder(), archive)?;
-    if lag == Lag::None && survey.is_taken_in(archive)? && !archive.needs_scrubbing()? {
-        return Ok(Outcome { problems: survey.problems(archive)?, ..Outcome::default() });
+    let is_allowed = policy::is_applied(config, archive)?;
+    if lag == Lag::None
+        && is_allowed
+        && survey.is_taken_in(archive)?
+        && !archive.needs_scrubbing()?
+    {
+        return Outcome::default().after(survey, archive);
     }
     let patience = match patience {
+        _ if !is_allowed && before.revision > 0 => Patience::Unlimited,
         Patience::For(limit) if lag == Lag::Total => Patience::For(limit.max(FIRST_INDEX_PATIENCE)),
         patience => patience,
     };
     match archive.writer(patience, || progress.waiting())? {
-        Some(writer) if writer.position()? == before => take_in(config, &writer, survey, progress),
+        Some(writer) if writer.position()? == before => {
+            refresh_from(survey, config, &writer, progress)
+        }
         // Another process has stored what this survey may be too old to have seen.
         Some(writer) => refresh_with(config, &writer, progress),
-        None => {
-            Ok(Outcome { behind: true, problems: survey.problems(archive)?, ..Outcome::default() })
-        }
+        None => Outcome { behind: true, ..Outcome::default() }.after(survey, archive),
     }
 }
 
 /// [`refresh`] for a caller that is already the writer.
 pub fn refresh_with(config: &Config, writer: &Writer, progress: &dyn Progress) -> Result<Outcome> {
-    take_in(config, writer, Survey::new(config), progress)
+    refresh_from(Survey::new(config), config, writer, progress)
+}
+
+fn refresh_from(
+    survey: Survey,
+    config: &Config,
+    writer: &Writer,
+    progress: &dyn Progress,
+) -> Result<Outcome> {
+    apply_policy(config, writer)?;
+    let sanitiser = Sanitiser::new(config)?;
+    let outcome = match take_in(&survey, config, writer, &sanitiser, progress) {
+        Ok(outcome) => Outcome { will_retry: !survey.is_taken_in(writer)?, ..outcome },
+        Err(error) if archive::is_damage(&error) => return Err(error),
+        Err(error) => Outcome { failure: Some(error), ..Outcome::default() },
+    };
+    outcome.after(survey, writer)
 }
 
 fn take_in(
+    survey: &Survey,
     config: &Config,
     writer: &Writer,
-    survey: Survey,
+    sanitiser: &Sanitiser,
     progress: &dyn Progress,
 ) -> Result<Outcome> {
-    index::discard_if_foreign(&config.index_folder(), writer)?;
-    let sanitiser = Sanitiser::new(config)?;
-    let plan = Plan::new(&survey, writer)?;
+    let plan = Plan::new(survey, writer)?;
     plan.begin(writer)?;
-    let mut intake = read::Run::new(config, writer, &sanitiser, &plan.jobs, progress);
-
+    let mut run = read::Run::new(config, writer, sanitiser, &plan.jobs, progress);
     let mut rounds = plan.rounds(FIRST_ROUND_BYTES).peekable();
     while let Some(jobs) = rounds.next() {
-        intake.read(jobs)?;
+        run.read(jobs)?;
         if rounds.peek().is_some() {
             settle(config, writer, progress)?;
         }
     }
-    let mut outcome = intake.finish()?;
-    plan.conclude(writer)?;
+    let outcome = run.finish()?;
+    if plan.conclude(writer)? {
+        let plan = Plan::new(survey, writer)?;
+        let mut run = read::Run::new(config, writer, sanitiser, &plan.jobs, progress);
+        run.read(&plan.jobs)?;
+        run.finish()?;
+        plan.conclude(writer)?;
+    }
     settle(config, writer, progress)?;
-    outcome.problems.extend(survey.problems(writer)?);
     Ok(outcome)
 }
 
 /// Commits the archive, and makes all that follows from it agree with it.
 pub fn settle(config: &Config, writer: &Writer, progress: &dyn Progress) -> Result<()> {
     writer.forget_orphans()?;
+    writer.exclude_changed(&config.exclusions)?;
     writer.trace_forks()?;
     writer.commit()?;
     progress.indexing();

@@ -1,13 +1,13 @@
 //! Compares a survey with the archive: what must be read, and what is gone.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+
 use std::path::Path;
 
 use anyhow::Result;
 use deja_adapters::{Agent, Earlier};
 
-use super::survey::{AgentSurvey, Survey};
+use super::survey::{AgentSurvey, StoreSurvey, Survey};
 use crate::archive::{Archive, Origin, SourceId, Writer};
 
 /// One source to read.
@@ -60,8 +60,9 @@ impl<'a> Plan<'a> {
     }
 
     /// Records what is gone. This comes after the reading, so that a session that has only moved
-    /// never looks deleted.
-    pub fn conclude(&self, writer: &Writer) -> Result<()> {
+    /// never looks deleted. Returns whether it calls for some sources to be read again.
+    pub fn conclude(&self, writer: &Writer) -> Result<bool> {
+        let mut reads_again = false;
         for (found, gone) in &self.changed {
             let agent = found.agent.id;
             gone.iter().try_for_each(|&source| writer.remove_source(agent, source))?;
@@ -75,24 +76,25 @@ impl<'a> Plan<'a> {
                 writer.mark_backed_up_as_deleted(agent)?;
             }
             let mut retry = false;
-            for store in found.stores.iter().filter(|store| store.scan.is_some()) {
-                retry |= writer.has_unfinished_source(agent, &store.store.root)?;
+            for StoreSurvey { store, .. } in
+                found.stores.iter().filter(|it| it.proves_absence(&it.store.root))
+            {
+                let is_due = writer.has_unfinished_source(agent, &store.root, false)?;
+                reads_again |= is_due;
+                retry |= is_due || writer.has_unfinished_source(agent, &store.root, true)?;
             }
             writer.set_scan_digest(agent, (!retry).then(|| found.digest()))?;
         }
-        Ok(())
+        Ok(reads_again)
     }
 
     fn compare(&mut self, found: &'a AgentSurvey, archive: &Archive) -> Result<()> {
         let (agent, recipe) = (found.agent, found.recipe);
         let mut known = archive.sources(agent.id)?;
-        let mut listed = HashSet::new();
+
         for surveyed in &found.stores {
             let store = &surveyed.store;
             for source in surveyed.scan.iter().flat_map(|scan| &scan.sources) {
-                if found.stores.len() > 1 && !listed.insert(source.path.as_os_str()) {
-                    continue;
-                }
                 let (mut earlier, mut replaces) = (Earlier::default(), false);
                 if let Some(state) = known.remove(source.path.as_os_str()) {
                     let unchanged = state.stamp == Some(source.stamp);

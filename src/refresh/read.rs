@@ -91,7 +91,8 @@ impl<'a> Run<'a> {
     }
 
     fn store(&mut self, (job, events): Stream<'a>) -> Result<()> {
-        let mut intake = Intake::new(self.writer, job.origin, job.replaces)?;
+        let mut intake =
+            Intake::new(self.writer, job.origin, job.replaces, &self.config.exclusions)?;
         let (ending, labels) = loop {
             match events.recv()? {
                 Event::Batch(parts) => parts.into_iter().try_for_each(|part| intake.add(part))?,

@@ -1,10 +1,12 @@
 //! What is on the disk now: every store of every agent, with its sources stamped.
 
+use std::collections::HashSet;
 use std::fmt;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use deja_adapters::{AGENTS, Agent, Scan, Skipped, Store, Unlisted};
+use deja_adapters::{AGENTS, Agent, Environment, Scan, Skipped, Store, is_server};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -29,6 +31,15 @@ pub struct StoreSurvey {
     pub scan: Option<Scan>,
 }
 
+/// The places in which a change would alter a survey.
+#[derive(Default)]
+pub struct LookedAt {
+    pub folders: Vec<PathBuf>,
+    /// Paths that do not exist yet.
+    pub missing: Vec<PathBuf>,
+    pub has_servers: bool,
+}
+
 /// History that could not be taken in.
 #[derive(Clone, Debug)]
 pub enum Problem {
@@ -43,11 +54,13 @@ impl Survey {
         let rules = Redactor::fingerprint(&settings.redact_patterns);
         let settings = xxh3_64_with_seed(&(settings.tool_output_limit as u64).to_le_bytes(), rules);
         let survey = |agent: &'static Agent| {
-            let stores = agent.adapter.stores(&config.environment);
+            let survey = |store| StoreSurvey::new(agent, store, &config.environment);
+            let mut stores: Vec<_> = config.stores(agent).into_par_iter().map(survey).collect();
+            share_out(&mut stores);
             AgentSurvey {
                 agent,
                 recipe: xxh3_64_with_seed(&agent.version.to_le_bytes(), settings),
-                stores: stores.into_iter().map(|store| StoreSurvey::new(agent, store)).collect(),
+                stores,
             }
         };
         Self { agents: AGENTS.par_iter().map(survey).collect() }
@@ -61,6 +74,21 @@ impl Survey {
             }
         }
         Ok(true)
+    }
+
+    pub fn into_looked_at(self) -> LookedAt {
+        let mut looked_at = LookedAt::default();
+        for StoreSurvey { store, scan } in self.agents.into_iter().flat_map(|found| found.stores) {
+            looked_at.has_servers |= is_server(&store.root);
+            match scan {
+                Some(scan) => {
+                    looked_at.folders.extend(scan.folders);
+                    looked_at.missing.extend(scan.missing);
+                }
+                None => looked_at.missing.push(store.root),
+            }
+        }
+        looked_at
     }
 
     /// What cannot be read at all.
@@ -94,16 +122,19 @@ impl AgentSurvey {
 }
 
 impl StoreSurvey {
-    fn new(agent: &Agent, store: Store) -> Self {
-        let scan = match store.root.try_exists() {
+    fn new(agent: &Agent, store: Store, environment: &Environment) -> Self {
+        let root = store.root.clone();
+        if is_server(&root) {
+            let scan = Scan::server(root, agent.adapter.stamp_server(&store, environment));
+            return Self { store, scan: Some(scan) };
+        }
+        let scan = match root.try_exists() {
             Ok(true) => Some(agent.adapter.scan(&store)),
             // A link to nothing stands for a disk that is not mounted.
-            Ok(false) if store.root.is_symlink() => {
-                Some(unlisted(&store, std::io::ErrorKind::NotFound.into()))
-            }
+            Ok(false) if root.is_symlink() => Some(Scan::failed(root, ErrorKind::NotFound.into())),
             Ok(false) => None,
-            Err(cause) if cause.kind() == std::io::ErrorKind::NotADirectory => None,
-            Err(cause) => Some(unlisted(&store, cause)),
+            Err(cause) if cause.kind() == ErrorKind::NotADirectory => None,
+            Err(cause) => Some(Scan::failed(root, cause)),
         };
         Self { store, scan }
     }
@@ -128,8 +159,15 @@ impl StoreSurvey {
     }
 }
 
-fn unlisted(store: &Store, cause: std::io::Error) -> Scan {
-    Scan { sources: Vec::new(), unlisted: vec![Unlisted { path: store.root.clone(), cause }] }
+/// Where stores overlap, a source belongs to the first that lists it.
+fn share_out(stores: &mut [StoreSurvey]) {
+    let mut scans: Vec<&mut Scan> = stores.iter_mut().filter_map(|it| it.scan.as_mut()).collect();
+    if scans.len() > 1 {
+        let mut listed = HashSet::new();
+        for scan in &mut scans {
+            scan.sources.retain(|source| listed.insert(source.path.as_os_str().to_owned()));
+        }
+    }
 }
 
 impl fmt::Display for Problem {

@@ -9,7 +9,7 @@ const STOP_WORDS: &str = "a about after again all also am an and any are as at b
     us ve very was wasn we were what when where which while who whom whose why will with would you your";
 
 /// What a stem can take. The stemmer decides which of the results are really forms of a word.
-const ENDINGS: &str = "s es e ed ing ings y ies ied ly ally er ers ion ions ation ations ate ates ated
+const ENDINGS: &str = "s es e ed ing ings y ying ies ied ly ally er ers ion ions ation ations ate ates ated
     ating ator or ors ment ments ement ements ness al als ity ities ive ives ively able ible ance ence
     ences ency encies ent ents ant ants ic ics ical ize izes ized izing ization ful ous ism";
 

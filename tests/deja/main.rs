@@ -2,13 +2,22 @@
 
 mod claude;
 mod codex;
+mod concurrency;
+mod deja_vu;
 mod deleted;
+mod doctor;
+mod faults;
 mod forget;
 mod hermes;
+mod hermes_postgres;
 mod ids;
+mod incremental;
+mod model;
 mod output;
 mod reading;
 mod redaction;
 mod resume;
+mod settings;
 mod show;
 mod support;
+mod watch;

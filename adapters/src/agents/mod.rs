@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+mod deja_vu;
 mod hermes;
 
 use crate::Agent;
@@ -10,6 +11,7 @@ pub static AGENTS: &[Agent] = &[
     Agent { id: "hermes", name: "Hermes", version: 1, adapter: &hermes::Hermes },
     Agent { id: "claude", name: "Claude Code", version: 1, adapter: &claude::Claude },
     Agent { id: "codex", name: "Codex", version: 1, adapter: &codex::Codex },
+    Agent { id: "deja", name: "deja-vu", version: 1, adapter: &deja_vu::Notes },
 ];
 
 /// The agent with this id, in any letter case.

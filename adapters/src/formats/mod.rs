@@ -5,6 +5,7 @@ pub(crate) mod diff;
 pub(crate) mod json;
 pub(crate) mod jsonl;
 pub(crate) mod lazy_session;
+pub(crate) mod postgres;
 pub(crate) mod recent;
 pub(crate) mod sqlite;
 pub(crate) mod tags;

@@ -20,6 +20,9 @@ use tempfile::TempDir;
 use crate::formats::time;
 use crate::{Environment, ReadError, Scan};
 
+/// Starts the name of a scratch folder with a copy of a database. The folder is locked while in use.
+pub const DATABASE_COPY_PREFIX: &str = "sqlite-";
+
 const BUSY_TIMEOUT: Duration = Duration::from_millis(250);
 
 /// How often a query is tried while the files change under it.
@@ -78,7 +81,7 @@ struct Opened {
     /// As they were before the connection was made.
     files: Files,
     /// After the connection, so that it is dropped after it.
-    _copy: Option<TempDir>,
+    _copy: Option<(TempDir, File)>,
 }
 
 impl Opened {
@@ -89,7 +92,8 @@ impl Opened {
         let files = Files::of(path);
         let access = Access::choose(path, &files)?;
         let copy = (access == Access::Copy).then(|| private_copy(path, scratch)).transpose()?;
-        let path = copy.as_ref().map_or_else(|| path.to_owned(), |copy| copy.path().join("db"));
+        let path =
+            copy.as_ref().map_or_else(|| path.to_owned(), |(copy, _)| copy.path().join("db"));
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
             | OpenFlags::SQLITE_OPEN_URI
             | OpenFlags::SQLITE_OPEN_NO_MUTEX;
@@ -187,14 +191,18 @@ fn is_in_wal_mode(path: &Path) -> io::Result<bool> {
 }
 
 /// A folder with the database, as `db`, and its log. The copy is not redacted, hence the mode.
-fn private_copy(database: &Path, scratch: &Path) -> io::Result<TempDir> {
+fn private_copy(database: &Path, scratch: &Path) -> io::Result<(TempDir, File)> {
     DirBuilder::new().recursive(true).mode(0o700).create(scratch)?;
     let private = Permissions::from_mode(0o700);
-    let folder =
-        tempfile::Builder::new().prefix("sqlite-").permissions(private).tempdir_in(scratch)?;
+    let folder = tempfile::Builder::new()
+        .prefix(DATABASE_COPY_PREFIX)
+        .permissions(private)
+        .tempdir_in(scratch)?;
+    let in_use = File::open(folder.path())?;
+    in_use.lock()?;
     fs::copy(database, folder.path().join("db"))?;
     fs::copy(sibling(database, "-wal"), folder.path().join("db-wal"))?;
-    Ok(folder)
+    Ok((folder, in_use))
 }
 
 fn sibling(database: &Path, suffix: &str) -> PathBuf {
@@ -266,6 +274,10 @@ pub(crate) fn cells<'a, const N: usize>(row: &'a Row) -> [Cell<'a>; N] {
 pub(crate) struct Cell<'a>(ValueRef<'a>);
 
 impl<'a> Cell<'a> {
+    pub(crate) fn of_text(text: Option<&'a str>) -> Self {
+        Self(text.map_or(ValueRef::Null, ValueRef::from))
+    }
+
     pub(crate) fn text(self) -> Option<Cow<'a, str>> {
         match self.0 {
             ValueRef::Null => None,

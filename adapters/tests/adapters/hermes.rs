@@ -196,6 +196,12 @@ fn copies_that_arrive_after_their_summary_are_dropped() {
 }
 
 #[test]
+fn half_an_emoji_costs_no_text() {
+    let result = append("tool", r#"{"answer": "done \ud83d"}"#);
+    assert_eq!(Followed::new().after(&result)[2], "answer: done \u{fffd}");
+}
+
+#[test]
 fn a_damaged_page_costs_only_the_sessions_on_it() {
     let home = home_with(&[]);
     let source = path(&home, ROOT);

@@ -4,5 +4,6 @@ mod claude;
 mod codex;
 mod hermes;
 mod jsonl;
+mod mutations;
 mod sqlite;
 mod support;

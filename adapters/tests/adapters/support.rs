@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use deja_adapters::{Agent, Earlier, Environment, Message, Part, ReadError, Reading, Report};
 use jiff::tz::TimeZone;
@@ -47,15 +47,19 @@ impl Home {
         Ok((sessions.into_values().collect(), report))
     }
 
-    /// Every source of every store, as text.
-    pub fn snapshot(&self) -> String {
+    pub fn sources(&self) -> Vec<PathBuf> {
         let stores = self.agent.adapter.stores(&self.environment);
         let found = stores.iter().filter(|store| store.root.exists());
         let sources = found.flat_map(|store| self.agent.adapter.scan(store).sources);
         let mut paths: Vec<_> = sources.map(|source| source.path).collect();
         paths.sort();
+        paths
+    }
+
+    /// Every source of every store, as text.
+    pub fn snapshot(&self) -> String {
         let mut out = String::new();
-        for path in paths {
+        for path in self.sources() {
             let name = path.strip_prefix(&self.environment.home).unwrap();
             writeln!(out, "# {}", name.display()).unwrap();
             let (sessions, report) = self.read(&path, &Earlier::default()).unwrap();

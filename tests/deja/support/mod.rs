@@ -1,5 +1,6 @@
 //! A scratch home to run deja in, and writers of each agent's history to fill it.
 
+mod background;
 mod claude;
 mod clock;
 mod codex;
@@ -7,9 +8,12 @@ mod hermes;
 mod home;
 mod json_lines;
 mod permissions;
+mod postgres;
 mod remains;
 mod terminal;
 
+pub use self::postgres::Postgres;
+pub use background::{Background, eventually, rounds};
 pub use claude::Claude;
 pub use codex::Codex;
 pub use hermes::Hermes;

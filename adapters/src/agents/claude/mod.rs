@@ -9,8 +9,13 @@ mod transcript;
 
 use std::path::Path;
 
+use serde::Deserialize;
+
 use self::layout::Owner;
-use crate::{Adapter, Deletion, Environment, Launch, ReadError, Reading, Scan, Store, Target};
+use crate::formats::json;
+use crate::{
+    Adapter, Deletion, Environment, Launch, Purge, ReadError, Reading, Scan, Store, Target,
+};
 
 /// Names the `projects` folder itself, for deja alone.
 const PROJECTS_VARIABLE: &str = "DEJA_CLAUDE_ROOT";
@@ -19,6 +24,10 @@ const HOME: &str = ".claude";
 /// Used by a few 1.0 releases.
 const OLD_HOME: &str = ".config/claude";
 const PROJECTS: &str = "projects";
+const SETTINGS: &str = "settings.json";
+const USUAL_CLEANUP_DAYS: u64 = 30;
+/// It has no way to turn the clean-up off, so people set ten years or more.
+const NEVER_DAYS: u64 = 3650;
 
 pub(super) struct Claude;
 
@@ -56,5 +65,27 @@ impl Adapter for Claude {
 
     fn deletion(&self, _: Target, _: &Environment) -> Deletion {
         Deletion::RemoveSource
+    }
+
+    fn purges(&self, store: &Store, _: &Environment) -> Vec<Purge> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Settings {
+            cleanup_period_days: u64,
+        }
+
+        let is_projects = store.named_by == Some(PROJECTS_VARIABLE);
+        let file = if is_projects {
+            store.root.with_file_name(SETTINGS)
+        } else {
+            store.root.join(SETTINGS)
+        };
+        let settings = json::read_file(&file)
+            .ok()
+            .flatten()
+            .and_then(|bytes| serde_json::from_str(&json::mend(&bytes)).ok());
+        let days = settings.map_or(USUAL_CLEANUP_DAYS, |it: Settings| it.cleanup_period_days);
+        let remedy = format!("set \"cleanupPeriodDays\": 36500 in {}", file.display());
+        Vec::from_iter((days < NEVER_DAYS).then_some(Purge { days, remedy }))
     }
 }

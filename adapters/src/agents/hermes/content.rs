@@ -3,6 +3,8 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::formats::json::mend;
+
 /// PostgreSQL cannot hold a NUL, so its backends use byte 1, and some use that in SQLite too.
 const MARKERS: [char; 2] = ['\0', '\x01'];
 
@@ -24,7 +26,9 @@ enum Content {
 /// The text of a message, or `None` if its JSON is damaged.
 pub(super) fn text(content: &str) -> Option<String> {
     match content.strip_prefix(MARKERS).and_then(|marked| marked.split_once(':')) {
-        Some(("json", json)) => serde_json::from_str(json).ok().map(Content::into_text),
+        Some(("json", json)) => {
+            serde_json::from_str(&mend(json.as_bytes())).ok().map(Content::into_text)
+        }
         Some(("bytes", _)) => Some(String::new()),
         _ => Some(content.to_owned()),
     }

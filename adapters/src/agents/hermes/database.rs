@@ -5,45 +5,13 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use rusqlite::{Connection, OptionalExtension, Row};
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::rows::{MessageRow, SessionRow, State};
+use super::rows::{Backend, MESSAGE_COLUMNS, MessageRow, Outline, SESSION_COLUMNS, SessionRow};
 use crate::formats::sqlite::{Cell, Database, Table, cells};
 use crate::{Environment, ReadError};
 
 /// Bounds how long one transaction of the survey lasts.
 const SURVEY_ROWS: usize = 20_000;
-
-/// What can be learnt of a session's messages without loading them.
-#[derive(Clone, Copy)]
-pub(super) struct Outline {
-    /// Differs when a row comes, goes, changes its length, or stops or starts being active.
-    pub fingerprint: u64,
-    pub bytes: u64,
-    pub last_id: i64,
-    first_id: i64,
-    rows: usize,
-}
-
-impl Outline {
-    pub const EMPTY: Self =
-        Self { fingerprint: 0, bytes: 0, last_id: i64::MIN, first_id: i64::MAX, rows: 0 };
-
-    fn of_row(id: i64, lengths: [Cell; 4]) -> Self {
-        let [a, b, c, d] = lengths.map(|length| length.integer().unwrap_or(0));
-        let fingerprint = xxh3_64([id, a, b, c, d].map(i64::to_le_bytes).as_flattened());
-        let bytes = (a + b + c + d).unsigned_abs();
-        Self { fingerprint, bytes, last_id: id, first_id: id, rows: 1 }
-    }
-
-    fn add(&mut self, other: Self) {
-        self.fingerprint = self.fingerprint.wrapping_add(other.fingerprint);
-        self.bytes += other.bytes;
-        self.last_id = self.last_id.max(other.last_id);
-        self.first_id = self.first_id.min(other.first_id);
-        self.rows += other.rows;
-    }
-}
 
 pub(super) fn holds(path: &Path, id: &str, environment: &Environment) -> Result<bool, ReadError> {
     Database::open(path, environment)?.read(|connection| {
@@ -74,9 +42,12 @@ impl<'a> StateDb<'a> {
             && prompts.is_some_and(|prompts| prompts.has("hash") && prompts.has("prompt"));
         Ok(Self { database, environment, sessions, messages, shares_prompts })
     }
+}
 
-    /// Every session; `None` stands for a row without an id.
-    pub fn sessions(&mut self) -> Result<Vec<Option<SessionRow>>, ReadError> {
+impl Backend for StateDb<'_> {
+    const OUTLINES_SHOW_EVERY_EDIT: bool = false;
+
+    fn sessions(&mut self) -> Result<Vec<Option<SessionRow>>, ReadError> {
         let sql = format!(
             "SELECT {}, coalesce(octet_length({}), octet_length({})) FROM sessions",
             self.sessions.columns(SESSION_COLUMNS),
@@ -85,13 +56,13 @@ impl<'a> StateDb<'a> {
         );
         self.database.read(|connection| {
             let mut statement = connection.prepare(&sql)?;
-            let rows = statement.query_map([], |row| Ok(session_row(row, self.environment)))?;
+            let rows =
+                statement.query_map([], |row| Ok(SessionRow::new(cells(row), self.environment)))?;
             Ok(rows.collect::<Result<_, _>>()?)
         })
     }
 
-    /// The outline of every session that has messages, by id.
-    pub fn survey(&mut self) -> Result<HashMap<String, Outline>, ReadError> {
+    fn survey(&mut self) -> Result<HashMap<String, Outline>, ReadError> {
         // `octet_length` reads only a row's header, never the pages that its text spills into.
         let lengths = ["content", "tool_calls", "reasoning", "display_kind"]
             .map(|name| format!("octet_length({})", self.messages.column(name)));
@@ -115,8 +86,7 @@ impl<'a> StateDb<'a> {
         Ok(outlines)
     }
 
-    /// A session's messages, in the order in which they were written.
-    pub fn messages(
+    fn messages(
         &mut self,
         session: &str,
         outline: Option<Outline>,
@@ -131,7 +101,7 @@ impl<'a> StateDb<'a> {
         self.messages_between(session, i64::MIN, i64::MAX)
     }
 
-    pub fn system_prompt(&mut self, session: &str) -> Result<Option<String>, ReadError> {
+    fn system_prompt(&mut self, session: &str) -> Result<Option<String>, ReadError> {
         let shared = if self.shares_prompts {
             "(SELECT prompt FROM system_prompts WHERE hash = system_prompt_hash)"
         } else {
@@ -144,7 +114,9 @@ impl<'a> StateDb<'a> {
             Ok(connection.prepare_cached(&sql)?.query_row([session], prompt).optional()?.flatten())
         })
     }
+}
 
+impl StateDb<'_> {
     /// A fingerprint of each session's inactive rows. Asked on its own, an index answers this; in
     /// the table, `active` lies behind all of a row's text.
     fn inactive_rows(&mut self) -> Result<Vec<(String, u64)>, ReadError> {
@@ -176,7 +148,8 @@ impl<'a> StateDb<'a> {
         let mut rows: Vec<(i64, MessageRow)> = self.database.read(|connection| {
             let mut statement = connection.prepare_cached(&sql)?;
             let rows = statement.query_map((session, first_id, last_id), |row| {
-                Ok((row.get(0)?, message_row(row, self.environment)))
+                let [_, columns @ ..] = cells::<13>(row);
+                Ok((row.get(0)?, MessageRow::new(columns, self.environment)))
             })?;
             Ok(rows.collect::<Result<_, _>>()?)
         })?;
@@ -205,57 +178,4 @@ fn survey_runs(
         }
     }
     Ok(runs)
-}
-
-const SESSION_COLUMNS: &str = "id, source, chat_type, title, title_source, parent_session_id,
-    started_at, ended_at, end_reason, model, model_config, cwd, git_repo_root, git_branch,
-    archived, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens";
-
-fn session_row(row: &Row, environment: &Environment) -> Option<SessionRow> {
-    let [id, source, chat_type, title, title_source, parent_id, rest @ ..] = cells::<20>(row);
-    let [started, ended, end_reason, model, model_config, cwd, root, branch, rest @ ..] = rest;
-    let [archived, input, output, cache_read, cache_write, prompt_length] = rest;
-    let count = |cell: Cell| cell.integer().and_then(|count| count.try_into().ok()).unwrap_or(0);
-    Some(SessionRow {
-        id: id.string()?,
-        source: source.string(),
-        chat_type: chat_type.string(),
-        title: title.string(),
-        title_source: title_source.string(),
-        parent_id: parent_id.string(),
-        started: started.time(environment),
-        ended: ended.time(environment),
-        end_reason: end_reason.string(),
-        model: model.string(),
-        model_config: model_config.string(),
-        cwd: cwd.string(),
-        git_repo_root: root.string(),
-        git_branch: branch.string(),
-        archived: archived.flag().unwrap_or(false),
-        input_tokens: count(input),
-        output_tokens: count(output),
-        cache_read_tokens: count(cache_read),
-        cache_write_tokens: count(cache_write),
-        has_system_prompt: prompt_length.integer().is_some(),
-    })
-}
-
-const MESSAGE_COLUMNS: &str = "role, content, reasoning, reasoning_content, tool_calls,
-    tool_call_id, timestamp, active, compacted, _compressed_summary, display_kind, message_uid";
-
-fn message_row(row: &Row, environment: &Environment) -> MessageRow {
-    let [_, role, content, reasoning, reasoning_content, tool_calls, rest @ ..] = cells::<13>(row);
-    let [tool_call_id, time, active, compacted, is_summary, display_kind, uid] = rest;
-    MessageRow {
-        role: role.string().unwrap_or_default(),
-        content: content.string().unwrap_or_default(),
-        reasoning: reasoning.string().or_else(|| reasoning_content.string()),
-        tool_calls: tool_calls.string(),
-        tool_call_id: tool_call_id.string(),
-        time: time.time(environment),
-        state: State::new(active.flag(), compacted.flag()),
-        is_summary: is_summary.flag().unwrap_or(false),
-        hidden: display_kind.text().is_some_and(|kind| kind == "hidden"),
-        uid: uid.string(),
-    }
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::servers;
 use crate::formats::sqlite;
 use crate::{Environment, Launch, Platform, Scan, Store};
 
@@ -11,7 +12,7 @@ const HOME_OVERRIDE: &str = "DEJA_HERMES_HOME";
 const PROFILES_OVERRIDE: &str = "DEJA_HERMES_PROFILES_ROOT";
 const DATABASE_OVERRIDE: &str = "DEJA_HERMES_DB";
 
-const DATABASE: &str = "state.db";
+pub(super) const DATABASE: &str = "state.db";
 const PROFILES: &str = "profiles";
 const ROOT_PROFILE: &str = "default";
 
@@ -21,7 +22,15 @@ pub(super) fn stores(environment: &Environment) -> Vec<Store> {
             Some(root) => Store { root, ..store },
             None => Store { backup: true, ..store },
         }],
-        None => live_stores(environment),
+        None => {
+            let servers = servers::all(environment);
+            // First, since the first store that lists a file has it.
+            let left_behind = servers.iter().filter(|server| server.replaces_sqlite);
+            let left_behind = left_behind
+                .map(|server| Store { backup: true, ..Store::usual(server.home.join(DATABASE)) });
+            let remote = servers.iter().map(|server| Store::usual(server.label.clone()));
+            left_behind.chain(live_stores(environment)).chain(remote).collect()
+        }
     }
 }
 
@@ -32,6 +41,32 @@ pub(super) fn scan(store: &Store) -> Scan {
         _ if root.is_file() => Scan::file(root.clone()),
         _ => Scan::file(root.join(DATABASE)).and(scan_profiles(&root.join(PROFILES))),
     })
+}
+
+/// The folders of the root and of each named profile, whether or not they hold a database.
+pub(super) fn homes(environment: &Environment) -> Vec<PathBuf> {
+    let named = fs::read_dir(profiles_folder(environment)).into_iter().flatten().flatten();
+    let mut named: Vec<PathBuf> = named.map(|entry| entry.path()).collect();
+    named.sort();
+    [home_of(None, environment)].into_iter().chain(named).collect()
+}
+
+pub(super) fn home_of(profile: Option<&str>, environment: &Environment) -> PathBuf {
+    match profile.filter(|&name| name != ROOT_PROFILE) {
+        Some(name) => profiles_folder(environment).join(name),
+        None => named_root(environment)
+            .map_or_else(|| usual_roots(environment).swap_remove(0), |store| store.root),
+    }
+}
+
+fn profiles_folder(environment: &Environment) -> PathBuf {
+    environment
+        .path_variable(PROFILES_OVERRIDE)
+        .unwrap_or_else(|| home_of(None, environment).join(PROFILES))
+}
+
+fn named_root(environment: &Environment) -> Option<Store> {
+    Store::named(HOME_OVERRIDE, environment).or(inherited_root(environment))
 }
 
 /// The name of the profile that a database belongs to; the root has none.
@@ -63,7 +98,7 @@ pub(super) fn launch(
 }
 
 fn live_stores(environment: &Environment) -> Vec<Store> {
-    let roots = match Store::named(HOME_OVERRIDE, environment).or(inherited_root(environment)) {
+    let roots = match named_root(environment) {
         Some(root) => vec![root],
         None => usual_roots(environment).into_iter().map(Store::usual).collect(),
     };

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::compaction::Conversation;
-use super::database::{Outline, StateDb};
-use super::rows::{MessageRow, SessionRow};
+
+use super::rows::{Backend, MessageRow, Outline, SessionRow};
 use super::turn::{self, Turn};
 use super::{details, transcript};
 use crate::{Parent, ReadError, Reading, Relation};
@@ -38,7 +38,7 @@ struct Mark {
 }
 
 pub(super) fn read(
-    mut database: StateDb,
+    mut database: impl Backend,
     profile: Option<&str>,
     reading: &mut Reading,
 ) -> Result<(), ReadError> {
@@ -58,15 +58,15 @@ pub(super) fn read(
     Refresh { database, sessions: &sessions, outlines, profile, reading }.run()
 }
 
-struct Refresh<'a, 'r> {
-    database: StateDb<'a>,
+struct Refresh<'a, 'r, B> {
+    database: B,
     sessions: &'a HashMap<String, SessionRow>,
     outlines: Option<HashMap<String, Outline>>,
     profile: Option<&'a str>,
     reading: &'a mut Reading<'r>,
 }
 
-impl<'a> Refresh<'a, '_> {
+impl<'a, B: Backend> Refresh<'a, '_, B> {
     fn run(mut self) -> Result<(), ReadError> {
         let mut sessions: Vec<_> = self.sessions.values().collect();
         sessions.sort_by_cached_key(|&session| {
@@ -75,7 +75,11 @@ impl<'a> Refresh<'a, '_> {
         });
         let (unchanged, changed): (Vec<_>, Vec<_>) =
             sessions.into_iter().partition(|session| self.looks_unchanged(session));
-        let mut audit = if changed.is_empty() { THOROUGH_AUDIT_BYTES } else { ROUTINE_AUDIT_BYTES };
+        let mut audit = match changed.is_empty() {
+            _ if B::OUTLINES_SHOW_EVERY_EDIT => 0,
+            true => THOROUGH_AUDIT_BYTES,
+            false => ROUTINE_AUDIT_BYTES,
+        };
         for session in changed {
             self.read_or_skip(session)?;
         }

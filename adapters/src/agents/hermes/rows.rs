@@ -1,6 +1,64 @@
 //! The rows of Hermes's two tables, whichever database they come from.
 
+use std::collections::HashMap;
+
 use jiff::Timestamp;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::formats::sqlite::Cell;
+use crate::{Environment, ReadError};
+
+/// SQLite or PostgreSQL.
+pub(super) trait Backend {
+    /// Whether an edit that keeps a row's length changes its session's outline too.
+    const OUTLINES_SHOW_EVERY_EDIT: bool;
+
+    /// Every session; `None` stands for a row without an id.
+    fn sessions(&mut self) -> Result<Vec<Option<SessionRow>>, ReadError>;
+
+    /// The outline of every session that has messages, by id.
+    fn survey(&mut self) -> Result<HashMap<String, Outline>, ReadError>;
+
+    /// A session's messages, in the order in which they were written.
+    fn messages(
+        &mut self,
+        session: &str,
+        outline: Option<Outline>,
+    ) -> Result<Vec<MessageRow>, ReadError>;
+
+    fn system_prompt(&mut self, session: &str) -> Result<Option<String>, ReadError>;
+}
+
+/// What can be learnt of a session's messages without loading them.
+#[derive(Clone, Copy)]
+pub(super) struct Outline {
+    /// Differs when a row comes, goes, changes its length, or stops or starts being active.
+    pub fingerprint: u64,
+    pub bytes: u64,
+    pub last_id: i64,
+    pub first_id: i64,
+    pub rows: usize,
+}
+
+impl Outline {
+    pub const EMPTY: Self =
+        Self { fingerprint: 0, bytes: 0, last_id: i64::MIN, first_id: i64::MAX, rows: 0 };
+
+    pub fn of_row(id: i64, lengths: [Cell; 4]) -> Self {
+        let [a, b, c, d] = lengths.map(|length| length.integer().unwrap_or(0));
+        let fingerprint = xxh3_64([id, a, b, c, d].map(i64::to_le_bytes).as_flattened());
+        let bytes = (a + b + c + d).unsigned_abs();
+        Self { fingerprint, bytes, last_id: id, first_id: id, rows: 1 }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.fingerprint = self.fingerprint.wrapping_add(other.fingerprint);
+        self.bytes += other.bytes;
+        self.last_id = self.last_id.max(other.last_id);
+        self.first_id = self.first_id.min(other.first_id);
+        self.rows += other.rows;
+    }
+}
 
 #[derive(Hash)]
 pub(super) struct SessionRow {
@@ -60,6 +118,67 @@ impl State {
             (Some(true) | None, _) => Self::Active,
             (Some(false), Some(true)) => Self::Compacted,
             (Some(false), _) => Self::Withdrawn,
+        }
+    }
+}
+
+pub(super) const SESSION_COLUMNS: &str =
+    "id, source, chat_type, title, title_source, parent_session_id,
+    started_at, ended_at, end_reason, model, model_config, cwd, git_repo_root, git_branch,
+    archived, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens";
+
+impl SessionRow {
+    /// From [`SESSION_COLUMNS`] and the length of the system prompt; `None` without an id.
+    pub fn new(cells: [Cell; 20], environment: &Environment) -> Option<Self> {
+        let [id, source, chat_type, title, title_source, parent_id, rest @ ..] = cells;
+        let [started, ended, end_reason, model, model_config, cwd, root, branch, rest @ ..] = rest;
+        let [archived, input, output, cache_read, cache_write, prompt_length] = rest;
+        let count =
+            |cell: Cell| cell.integer().and_then(|count| count.try_into().ok()).unwrap_or(0);
+        Some(Self {
+            id: id.string()?,
+            source: source.string(),
+            chat_type: chat_type.string(),
+            title: title.string(),
+            title_source: title_source.string(),
+            parent_id: parent_id.string(),
+            started: started.time(environment),
+            ended: ended.time(environment),
+            end_reason: end_reason.string(),
+            model: model.string(),
+            model_config: model_config.string(),
+            cwd: cwd.string(),
+            git_repo_root: root.string(),
+            git_branch: branch.string(),
+            archived: archived.flag().unwrap_or(false),
+            input_tokens: count(input),
+            output_tokens: count(output),
+            cache_read_tokens: count(cache_read),
+            cache_write_tokens: count(cache_write),
+            has_system_prompt: prompt_length.integer().is_some(),
+        })
+    }
+}
+
+pub(super) const MESSAGE_COLUMNS: &str = "role, content, reasoning, reasoning_content, tool_calls,
+    tool_call_id, timestamp, active, compacted, _compressed_summary, display_kind, message_uid";
+
+impl MessageRow {
+    /// From [`MESSAGE_COLUMNS`].
+    pub fn new(cells: [Cell; 12], environment: &Environment) -> Self {
+        let [role, content, reasoning, reasoning_content, tool_calls, rest @ ..] = cells;
+        let [tool_call_id, time, active, compacted, is_summary, display_kind, uid] = rest;
+        Self {
+            role: role.string().unwrap_or_default(),
+            content: content.string().unwrap_or_default(),
+            reasoning: reasoning.string().or_else(|| reasoning_content.string()),
+            tool_calls: tool_calls.string(),
+            tool_call_id: tool_call_id.string(),
+            time: time.time(environment),
+            state: State::new(active.flag(), compacted.flag()),
+            is_summary: is_summary.flag().unwrap_or(false),
+            hidden: display_kind.text().is_some_and(|kind| kind == "hidden"),
+            uid: uid.string(),
         }
     }
 }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::user_text;
+use crate::formats::json::mend;
 use crate::formats::{diff, tool_call};
 use crate::{Message, Role};
 
@@ -44,7 +45,7 @@ struct Arguments {
 impl Call {
     /// The calls in a `tool_calls` column, or `None` if it is damaged.
     pub fn parse_all(json: &str) -> Option<Vec<Self>> {
-        let calls: Option<Vec<StoredCall>> = serde_json::from_str(json).ok()?;
+        let calls: Option<Vec<StoredCall>> = serde_json::from_str(&mend(json.as_bytes())).ok()?;
         Some(calls.into_iter().flatten().map(Self::from).collect())
     }
 }
@@ -170,9 +171,11 @@ impl<'a> Output<'a> {
 
 /// The JSON that a result starts with, and the bracketed notes that Hermes put after it.
 fn split_json(text: &str) -> Option<(Value, &str)> {
-    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    let json = mend(text.as_bytes());
+    let mut values = serde_json::Deserializer::from_str(&json).into_iter::<Value>();
     let value = values.next()?.ok()?;
-    let notes = text[values.byte_offset()..].trim_start();
+    // Mending keeps the length, apart from a byte order mark at the start.
+    let notes = text.get(text.len() - json.len() + values.byte_offset()..)?.trim_start();
     let is_result = match value {
         Value::Object(_) => notes.is_empty() || notes.starts_with('['),
         Value::Array(_) | Value::String(_) => notes.is_empty(),
@@ -193,7 +196,8 @@ fn spilled_preview(text: &str) -> Option<Value> {
 /// JSON, or an object that was cut off within a string, perhaps in the middle of an escape.
 fn parse_whole_or_cut(json: &str) -> Option<Value> {
     const LONGEST_ESCAPE: usize = r"\ud83d\ude80".len();
-    serde_json::from_str(json).ok().or_else(|| {
+    let json = mend(json.as_bytes());
+    serde_json::from_str(&json).ok().or_else(|| {
         let starts = (0..LONGEST_ESCAPE).filter_map(|cut| json.get(..json.len().checked_sub(cut)?));
         starts.map(|start| format!("{start}\"}}")).find_map(|json| serde_json::from_str(&json).ok())
     })

@@ -1,0 +1,179 @@
+//! Fetches rows from PostgreSQL, all in one read-only transaction. Variants differ in their columns
+//! and types, so each value is selected as text and decoded as if it came from SQLite.
+
+use std::collections::HashMap;
+use std::io;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::rows::{Backend, MESSAGE_COLUMNS, MessageRow, Outline, SESSION_COLUMNS, SessionRow};
+use crate::formats::postgres::{Dsn, Snapshot};
+use crate::formats::sqlite::Cell;
+use crate::{Environment, ReadError};
+
+/// Differs once anything has been committed on the server.
+pub(super) fn stamp(dsn: &Dsn, environment: &Environment) -> io::Result<u64> {
+    let mut stamp = 0;
+    let read = Snapshot::open(dsn, environment)?.query(
+        "SELECT txid_current_snapshot()::text",
+        None,
+        |row| {
+            let [state] = row.cells();
+            stamp = xxh3_64(state.text().unwrap_or_default().as_bytes());
+        },
+    );
+    read.map(|()| stamp).map_err(io::Error::other)
+}
+
+pub(super) struct PostgresDb<'a> {
+    snapshot: Snapshot,
+    environment: &'a Environment,
+    sessions: Table,
+    messages: Table,
+}
+
+/// The type of each column, by name.
+struct Table(HashMap<String, String>);
+
+impl Table {
+    /// The name is left unqualified, so that a `search_path` in the connection string applies.
+    fn require(snapshot: &Snapshot, name: &str, required: &str) -> Result<Self, ReadError> {
+        let sql = "SELECT attname::text, atttypid::regtype::text FROM pg_attribute
+                   WHERE attrelid = to_regclass($1) AND NOT attisdropped";
+        let mut columns = HashMap::new();
+        snapshot.query(sql, Some(name), |row| {
+            let [name, kind] = row.cells().map(Cell::string);
+            columns.extend(name.zip(kind));
+        })?;
+        let table = Self(columns);
+        match table.find(required) {
+            Some(_) => Ok(table),
+            None => Err(ReadError::Format(format!(
+                "the database has no `{name}` table with a column `{required}`"
+            ))),
+        }
+    }
+
+    fn find<'n>(&self, name: &'n str) -> Option<(&'n str, &str)> {
+        // One plugin has other names for these.
+        let other_name = match name {
+            "id" if !self.0.contains_key("role") => "session_id",
+            "started_at" => "created_at",
+            _ => name,
+        };
+        [name, other_name].into_iter().find_map(|name| Some((name, self.0.get(name)?.as_str())))
+    }
+
+    /// The column as text, with a time in seconds and a flag as a number.
+    fn column(&self, name: &str) -> String {
+        match self.find(name) {
+            Some((name, kind)) if kind.starts_with("timestamp") => {
+                format!("extract(epoch FROM t.\"{name}\")::text")
+            }
+            Some((name, "boolean")) => format!("t.\"{name}\"::int::text"),
+            Some((name, _)) => format!("t.\"{name}\"::text"),
+            None => "NULL::text".to_owned(),
+        }
+    }
+
+    fn columns(&self, names: &str) -> String {
+        names.split(',').map(|name| self.column(name.trim())).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl<'a> PostgresDb<'a> {
+    pub fn open(dsn: &Dsn, environment: &'a Environment) -> Result<Self, ReadError> {
+        let snapshot = Snapshot::open(dsn, environment)?;
+        let sessions = Table::require(&snapshot, "sessions", "id")?;
+        let messages = Table::require(&snapshot, "messages", "session_id")?;
+        Ok(Self { snapshot, environment, sessions, messages })
+    }
+
+    /// A condition on the parameter that can use the column's index, whatever its type.
+    fn is_parameter(table: &Table, name: &str) -> String {
+        table
+            .find(name)
+            .map_or("false".to_owned(), |(name, kind)| format!("t.\"{name}\" = $1::{kind}"))
+    }
+
+    pub fn holds(&self, session: &str) -> Result<bool, ReadError> {
+        let sql = format!(
+            "SELECT 'x'::text FROM sessions t WHERE {}",
+            Self::is_parameter(&self.sessions, "id")
+        );
+        let mut holds = false;
+        self.snapshot.query(&sql, Some(session), |_| holds = true)?;
+        Ok(holds)
+    }
+}
+
+impl Backend for PostgresDb<'_> {
+    const OUTLINES_SHOW_EVERY_EDIT: bool = true;
+
+    fn sessions(&mut self) -> Result<Vec<Option<SessionRow>>, ReadError> {
+        let (columns, prompt) =
+            (self.sessions.columns(SESSION_COLUMNS), self.sessions.column("system_prompt"));
+        let sql = format!("SELECT {columns}, octet_length({prompt})::text FROM sessions t");
+        let mut sessions = Vec::new();
+        self.snapshot.query(&sql, None, |row| {
+            sessions.push(SessionRow::new(row.cells(), self.environment))
+        })?;
+        Ok(sessions)
+    }
+
+    /// Rows can commit out of the order of their ids, so every row counts, not just the highest.
+    fn survey(&mut self) -> Result<HashMap<String, Outline>, ReadError> {
+        // A table's `xmin` changes with any update, and spares reading the text. A view has none.
+        let version = if self.messages.find("xmin").is_some() { "t.xmin::text" } else { "t::text" };
+        let id = self.messages.column("id");
+        let sql = format!(
+            "SELECT session_id::text, count(*) || ' ' || sum(hashtextextended(concat({id}, ' ', {version}), 0))
+             FROM messages t GROUP BY session_id"
+        );
+        let mut outlines = HashMap::new();
+        self.snapshot.query(&sql, None, |row| {
+            let [session, state] = row.cells().map(|cell| cell.string().unwrap_or_default());
+            outlines.insert(
+                session,
+                Outline { fingerprint: xxh3_64(state.as_bytes()), ..Outline::EMPTY },
+            );
+        })?;
+        Ok(outlines)
+    }
+
+    fn messages(
+        &mut self,
+        session: &str,
+        _: Option<Outline>,
+    ) -> Result<Vec<MessageRow>, ReadError> {
+        let order = self
+            .messages
+            .find("id")
+            .or(self.messages.find("timestamp"))
+            .map_or("role", |(name, _)| name);
+        let sql = format!(
+            "SELECT {} FROM messages t WHERE {} ORDER BY t.\"{order}\"",
+            self.messages.columns(MESSAGE_COLUMNS),
+            Self::is_parameter(&self.messages, "session_id"),
+        );
+        let mut rows = Vec::new();
+        self.snapshot.query(&sql, Some(session), |row| {
+            rows.push(MessageRow::new(row.cells(), self.environment))
+        })?;
+        Ok(rows)
+    }
+
+    fn system_prompt(&mut self, session: &str) -> Result<Option<String>, ReadError> {
+        let (prompt, condition) =
+            (self.sessions.column("system_prompt"), Self::is_parameter(&self.sessions, "id"));
+        let mut found = None;
+        self.snapshot.query(
+            &format!("SELECT {prompt} FROM sessions t WHERE {condition}"),
+            Some(session),
+            |row| {
+                [found] = row.cells().map(Cell::string);
+            },
+        )?;
+        Ok(found)
+    }
+}

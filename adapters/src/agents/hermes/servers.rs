@@ -1,0 +1,111 @@
+//! The PostgreSQL databases that hold Hermes sessions: those that the user names, and those that a
+//! profile's settings do.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::profiles;
+use super::settings::Settings;
+use crate::Environment;
+use crate::formats::postgres::Dsn;
+
+const DSN_VARIABLE: &str = "DEJA_HERMES_PG_DSN";
+
+pub(super) struct Server {
+    /// Stands for a path, as the root of the store and as its one source.
+    pub label: PathBuf,
+    /// The folder of the profile that uses it.
+    pub home: PathBuf,
+    /// Whether the profile's own settings say that it has left its `state.db`.
+    pub replaces_sqlite: bool,
+    dsn: Result<Dsn, String>,
+}
+
+impl Server {
+    pub fn dsn(&self) -> io::Result<&Dsn> {
+        self.dsn.as_ref().map_err(|cause| io::Error::other(cause.clone()))
+    }
+
+    pub fn find(label: &Path, environment: &Environment) -> io::Result<Self> {
+        let found = all(environment).into_iter().find(|server| server.label == label);
+        found.ok_or_else(|| {
+            io::Error::other(format!(
+                "its connection string is no longer in {DSN_VARIABLE} or the settings"
+            ))
+        })
+    }
+}
+
+/// What the sources of connection strings say of one profile.
+struct Claim {
+    home: PathBuf,
+    dsn: Option<String>,
+    schema: Option<String>,
+    is_switched: bool,
+}
+
+pub(super) fn all(environment: &Environment) -> Vec<Server> {
+    let switched = |home: PathBuf| {
+        let postgres = Settings::mentioning("postgres", &home, environment).postgres()?;
+        Some(Claim { home, dsn: postgres.dsn, schema: postgres.schema, is_switched: true })
+    };
+    let mut claims: Vec<Claim> =
+        profiles::homes(environment).into_iter().filter_map(switched).collect();
+    let discovered = claims.len();
+    let named = |profile: Option<&str>, dsn: String| Claim {
+        home: profiles::home_of(profile, environment),
+        dsn: Some(dsn),
+        schema: None,
+        is_switched: false,
+    };
+
+    for setting in &environment.hermes_servers {
+        let claim = named(setting.profile.as_deref(), setting.dsn.clone());
+        match claims[..discovered].iter_mut().find(|other| other.home == claim.home) {
+            Some(other) => other.dsn = claim.dsn,
+            None => claims.push(claim),
+        }
+    }
+    if let Some(dsn) =
+        environment.variable(DSN_VARIABLE).map(|dsn| dsn.to_string_lossy().into_owned())
+    {
+        // It is for the profile that lacks one, or else the first that uses PostgreSQL at all.
+        match claims[..discovered].iter_mut().min_by_key(|claim| claim.dsn.is_some()) {
+            Some(claim) => claim.dsn = Some(dsn),
+            None => claims.push(named(None, dsn)),
+        }
+    }
+
+    let mut servers: Vec<Server> = Vec::new();
+    for server in claims.into_iter().map(|claim| claim.into_server(environment)) {
+        if servers.iter().all(|other| other.label != server.label) {
+            servers.push(server);
+        }
+    }
+    servers
+}
+
+impl Claim {
+    fn into_server(self, environment: &Environment) -> Server {
+        let dsn = match &self.dsn {
+            Some(text) => Dsn::parse(text, environment).ok_or(
+                "its connection string is neither a postgresql:// URL nor key=value pairs"
+                    .to_owned(),
+            ),
+            None => Err(format!(
+                "deja found no connection string, so its state.db is probably stale; set {DSN_VARIABLE}"
+            )),
+        };
+        let dsn = dsn.map(|dsn| self.schema.iter().fold(dsn, |dsn, schema| dsn.in_schema(schema)));
+        let label = dsn.as_ref().map_or_else(
+            |_| format!("the PostgreSQL store of {}", self.home.display()),
+            Dsn::label,
+        );
+        Server {
+            label: label.into(),
+            replaces_sqlite: self.is_switched && dsn.is_ok(),
+            home: self.home,
+            dsn,
+        }
+    }
+}

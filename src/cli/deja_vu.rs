@@ -1,0 +1,23 @@
+//! deja-vu's commands that deja lacks. Its hooks and its users' fingers will go on calling them.
+
+use crate::advice::Advice;
+
+const MISSING_COMMANDS: &str = "aider audit bench blame brief check completion ctx embed files fix friction goose
+    handoff how install log mcp origin promote recall recap remember repo restore review rules secrets serve
+    share shell stats status statusline sync tests trail uninstall update view warmup-status wip";
+
+/// A hook must succeed at once and say nothing: an agent blocks on its failure, and shows its output
+/// to the model.
+pub(super) fn is_hook(command: &str) -> bool {
+    command.starts_with("hook-") && !command.contains(char::is_whitespace)
+}
+
+/// Taking such a command for a search would answer a question that nobody asked.
+pub(super) fn refuse_missing(command: &str) -> Result<(), Advice> {
+    if !MISSING_COMMANDS.split_whitespace().any(|missing| missing == command) {
+        return Ok(());
+    }
+    Err(Advice::new(format!("`{command}` is a command of deja-vu that this deja does not have"))
+        .hint(format!("to search for the word, run `deja search {command}`"))
+        .hint("`deja --help` lists the commands"))
+}

@@ -1,0 +1,85 @@
+//! What a user told deja-vu to forget or leave out. Its files are only ever read.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use deja_adapters::Environment;
+use serde::Deserialize;
+
+use super::settings::read_if_present;
+
+#[derive(Clone, Default)]
+pub struct DejaVu {
+    /// The `agent:id` lines of its file of them, and of that file's mirror; `None` for one that is missing.
+    pub tombstones: [Option<BTreeSet<String>>; 2],
+    /// Lowercase, as are the agents.
+    pub excluded_projects: Vec<String>,
+    pub excluded_agents: Vec<String>,
+    /// If not empty, no other agent's stores are read.
+    pub only_agents: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ConfigFile {
+    index: IndexSection,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct IndexSection {
+    dir: Option<String>,
+    exclude_projects: Vec<String>,
+    exclude_harnesses: Vec<String>,
+}
+
+impl DejaVu {
+    /// `folder` is the one that holds its settings.
+    pub fn load(folder: &Path, environment: &Environment) -> Result<Self> {
+        let file = environment
+            .path_variable("DEJA_CONFIG_FILE")
+            .unwrap_or_else(|| folder.join("config.toml"));
+        let ConfigFile { index } = toml::from_str(&read_if_present(&file)?.unwrap_or_default())
+            .map_err(|error| anyhow::anyhow!(error.message().to_owned()))
+            .with_context(|| format!("cannot read deja-vu's {}", file.display()))?;
+
+        let mut found = Self::default();
+        let mirror = (environment.path_variable("DEJA_INDEX_DIR"))
+            .or_else(|| Some(environment.resolve(Path::new(index.dir.as_ref()?))))
+            .unwrap_or_else(|| environment.home.join(".cache/deja/index.db"));
+        for (folder, tombstones) in [folder, &mirror].into_iter().zip(&mut found.tombstones) {
+            if let Some(text) = read_if_present(&folder.join("tombstones"))? {
+                // A line with a NUL stands for a note, not a session.
+                let keys = entries(&text).filter(|line| line.contains(':') && !line.contains('\0'));
+                *tombstones = Some(keys.map(str::to_owned).collect());
+            }
+        }
+
+        let listed = |variable| {
+            let value =
+                environment.variable(variable).unwrap_or_default().to_string_lossy().to_lowercase();
+            Vec::from_iter(
+                value.split(',').map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned),
+            )
+        };
+        found.excluded_projects = listed("DEJA_EXCLUDE_PROJECTS");
+        found.excluded_agents = listed("DEJA_EXCLUDE_HARNESSES");
+        found.only_agents = listed("DEJA_STORES");
+        found.excluded_projects.extend(index.exclude_projects.iter().map(|it| it.to_lowercase()));
+        found.excluded_agents.extend(index.exclude_harnesses.iter().map(|it| it.to_lowercase()));
+        for line in
+            entries(&read_if_present(&folder.join("exclude"))?.unwrap_or_default().to_lowercase())
+        {
+            match line.strip_prefix("harness:") {
+                Some(agent) => found.excluded_agents.push(agent.trim().to_owned()),
+                None => found.excluded_projects.push(line.to_owned()),
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn entries(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
+}

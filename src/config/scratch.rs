@@ -1,0 +1,80 @@
+//! The private folder for scratch files: where it is, and clearing what killed runs left in it.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use deja_adapters::{DATABASE_COPY_PREFIX, Environment};
+use rustix::fs::{Access, access};
+use rustix::process::geteuid;
+
+use super::Settings;
+
+const VARIABLES: [&str; 4] = ["DEJA_TEMP_DIR", "TMPDIR", "TMP", "TEMP"];
+const LEFTOVER_AGE: Duration = Duration::from_hours(72);
+
+/// The first place that can be used. The cache comes before `/tmp`, which is often a small RAM disk.
+pub(super) fn choose(
+    settings: &Settings,
+    environment: &Environment,
+    cache_folder: &Path,
+) -> PathBuf {
+    let ours_within = |shared: PathBuf| shared.join(format!("deja-{}", geteuid().as_raw()));
+    let setting = settings.temp_dir.as_deref().map(|folder| environment.resolve(folder));
+    let named = setting
+        .into_iter()
+        .chain(VARIABLES.iter().filter_map(|name| environment.path_variable(name)));
+    let mut places =
+        named.map(ours_within).chain([cache_folder.join("tmp"), ours_within("/tmp".into())]);
+    places
+        .find(|folder| is_ours(folder) || can_be_made(folder))
+        .unwrap_or_else(|| cache_folder.join("tmp"))
+}
+
+/// In a shared folder, another user may have put a folder or a link under our name.
+fn is_ours(folder: &Path) -> bool {
+    let is_private =
+        |it: fs::Metadata| it.is_dir() && it.uid() == geteuid().as_raw() && it.mode() & 0o022 == 0;
+    folder.symlink_metadata().is_ok_and(is_private) && access(folder, Access::WRITE_OK).is_ok()
+}
+
+fn can_be_made(folder: &Path) -> bool {
+    let nearest = folder.ancestors().find(|path| path.symlink_metadata().is_ok());
+    nearest.is_some_and(|it| it != folder && it.is_dir() && access(it, Access::WRITE_OK).is_ok())
+}
+
+/// Removes abandoned copies of agents' databases at once, since they are not redacted. Anything else
+/// goes after 72 hours, together with the files that share its name, such as a database's log.
+pub fn sweep(folder: &Path) {
+    let Some(entries) = is_ours(folder).then(|| fs::read_dir(folder).ok()).flatten() else {
+        return;
+    };
+    let mut groups = HashMap::<OsString, Vec<PathBuf>>::new();
+    for path in entries.flatten().map(|entry| entry.path()) {
+        let name = path.file_prefix().unwrap_or_default().to_owned();
+        if !name.as_encoded_bytes().starts_with(DATABASE_COPY_PREFIX.as_bytes()) {
+            groups.entry(name).or_default().push(path);
+        } else if path.is_dir() && File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok()) {
+            remove(&path);
+        }
+    }
+    for group in groups.values().filter(|group| group.iter().all(|path| is_old(path))) {
+        group.iter().for_each(|path| remove(path));
+    }
+}
+
+fn is_old(path: &Path) -> bool {
+    let Ok(metadata) = path.symlink_metadata() else { return false };
+    let mut within =
+        metadata.is_dir().then(|| fs::read_dir(path)).into_iter().flatten().flatten().flatten();
+    metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > LEFTOVER_AGE))
+        && within.all(|entry| is_old(&entry.path()))
+}
+
+/// What cannot be removed now is tried again by the next run.
+fn remove(path: &Path) {
+    let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
+}

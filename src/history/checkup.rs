@@ -1,0 +1,211 @@
+//! Looks for whatever could lose or hide a session, and says how to mend it.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::stores::StoreState;
+use super::{History, StoreReport, quote};
+use crate::archive::{self, Patience};
+use crate::config::Config;
+use crate::index::{self, Lag};
+use crate::refresh::{Problem, Progress};
+
+#[derive(Serialize)]
+pub struct Checkup {
+    pub version: &'static str,
+    pub archive: Component,
+    pub index: Component,
+    pub stores: Vec<StoreReport>,
+    pub watching: bool,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+pub struct Component {
+    pub path: String,
+    pub state: Health,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Health {
+    Ok,
+    /// It lacks what is newest.
+    Stale,
+    ReadOnly,
+    Damaged,
+    /// It cannot be judged without the archive.
+    Unknown,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub problem: String,
+    pub remedy: String,
+}
+
+impl Checkup {
+    /// Takes the configuration, not a [`History`], since the archive may not open.
+    pub fn run(config: Config, watching: bool, progress: &dyn Progress) -> Result<Self> {
+        let component =
+            |path: &Path| Component { path: path.display().to_string(), state: Health::Unknown };
+        let mut checkup = Self {
+            version: env!("CARGO_PKG_VERSION"),
+            archive: component(&config.archive_file()),
+            index: component(&config.index_folder()),
+            stores: Vec::new(),
+            watching,
+            findings: Vec::new(),
+        };
+        if let Some(history) = checkup.check_archive(config.clone())? {
+            checkup.check_index(&history, progress)?;
+            checkup.check_stores(&history)?;
+            checkup.check_exclusions(&history)?;
+        }
+        checkup.check_path(&config);
+        Ok(checkup)
+    }
+
+    fn find(&mut self, problem: impl Into<String>, remedy: impl Into<String>) {
+        self.findings.push(Finding { problem: problem.into(), remedy: remedy.into() });
+    }
+
+    fn check_archive(&mut self, config: Config) -> Result<Option<History>> {
+        let damage = match History::open(config)
+            .and_then(|history| Ok((history.archive.damage()?, history)))
+        {
+            Ok((None, history)) => {
+                self.archive.state = Health::Ok;
+                return Ok(Some(history));
+            }
+            Ok((Some(damage), _)) => damage,
+            Err(error) if archive::is_damage(&error) => error.root_cause().to_string(),
+            Err(error) => return Err(error),
+        };
+        self.archive.state = Health::Damaged;
+        self.find(
+            format!("the archive is damaged: {damage}"),
+            "restore it from a backup, or move it away to start a new one; keep the file, which may hold the only copy of deleted sessions",
+        );
+        Ok(None)
+    }
+
+    fn check_index(&mut self, history: &History, progress: &dyn Progress) -> Result<()> {
+        let folder = history.config.index_folder();
+        let damage = index::damage(&folder);
+        let is_read_only =
+            folder.exists() && rustix::fs::access(&folder, rustix::fs::Access::WRITE_OK).is_err();
+        let outcome =
+            history.refresh(Patience::For(std::time::Duration::from_secs(1)), progress)?;
+        self.index.state = if is_read_only {
+            self.find(
+                "the search index cannot be written to",
+                format!("run `chmod -R u+w {}`", quote(&self.index.path)),
+            );
+            Health::ReadOnly
+        } else if let Some(damage) = damage {
+            self.find(
+                format!("the search index is damaged: {damage}"),
+                "run `deja index --rebuild`; it loses nothing",
+            );
+            Health::Damaged
+        } else if let Some(failure) = outcome.failure {
+            self.find(
+                format!("new messages cannot be taken in: {failure:#}"),
+                "check the free space and the permissions, then run `deja index`",
+            );
+            Health::Stale
+        } else if outcome.behind || index::lag(&folder, &history.archive)? != Lag::None {
+            self.find(
+                "the search index is behind, while another deja writes to it",
+                "let that finish, or run `deja index`",
+            );
+            Health::Stale
+        } else {
+            Health::Ok
+        };
+        Ok(())
+    }
+
+    fn check_stores(&mut self, history: &History) -> Result<()> {
+        let stores = history.stores()?;
+        for store in &stores {
+            for problem in &store.problems {
+                self.find(problem.to_string(), remedy(problem));
+            }
+            if store.state == StoreState::ParsedZero {
+                self.find(
+                    format!(
+                        "{} has content but gave no session: its format has probably changed",
+                        store.path.display()
+                    ),
+                    "upgrade deja; if that does not help, report the agent's version",
+                );
+            }
+        }
+        for agent in deja_adapters::AGENTS {
+            let live = history
+                .config
+                .stores(agent)
+                .into_iter()
+                .filter(|it| !it.backup && it.root.exists());
+            for purge in
+                live.flat_map(|store| agent.adapter.purges(&store, &history.config.environment))
+            {
+                let watch = if self.watching {
+                    ""
+                } else {
+                    "run `deja watch --install` so that deja sees each session first; "
+                };
+                self.find(
+                    format!("{} deletes sessions after {} days", agent.name, purge.days),
+                    format!("{watch}to keep them resumable, {}", purge.remedy),
+                );
+            }
+        }
+        self.stores = stores;
+        Ok(())
+    }
+
+    fn check_exclusions(&mut self, history: &History) -> Result<()> {
+        for rule in history.idle_exclusions()? {
+            self.find(
+                format!("the exclusion `{rule}` matches no session"),
+                "check its spelling against `deja list`, or leave it for sessions to come",
+            );
+        }
+        Ok(())
+    }
+
+    fn check_path(&mut self, config: &Config) {
+        let Ok(this) = std::env::current_exe().and_then(fs::canonicalize) else { return };
+        let is_this = |program: &Path| program.canonicalize().is_ok_and(|it| it == this);
+        let mut programs = config.find_program("deja").enumerate();
+        if let Some((rank, other)) = programs.find(|(_, program)| !is_this(program)) {
+            let place = if rank == 0 { "comes first on" } else { "is also on" };
+            self.find(
+                format!("another deja, {}, {place} your PATH", other.display()),
+                format!("remove it, or put {} before it", this.parent().unwrap_or(&this).display()),
+            );
+        }
+    }
+}
+
+fn remedy(problem: &Problem) -> String {
+    match problem {
+        Problem::MissingRoot { named_by, .. } => {
+            format!("mount it, or correct {named_by}; its sessions stay in the archive")
+        }
+        Problem::Unreadable { .. } => {
+            "mend that cause, or restore the store; what deja has read from it is kept".to_owned()
+        }
+        Problem::Damaged { .. } => {
+            "none is needed: the rest was read. To stop this notice, remove those records"
+                .to_owned()
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Refreshes as the agents write, so that a session is saved before anything can purge it.
+//!
+//! File events are only hints that a refresh is due. They can be lost, and some file systems send
+//! none, so a timer stands behind them.
+
+mod folders;
+pub mod service;
+
+use std::fs::TryLockError;
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use crate::advice::Advice;
+use crate::archive::Patience;
+use crate::config::{Config, private};
+use crate::history::History;
+use crate::refresh::{Outcome, Progress};
+use folders::Folders;
+
+/// Events come in bursts; this gathers one into a single refresh.
+const SETTLING_TIME: Duration = Duration::from_millis(250);
+const RESCAN_INTERVAL: Duration = Duration::from_secs(120);
+/// For stores that send no events.
+const POLL_INTERVAL: Duration = Duration::from_millis(1500);
+const RETRY_INTERVAL: Duration = Duration::from_secs(10);
+
+/// Runs until the process is killed, which is safe at any moment. `report` hears of each refresh.
+pub fn watch(
+    config: &Config,
+    progress: &dyn Progress,
+    mut report: impl FnMut(Result<&Outcome>),
+) -> Result<()> {
+    private::create_folder(&config.data_folder)?;
+    let lock = private::open_lock(&config.watch_lock())?;
+    // `is_running` holds the lock for a moment.
+    let locked = lock.try_lock().or_else(|_| {
+        thread::sleep(SETTLING_TIME);
+        lock.try_lock()
+    });
+    if let Err(TryLockError::WouldBlock) = locked {
+        bail!(Advice::new("`deja watch` is already running").hint("there is no need for a second"));
+    }
+
+    let (sender, events) = mpsc::sync_channel(1);
+    let mut folders = Folders::new(sender);
+    loop {
+        // Anew each time, since the settings may have changed: an exclusion must hold at once.
+        let refreshed = Config::load()
+            .and_then(History::open)
+            .and_then(|history| history.refresh(Patience::Unlimited, progress)?.complete());
+        let outcome = match refreshed {
+            Ok(outcome) => outcome,
+            Err(error) => {
+                report(Err(error));
+                thread::sleep(RETRY_INTERVAL);
+                continue;
+            }
+        };
+        // A file may have appeared in a new folder before the folder was watched.
+        let has_new_folders = folders.follow(&outcome.looked_at);
+        report(Ok(&outcome));
+        if has_new_folders {
+            continue;
+        }
+        let interval = match (folders.hears_all(), outcome.will_retry) {
+            (false, _) => POLL_INTERVAL,
+            (true, true) => RETRY_INTERVAL,
+            (true, false) => RESCAN_INTERVAL,
+        };
+        wait(&events, interval);
+    }
+}
+
+pub fn is_running(config: &Config) -> bool {
+    let lock = std::fs::File::open(config.watch_lock());
+    lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+fn wait(events: &Receiver<()>, at_most: Duration) {
+    if events.recv_timeout(at_most).is_ok() {
+        thread::sleep(SETTLING_TIME);
+        events.try_iter().take(1).for_each(drop);
+    }
+}
