@@ -17,3 +17,4 @@ mod terminal;
 mod watch;
 
 pub use cli::main;
+use skim as _;

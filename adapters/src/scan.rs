@@ -1,6 +1,7 @@
 //! Finds the files of a store and stamps them, so that only changed ones are read.
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use rayon::prelude::*;
 use walkdir::Metadata;
-use walkdir::cursor::CursorBuilder;
+use walkdir::cursor::{Dir, ReadDirBuffer};
 use walkdir::os::unix::MetadataExt;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -84,8 +85,8 @@ pub struct Scan {
     pub missing: Vec<PathBuf>,
 }
 
-/// Levels that are listed one at a time, to find enough folders to share among the cores.
-const SHARED_LEVELS: usize = 2;
+/// Fewer files than this are not worth handing to another core.
+const FILES_PER_TASK: usize = 128;
 
 impl Scan {
     /// The file itself, if it exists.
@@ -127,7 +128,7 @@ impl Scan {
     /// The `wanted` files at most `depth` levels below `root`, which need not exist. Links are
     /// followed; a loop, a pipe or a file that vanishes meanwhile is passed over.
     pub fn walk(root: &Path, depth: usize, wanted: impl Fn(&Path) -> bool + Sync) -> Self {
-        let mut scan = Self::walk_shared(root, depth, SHARED_LEVELS, &wanted);
+        let mut scan = Self::folder(root, depth, &wanted);
         if scan.folders.is_empty() && scan.sources.is_empty() {
             scan.missing.push(root.to_owned());
         }
@@ -153,47 +154,44 @@ impl Scan {
         }
     }
 
-    fn walk_shared(
-        root: &Path,
-        depth: usize,
-        shared_levels: usize,
-        wanted: &(impl Fn(&Path) -> bool + Sync),
-    ) -> Self {
-        let listed_here = if shared_levels > 0 { 1 } else { depth };
-        let mut cursor = CursorBuilder::new().follow_links(true).max_depth(listed_here).build(root);
-        let (mut scan, mut folders) = (Self::default(), Vec::new());
-        while let Some(step) = cursor.next() {
-            let found = match step {
-                Ok(found) => found,
-                Err(error) => {
-                    let path = error.path().unwrap_or(root).to_owned();
-                    if let Some(cause) = error.into_io_error() {
-                        scan.add(path, Err(cause));
+    /// Files are stamped relative to their open folder, which spares the system a look-up of each path.
+    fn folder(path: &Path, depth: usize, wanted: &(impl Fn(&Path) -> bool + Sync)) -> Self {
+        let (mut scan, mut subfolders, mut files) = (Self::default(), Vec::new(), Vec::new());
+        let listed = Dir::open(path).and_then(|folder| {
+            let mut entries = folder.read_dir(ReadDirBuffer::new())?;
+            while let Some(entry) = entries.next().transpose()? {
+                let (child, kind) = (child_of(path, entry.file_name()), entry.file_type());
+                if kind.is_dir() || (kind.is_symlink() && child.is_dir()) {
+                    if depth > 1 && !(kind.is_symlink() && leads_back(&child, path)) {
+                        subfolders.push(child);
                     }
-                    continue;
+                } else if wanted(&child) {
+                    files.push(child);
                 }
-            };
-            let entry = found.dir_entry();
-            if entry.file_type().is_dir() {
-                if entry.depth() < listed_here {
-                    scan.folders.push(entry.path().to_owned());
-                } else if listed_here < depth {
-                    folders.push((entry.path().to_owned(), entry.path_is_symlink()));
-                }
-            } else if wanted(entry.path()) {
-                let metadata = match found.parent() {
-                    Some(folder) => folder.metadata(entry.file_name()),
-                    None => walkdir::metadata(entry.path()),
-                };
-                scan.add(entry.path().to_owned(), metadata);
             }
-        }
-        folders
-            .into_par_iter()
-            .filter(|(folder, is_link)| !(*is_link && leads_back(folder, root)))
-            .map(|(folder, _)| Self::walk_shared(&folder, depth - 1, shared_levels - 1, wanted))
-            .reduce(Self::default, Self::and)
-            .and(scan)
+            Ok(entries)
+        });
+        let entries = match listed {
+            Ok(entries) => entries,
+            Err(cause) => {
+                scan.add(path.to_owned(), Err(cause));
+                return scan;
+            }
+        };
+        scan.folders.push(path.to_owned());
+        let folder = entries.dir();
+
+        let stamp = |mut scan: Self, file: PathBuf| {
+            let name =
+                file.as_os_str().as_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+            let metadata = folder.metadata(OsStr::from_bytes(name));
+            scan.add(file, metadata);
+            scan
+        };
+        let here = files.into_par_iter().with_min_len(FILES_PER_TASK).fold(Self::default, stamp);
+        let below =
+            subfolders.into_par_iter().map(|folder| Self::folder(&folder, depth - 1, wanted));
+        here.chain(below).reduce(Self::default, Self::and).and(scan)
     }
 
     fn add(&mut self, path: PathBuf, metadata: io::Result<Metadata>) {
@@ -204,6 +202,14 @@ impl Scan {
             Err(cause) => self.unlisted.push(Unlisted { path, cause }),
         }
     }
+}
+
+/// `Path::join`, in one allocation.
+fn child_of(folder: &Path, name: &OsStr) -> PathBuf {
+    let mut path = PathBuf::with_capacity(folder.as_os_str().len() + 1 + name.len());
+    path.push(folder);
+    path.push(name);
+    path
 }
 
 /// Whether a link only gives a second name to a folder above it or beside it.

@@ -99,6 +99,10 @@ impl Config {
         self.data_folder.join("watch.lock")
     }
 
+    pub fn watch_socket(&self) -> PathBuf {
+        self.data_folder.join("watch.socket")
+    }
+
     pub fn index_folder(&self) -> PathBuf {
         self.cache_folder.join("tantivy")
     }

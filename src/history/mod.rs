@@ -49,6 +49,11 @@ impl History {
         refresh::refresh(&self.config, &self.archive, patience, progress)
     }
 
+    /// See [`refresh::fingerprint`].
+    pub fn fingerprint(&self) -> Result<u64> {
+        refresh::fingerprint(&self.config, &self.archive)
+    }
+
     /// Reads every source again and builds a new index. The archive loses nothing.
     pub fn rebuild(&self, progress: &dyn Progress) -> Result<Outcome> {
         let (writer, folder) = (self.writer(progress)?, self.config.index_folder());

@@ -13,6 +13,10 @@ use unicode_normalization::char::is_combining_mark;
 /// Longer words are cut, in queries too. A SHA-256 in hex just fits.
 const LONGEST_TOKEN: usize = 64;
 
+/// Starts a text in which `snake_case` gives only its parts, and so is found as a phrase. That is
+/// good enough for tools' output, and makes the index a seventh smaller.
+pub(super) const PARTS_SUFFICE: char = '\u{1}';
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
     /// A word, or one part of an identifier.
@@ -29,6 +33,7 @@ pub struct Tokens<'a> {
     /// What is left of the identifier whose parts are being given.
     parts: Range<usize>,
     next_position: usize,
+    keeps_snake_case_whole: bool,
     shape: Shape,
     token: Token,
 }
@@ -36,7 +41,16 @@ pub struct Tokens<'a> {
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a str) -> Self {
         let token = Token::default();
-        Self { text, cursor: 0, parts: 0..0, next_position: 0, shape: Shape::Word, token }
+        let keeps_snake_case_whole = !text.starts_with(PARTS_SUFFICE);
+        Self {
+            text,
+            keeps_snake_case_whole,
+            cursor: 0,
+            parts: 0..0,
+            next_position: 0,
+            shape: Shape::Word,
+            token,
+        }
     }
 
     /// Moves to the next token, if there is one.
@@ -52,6 +66,11 @@ impl<'a> Tokens<'a> {
                 Build::Mixed => first_part(self.text, &mut rest),
             };
             let Some(first) = first else { continue };
+            if !self.keeps_snake_case_whole && self.text.as_bytes()[rest.clone()].starts_with(b"_")
+            {
+                self.parts = rest;
+                return self.give(first, Shape::Word);
+            }
             let has_more = build == Build::Mixed && first_part(self.text, &mut rest).is_some();
             let whole = if has_more { Some(word.clone()) } else { self.with_symbols(&word) };
             let Some(whole) = whole else { return self.give(first, Shape::Word) };
@@ -187,7 +206,7 @@ fn fold(word: &str, shape: Shape, folded: &mut String) {
     folded.clear();
     if word.is_ascii() {
         match shape {
-            Shape::Whole => folded.extend(word.split('_')),
+            Shape::Whole => folded.extend(word.chars().filter(|&letter| letter != '_')),
             _ => folded.push_str(word),
         }
         folded.make_ascii_lowercase();

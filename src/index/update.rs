@@ -10,10 +10,10 @@ use deja_adapters::{Kind, Role};
 use tantivy::directory::MmapDirectory;
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, NoMergePolicy, UserOperation};
 use tantivy::schema::{Field, OwnedValue};
-use tantivy::{Document, Index, IndexWriter, SegmentReader, Term};
+use tantivy::{Document, Index, IndexSettings, IndexWriter, SegmentReader, Term};
 
 use super::layout::{self, Fields, Head, Place, TOKENIZER, Voice};
-use super::tokens::CodeAndProse;
+use super::tokens::{CodeAndProse, PARTS_SUFFICE};
 use super::{Coverage, FORMAT, damage, discard, echo, indexed_position};
 use crate::archive::{Archive, Change, Position, Row, SessionId, Writer};
 use crate::config::private;
@@ -100,7 +100,13 @@ impl<'a> Update<'a> {
     fn begin(folder: &Path, archive: &'a Archive, new_messages: i64) -> Result<Self> {
         private::create_folder(folder)?;
         let (schema, fields) = layout::schema();
-        let index = Index::open_or_create(MmapDirectory::open(folder)?, schema)?;
+        // Nothing is stored, so the store needs no thread of its own.
+        let settings =
+            IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() };
+        let index = Index::builder()
+            .schema(schema)
+            .settings(settings)
+            .open_or_create(MmapDirectory::open(folder)?)?;
         index.tokenizers().register(TOKENIZER, CodeAndProse);
 
         let useful = usize::try_from(new_messages / MESSAGES_PER_THREAD)?;
@@ -148,6 +154,7 @@ impl<'a> Update<'a> {
         };
         let text = match message.path {
             Some(path) => path + "\n" + &message.text,
+            None if message.role == Role::Tool => format!("{PARTS_SUFFICE}{}", message.text),
             None => message.text,
         };
         self.add(Place::new(session, message.number - 1, voice), text, [])

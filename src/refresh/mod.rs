@@ -8,17 +8,21 @@ mod read;
 mod repository;
 mod sanitise;
 mod survey;
+mod vouch;
 
 use std::time::Duration;
 
 use anyhow::Result;
+use deja_adapters::AGENTS;
 
 pub use policy::apply as apply_policy;
 pub use repository::repository_root;
 pub use survey::{LookedAt, Problem, Survey};
 
-use crate::archive::{self, Archive, Patience, Writer};
-use crate::config::Config;
+pub use vouch::Voucher;
+
+use crate::archive::{self, Archive, Patience, Position, Writer};
+use crate::config::{self, Config};
 use crate::index::{self, Lag};
 use plan::Plan;
 use sanitise::Sanitiser;
@@ -75,14 +79,18 @@ pub fn refresh(
     progress: &dyn Progress,
 ) -> Result<Outcome> {
     let before = archive.position()?;
-    let survey = Survey::new(config);
     let lag = index::lag(&config.index_folder(), archive)?;
     let is_allowed = policy::is_applied(config, archive)?;
-    if lag == Lag::None
-        && is_allowed
-        && survey.is_taken_in(archive)?
-        && !archive.needs_scrubbing()?
+    let is_settled = lag == Lag::None && is_allowed && !archive.needs_scrubbing()?;
+    if is_settled
+        && patience != Patience::Unlimited
+        && let Some(vouched) = vouch::ask(&config.watch_socket())
+        && vouched == fingerprint(config, archive)?
     {
+        return Ok(Outcome::default());
+    }
+    let survey = Survey::new(config);
+    if is_settled && survey.is_taken_in(archive)? {
         return Outcome::default().after(survey, archive);
     }
     let patience = match patience {
@@ -98,6 +106,17 @@ pub fn refresh(
         Some(writer) => refresh_with(config, &writer, progress),
         None => Outcome { behind: true, ..Outcome::default() }.after(survey, archive),
     }
+}
+
+/// Two processes that have the same fingerprint look at the same stores, in the same way, for the
+/// same state of the same archive.
+pub fn fingerprint(config: &Config, archive: &Archive) -> Result<u64> {
+    let stores = AGENTS.iter().map(|agent| (survey::recipe(agent, config), config.stores(agent)));
+    let stores = stores.flat_map(|(recipe, stores)| {
+        stores.into_iter().map(move |it| (recipe, it.root, it.backup))
+    });
+    let Position { archive, revision, .. } = archive.position()?;
+    Ok(config::fingerprint(&(stores.collect::<Vec<_>>(), archive, revision)))
 }
 
 /// [`refresh`] for a caller that is already the writer.

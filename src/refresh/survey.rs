@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::archive::Archive;
-use crate::config::Config;
+use crate::config::{Config, fingerprint};
 use crate::redact::Redactor;
 
 pub struct Survey {
@@ -50,18 +50,11 @@ pub enum Problem {
 
 impl Survey {
     pub fn new(config: &Config) -> Self {
-        let settings = &config.settings;
-        let rules = Redactor::fingerprint(&settings.redact_patterns);
-        let settings = xxh3_64_with_seed(&(settings.tool_output_limit as u64).to_le_bytes(), rules);
         let survey = |agent: &'static Agent| {
             let survey = |store| StoreSurvey::new(agent, store, &config.environment);
             let mut stores: Vec<_> = config.stores(agent).into_par_iter().map(survey).collect();
             share_out(&mut stores);
-            AgentSurvey {
-                agent,
-                recipe: xxh3_64_with_seed(&agent.version.to_le_bytes(), settings),
-                stores,
-            }
+            AgentSurvey { agent, recipe: recipe(agent, config), stores }
         };
         Self { agents: AGENTS.par_iter().map(survey).collect() }
     }
@@ -157,6 +150,11 @@ impl StoreSurvey {
         let unreadable = unlisted.chain(archive.failures(agent.id, root)?);
         Ok(unreadable.map(|(path, cause)| Problem::Unreadable { path, cause }).collect())
     }
+}
+
+pub(super) fn recipe(agent: &Agent, config: &Config) -> u64 {
+    let rules = Redactor::fingerprint(&config.settings.redact_patterns);
+    fingerprint(&(agent.version, rules, config.settings.tool_output_limit as u64))
 }
 
 /// Where stores overlap, a source belongs to the first that lists it.

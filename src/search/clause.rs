@@ -7,8 +7,9 @@ use super::english;
 /// Further words of a long paste are ignored. A session's matched clauses are the bits of a `u64`.
 const MOST_CLAUSES: usize = 64;
 /// How much a session gains by holding `std::mem::swap`, or the whole query, as it was typed.
-const LITERAL_CODE_BOOST: f32 = 3.0;
+const LITERAL_CODE_BOOST: f32 = 4.0;
 const LITERAL_QUERY_BOOST: f32 = 1.6;
+const SENTENCE_WORDS: usize = 3;
 /// The worth of `get_user` inside `get_user_profile`, beside the identifier itself.
 const PART_OF_IDENTIFIER: f32 = 0.6;
 
@@ -133,6 +134,11 @@ pub fn plain_pieces(text: &str) -> Vec<(&str, Vec<String>)> {
     plain.take(MOST_CLAUSES).map(|piece| (piece, words(piece))).collect()
 }
 
+/// Whether the query is long enough that a session may answer it and yet lack a word.
+pub fn is_sentence(text: &str) -> bool {
+    plain_pieces(text).iter().map(|(_, words)| words.len()).sum::<usize>() >= SENTENCE_WORDS
+}
+
 fn is_quoted(piece: &str) -> bool {
     piece.len() > 1 && piece.starts_with('"') && piece.ends_with('"')
 }
@@ -169,8 +175,24 @@ pub fn parse(text: &str) -> Vec<Clause> {
         all_words.extend(words);
     }
 
-    if !clauses.iter().any(|clause| clause.need.is_sought()) {
+    let frames = |clause: &Clause| {
+        clause.need == Need::Wanted && clause.word().is_some_and(english::is_framing_word)
+    };
+    let sought = || clauses.iter().filter(|clause| clause.need.is_sought());
+    if sought().next().is_none() {
         clauses.append(&mut stop_words);
+    } else if !stop_words.is_empty() && !sought().all(frames) {
+        // Only in a sentence: in `make test` or `type error`, every word counts.
+        clauses
+            .iter_mut()
+            .filter(|clause| frames(clause))
+            .for_each(|clause| clause.need = Need::Optional);
+    }
+    // A literal matters by its share of the query.
+    for clause in &mut clauses {
+        if let Need::Boost(boost) = &mut clause.need {
+            *boost = boost.powf(clause.variants[0].words.len() as f32 / all_words.len() as f32);
+        }
     }
     let mut distinct: Vec<Clause> = Vec::new();
     // What narrows the search must outlast the cut.

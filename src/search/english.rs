@@ -8,6 +8,13 @@ const STOP_WORDS: &str = "a about after again all also am an and any are as at b
     re s she should so some such t than that the their them then there these they this those to too
     us ve very was wasn we were what when where which while who whom whose why will with would you your";
 
+/// Words with which people frame a question. The answer need not hold them, though it may.
+const FRAMING_WORDS: &str = "according ago another anything around back besides between currently describe
+    described due ever find get give got going happen happened just kind kinds lately like likely made make
+    many mention mentioned most much new often one other out over recent recently regarding remember said
+    say since something sort still take talk talked tell thing things through time together told towards
+    type types up use used want wanted way went";
+
 /// What a stem can take. The stemmer decides which of the results are really forms of a word.
 const ENDINGS: &str = "s es e ed ing ings y ying ies ied ly ally er ers ion ions ation ations ate ates ated
     ating ator or ors ment ments ement ements ness al als ity ities ive ives ively able ible ance ence
@@ -27,6 +34,10 @@ const IRREGULAR: &str = "begin began begun, break broke broken, bring brought, b
 
 pub fn is_stop_word(word: &str) -> bool {
     STOP_WORDS.split_ascii_whitespace().any(|stop| stop == word)
+}
+
+pub fn is_framing_word(word: &str) -> bool {
+    FRAMING_WORDS.split_ascii_whitespace().any(|framing| framing == word)
 }
 
 /// Words that would be other forms of this lowercase one. Most of them do not exist.

@@ -3,25 +3,27 @@
 //! Every matching session gets a rough score from its best message for each word. The best few
 //! hundred are then scored by their best passage, where words count more the closer they stand.
 
+use std::cell::Cell;
+
 use anyhow::Result;
 use deja_adapters::Role;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use super::clause::{Clause, Need};
+use super::clause::{self, Clause, Need};
 use super::hints::Hints;
 use super::{Order, Query, Tier};
 use crate::archive::SessionId;
 use crate::index::{Head, Match, Place, Reader, Voice};
 
 /// BM25's constants for one message, whose usual length is taken to be this many tokens.
-const SATURATION: f32 = 0.9;
-const LENGTH_PENALTY: f32 = 0.35;
+const SATURATION: f32 = 0.7;
+const LENGTH_PENALTY: f32 = 0.5;
 const USUAL_LENGTH: f32 = 40.0;
 /// BM25's constants for a session as a whole, and its weight beside the best passage.
 const SESSION_SATURATION: f32 = 1.2;
 const SESSION_LENGTH_PENALTY: f32 = 0.75;
-const SESSION_WEIGHT: f32 = 0.5;
+const SESSION_WEIGHT: f32 = 0.7;
 /// What a word is worth to a passage from its own message, from the next, and from the one after.
 const NEARNESS: [f32; 3] = [1.0, 0.8, 0.6];
 /// The most that being new adds, and the age at which it adds half of that.
@@ -31,8 +33,11 @@ const RECENCY_DAYS: f32 = 30.0;
 const RUNS_SHOWN: u32 = 3;
 const REPEAT_PENALTY: f32 = 0.1;
 const FINALISTS: usize = 200;
-/// With fewer words than this, a session that lacks one is shown only if none has them all.
-const SENTENCE_WORDS: u32 = 3;
+/// How much a word's rarity goes by sessions rather than messages. A project's name is in few messages,
+/// and yet in all its sessions.
+const RARITY_BY_SESSION: f32 = 0.5;
+/// What a word's further mentions in a passage add, beside its best.
+const FURTHER_MENTIONS: f32 = 0.3;
 
 fn weight(voice: Voice) -> f32 {
     match voice {
@@ -49,6 +54,8 @@ fn weight(voice: Voice) -> f32 {
 pub struct Evidence {
     need: Need,
     sightings: Vec<Sighting>,
+    /// Known once the sessions are tallied.
+    rarity: Cell<f32>,
 }
 
 #[derive(Clone, Copy)]
@@ -75,6 +82,7 @@ impl Evidence {
     pub fn new(need: Need, matches: Vec<Match>) -> Self {
         Self {
             need,
+            rarity: Cell::default(),
             sightings: matches.into_iter().map(|it| Sighting::new(it, 1.0, false)).collect(),
         }
     }
@@ -86,7 +94,7 @@ impl Evidence {
                 sightings.push(Sighting::new(found, variant.weight, variant.is_correction));
             })?;
         }
-        Ok(Self { need: clause.need, sightings })
+        Ok(Self { need: clause.need, sightings, rarity: Cell::default() })
     }
 
     fn is_scored(&self) -> bool {
@@ -178,8 +186,8 @@ impl<'a> Ranking<'a> {
         let counts = |candidate: &Candidate| {
             best_tier == Tier::Relevance || candidate.tier != Tier::Relevance
         };
-        let words = evidence.iter().filter(|it| it.need.is_sought()).count() as u32;
-        if words < SENTENCE_WORDS || self.query.order == Order::Date {
+        let is_sentence = clause::is_sentence(&self.query.text) && !self.query.is_regex;
+        if !is_sentence || self.query.order == Order::Date {
             candidates.retain(counts);
         }
         let total = candidates.iter().filter(|it| counts(it)).count();
@@ -239,8 +247,9 @@ impl<'a> Ranking<'a> {
                     tallies[session].found_as_spelt |= bit;
                 }
             }
-            let (in_messages, in_sessions) =
-                (self.rarity(evidence), rarity(sessions.len(), self.sessions));
+            let in_sessions = rarity(sessions.len(), self.sessions);
+            let in_messages = rarity(evidence.sightings.len(), self.documents);
+            evidence.rarity.set(in_messages + RARITY_BY_SESSION * (in_sessions - in_messages));
             for session in sessions.drain(..) {
                 let ((best, mentions), tally) =
                     (std::mem::take(&mut met[session]), &mut tallies[session]);
@@ -253,7 +262,7 @@ impl<'a> Ranking<'a> {
                         let damping = SESSION_SATURATION
                             * (1.0 - SESSION_LENGTH_PENALTY + SESSION_LENGTH_PENALTY * size);
                         tally.found |= bit;
-                        tally.best_messages += in_messages * best;
+                        tally.best_messages += evidence.rarity.get() * best;
                         tally.as_a_whole += in_sessions * mentions * (SESSION_SATURATION + 1.0)
                             / (mentions + damping);
                     }
@@ -341,7 +350,7 @@ impl<'a> Ranking<'a> {
         for (clause, evidence) in
             evidence.iter().enumerate().filter(|(_, it)| it.need != Need::Excluded)
         {
-            let rarity = self.rarity(evidence);
+            let rarity = evidence.rarity.get();
             for sighting in self.admitted(evidence) {
                 if let Some(marks) = marks.get_mut(slots[sighting.place.session() as usize]) {
                     let (place, is_scored) = (sighting.place, evidence.is_scored());
@@ -366,10 +375,6 @@ impl<'a> Ranking<'a> {
             }
         };
         candidates.iter().zip(marks).map(rank).collect()
-    }
-
-    fn rarity(&self, evidence: &Evidence) -> f32 {
-        rarity(evidence.sightings.len(), self.documents)
     }
 }
 
@@ -417,7 +422,8 @@ impl Passage {
             for mark in around.iter().copied().flatten().filter(|mark| mark.is_scored) {
                 let distance = mark.place.position().abs_diff(message[0].place.position());
                 let nearness = NEARNESS.get(distance as usize).unwrap_or(&0.0);
-                worths[mark.clause] = worths[mark.clause].max(nearness * mark.worth);
+                let (old, new) = (worths[mark.clause], nearness * mark.worth);
+                worths[mark.clause] = old.max(new) + FURTHER_MENTIONS * old.min(new);
             }
             let passage: f32 = worths.iter().sum();
             score = score.max(passage);

@@ -10,7 +10,7 @@ use super::clause::{Clause, Need, Variant};
 use super::english;
 use crate::index::Reader;
 
-const OTHER_FORM: f32 = 0.85;
+const OTHER_FORM: f32 = 0.9;
 const CORRECTED: f32 = 0.7;
 /// A word in this few messages may be a typo that was also made before.
 const RARE: u64 = 2;
@@ -98,13 +98,19 @@ fn add_forms(
 /// with digits are left alone: the next error code or port is another thing altogether.
 fn respellings(word: &str, frequency: u64, index: &Reader) -> Result<Vec<String>> {
     let length = word.chars().count();
-    if length < 4 || word.contains(|letter: char| letter.is_ascii_digit()) {
+    // Most short words are a slip away from another, so one that occurs is taken as meant.
+    let shortest = if frequency == 0 { 4 } else { 7 };
+    if length < shortest || word.contains(|letter: char| letter.is_ascii_digit()) {
         return Ok(Vec::new());
     }
     let mut near = index.near(word, 1)?;
-    near.retain(|other, count| other != word && *count > 10 * frequency);
+    near.retain(|other, count| {
+        other != word && *count > 10 * frequency && !english::is_stop_word(other)
+    });
     if near.is_empty() && frequency == 0 && (8..=32).contains(&length) {
         near = index.near(word, 2)?;
+        // Two slips, one of them in the first letter, more likely make another word.
+        near.retain(|other, _| other.chars().next() == word.chars().next());
     }
     Ok(commonest(near, MOST_CORRECTIONS))
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use crate::refresh::LookedAt;
+use crate::refresh::{LookedAt, Voucher};
 
 pub struct Folders {
     /// `None` if the system has no watcher left to give.
@@ -46,13 +46,14 @@ impl Shared {
 
 impl Folders {
     /// `wake` is signalled whenever something may have changed.
-    pub fn new(wake: SyncSender<()>) -> Self {
+    pub fn new(wake: SyncSender<()>, voucher: Voucher) -> Self {
         let shared = Arc::<Mutex<Shared>>::default();
         let listener = Arc::clone(&shared);
         let on_event = move |event: notify::Result<Event>| {
             let matters =
                 event.map_or(true, |event| listener.lock().is_ok_and(|mut it| it.hear(&event)));
             if matters {
+                voucher.hear_event();
                 // A full channel means that a refresh is already due.
                 let _ = wake.try_send(());
             }

@@ -17,7 +17,7 @@ use crate::advice::Advice;
 use crate::archive::Patience;
 use crate::config::{Config, private};
 use crate::history::History;
-use crate::refresh::{Outcome, Progress};
+use crate::refresh::{Outcome, Progress, Voucher};
 use folders::Folders;
 
 /// Events come in bursts; this gathers one into a single refresh.
@@ -45,14 +45,19 @@ pub fn watch(
     }
 
     let (sender, events) = mpsc::sync_channel(1);
-    let mut folders = Folders::new(sender);
+    let voucher = Voucher::listen(&config.watch_socket());
+    let mut folders = Folders::new(sender, voucher.clone());
     loop {
+        voucher.begin_refresh();
         // Anew each time, since the settings may have changed: an exclusion must hold at once.
-        let refreshed = Config::load()
-            .and_then(History::open)
-            .and_then(|history| history.refresh(Patience::Unlimited, progress)?.complete());
-        let outcome = match refreshed {
-            Ok(outcome) => outcome,
+        let refreshed = Config::load().and_then(History::open).and_then(|history| {
+            Ok((
+                history.refresh(Patience::Unlimited, progress)?.complete()?,
+                history.fingerprint()?,
+            ))
+        });
+        let (outcome, fingerprint) = match refreshed {
+            Ok(refreshed) => refreshed,
             Err(error) => {
                 report(Err(error));
                 thread::sleep(RETRY_INTERVAL);
@@ -64,6 +69,10 @@ pub fn watch(
         report(Ok(&outcome));
         if has_new_folders {
             continue;
+        }
+        // A search that skipped its own look would not hear of the problems.
+        if folders.hears_all() && outcome.problems.is_empty() {
+            voucher.end_refresh(fingerprint);
         }
         let interval = match (folders.hears_all(), outcome.will_retry) {
             (false, _) => POLL_INTERVAL,

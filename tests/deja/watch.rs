@@ -75,3 +75,19 @@ fn install_writes_a_unit_and_has_systemd_start_it() {
     --user disable --now deja-watch.service
     ");
 }
+
+#[test]
+fn a_search_that_trusts_the_watcher_still_reads_stores_that_only_it_is_given() {
+    let mut home = Home::new();
+    Claude::new(&home, "s1").user("walrus");
+    Claude::in_folder(&home, "second/projects/p", "s2").user("walrus");
+    let _watch = Background::start(&home, &["watch"]);
+    eventually("the watcher vouches", || {
+        let socket =
+            std::os::unix::net::UnixStream::connect(home.path(".local/share/deja/watch.socket"));
+        socket.is_ok_and(|mut socket| std::io::Read::read_exact(&mut socket, &mut [0; 8]).is_ok())
+    });
+    assert_eq!(home.search(&["walrus"]), ["s1"]);
+    home.set("CLAUDE_CONFIG_DIR", home.path("second"));
+    assert_eq!(sorted(home.search(&["walrus"])), ["s1", "s2"]);
+}
