@@ -10,6 +10,8 @@ mod cli;
 mod config;
 mod history;
 mod index;
+mod launch;
+mod picker;
 mod redact;
 mod refresh;
 mod search;
@@ -17,4 +19,3 @@ mod terminal;
 mod watch;
 
 pub use cli::main;
-use skim as _;

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::{Earlier, Environment, ReadError, Reading, Scan};
+use crate::{Earlier, Environment, Holder, ReadError, Reading, Scan};
 
 /// One row of the registry.
 pub struct Agent {
@@ -37,6 +37,11 @@ pub trait Adapter: Sync {
         let mut reading = Reading::new(environment, &earlier, &mut discard);
         self.read(target.source, &mut reading)?;
         Ok(reading.finish().held.iter().any(|id| id == target.id))
+    }
+
+    /// The running programs that have a session of this store open, where the agent says.
+    fn holders(&self, _store: &Store) -> Vec<Holder> {
+        Vec::new()
     }
 
     /// The command that reopens a session, if the agent has one.

@@ -8,8 +8,11 @@ mod adapter;
 mod agents;
 mod environment;
 mod error;
+mod flags;
 mod formats;
+pub mod hcom;
 mod model;
+mod process;
 mod reading;
 mod scan;
 
@@ -17,7 +20,9 @@ pub use adapter::{Adapter, Agent, Deletion, Launch, Purge, Store, Target, is_ser
 pub use agents::{AGENTS, agent};
 pub use environment::{Environment, HermesServer, Platform};
 pub use error::ReadError;
+pub use flags::{Argument, Flags};
 pub use formats::sqlite::DATABASE_COPY_PREFIX;
 pub use model::{Details, Kind, Message, Parent, Relation, Role, Title, TitleRank, Tokens};
+pub use process::{Holder, Process};
 pub use reading::{Earlier, Label, Labelled, Part, Reading, Report, Skipped};
 pub use scan::{Scan, Source, Unlisted};

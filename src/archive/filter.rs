@@ -20,6 +20,7 @@ pub struct Filter {
     pub profile: Option<String>,
     pub channel: Option<String>,
     pub kind: Option<Kind>,
+    pub tag: Option<String>,
     /// Part of the model's name.
     pub model: Option<String>,
     /// Last used at or after this time.
@@ -73,6 +74,10 @@ impl Filter {
         require("folded(branch) = ?", self.branch.as_deref().map(folded));
         require("folded(ifnull(profile, 'default')) = ?", self.profile.as_deref().map(folded));
         require("folded(channel) = ?", self.channel.as_deref().map(folded));
+        require(
+            "instr(' ' || tags || ' ', ' ' || ? || ' ')",
+            self.tag.as_deref().map(|tag| folded(tag.trim_start_matches('#'))),
+        );
         require("kind = ?", self.kind.map(|kind| kind.to_string().into()));
         require("instr(folded(model), ?)", self.model.as_deref().map(folded));
         require("updated >= ?", self.since.map(time));

@@ -72,6 +72,11 @@ impl Writer<'_> {
         self.add_tombstone(&session.agent, &session.id, parent)?;
         self.execute("DELETE FROM messages WHERE session = ?", [session.number])?;
         self.execute("DELETE FROM sessions WHERE id = ?", [session.number])?;
+        self.execute("DELETE FROM launches WHERE session = ?", [session.number])?;
+        self.execute(
+            "DELETE FROM names WHERE native_id = ? AND agent = ?",
+            [&session.id, &session.agent],
+        )?;
         self.execute("REPLACE INTO erasures VALUES (?, ?)", (session.number, self.revision()?))?;
         self.require_scrubbing()
     }

@@ -2,6 +2,7 @@
 //!
 //! All of deja's own SQL is in this folder. Text gets in only as [`Redacted`](crate::redact::Redacted).
 
+mod annotations;
 mod deja_vu;
 mod exclude;
 mod filter;

@@ -9,8 +9,18 @@ use super::{SessionId, Writer};
 use crate::redact::Redacted;
 
 const MESSAGES_AT_ONCE: usize = 1024;
-const TEXT_COLUMNS: [&str; 8] =
-    ["title", "project", "cwd", "repository", "branch", "model", "channel", "profile"];
+const TEXT_COLUMNS: [&str; 10] = [
+    "title",
+    "own_title",
+    "tags",
+    "project",
+    "cwd",
+    "repository",
+    "branch",
+    "model",
+    "channel",
+    "profile",
+];
 
 type Redact<'a> = &'a (dyn Fn(&str) -> Redacted + Sync);
 
@@ -54,6 +64,16 @@ impl Writer<'_> {
                     )?;
                     changed.insert(session);
                 }
+            }
+        }
+        for (session, arguments) in
+            self.all("SELECT session, arguments FROM launches", [], |row| {
+                <(SessionId, String)>::try_from(row)
+            })?
+        {
+            if *redact(&arguments) != arguments {
+                self.execute("DELETE FROM launches WHERE session = ?", [session])?;
+                changed.insert(session);
             }
         }
         changed.iter().try_for_each(|&session| self.recount(session))?;

@@ -9,6 +9,8 @@ CREATE TABLE sessions (
     native_id     TEXT NOT NULL,
     title         TEXT,
     title_rank    INTEGER NOT NULL DEFAULT 0,  -- 0: taken from the first prompt
+    own_title     TEXT,                        -- given in deja
+    tags          TEXT,                        -- given in deja, separated by spaces
     project       TEXT,
     cwd           TEXT,
     repository    TEXT,
@@ -105,3 +107,21 @@ CREATE TABLE deja_vu_tombstones (
     lent INTEGER NOT NULL,  -- whether our tombstone goes when its lines do
     PRIMARY KEY (key, file)
 ) STRICT, WITHOUT ROWID;
+
+-- hcom's names, in lower case.
+CREATE TABLE names (
+    name      TEXT PRIMARY KEY,
+    full_name TEXT NOT NULL,  -- with its tag
+    agent     TEXT NOT NULL,
+    native_id TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+CREATE INDEX names_by_session ON names (native_id);
+
+-- The last resume of each session through deja.
+CREATE TABLE launches (
+    session       INTEGER PRIMARY KEY,
+    arguments     TEXT NOT NULL,  -- a JSON array, without credentials
+    time          INTEGER NOT NULL,
+    pid           INTEGER,
+    process_start INTEGER
+) STRICT;

@@ -12,6 +12,9 @@ use serde::Serialize;
 use super::messages::timestamp;
 use super::{Archive, Filter};
 
+const NAMES: &str = "SELECT group_concat(full_name, ' ') FROM names
+                     WHERE native_id = sessions.native_id AND agent = sessions.agent";
+
 /// A session's number in this archive. It is never reused, and never shown.
 pub type SessionId = u32;
 
@@ -47,6 +50,9 @@ pub struct Session {
     pub deleted: bool,
     pub archived: bool,
     pub tags: Vec<String>,
+    /// hcom's names for it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<String>,
     pub source: Provenance,
 }
 
@@ -80,8 +86,8 @@ pub struct Change {
     /// Whether messages that were there before have changed or moved.
     pub rewritten: bool,
     pub excluded: bool,
-    /// A title that is not merely the first prompt.
-    pub title: Option<String>,
+    /// Its titles, tags and names. A title that is merely the first prompt is left out.
+    pub title: String,
     pub started: Option<Timestamp>,
     pub updated: Option<Timestamp>,
     pub text_bytes: u64,
@@ -139,7 +145,7 @@ impl Archive {
     }
 
     pub fn sessions_with_title(&self, title: &str) -> Result<Vec<Session>> {
-        let condition = "folded(title) = folded(?) AND NOT excluded ORDER BY updated DESC";
+        let condition = "folded(?) IN (folded(own_title), folded(title)) AND NOT excluded ORDER BY updated DESC";
         self.sessions_where(condition, [title])
     }
 
@@ -159,10 +165,11 @@ impl Archive {
     }
 
     pub fn changes_since(&self, revision: i64) -> Result<Vec<Change>> {
-        let sql = "SELECT id, rewritten > ?1, excluded, iif(title_rank > 0, title, NULL), updated,
-                          text_bytes, opening, kind, started
-                   FROM sessions WHERE revision > ?1";
-        self.all(sql, [revision], |row| {
+        let sql = format!("SELECT id, rewritten > ?1, excluded,
+                    concat_ws(char(10), own_title, iif(title_rank > 0, title, NULL), tags, ({NAMES})),
+                    updated, text_bytes, opening, kind, started
+             FROM sessions WHERE revision > ?1");
+        self.all(&sql, [revision], |row| {
             Ok(Change {
                 session: row.get(0)?,
                 rewritten: row.get(1)?,
@@ -183,10 +190,10 @@ impl Archive {
         parameters: impl rusqlite::Params,
     ) -> Result<Vec<Session>> {
         let sql = format!(
-            "SELECT id, agent, native_id, title, project, cwd, repository, branch, path, profile,
+            "SELECT id, agent, native_id, ifnull(own_title, title), project, cwd, repository, branch, path, profile,
                     channel, model, kind, parent, relation, started, updated, message_count,
                     tool_calls, input_tokens, output_tokens, cached_tokens, deleted, archived,
-                    excluded
+                    excluded, tags, ({NAMES})
              FROM sessions WHERE {condition}"
         );
         self.all(&sql, parameters, |row| {
@@ -218,11 +225,16 @@ impl Archive {
                 deleted: row.get(22)?,
                 archived: row.get(23)?,
                 excluded: row.get(24)?,
-                tags: Vec::new(),
+                tags: words(row.get(25)?),
+                names: words(row.get(26)?),
                 source: Provenance { origin: "local" },
             })
         })
     }
+}
+
+fn words(text: Option<String>) -> Vec<String> {
+    text.unwrap_or_default().split_whitespace().map(str::to_owned).collect()
 }
 
 fn parsed<T: FromStr>(text: Option<String>) -> Option<T> {

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use crate::archive::{Filter, Project, Session};
+use crate::archive::{Filter, Session};
 use crate::history::{History, Lookup};
-use crate::refresh::repository_root;
+
 use crate::search::{self, when};
 
 #[derive(clap::Args)]
@@ -37,6 +37,9 @@ pub(super) struct Filters {
     /// Only models whose name holds this
     #[arg(long)]
     model: Option<String>,
+    /// Only sessions with this tag
+    #[arg(long)]
+    tag: Option<String>,
     /// Only sessions used since then: 12h, 30d, 2026-03-02, today, yesterday
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
@@ -70,12 +73,7 @@ impl Filters {
         let period = |text: &Option<String>| {
             text.as_deref().map(|it| when::period(it, environment)).transpose()
         };
-        let here = self.here.then(|| {
-            let root = repository_root(&environment.current_dir, &environment.home);
-            Project::Within(
-                root.as_ref().unwrap_or(&environment.current_dir).to_string_lossy().into_owned(),
-            )
-        });
+        let here = self.here.then(|| history.current_project());
         let named = self.project.as_deref().map(|name| search::project(name, environment));
         Ok(Filter {
             agents: self
@@ -89,6 +87,7 @@ impl Filters {
             channel: self.channel.clone(),
             kind: self.kind.as_deref().map(search::known_kind).transpose()?,
             model: self.model.clone(),
+            tag: self.tag.clone(),
             since: period(&self.since)?.map(|period| period.start),
             until: period(&self.until)?.map(|period| period.end),
             only_deleted: self.deleted,

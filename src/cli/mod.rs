@@ -8,11 +8,14 @@ mod filters;
 mod forget;
 mod index;
 mod list;
+mod pick;
+mod rename;
 mod report;
 mod resume;
 mod search;
 mod show;
 mod sources;
+mod tag;
 mod watch;
 
 use std::process::ExitCode;
@@ -37,6 +40,7 @@ const PATIENCE: Patience = Patience::For(Duration::from_secs(1));
 #[command(name = "deja", version, args_conflicts_with_subcommands = true, max_term_width = 100)]
 #[command(after_help = "\
 Examples:
+  deja                         pick a session, and resume it
   deja \"that migration bug\"    find sessions
   deja show 3f2a9c1e           read one
   deja resume 3f2a9c1e         print the command that reopens it")]
@@ -54,6 +58,8 @@ enum Command {
     Last(list::LastArguments),
     Show(show::Arguments),
     Resume(resume::Arguments),
+    Rename(rename::Arguments),
+    Tag(tag::Arguments),
     Forget(forget::Arguments),
     Delete(delete::Arguments),
     #[command(alias = "warmup")]
@@ -76,13 +82,14 @@ pub fn main() -> ExitCode {
 fn run(cli: Cli) -> Result<()> {
     let history = || History::open(Config::load()?);
     match cli.command {
-        None if cli.search.words.is_empty() => list::run(&history()?, cli.search.into()),
-        None => search::run(&history()?, cli.search),
-        Some(Command::Search(arguments)) => search::run(&history()?, arguments),
+        None => search::run_bare(history()?, cli.search),
+        Some(Command::Search(arguments)) => search::run(history()?, arguments),
+        Some(Command::Rename(arguments)) => rename::run(&history()?, arguments),
+        Some(Command::Tag(arguments)) => tag::run(&history()?, arguments),
         Some(Command::List(arguments)) => list::run(&history()?, arguments),
         Some(Command::Last(arguments)) => list::run(&history()?, arguments.into()),
         Some(Command::Show(arguments)) => show::run(&history()?, arguments),
-        Some(Command::Resume(arguments)) => resume::run(&history()?, arguments),
+        Some(Command::Resume(arguments)) => resume::run(history()?, arguments),
         Some(Command::Forget(arguments)) => forget::run(&history()?, arguments),
         Some(Command::Delete(arguments)) => delete::run(&history()?, arguments),
         Some(Command::Index(arguments)) => {

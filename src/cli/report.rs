@@ -1,6 +1,5 @@
 //! Tells the user about errors and warnings.
 
-use std::io;
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 use std::sync::Mutex;
@@ -11,8 +10,8 @@ use crate::advice::Advice;
 use crate::archive;
 use crate::history::Emptiness;
 use crate::refresh::{Outcome, Problem};
-use crate::terminal::notice;
 use crate::terminal::text::counted;
+use crate::terminal::{is_closed_pipe, notice};
 
 const PROBLEMS_SHOWN: usize = 5;
 
@@ -49,10 +48,6 @@ pub(super) fn exit_code(run: impl FnOnce() -> Result<()>) -> ExitCode {
         notice::hint("restore it from a backup, or move it away to start a new one");
     }
     ExitCode::FAILURE
-}
-
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 /// Returns whether the refresh got to its end.

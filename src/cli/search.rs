@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Result, bail};
 
 use super::filters::Filters;
-use super::{list, report};
+use super::{list, pick, report};
 use crate::advice::Advice;
 use crate::history::{History, quote};
 use crate::search::{Order, Query, Results, Tier};
@@ -27,7 +27,13 @@ Examples:
   deja search --re 'E0[0-9]{3}' --role tool --here")]
 pub(super) struct Arguments {
     /// What to look for: words, "a phrase", -unwanted, and filters such as agent:codex
-    pub words: Vec<String>,
+    words: Vec<String>,
+    /// Open the picker, starting with these words
+    #[arg(long, short, conflicts_with_all = ["json", "re"])]
+    interactive: bool,
+    /// Open the picker, and print the id of the session that is chosen
+    #[arg(long, conflicts_with_all = ["json", "re"])]
+    print: bool,
     /// Take the words as a regular expression
     #[arg(long)]
     re: bool,
@@ -53,14 +59,30 @@ impl From<Arguments> for list::Arguments {
     }
 }
 
-pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
+/// With no command and no words: the picker on a terminal, and otherwise a list.
+pub(super) fn run_bare(history: History, mut arguments: Arguments) -> Result<()> {
+    if arguments.words.is_empty() && !arguments.interactive && !arguments.print {
+        if arguments.json || !pick::is_wanted(&history) {
+            return list::run(&history, arguments.into());
+        }
+        arguments.interactive = true;
+    }
+    run(history, arguments)
+}
+
+pub(super) fn run(history: History, arguments: Arguments) -> Result<()> {
     // The space is the one that kept a leading dash from looking like a flag.
     let words = arguments
         .words
         .iter()
         .map(|word| word.strip_prefix(" -").map_or(&word[..], |_| &word[1..]));
     let text = words.collect::<Vec<_>>().join(" ");
-    let filter = arguments.filters.parse(history)?;
+    let mut filter = arguments.filters.parse(&history)?;
+    if arguments.interactive || arguments.print {
+        arguments.filters.find_session(&history, &mut filter)?;
+        return pick::run(history, &text, filter, arguments.print);
+    }
+    let history = &history;
     let mut query = match arguments.re {
         true => Query::regex(&text, filter)?,
         false => Query::parse(&text, filter, &history.config.environment)?,

@@ -92,30 +92,60 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
         });
     }
 
-    let mut transcript = Transcript::new(history.config.environment.time_zone());
+    let pager = Pager::find(&history.config).filter(|_| !arguments.no_pager);
+    print(
+        history,
+        &session,
+        View { positions, at: arguments.at.map(NonZeroU32::get), full: arguments.full },
+        pager,
+    )
+}
+
+/// Which messages to print, and how.
+pub(super) struct View {
+    positions: Range<u32>,
+    /// The number of the message to open at, unfolded.
+    at: Option<u32>,
+    full: bool,
+}
+
+impl View {
+    pub fn at(session: &Session, at: Option<u32>) -> Self {
+        Self { positions: at.map_or(0, |at| at - 1)..session.message_count, at, full: false }
+    }
+}
+
+pub(super) fn print(
+    history: &History,
+    session: &Session,
+    view: View,
+    pager: Option<Pager>,
+) -> Result<()> {
+    let mut transcript = Transcript::new(history.config.environment.time_zone(), terminal::width());
     let mut start = Vec::new();
-    transcript.header(&mut start, &session, &history.children(&session)?)?;
+    transcript.header(&mut start, session, &history.children(session)?)?;
     let mut write = |out: &mut dyn Write, positions: Range<u32>| {
         for first in positions.clone().step_by(CHUNK as usize) {
-            for message in history.messages(&session, first..positions.end.min(first + CHUNK))? {
-                let is_asked_for = arguments.at.is_some_and(|at| at.get() == message.number);
-                transcript.message(out, &message, arguments.full || is_asked_for)?;
+            for message in history.messages(session, first..positions.end.min(first + CHUNK))? {
+                transcript.message(out, &message, view.full || view.at == Some(message.number))?;
             }
         }
         anyhow::Ok(())
     };
 
-    let pager = Pager::find(&history.config).filter(|_| !arguments.no_pager);
-    let mut skipped_lines = 0;
-    if arguments.at.is_some() && offset > 0 && pager.as_ref().is_some_and(Pager::can_open_at_line) {
+    let (offset, mut skipped_lines) = (view.positions.start, 0);
+    if view.at.is_some() && offset > 0 && pager.as_ref().is_some_and(Pager::can_open_at_line) {
         write(&mut start, 0..offset)?;
         skipped_lines = memchr::memchr_iter(b'\n', &start).count();
     } else if offset > 0 {
-        notice::note(format_args!("starting after {}", counted(offset.min(total), "message")));
+        notice::note(format_args!(
+            "starting after {}",
+            counted(offset.min(session.message_count), "message")
+        ));
     }
-    let write_all = |out: &mut dyn Write| {
+    let mut write_all = |out: &mut dyn Write| {
         out.write_all(&start)?;
-        write(out, positions)?;
+        write(out, view.positions.clone())?;
         Ok(out.flush()?)
     };
     match pager {

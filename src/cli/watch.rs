@@ -6,7 +6,7 @@ use std::io::Write;
 use anyhow::Result;
 
 use crate::config::Config;
-use crate::refresh::{Outcome, Progress};
+use crate::refresh::{Outcome, Silent};
 use crate::terminal::notice;
 use crate::terminal::text::{clean, counted};
 use crate::watch::{self, service::Service};
@@ -28,10 +28,6 @@ pub(super) struct Arguments {
     #[arg(long, short)]
     verbose: bool,
 }
-
-struct Silent;
-
-impl Progress for Silent {}
 
 pub(super) fn run(config: &Config, arguments: Arguments) -> Result<()> {
     let service = Service::new(config);

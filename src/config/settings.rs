@@ -17,6 +17,7 @@ pub struct Settings {
     pub redact_patterns: Vec<String>,
     pub tool_output_limit: usize,
     pub temp_dir: Option<PathBuf>,
+    pub terminal: Option<String>,
 }
 
 /// A store besides those that deja finds by itself.
@@ -42,6 +43,7 @@ impl Default for Settings {
             redact_patterns: Vec::new(),
             tool_output_limit: 64 << 10,
             temp_dir: None,
+            terminal: None,
         }
     }
 }

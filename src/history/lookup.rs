@@ -1,15 +1,18 @@
 //! From what a person types to one session, and back.
 
 use anyhow::{Result, bail};
+use deja_adapters::Kind;
+use deja_adapters::hcom::{self, Named};
 
 use super::{History, quote};
 use crate::advice::Advice;
-use crate::archive::{Session, Tombstone};
+use crate::archive::{Filter, Session, Tombstone};
 
 const SHORTEST_PRINTED_ID: usize = 8;
 /// An id this short is printed whole. Hermes's are, since their start is only a date.
 const LONGEST_WHOLE_ID: usize = 24;
 const CANDIDATES_SHOWN: usize = 10;
+const LATEST_CONSIDERED: usize = 500;
 
 /// What may stand for a session besides its whole id.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,11 +67,71 @@ impl History {
                 "if its agent still has it, bring it back with `deja forget --unforget {id}`"
             )));
         }
+        if lookup == Lookup::PrefixOrTitle
+            && let Some(named) = self.find_by_name(text.trim(), agent)?
+        {
+            return Ok(named);
+        }
         if by_prefix.is_empty() && lookup == Lookup::PrefixOrTitle {
             by_prefix = self.archive.sessions_with_title(text.trim())?;
             by_prefix.retain(|session| agent.is_none_or(|agent| agent == session.agent));
         }
         self.only(text, by_prefix)
+    }
+
+    /// The session that was last used here, or failing that in this project; or the last with this tag.
+    pub fn latest(&self, agent: Option<&'static str>, tag: Option<String>) -> Result<Session> {
+        let here = self.config.environment.current_dir.to_string_lossy().into_owned();
+        let projects = Vec::from_iter(tag.is_none().then(|| self.current_project()));
+        let problem = tag.as_ref().map_or_else(
+            || format!("no session has run in {here}"),
+            |tag| format!("no session has the tag `{tag}`"),
+        );
+        let prefers_here = tag.is_none();
+        let filter = Filter {
+            agents: agent.into_iter().collect(),
+            projects,
+            tag,
+            kind: Some(Kind::Chat),
+            ..Filter::default()
+        };
+        let mut sessions = self.list(&filter, true, 0..LATEST_CONSIDERED)?.sessions;
+        sessions.retain(|session| session.message_count > 0);
+        let best = sessions
+            .into_iter()
+            .min_by_key(|it| (it.deleted, prefers_here && it.cwd.as_ref() != Some(&here)));
+        Ok(best.ok_or_else(|| Advice::new(problem).hint("name one, or run `deja` to pick one"))?)
+    }
+
+    /// hcom itself is asked too, to say why a name that it knows leads nowhere.
+    fn find_by_name(&self, name: &str, agent: Option<&str>) -> Result<Option<Session>> {
+        let known = hcom::read(&self.config.environment).unwrap_or_default();
+        let named = known.iter().find(|it| {
+            it.name.eq_ignore_ascii_case(name) || it.full_name().eq_ignore_ascii_case(name)
+        });
+        let session = self
+            .archive
+            .session_named(name)?
+            .filter(|it| agent.is_none_or(|agent| agent == it.agent));
+        match (named.filter(|it| agent.is_none_or(|agent| agent == it.agent)), session) {
+            (Some(Named { session: None, agent, .. }), _) => {
+                bail!(
+                    Advice::new(format!(
+                        "hcom's agent {name} has no session id: {agent} never reported one"
+                    ))
+                    .hint("find its session with `deja search WORDS`")
+                )
+            }
+            (Some(Named { session: Some(id), agent, .. }), None) => {
+                bail!(
+                    Advice::new(format!(
+                        "hcom's agent {name} is the {agent} session {id}, which was not found"
+                    ))
+                    .hint("`deja sources` shows which stores are read")
+                )
+            }
+            (_, session) => Ok(session),
+        }
     }
 
     /// The shortest form of the id that is safe to print: it names this session alone.

@@ -1,7 +1,9 @@
 //! Everything that can be done with the history. The fronts call this, and only present the results.
 
+mod annotate;
 mod checkup;
 mod forget;
+mod live;
 mod lookup;
 mod resume;
 mod shell;
@@ -11,14 +13,16 @@ use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 
 use anyhow::{Context, Result};
+use deja_adapters::Environment;
 
 pub use checkup::{Checkup, Health};
 pub use forget::{Forgetting, Restored};
 pub use lookup::Lookup;
+pub use resume::{Resumption, Wishes};
 pub use shell::{is_unprintable, quote};
 pub use stores::{Emptiness, StoreReport, StoreState};
 
-use crate::archive::{Archive, Filter, Message, Patience, Session, Writer};
+use crate::archive::{Archive, Filter, Message, Patience, Project, Session, Writer};
 use crate::config::{Config, scratch};
 use crate::index::{self, Damaged, Lag};
 use crate::refresh::{self, Outcome, Progress};
@@ -52,6 +56,25 @@ impl History {
     /// See [`refresh::fingerprint`].
     pub fn fingerprint(&self) -> Result<u64> {
         refresh::fingerprint(&self.config, &self.archive)
+    }
+
+    /// For a front that answers before it refreshes: no answer may go against the user's wishes.
+    pub fn enforce_policy(&self, progress: &dyn Progress) -> Result<()> {
+        if self.archive.position()?.revision > 0
+            && !refresh::is_policy_applied(&self.config, &self.archive)?
+        {
+            let writer = self.writer(progress)?;
+            refresh::apply_policy(&self.config, &writer)?;
+            refresh::settle(&self.config, &writer, progress)?;
+        }
+        Ok(())
+    }
+
+    /// The repository that the user is in, or else the folder.
+    pub fn current_project(&self) -> Project {
+        let Environment { current_dir, home, .. } = &self.config.environment;
+        let root = refresh::repository_root(current_dir, home);
+        Project::Within(root.as_ref().unwrap_or(current_dir).to_string_lossy().into_owned())
     }
 
     /// Reads every source again and builds a new index. The archive loses nothing.

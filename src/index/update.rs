@@ -180,11 +180,7 @@ impl<'a> Update<'a> {
         };
         let columns = self.fields.head_columns.into_iter().zip(head.to_columns());
         let numbers = columns.chain([(self.fields.head, change.session.into())]);
-        self.add(
-            Place::new(change.session, 0, Voice::Title),
-            change.title.unwrap_or_default(),
-            numbers,
-        )
+        self.add(Place::new(change.session, 0, Voice::Title), change.title, numbers)
     }
 
     fn add(

@@ -2,6 +2,7 @@
 //!
 //! The archive commits first and the index follows it, so a crash at any point heals on the next run.
 
+mod names;
 mod plan;
 mod policy;
 mod read;
@@ -15,7 +16,7 @@ use std::time::Duration;
 use anyhow::Result;
 use deja_adapters::AGENTS;
 
-pub use policy::apply as apply_policy;
+pub use policy::{apply as apply_policy, is_applied as is_policy_applied};
 pub use repository::repository_root;
 pub use survey::{LookedAt, Problem, Survey};
 
@@ -41,7 +42,13 @@ pub trait Progress: Sync {
     /// `done` of `total` bytes of sources have been taken in.
     fn advance(&self, _done: u64, _total: u64) {}
     fn indexing(&self) {}
+    /// What has been taken in so far can now be found.
+    fn indexed(&self) {}
 }
+
+pub struct Silent;
+
+impl Progress for Silent {}
 
 #[derive(Default)]
 pub struct Outcome {
@@ -147,6 +154,7 @@ fn take_in(
     sanitiser: &Sanitiser,
     progress: &dyn Progress,
 ) -> Result<Outcome> {
+    let unreadable_names = names::take_in(survey, config, writer, sanitiser)?;
     let plan = Plan::new(survey, writer)?;
     plan.begin(writer)?;
     let mut run = read::Run::new(config, writer, sanitiser, &plan.jobs, progress);
@@ -157,7 +165,8 @@ fn take_in(
             settle(config, writer, progress)?;
         }
     }
-    let outcome = run.finish()?;
+    let mut outcome = run.finish()?;
+    outcome.problems.extend(unreadable_names);
     if plan.conclude(writer)? {
         let plan = Plan::new(survey, writer)?;
         let mut run = read::Run::new(config, writer, sanitiser, &plan.jobs, progress);
@@ -177,6 +186,7 @@ pub fn settle(config: &Config, writer: &Writer, progress: &dyn Progress) -> Resu
     writer.commit()?;
     progress.indexing();
     index::catch_up(&config.index_folder(), writer)?;
+    progress.indexed();
     if writer.needs_scrubbing()? {
         writer.scrub(&config.environment.scratch)?;
     }

@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use deja_adapters::{AGENTS, Agent, Environment, Scan, Skipped, Store, is_server};
+use deja_adapters::{AGENTS, Agent, Environment, Scan, Skipped, Store, hcom, is_server};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -16,6 +16,7 @@ use crate::redact::Redactor;
 
 pub struct Survey {
     pub agents: Vec<AgentSurvey>,
+    pub hcom: Scan,
 }
 
 pub struct AgentSurvey {
@@ -56,7 +57,10 @@ impl Survey {
             share_out(&mut stores);
             AgentSurvey { agent, recipe: recipe(agent, config), stores }
         };
-        Self { agents: AGENTS.par_iter().map(survey).collect() }
+        Self {
+            agents: AGENTS.par_iter().map(survey).collect(),
+            hcom: hcom::scan(&config.environment),
+        }
     }
 
     /// Whether the last refresh saw, and took in, exactly this.
@@ -66,11 +70,12 @@ impl Survey {
                 return Ok(false);
             }
         }
-        Ok(true)
+        super::names::are_taken_in(self, archive)
     }
 
     pub fn into_looked_at(self) -> LookedAt {
-        let mut looked_at = LookedAt::default();
+        let Scan { folders, missing, .. } = self.hcom;
+        let mut looked_at = LookedAt { folders, missing, has_servers: false };
         for StoreSurvey { store, scan } in self.agents.into_iter().flat_map(|found| found.stores) {
             looked_at.has_servers |= is_server(&store.root);
             match scan {

@@ -17,7 +17,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 pub use query::{Order, Query, known_agent, known_kind, known_role, project};
-pub use snippet::Snippet;
+pub use snippet::{Highlighter, Snippet};
 pub use spelling::Correction;
 
 use crate::archive::{Archive, Filter, Session};
@@ -26,7 +26,6 @@ use crate::index::Reader;
 use clause::{Clause, Need};
 use hints::Hints;
 use rank::{Evidence, Ranked, Ranking};
-use snippet::Highlighter;
 
 /// How well a session answers a query, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -55,7 +54,7 @@ pub struct Hit {
     pub missing: Vec<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Serialize)]
 pub struct Results {
     pub tier: Tier,
     /// The sessions that have every word or, if none has, those that have some.
@@ -67,6 +66,8 @@ pub struct Results {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub corrections: Vec<Correction>,
     pub hits: Vec<Hit>,
+    #[serde(skip)]
+    pub highlighter: Highlighter,
 }
 
 pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Results> {
@@ -97,7 +98,7 @@ pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Resul
     let highlighter = Highlighter::new(&clauses, pattern);
     let mut hits = Vec::new();
     for ranked in page.sessions {
-        hits.extend(hit(archive, ranked, &wanted, &highlighter)?);
+        hits.extend(hit(archive, ranked, &wanted, query.with_snippets.then_some(&highlighter))?);
     }
     if hits.iter().all(|hit| hit.tier == Tier::Exact) {
         corrections.clear();
@@ -105,7 +106,15 @@ pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Resul
     let tier = page.best_tier.unwrap_or(Tier::Exact);
     let capped =
         page.total - page.repeats > query.offset.saturating_add(query.limit) || page.repeats > 0;
-    Ok(Results { tier, total: page.total, capped, repeats: page.repeats, corrections, hits })
+    Ok(Results {
+        tier,
+        total: page.total,
+        capped,
+        repeats: page.repeats,
+        corrections,
+        hits,
+        highlighter,
+    })
 }
 
 /// `None` if the session has left the archive and the index has yet to follow.
@@ -113,11 +122,11 @@ fn hit(
     archive: &Archive,
     ranked: Ranked,
     wanted: &[&Clause],
-    highlighter: &Highlighter,
+    highlighter: Option<&Highlighter>,
 ) -> Result<Option<Hit>> {
     let Some(session) = archive.session(ranked.session)? else { return Ok(None) };
     let mut snippets: Vec<Snippet> = Vec::new();
-    for &position in &ranked.best_positions {
+    for (highlighter, &position) in highlighter.into_iter().cycle().zip(&ranked.best_positions) {
         let snippet = archive.message(session.number, position)?.map(|it| highlighter.snippet(&it));
         snippets.extend(snippet.filter(|new| snippets.iter().all(|old| old.text != new.text)));
     }

@@ -26,6 +26,7 @@ pub struct Query {
     pub limit: usize,
     /// Show every run of a repeated job, not just the best few.
     pub with_repeats: bool,
+    pub with_snippets: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -66,6 +67,7 @@ impl Query {
             text: text.to_owned(),
             is_regex,
             is_unfinished: false,
+            with_snippets: true,
             with_repeats: filter.kind.is_some(),
             filter,
             order: Order::default(),
@@ -89,6 +91,7 @@ fn apply_typed_filter(word: &str, filter: &mut Filter, environment: &Environment
         "branch" => filter.branch = Some(value.to_owned()),
         "profile" => filter.profile = Some(value.to_owned()),
         "channel" => filter.channel = Some(value.to_owned()),
+        "tag" => filter.tag = Some(value.to_owned()),
         "model" => filter.model = Some(value.to_owned()),
         "since" => filter.since = Some(when::period(value, environment)?.start),
         "until" => filter.until = Some(when::period(value, environment)?.end),

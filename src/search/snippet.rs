@@ -41,7 +41,7 @@ pub struct Highlighter {
 type Mark = (Range<usize>, usize);
 
 impl Highlighter {
-    pub fn new(clauses: &[Clause], pattern: Option<Regex>) -> Self {
+    pub(super) fn new(clauses: &[Clause], pattern: Option<Regex>) -> Self {
         let shown = clauses.iter().filter(|clause| clause.need != Need::Excluded).enumerate();
         let phrases: Vec<_> = shown
             .flat_map(|(number, clause)| {
@@ -79,6 +79,17 @@ impl Highlighter {
             snippet.text.push('…');
         }
         snippet
+    }
+
+    /// The spans to highlight, in order and apart.
+    pub fn spans(&self, text: &str) -> Vec<Range<usize>> {
+        let mut end = 0;
+        let apart = |(span, _): Mark| {
+            let span = span.start.max(end)..span.end;
+            end = end.max(span.end);
+            (!span.is_empty()).then_some(span)
+        };
+        self.marks(text).into_iter().filter_map(apart).collect()
     }
 
     /// Every span that meets a clause, by its start.

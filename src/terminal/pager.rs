@@ -11,6 +11,7 @@ use crate::config::{Config, private};
 
 pub struct Pager {
     argv: Vec<String>,
+    quits_if_short: bool,
 }
 
 impl Pager {
@@ -22,7 +23,12 @@ impl Pager {
         }
         let argv = shlex::split(variable("DEJA_PAGER").or(variable("PAGER")).unwrap_or("less"))?;
         config.find_program(argv.first()?).next()?;
-        Some(Self { argv })
+        Some(Self { argv, quits_if_short: true })
+    }
+
+    /// For a caller that takes the screen back as soon as the pager ends.
+    pub fn staying_open(self) -> Self {
+        Self { quits_if_short: false, ..self }
     }
 
     pub fn can_open_at_line(&self) -> bool {
@@ -39,7 +45,9 @@ impl Pager {
         command.args(&self.argv[1..]).stdin(Stdio::piped());
         if self.can_open_at_line() {
             // Colour, and no paging of what fits on the screen.
-            command.arg("-RF").args((skipped > 0).then(|| format!("+{}g", skipped + 1)));
+            command
+                .arg(if self.quits_if_short { "-RF" } else { "-R" })
+                .args((skipped > 0).then(|| format!("+{}g", skipped + 1)));
         }
         let mut pager = private::with_users_umask(|| command.spawn())?;
         let pipe: Box<dyn Write> = Box::new(pager.stdin.take().expect("stdin is piped"));
@@ -47,6 +55,7 @@ impl Pager {
         let written = write(&mut out).and_then(|()| Ok(out.flush()?));
         drop(out);
         pager.wait()?;
-        written
+        // The user may quit before the end.
+        written.or_else(|error| if super::is_closed_pipe(&error) { Ok(()) } else { Err(error) })
     }
 }

@@ -95,7 +95,14 @@ impl<'a> Printer<'a> {
 
     /// The title and its marks, in what is left of a line after `used` columns.
     fn headline(&self, session: &Session, used: usize, style: anstyle::Style) -> String {
+        let labels = session
+            .names
+            .iter()
+            .map(|name| format!("@{name}"))
+            .chain(session.tags.iter().map(|tag| format!("#{tag}")));
+        let labels = clean(&labels.collect::<Vec<_>>().join(" ")).into_owned();
         let marks = [
+            (!labels.is_empty()).then_some((PROJECT, labels)),
             (session.kind != Kind::Chat).then(|| (FAINT, session.kind.to_string())),
             session.archived.then(|| (FAINT, "archived".to_owned())),
             session.deleted.then(|| (BAD, "deleted".to_owned())),

@@ -8,24 +8,37 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use super::sessions::{speaker, title};
-use super::style::{AGENT, BAD, FAINT, GOOD, PLAIN, PROJECT, STRONG, USER, WARNING, paint};
+use super::style::{AGENT, BAD, FAINT, GOOD, MATCH, PLAIN, PROJECT, STRONG, USER, WARNING, paint};
 use super::text::{clean, clean_lines, counted, cut};
 use crate::archive::{Message, Session};
+use crate::search::Highlighter;
 
 /// How many lines of a folded text show at its start and at its end.
 const OUTPUT_FOLD: (usize, usize) = (6, 4);
 const DIFF_FOLD: (usize, usize) = (40, 10);
 const WIDEST_FOLDED_LINE: usize = 400;
 
-pub struct Transcript {
+pub struct Transcript<'a> {
     zone: TimeZone,
+    /// Lines are wrapped to it, if it is known.
+    width: Option<usize>,
+    highlighter: Option<&'a Highlighter>,
     /// The day of the last time that was written, so that the next need not repeat it.
     day: Option<Date>,
 }
 
-impl Transcript {
-    pub fn new(zone: TimeZone) -> Self {
-        Self { zone, day: None }
+impl<'a> Transcript<'a> {
+    pub fn new(zone: TimeZone, width: Option<usize>) -> Self {
+        Self { zone, width, highlighter: None, day: None }
+    }
+
+    pub fn highlighting(self, highlighter: Option<&'a Highlighter>) -> Self {
+        Self { highlighter, ..self }
+    }
+
+    /// The escape sequence that starts a highlight.
+    pub fn match_style() -> String {
+        MATCH.underline().to_string()
     }
 
     pub fn header(
@@ -43,6 +56,8 @@ impl Transcript {
             session.model.as_ref().map(|model| model.id.clone()),
             session.profile.as_ref().map(|profile| format!("profile {profile}")),
             session.channel.clone(),
+            (!session.names.is_empty()).then(|| format!("hcom {}", session.names.join(" "))),
+            (!session.tags.is_empty()).then(|| format!("#{}", session.tags.join(" #"))),
         ];
         let facts: Vec<String> = facts.into_iter().flatten().collect();
         writeln!(
@@ -82,7 +97,7 @@ impl Transcript {
         let fold = |fold| (!unfolded).then_some(fold);
         let text = message.text.trim_end().trim_start_matches(['\n', '\r']);
         if message.role == Role::Tool {
-            return body(out, text, "  │ ", fold(OUTPUT_FOLD), |_| FAINT);
+            return self.body(out, text, "  │ ", fold(OUTPUT_FOLD), |_| FAINT);
         }
 
         let style = match message.role {
@@ -108,11 +123,13 @@ impl Transcript {
         writeln!(out)?;
 
         match message.role {
-            Role::Command => body(out, &format!("$ {text}"), "  ", fold(DIFF_FOLD), |_| STRONG),
-            Role::Edit => body(out, text, "  ", fold(DIFF_FOLD), diff_style),
-            Role::Call => body(out, text, "  ", fold(OUTPUT_FOLD), |_| PLAIN),
-            Role::Reasoning => body(out, text, "  ", fold(OUTPUT_FOLD), |_| FAINT.italic()),
-            _ => body(out, text, "  ", None, |_| PLAIN),
+            Role::Command => {
+                self.body(out, &format!("$ {text}"), "  ", fold(DIFF_FOLD), |_| STRONG)
+            }
+            Role::Edit => self.body(out, text, "  ", fold(DIFF_FOLD), diff_style),
+            Role::Call => self.body(out, text, "  ", fold(OUTPUT_FOLD), |_| PLAIN),
+            Role::Reasoning => self.body(out, text, "  ", fold(OUTPUT_FOLD), |_| FAINT.italic()),
+            _ => self.body(out, text, "  ", None, |_| PLAIN),
         }
     }
 
@@ -123,33 +140,55 @@ impl Transcript {
         let is_new_day = self.day.replace(time.date()) != Some(time.date());
         time.strftime(if is_new_day { "  %b %-d %H:%M" } else { "  %H:%M" }).to_string()
     }
-}
 
-fn body(
-    out: &mut dyn Write,
-    text: &str,
-    margin: &str,
-    fold: Option<(usize, usize)>,
-    style: fn(&str) -> Style,
-) -> io::Result<()> {
-    let count = text.lines().count();
-    let hidden = fold
-        .filter(|(start, end)| count > start + end + 2)
-        .map_or(0..0, |(start, end)| start..count - end);
-    for (number, line) in clean_lines(text).enumerate() {
-        if !hidden.contains(&number) {
-            let is_cut = fold.is_some() && line.len() > 4 * WIDEST_FOLDED_LINE;
-            let line = if is_cut { cut(&line, WIDEST_FOLDED_LINE).into() } else { line };
-            writeln!(out, "{}{}", paint(FAINT, margin), paint(style(&line), &line))?;
-        } else if number == hidden.start {
-            writeln!(
-                out,
-                "{}",
-                paint(FAINT, format!("{margin}… {} more lines (--full shows them)", hidden.len()))
-            )?;
+    fn body(
+        &self,
+        out: &mut dyn Write,
+        text: &str,
+        margin: &str,
+        fold: Option<(usize, usize)>,
+        style: fn(&str) -> Style,
+    ) -> io::Result<()> {
+        let count = text.lines().count();
+        let hidden = fold
+            .filter(|(start, end)| count > start + end + 2)
+            .map_or(0..0, |(start, end)| start..count - end);
+        let room = self.width.map(|width| width.saturating_sub(margin.chars().count()).max(20));
+        for (number, line) in clean_lines(text).enumerate() {
+            if !hidden.contains(&number) {
+                let is_cut = fold.is_some() && line.len() > 4 * WIDEST_FOLDED_LINE;
+                let line = if is_cut { cut(&line, WIDEST_FOLDED_LINE).into() } else { line };
+                for row in
+                    room.map_or_else(|| vec![line.clone()], |room| textwrap::wrap(&line, room))
+                {
+                    writeln!(out, "{}{}", paint(FAINT, margin), self.painted(&row, style(&line)))?;
+                }
+            } else if number == hidden.start {
+                writeln!(
+                    out,
+                    "{}",
+                    paint(
+                        FAINT,
+                        format!("{margin}… {} more lines (--full shows them)", hidden.len())
+                    )
+                )?;
+            }
         }
+        Ok(())
     }
-    Ok(())
+
+    fn painted(&self, line: &str, style: Style) -> String {
+        let (mut painted, mut cursor) = (String::new(), 0);
+        for span in self.highlighter.map(|it| it.spans(line)).unwrap_or_default() {
+            painted += &format!(
+                "{}{}",
+                paint(style, &line[cursor..span.start]),
+                paint(MATCH.underline(), &line[span.clone()])
+            );
+            cursor = span.end;
+        }
+        format!("{painted}{}", paint(style, &line[cursor..]))
+    }
 }
 
 fn diff_style(line: &str) -> Style {

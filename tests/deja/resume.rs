@@ -33,9 +33,9 @@ fn each_agent_is_resumed_in_the_sessions_folder() {
 fn a_missing_folder_or_program_is_only_a_warning() {
     let home = home();
     Claude::new(&home, "s1").cwd(home.path("gone")).user("hello");
-    assert_snapshot!(home.ok(&["resume", "s1"]), @"
+    assert_snapshot!(home.ok(&["resume", "s1"]), @r"
     cd ~/gone && claude --resume s1
-    warning: its folder, ~/gone, is gone
+    warning: its folder, ~/gone, is gone; say where to resume it with --cwd FOLDER
     warning: `claude` is not on your PATH
     ");
 }
@@ -62,8 +62,8 @@ fn a_shell_reads_back_any_folder_and_id() {
 fn an_id_that_would_pass_for_a_flag_is_refused() {
     let home = home();
     Claude::new(&home, "--help").user("hello");
-    assert_snapshot!(home.run(&["resume", "claude:--help"]), @"
-    error: Claude Code cannot reopen this session
+    assert_snapshot!(home.run(&["resume", "claude:--help"]), @r"
+    error: Claude Code has no command that reopens this session
     hint: read deja's copy with `deja show claude:--help`
     [exit 1]
     ");

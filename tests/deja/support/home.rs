@@ -94,6 +94,16 @@ impl Home {
             .collect()
     }
 
+    /// Puts a shell script on `PATH` in place of an agent.
+    pub fn install_agent(&mut self, name: &str, script: &str) {
+        let program = self.write(format!("bin/{name}"), format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(program, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        self.set(
+            "PATH",
+            format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap()),
+        );
+    }
+
     /// Any program, in this home's environment.
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);

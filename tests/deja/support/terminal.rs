@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use super::Home;
 
 const ROWS: NonZeroU16 = NonZeroU16::new(60).unwrap();
@@ -20,7 +22,7 @@ pub struct Terminal {
     output: Receiver<Vec<u8>>,
     received: Vec<u8>,
     emulator: vt100::Parser,
-    _device: Box<dyn MasterPty + Send>,
+    device: Box<dyn MasterPty + Send>,
 }
 
 impl Terminal {
@@ -47,7 +49,7 @@ impl Terminal {
             output,
             received: Vec::new(),
             emulator: vt100::Parser::new(ROWS, columns.try_into().unwrap(), 0),
-            _device: pty.master,
+            device: pty.master,
         }
     }
 
@@ -58,6 +60,37 @@ impl Terminal {
             assert!(self.receive(deadline), "deja ended without `{text}`:\n{}", self.screen());
         }
         self
+    }
+
+    #[track_caller]
+    pub fn wait_until_gone(&mut self, text: &str) -> &mut Self {
+        let deadline = Instant::now() + PATIENCE;
+        while self.screen().contains(text) {
+            assert!(self.receive(deadline), "deja ended with `{text}`:\n{}", self.screen());
+        }
+        self
+    }
+
+    pub fn resize(&mut self, columns: u16, rows: u16) -> &mut Self {
+        self.device.resize(PtySize { rows, cols: columns, ..PtySize::default() }).unwrap();
+        self
+    }
+
+    pub fn signal(&mut self, signal: Signal) -> &mut Self {
+        let pid = Pid::from_raw(self.deja.process_id().unwrap().cast_signed()).unwrap();
+        kill_process(pid, signal).unwrap();
+        self
+    }
+
+    /// The screen, the cursor, pasting and line editing are as a shell expects them.
+    #[track_caller]
+    pub fn assert_restored(&self) {
+        let screen = self.emulator.screen();
+        assert_eq!(
+            [screen.alternate_screen(), screen.hide_cursor(), screen.bracketed_paste()],
+            [false; 3]
+        );
+        assert!(format!("{:?}", self.device.get_termios().unwrap().local_flags).contains("ICANON"));
     }
 
     pub fn press(&mut self, keys: &str) -> &mut Self {

@@ -3,6 +3,7 @@
 mod layout;
 mod markup;
 mod record;
+mod running;
 mod thread;
 mod tools;
 mod transcript;
@@ -14,7 +15,7 @@ use serde::Deserialize;
 use self::layout::Owner;
 use crate::formats::json;
 use crate::{
-    Adapter, Deletion, Environment, Launch, Purge, ReadError, Reading, Scan, Store, Target,
+    Adapter, Deletion, Environment, Holder, Launch, Purge, ReadError, Reading, Scan, Store, Target,
 };
 
 /// Names the `projects` folder itself, for deja alone.
@@ -65,6 +66,13 @@ impl Adapter for Claude {
 
     fn deletion(&self, _: Target, _: &Environment) -> Deletion {
         Deletion::RemoveSource
+    }
+
+    fn holders(&self, store: &Store) -> Vec<Holder> {
+        running::holders(&match store.named_by {
+            Some(PROJECTS_VARIABLE) => store.root.with_file_name("sessions"),
+            _ => store.root.join("sessions"),
+        })
     }
 
     fn purges(&self, store: &Store, _: &Environment) -> Vec<Purge> {

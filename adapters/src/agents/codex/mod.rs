@@ -9,7 +9,10 @@ mod twins;
 
 use std::path::Path;
 
-use crate::{Adapter, Deletion, Environment, Launch, ReadError, Reading, Scan, Store, Target};
+use crate::{
+    Adapter, Deletion, Environment, Holder, Launch, ReadError, Reading, Scan, Store, Target,
+    process,
+};
 
 const ROOT_VARIABLE: &str = "DEJA_CODEX_ROOT";
 const HOME_VARIABLE: &str = "CODEX_HOME";
@@ -44,6 +47,14 @@ impl Adapter for Codex {
         } else {
             rollout::read_lines(source, reading)
         }
+    }
+
+    fn holders(&self, store: &Store) -> Vec<Holder> {
+        let locks = Scan::walk(&store.root.join("thread-writer-locks"), 1, |_| true).sources;
+        locks
+            .iter()
+            .filter_map(|lock| process::locker(&lock.path, lock.path.file_stem()?.to_str()?))
+            .collect()
     }
 
     fn resume(&self, target: Target, environment: &Environment) -> Option<Launch> {

@@ -12,6 +12,7 @@ mod profiles;
 mod purge;
 mod refresh;
 mod rows;
+mod running;
 mod servers;
 mod settings;
 mod tools;
@@ -26,7 +27,7 @@ use self::database::StateDb;
 use self::postgres::PostgresDb;
 use self::servers::Server;
 use crate::{
-    Adapter, Deletion, Environment, Launch, Purge, ReadError, Reading, Scan, Store, Target,
+    Adapter, Deletion, Environment, Holder, Launch, Purge, ReadError, Reading, Scan, Store, Target,
     is_server,
 };
 
@@ -90,6 +91,14 @@ impl Adapter for Hermes {
         };
         profiles::launch(&profile_database(target, environment), arguments, environment)
             .map_or(Deletion::EditSource, Deletion::Command)
+    }
+
+    fn holders(&self, store: &Store) -> Vec<Holder> {
+        profiles::scan(store)
+            .sources
+            .iter()
+            .flat_map(|source| running::holders(&source.path))
+            .collect()
     }
 
     fn purges(&self, store: &Store, environment: &Environment) -> Vec<Purge> {

@@ -1,16 +1,33 @@
 //! Works out the command that reopens a session in its agent, or that deletes it there.
 
+mod arguments;
+mod folder;
+
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use deja_adapters::{Agent, Deletion, Relation, Target, is_server};
+use deja_adapters::{Agent, Deletion, Flags, Relation, Target, hcom, is_server};
 use serde::Serialize;
 
 use super::shell::command_line;
 use super::{History, quote};
 use crate::advice::Advice;
 use crate::archive::{Location, Session};
+use crate::config::Config;
+
+/// How the user wants a session resumed.
+#[derive(Default)]
+pub struct Wishes {
+    /// For the agent.
+    pub arguments: Vec<String>,
+    /// Inherit no arguments.
+    pub fresh: bool,
+    pub fork: bool,
+    /// Even though a running program has it open.
+    pub force: bool,
+    pub cwd: Option<PathBuf>,
+}
 
 #[serde_with::skip_serializing_none]
 #[derive(Serialize)]
@@ -22,48 +39,124 @@ pub struct Resumption {
     /// All of the above, for a shell.
     pub command: String,
     pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    #[serde(skip)]
+    missing_folder: Option<Advice>,
+    /// What the next resume inherits.
+    #[serde(skip)]
+    lasting_arguments: Vec<String>,
+    #[serde(skip)]
+    has_new_arguments: bool,
+    #[serde(skip)]
+    is_fork: bool,
+}
+
+impl Resumption {
+    /// The program and the folder, if both are there.
+    pub fn runnable(&self, config: &Config) -> Result<(PathBuf, &str), Advice> {
+        self.missing_folder.clone().map_or(Ok(()), Err)?;
+        Ok((self.program(config)?, self.cwd.as_deref().unwrap_or_default()))
+    }
+
+    /// A command that is only printed may be run elsewhere, or later.
+    pub fn with_obstacles_as_warnings(mut self, config: &Config) -> Self {
+        for obstacle in self.missing_folder.clone().into_iter().chain(self.program(config).err()) {
+            self.warnings.push(
+                obstacle
+                    .hints
+                    .iter()
+                    .fold(obstacle.to_string(), |text, hint| format!("{text}; {hint}")),
+            );
+        }
+        self
+    }
+
+    fn program(&self, config: &Config) -> Result<PathBuf, Advice> {
+        let found = config
+            .find_program(&self.argv[0])
+            .next()
+            .map(|program| config.environment.resolve(&program));
+        found.ok_or_else(|| Advice::new(format!("`{}` is not on your PATH", self.argv[0])))
+    }
 }
 
 impl History {
     /// Asks the agent's store, not the archive, whether the session is still there.
-    pub fn plan_resume(&self, session: Session) -> Result<Resumption> {
+    pub fn plan_resume(&self, session: Session, wishes: &Wishes) -> Result<Resumption> {
         let mut warnings = Vec::new();
         let session = self.resumable(session, &mut warnings)?;
         let agent = agent_of(&session)?;
         let location = self.live_location(agent, &session, &mut warnings)?;
         let launch = agent.adapter.resume(target(&session, &location), &self.config.environment);
         // No agent's own ids start with a dash, and the agent would take one for a flag.
-        let Some(launch) = launch.filter(|_| !session.id.starts_with('-')) else {
-            bail!(self.refusal(&session, format!("{} cannot reopen this session", agent.name))?);
+        let Some(mut launch) = launch.filter(|_| !session.id.starts_with('-')) else {
+            bail!(self.refusal(
+                &session,
+                format!("{} has no command that reopens this session", agent.name)
+            )?);
         };
+        if wishes.fork && !Flags::of(agent.id).fork(&mut launch) {
+            bail!(
+                Advice::new(format!("{} has no command that forks a session", agent.name))
+                    .hint("resume it without --fork")
+            );
+        } else if !wishes.fork && !wishes.force {
+            self.refuse_if_live(&session)?;
+        }
 
-        let cwd = session.cwd.clone().filter(|cwd| Path::new(cwd).is_absolute());
-        match &cwd {
-            Some(cwd) if !Path::new(cwd).is_dir() => {
-                warnings.push(format!("its folder, {cwd}, is gone"))
-            }
-            Some(_) => {}
-            None => warnings.push("its folder is not known".to_owned()),
-        }
-        if self.config.find_program(&launch.argv[0]).next().is_none() {
-            warnings.push(format!("`{}` is not on your PATH", launch.argv[0]));
-        }
+        let known_to_hcom = hcom::read(&self.config.environment).unwrap_or_default();
+        let named = known_to_hcom
+            .iter()
+            .rfind(|it| it.agent == session.agent && it.session.as_ref() == Some(&session.id));
+        let lasting_arguments =
+            self.add_arguments(&mut launch, &session, named, wishes, &mut warnings)?;
+        let notes = named.map(|it| {
+            format!(
+                "`hcom r {}` also restores its name and its messages in hcom",
+                quote(&it.full_name())
+            )
+        });
         let children = self.archive.children(&session)?;
-        if let Some(next) = children.iter().find(|it| it.relation == Some(Relation::Continuation)) {
+        if let Some(next) = children
+            .iter()
+            .find(|it| it.relation == Some(Relation::Continuation) && agent.id == "hermes")
+        {
             warnings.push(format!(
                 "it was compacted into {}: {} opens its newest continuation",
                 next.id, agent.name
             ));
         }
-        let command = command_line(&launch, cwd.as_deref());
+        let (cwd, missing_folder) = self.folder(&session, wishes)?;
         Ok(Resumption {
+            command: command_line(&launch, cwd.as_deref()),
             session,
             argv: launch.argv,
             cwd,
             env: launch.env.into_iter().collect(),
-            command,
             warnings,
+            notes: notes.into_iter().collect(),
+            missing_folder,
+            lasting_arguments,
+            has_new_arguments: wishes.fresh || !wishes.arguments.is_empty(),
+            is_fork: wishes.fork,
         })
+    }
+
+    fn refuse_if_live(&self, session: &Session) -> Result<()> {
+        let Some(process) = self.live_sessions()?.remove(&session.number) else { return Ok(()) };
+        let place = [
+            process.map(|process| format!(" as process {}", process.pid)),
+            process
+                .and_then(|process| process.terminal())
+                .map(|terminal| format!(" on {terminal}")),
+            session.cwd.as_ref().map(|cwd| format!(" in {cwd}")),
+        ];
+        let place: String = place.into_iter().flatten().collect();
+        bail!(
+            Advice::new(format!("session {} is already running{place}", session.id))
+                .hint("go there, or add --fork to carry on in a copy, or --force to open it twice")
+        )
     }
 
     /// Why deja will not delete the session, and the two things that the user may have meant.
@@ -92,7 +185,7 @@ impl History {
     }
 
     /// A subagent has no life of its own, so it gives way to the session that started it.
-    fn resumable(&self, mut session: Session, warnings: &mut Vec<String>) -> Result<Session> {
+    pub fn resumable(&self, mut session: Session, warnings: &mut Vec<String>) -> Result<Session> {
         let mut seen = vec![session.number];
         while let Some(id) = session.spawner() {
             let Some(parent) = self

@@ -1,0 +1,30 @@
+//! A profile that limits its concurrent sessions lists them in `runtime/active_sessions.json`.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use crate::formats::json::{self, Field, Integer, Text};
+use crate::{Holder, Process};
+
+/// A list of entries, or an object that holds one.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Entry<'a> {
+    session_id: Text<'a>,
+    pid: Integer,
+    #[serde(alias = "sessions")]
+    entries: Field<'a, Entry<'a>>,
+}
+
+pub(super) fn holders(database: &Path) -> Vec<Holder> {
+    let bytes = json::read_file(&database.with_file_name("runtime/active_sessions.json"))
+        .ok()
+        .flatten()
+        .unwrap_or_default();
+    let document: Field<Entry> = serde_json::from_slice(&bytes).unwrap_or_default();
+    let entries = document.object().map_or(&document, |wrapper| &wrapper.entries).items();
+    let holder =
+        |entry: &Entry| Process { pid: entry.pid.get()?, start: None }.holding(&entry.session_id);
+    entries.iter().filter_map(Field::object).filter_map(holder).collect()
+}

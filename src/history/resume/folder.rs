@@ -1,0 +1,64 @@
+//! The folder to resume in. An agent is never started elsewhere unless the user says so.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::Wishes;
+use crate::advice::Advice;
+use crate::archive::{Filter, Project, Session};
+use crate::history::{History, quote};
+
+impl History {
+    /// The folder, and why the agent cannot be started in it, if it cannot.
+    pub(super) fn folder(
+        &self,
+        session: &Session,
+        wishes: &Wishes,
+    ) -> Result<(Option<String>, Option<Advice>)> {
+        if let Some(chosen) = &wishes.cwd {
+            let folder = self.config.environment.resolve(chosen);
+            if !folder.is_dir() {
+                bail!(Advice::new(format!(
+                    "--cwd names {}, which is not a folder",
+                    folder.display()
+                )));
+            }
+            return Ok((Some(folder.to_string_lossy().into_owned()), None));
+        }
+        let cwd = session.cwd.clone().filter(|cwd| Path::new(cwd).is_absolute());
+        let problem = match &cwd {
+            Some(cwd) if Path::new(cwd).is_dir() => return Ok((Some(cwd.clone()), None)),
+            Some(cwd) => format!("its folder, {cwd}, is gone"),
+            None => "its folder is not known".to_owned(),
+        };
+        let way_on = match self.successor(session)? {
+            Some(folder) => format!("the project is at {folder}: add `--cwd {}`", quote(&folder)),
+            None => "say where to resume it with --cwd FOLDER".to_owned(),
+        };
+        Ok((cwd, Some(Advice::new(problem).hint(way_on))))
+    }
+
+    /// The main checkout of a worktree, or where newer sessions of the same project ran.
+    fn successor(&self, session: &Session) -> Result<Option<String>> {
+        let exists =
+            |folder: &String| Path::new(folder).is_absolute() && Path::new(folder).is_dir();
+        // Claude Code and Hermes make worktrees within the repository.
+        let around = |cwd: &String| {
+            ["/.claude/worktrees/", "/.worktrees/"]
+                .iter()
+                .find_map(|it| Some(cwd.split_once(it)?.0.to_owned()))
+        };
+        let main_checkout = session.repository.clone().filter(exists).or(session
+            .cwd
+            .as_ref()
+            .and_then(around)
+            .filter(exists));
+        let Some(project) = session.project.clone().filter(|_| main_checkout.is_none()) else {
+            return Ok(main_checkout);
+        };
+        let filter = Filter { projects: vec![Project::Named(project)], ..Filter::default() };
+        let others = self.list(&filter, true, 0..200)?.sessions;
+        Ok(others.into_iter().find_map(|other| other.repository.or(other.cwd).filter(exists)))
+    }
+}

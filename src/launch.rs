@@ -1,0 +1,162 @@
+//! Starts an agent: in deja's place, in tmux, or in another terminal. No shell comes between.
+
+use std::io::{IsTerminal, stdin};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail};
+use deja_adapters::Process;
+
+use crate::advice::Advice;
+use crate::archive::Session;
+use crate::config::{Config, private};
+use crate::history::{History, Resumption, quote};
+
+/// Replaces this process, so it returns only an error.
+pub fn exec(history: History, resumption: Resumption) -> Result<()> {
+    let (program, folder) = resumption.runnable(&history.config)?;
+    history.remember_launch(&resumption, Some(Process::current()))?;
+    // Closes the archive.
+    drop(history);
+    let mut agent = Command::new(&program);
+    agent
+        .arg0(&resumption.argv[0])
+        .args(&resumption.argv[1..])
+        .envs(&resumption.env)
+        .env("PWD", folder)
+        .current_dir(folder);
+    Err(private::with_users_umask(|| agent.exec()))
+        .with_context(|| format!("cannot start {}", program.display()))
+}
+
+/// A tmux session named after one of deja's.
+pub struct Tmux {
+    program: PathBuf,
+    pub name: String,
+    is_inside: bool,
+}
+
+impl Tmux {
+    pub fn new(config: &Config, session: &Session) -> Result<Self> {
+        let missing = || Advice::new("tmux is not on your PATH").hint("install it, or use --exec");
+        Ok(Self {
+            program: config.find_program("tmux").next().ok_or_else(missing)?,
+            name: window_name(session),
+            is_inside: config.environment.variable("TMUX").is_some(),
+        })
+    }
+
+    pub fn exists(&self) -> Result<bool> {
+        Ok(self.command(["has-session", "-t", &self.target()]).output()?.status.success())
+    }
+
+    pub fn start(&self, history: &History, resumption: &Resumption) -> Result<()> {
+        let (program, folder) = resumption.runnable(&history.config)?;
+        // tmux expands `#` in the folder, and takes a final `;` for the end of its own command.
+        let inert = |word: String| {
+            word.strip_suffix(';').map_or_else(|| word.clone(), |start| format!("{start}\\;"))
+        };
+        let mut tmux = self.command([
+            "new-session",
+            "-d",
+            "-s",
+            &self.name,
+            "-c",
+            &inert(folder.replace('#', "##")),
+            "--",
+        ]);
+        let output = private::with_users_umask(|| {
+            tmux.args(with_env(resumption, &program).into_iter().map(inert)).output()
+        })?;
+        if !output.status.success() {
+            bail!("tmux failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+        }
+        history.remember_launch(resumption, None)
+    }
+
+    /// Becomes tmux's client, or moves the present one. Returns at once if there is no terminal.
+    pub fn attach(&self) -> Result<()> {
+        if !stdin().is_terminal() {
+            return Ok(());
+        }
+        let mut tmux = self.command([
+            if self.is_inside { "switch-client" } else { "attach-session" },
+            "-t",
+            &self.target(),
+        ]);
+        Err(private::with_users_umask(|| tmux.exec())).context("cannot start tmux")
+    }
+
+    /// Without `=`, tmux takes the start of a name too.
+    fn target(&self) -> String {
+        format!("={}", self.name)
+    }
+
+    fn command<const N: usize>(&self, arguments: [&str; N]) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(arguments);
+        command
+    }
+}
+
+/// Runs the `terminal` setting, and does not wait for it.
+pub fn in_terminal(history: &History, resumption: &Resumption) -> Result<()> {
+    let unset = || {
+        Advice::new(format!(
+            "{} has no `terminal` setting that holds {{command}}",
+            history.config.settings_file.display()
+        ))
+        .hint("add one, such as: terminal = \"kitty --directory {cwd} {command}\"")
+    };
+    let template = history
+        .config
+        .settings
+        .terminal
+        .as_deref()
+        .filter(|it| it.contains("{command}"))
+        .and_then(shlex::split)
+        .ok_or_else(unset)?;
+    let (program, folder) = resumption.runnable(&history.config)?;
+    let fill = |word: String| match word.as_str() {
+        "{command}" => with_env(resumption, &program),
+        "{cwd}" => vec![folder.to_owned()],
+        // Within a longer word, which is for a shell to read. In one pass: a value may hold braces.
+        _ => {
+            let around = |text: &str| match text.split_once('=') {
+                Some((flag, "{cwd}")) if flag.starts_with('-') => format!("{flag}={folder}"),
+                _ => text
+                    .replace("{name}", &window_name(&resumption.session))
+                    .replace("{cwd}", &quote(folder)),
+            };
+            vec![word.split("{command}").map(around).collect::<Vec<_>>().join(&resumption.command)]
+        }
+    };
+    let argv: Vec<String> = template.into_iter().flat_map(fill).collect();
+    let mut terminal = Command::new(&argv[0]);
+    terminal
+        .args(&argv[1..])
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .process_group(0);
+    private::with_users_umask(|| terminal.spawn())
+        .with_context(|| format!("cannot start {}", argv[0]))?;
+    history.remember_launch(resumption, None)
+}
+
+/// The command as several words, which a terminal runs without a shell.
+fn with_env(resumption: &Resumption, program: &Path) -> Vec<String> {
+    let variables = resumption.env.iter().map(|(name, value)| format!("{name}={value}"));
+    let start = ["env".to_owned()]
+        .into_iter()
+        .chain(variables)
+        .chain([program.to_string_lossy().into_owned()]);
+    start.chain(resumption.argv[1..].iter().cloned()).collect()
+}
+
+fn window_name(session: &Session) -> String {
+    format!("{}-{}", session.agent, session.id)
+        .replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_', "-")
+}

@@ -1,0 +1,85 @@
+//! One session, as a line of aligned columns.
+
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use ratatui::style::Stylize;
+use ratatui::text::{Line, Span};
+use skim::{DisplayContext, ItemPreview, PreviewContext, SkimItem};
+
+use crate::archive::Session;
+use crate::terminal::sessions::title;
+use crate::terminal::text::fit;
+
+const AGE_COLUMNS: usize = 10;
+const NARROWEST_TITLE: usize = 24;
+
+pub(super) struct Row {
+    pub session: Session,
+    /// The number of the message that matches best.
+    pub at: Option<u32>,
+    pub age: String,
+    pub is_live: bool,
+    /// The widths of the agent's and the project's columns, the same for all rows of a list.
+    pub widths: [usize; 2],
+    pub is_marked: AtomicBool,
+}
+
+impl Row {
+    pub fn set_marked(&self, is_marked: bool) {
+        self.is_marked.store(is_marked, Ordering::Relaxed);
+    }
+}
+
+impl SkimItem for Row {
+    fn text(&self) -> Cow<'_, str> {
+        Cow::Borrowed("session")
+    }
+
+    fn display(&self, context: DisplayContext) -> Line<'_> {
+        let (session, [agent_width, project_width]) = (&self.session, self.widths);
+        let mark = if self.is_marked.load(Ordering::Relaxed) {
+            "+ ".yellow().bold()
+        } else {
+            Span::raw("  ")
+        };
+        let state = match (session.deleted, self.is_live) {
+            (true, _) => " deleted".red(),
+            (_, true) => " live".green().bold(),
+            _ => Span::raw(""),
+        };
+        let agent = fit(&session.agent, agent_width + 1).magenta();
+        let mut right = vec![
+            format!(" {}", fit(session.project.as_deref().unwrap_or_default(), project_width))
+                .cyan(),
+            format!(" {:>AGE_COLUMNS$}", self.age).dim(),
+            format!("{:>5}", session.message_count).dim(),
+        ];
+        // On a narrow screen the last columns give way to the title.
+        let room = |right: &[Span]| {
+            context
+                .container_width
+                .saturating_sub(3 + agent.width() + right.iter().map(Span::width).sum::<usize>())
+        };
+        while room(&right) < NARROWEST_TITLE && right.pop().is_some() {}
+        let title = Span::raw(fit(&titled(session), room(&right).saturating_sub(state.width())));
+        Line::from_iter([mark, agent, title, state].into_iter().chain(right).map(|span| {
+            let style = context.base_style.patch(span.style);
+            span.style(style)
+        }))
+    }
+
+    /// The picker fills the preview from a thread of its own. skim's default would run a shell.
+    fn preview(&self, _: PreviewContext) -> ItemPreview {
+        ItemPreview::Text(String::new())
+    }
+}
+
+fn titled(session: &Session) -> String {
+    let labels = session
+        .names
+        .iter()
+        .map(|name| format!(" @{name}"))
+        .chain(session.tags.iter().map(|tag| format!(" #{tag}")));
+    labels.fold(title(session).to_owned(), |title, label| title + &label)
+}
