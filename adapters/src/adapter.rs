@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::{Earlier, Environment, ReadError, Reading, Scan};
+use crate::{Earlier, Environment, ReadError, Reading, Scan, own_id};
 
 /// One row of the registry.
 pub struct Agent {
@@ -12,7 +12,33 @@ pub struct Agent {
     pub name: &'static str,
     /// Raise it when the adapter reads differently: every source is then read again.
     pub version: u32,
+    pub evidence: Evidence,
     pub adapter: &'static dyn Adapter,
+}
+
+impl Agent {
+    pub(crate) const fn new(
+        id: &'static str,
+        name: &'static str,
+        evidence: Evidence,
+        adapter: &'static dyn Adapter,
+    ) -> Self {
+        Self { id, name, version: 1, evidence, adapter }
+    }
+}
+
+/// What an adapter's knowledge of its format rests on, strongest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Evidence {
+    /// It was run on a store that the agent wrote.
+    Tested,
+    /// A description taken from the agent's source code.
+    Source,
+    /// A description on which other readers of the format agree.
+    Readers,
+    /// A description from one other reader.
+    OneReader,
 }
 
 pub trait Adapter: Sync {
@@ -36,7 +62,7 @@ pub trait Adapter: Sync {
         let (earlier, mut discard) = (Earlier::default(), drop);
         let mut reading = Reading::new(environment, &earlier, &mut discard);
         self.read(target.source, &mut reading)?;
-        Ok(reading.finish().held.iter().any(|id| id == target.id))
+        Ok(reading.finish().held.iter().any(|id| own_id(id) == target.id))
     }
 
     /// The command that reopens a session, if the agent has one.
@@ -65,18 +91,20 @@ pub struct Store {
     pub named_by: Option<&'static str>,
     /// A copy that the agent does not use: its sessions cannot be resumed.
     pub backup: bool,
+    /// Patterns for its sources, if the agent has several kinds of store.
+    pub files: &'static [&'static str],
 }
 
 impl Store {
     /// A store at one of the agent's usual places.
     pub fn usual(root: PathBuf) -> Self {
-        Self { root, named_by: None, backup: false }
+        Self { root, named_by: None, backup: false, files: &[] }
     }
 
     /// The store that a variable names, if it is set.
     pub fn named(variable: &'static str, environment: &Environment) -> Option<Self> {
         let root = environment.path_variable(variable)?;
-        Some(Self { root, named_by: Some(variable), backup: false })
+        Some(Self { named_by: Some(variable), ..Self::usual(root) })
     }
 }
 
@@ -135,4 +163,8 @@ pub enum Deletion {
     RemoveSource,
     /// The same, but the source holds other sessions too.
     EditSource,
+    /// Removing the folder that the source lies in does it.
+    RemoveFolder,
+    /// Only the agent's own interface can.
+    InAgent,
 }

@@ -6,6 +6,23 @@ use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
 
+const EDITORS: [&str; 7] = [
+    "Code",
+    "Code - Insiders",
+    "Code - OSS",
+    "VSCodium",
+    "VSCodium - Insiders",
+    "Cursor",
+    "Windsurf",
+];
+const EDITOR_SERVERS: [&str; 5] = [
+    ".vscode-server",
+    ".vscode-server-insiders",
+    ".vscodium-server",
+    ".cursor-server",
+    ".windsurf-server",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Platform {
     Linux,
@@ -33,6 +50,8 @@ pub struct Environment {
     pub scratch: PathBuf,
     /// The zone of times that an agent wrote without one; the system's if unset.
     pub time_zone: Option<TimeZone>,
+    /// Folders that may be projects, in which some agents keep their history.
+    pub projects: Vec<PathBuf>,
     pub hermes_servers: Vec<HermesServer>,
     /// Whether a slow server is waited for, and one that has just failed is tried again.
     pub is_patient: bool,
@@ -56,6 +75,7 @@ impl Environment {
             variables: HashMap::new(),
             scratch: home.join(".cache/deja/tmp"),
             time_zone: None,
+            projects: Vec::new(),
             hermes_servers: Vec::new(),
             is_patient: false,
             home,
@@ -86,6 +106,51 @@ impl Environment {
     pub fn xdg_folder(&self, variable: &str, usual: &str) -> PathBuf {
         let named = self.variable(variable).map(Path::new).filter(|path| path.is_absolute());
         named.map_or_else(|| self.home.join(usual), Path::to_owned)
+    }
+
+    /// The folders that a path such as `<config>/zed` stands for here. Its base is one of:
+    ///
+    /// - `~`, or `<xdg-config>`, `<xdg-data>`, `<xdg-state>`, `<xdg-cache>`, on every system;
+    /// - `<config>` or `<data>`, the system's own folder for applications;
+    /// - `<linux>`, `<macos>`, `<windows>`: the home folder, on that system only;
+    /// - `<appdata>`, `<localappdata>`, on Windows only;
+    /// - `<editors>`, the `User` folder of VS Code and of each of its variants;
+    /// - `<projects>`, each folder that may be a project.
+    pub fn folders(&self, path: &str) -> Vec<PathBuf> {
+        let (base, rest) = path.split_once('/').unwrap_or((path, ""));
+        let on_windows = |variable, usual| {
+            vec![self.path_variable(variable).unwrap_or_else(|| self.home.join(usual))]
+        };
+        let bases = match (base, self.platform) {
+            ("~", _)
+            | ("<linux>", Platform::Linux)
+            | ("<macos>", Platform::MacOs)
+            | ("<windows>", Platform::Windows) => vec![self.home.clone()],
+            ("<config>" | "<data>", Platform::MacOs) => {
+                vec![self.home.join("Library/Application Support")]
+            }
+            ("<config>" | "<appdata>", Platform::Windows) => {
+                on_windows("APPDATA", "AppData/Roaming")
+            }
+            ("<data>" | "<localappdata>", Platform::Windows) => {
+                on_windows("LOCALAPPDATA", "AppData/Local")
+            }
+            ("<config>" | "<xdg-config>", _) => vec![self.xdg_folder("XDG_CONFIG_HOME", ".config")],
+            ("<data>" | "<xdg-data>", _) => vec![self.xdg_folder("XDG_DATA_HOME", ".local/share")],
+            ("<xdg-state>", _) => vec![self.xdg_folder("XDG_STATE_HOME", ".local/state")],
+            ("<xdg-cache>", _) => vec![self.xdg_folder("XDG_CACHE_HOME", ".cache")],
+            ("<editors>", _) => {
+                let local =
+                    EDITORS.iter().flat_map(|name| self.folders(&format!("<config>/{name}/User")));
+                local
+                    .chain(EDITOR_SERVERS.map(|name| self.home.join(name).join("data/User")))
+                    .chain(self.folders("<xdg-data>/code-server/User"))
+                    .collect()
+            }
+            ("<projects>", _) => self.projects.clone(),
+            _ => Vec::new(),
+        };
+        bases.into_iter().map(|base| if rest.is_empty() { base } else { base.join(rest) }).collect()
     }
 
     pub fn time_zone(&self) -> TimeZone {

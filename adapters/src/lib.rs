@@ -9,15 +9,18 @@ mod agents;
 mod environment;
 mod error;
 mod formats;
+mod layout;
 mod model;
 mod reading;
 mod scan;
 
-pub use adapter::{Adapter, Agent, Deletion, Launch, Purge, Store, Target, is_server};
+pub use adapter::{Adapter, Agent, Deletion, Evidence, Launch, Purge, Store, Target, is_server};
 pub use agents::{AGENTS, agent};
 pub use environment::{Environment, HermesServer, Platform};
 pub use error::ReadError;
 pub use formats::sqlite::DATABASE_COPY_PREFIX;
-pub use model::{Details, Kind, Message, Parent, Relation, Role, Title, TitleRank, Tokens};
+pub use model::{
+    Details, Kind, Message, Parent, Relation, Role, Title, TitleRank, Tokens, dated_id, own_id,
+};
 pub use reading::{Earlier, Label, Labelled, Part, Reading, Report, Skipped};
 pub use scan::{Scan, Source, Unlisted};

@@ -211,3 +211,19 @@ impl Add for Tokens {
         }
     }
 }
+
+const DATE_SEPARATOR: char = '\u{1f}';
+
+/// The id to report for a session whose own id, such as `20261225_1`, repeats between stores. With
+/// its start, it names one session.
+pub fn dated_id(id: &str, started: Option<Timestamp>) -> String {
+    started.map_or_else(
+        || id.to_owned(),
+        |started| format!("{id}{DATE_SEPARATOR}{}", started.as_second()),
+    )
+}
+
+/// The agent's own id, whether or not this one is [dated](dated_id).
+pub fn own_id(id: &str) -> &str {
+    id.split_once(DATE_SEPARATOR).map_or(id, |(own, _)| own)
+}

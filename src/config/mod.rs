@@ -55,6 +55,7 @@ impl Config {
         let deja_vu = DejaVu::load(&config_folder, &environment)?;
         let exclusions = Exclusions::new(&settings, &deja_vu, &environment);
         environment.hermes_servers.clone_from(&settings.hermes_postgres);
+        environment.projects = vec![environment.current_dir.clone()];
         environment.scratch = scratch::choose(&settings, &environment, &cache_folder);
         Ok(Self {
             environment,

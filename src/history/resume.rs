@@ -77,12 +77,19 @@ impl History {
         }
         for location in live {
             let source = quote(&location.source.to_string_lossy());
-            let way =
-                match agent.adapter.deletion(target(session, location), &self.config.environment) {
-                    Deletion::Command(launch) => format!("run `{}`", command_line(&launch, None)),
-                    Deletion::RemoveSource => format!("run `rm {source}`"),
-                    Deletion::EditSource => format!("remove its entries from {source}"),
-                };
+            let way = match agent
+                .adapter
+                .deletion(target(session, location), &self.config.environment)
+            {
+                Deletion::Command(launch) => format!("run `{}`", command_line(&launch, None)),
+                Deletion::RemoveSource => format!("run `rm {source}`"),
+                Deletion::RemoveFolder => format!(
+                    "run `rm -r {}`",
+                    quote(&location.source.parent().unwrap_or(&location.source).to_string_lossy())
+                ),
+                Deletion::InAgent => "use its own list of sessions".to_owned(),
+                Deletion::EditSource => format!("remove its entries from {source}"),
+            };
             advice = advice.hint(format!("to delete it in {}, {way}", agent.name));
         }
         Ok(advice.hint(format!(

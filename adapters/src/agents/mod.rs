@@ -6,12 +6,22 @@ mod deja_vu;
 mod hermes;
 
 use crate::Agent;
+use crate::Evidence::{OneReader, Readers, Source, Tested};
 
 pub static AGENTS: &[Agent] = &[
-    Agent { id: "hermes", name: "Hermes", version: 1, adapter: &hermes::Hermes },
-    Agent { id: "claude", name: "Claude Code", version: 1, adapter: &claude::Claude },
-    Agent { id: "codex", name: "Codex", version: 1, adapter: &codex::Codex },
-    Agent { id: "deja", name: "deja-vu", version: 1, adapter: &deja_vu::Notes },
+    Agent::new("hermes", "Hermes", Tested, &hermes::Hermes),
+    Agent::new("claude", "Claude Code", Tested, &claude::Claude),
+    Agent::new("codex", "Codex", Tested, &codex::Codex),
+    // pi and its forks
+    // OpenCode, Cline and their forks
+    // Gemini, Kimi, Copilot, and forks of Claude Code and Codex
+    // Agents with a database or a log of their own
+    // Agents that store OpenAI's chat messages
+    // Editors
+    // Agents that store Anthropic's blocks, and data exports
+    // Event logs and typed parts
+    // Notes
+    Agent::new("deja", "deja-vu", Source, &deja_vu::Notes),
 ];
 
 /// The agent with this id, in any letter case.

@@ -76,6 +76,10 @@ impl Text<'_> {
     pub(crate) fn given(&self) -> Option<&str> {
         (!self.is_empty()).then_some(self)
     }
+
+    pub(crate) fn owned(&self) -> Option<String> {
+        self.given().map(str::to_owned)
+    }
 }
 
 impl Deref for Text<'_> {
@@ -212,6 +216,23 @@ pub(crate) fn read_file(path: &Path) -> Result<Option<Vec<u8>>, ReadError> {
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     File::open(path)?.take(MAX_RECORD_BYTES).read_to_end(&mut bytes)?;
     Ok(Some(bytes))
+}
+
+/// The text of a file that is one JSON document, mended. Parse it with `?`: the error names its cause.
+pub(crate) fn read_document(path: &Path) -> Result<String, ReadError> {
+    let too_large = || {
+        ReadError::Format(format!(
+            "larger than {} MiB, or not a regular file",
+            MAX_RECORD_BYTES >> 20
+        ))
+    };
+    Ok(mend(&read_file(path)?.ok_or_else(too_large)?).into_owned())
+}
+
+impl From<serde_json::Error> for ReadError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Format(cause(&error))
+    }
 }
 
 /// Drops a byte order mark, and puts U+FFFD in place of invalid UTF-8 and of escaped lone

@@ -1,13 +1,16 @@
 //! Containers and message shapes that several agents share.
 
 pub(crate) mod anthropic;
+pub(crate) mod chat;
 pub(crate) mod diff;
 pub(crate) mod json;
 pub(crate) mod jsonl;
 pub(crate) mod lazy_session;
+pub(crate) mod openai;
 pub(crate) mod postgres;
 pub(crate) mod recent;
 pub(crate) mod sqlite;
 pub(crate) mod tags;
 pub(crate) mod time;
 pub(crate) mod tool_call;
+pub(crate) mod tools;

@@ -18,7 +18,7 @@ use rusqlite::{Connection, OpenFlags, Row};
 use tempfile::TempDir;
 
 use crate::formats::time;
-use crate::{Environment, ReadError, Scan};
+use crate::{Environment, ReadError, Scan, Source};
 
 /// Starts the name of a scratch folder with a copy of a database. The folder is locked while in use.
 pub const DATABASE_COPY_PREFIX: &str = "sqlite-";
@@ -33,13 +33,15 @@ const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 /// Counts each database's log in its stamp, since commits may change nothing else.
 pub(crate) fn with_logs(mut scan: Scan) -> Scan {
-    for source in &mut scan.sources {
-        // The log of a linked database lies beside the link's target.
-        if let Ok(database) = source.path.canonicalize() {
-            source.add_log(&sibling(&database, "-wal"));
-        }
-    }
+    scan.sources.iter_mut().for_each(add_log);
     scan
+}
+
+pub(crate) fn add_log(source: &mut Source) {
+    // The log of a linked database lies beside the link's target.
+    if let Ok(database) = source.path.canonicalize() {
+        source.add_log(&sibling(&database, "-wal"));
+    }
 }
 
 pub(crate) struct Database<'a> {

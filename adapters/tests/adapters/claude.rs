@@ -8,26 +8,6 @@ use crate::support::Home;
 const PROJECT: &str = ".claude/projects/-home-dev-work-my-app";
 
 #[test]
-fn current_release() {
-    insta::assert_snapshot!(Home::with("claude/current").snapshot());
-}
-
-#[test]
-fn forks_keep_their_copies_and_name_their_origin() {
-    insta::assert_snapshot!(Home::with("claude/forks").snapshot());
-}
-
-#[test]
-fn subagents_of_2_0_lie_beside_the_sessions() {
-    insta::assert_snapshot!(Home::with("claude/v2.0").snapshot());
-}
-
-#[test]
-fn subagents_of_1_x_lie_within_the_session() {
-    insta::assert_snapshot!(Home::with("claude/v1").snapshot());
-}
-
-#[test]
 fn a_new_title_in_a_side_file_changes_the_stamp() {
     let home = Home::with("claude/current");
     let stamp = || {

@@ -6,26 +6,6 @@ use deja_adapters::{Deletion, Earlier, Launch, Target};
 use crate::support::Home;
 
 #[test]
-fn bare_rollouts_and_documents() {
-    insta::assert_snapshot!(Home::with("codex/bare").snapshot());
-}
-
-#[test]
-fn wrapped_rollouts_give_each_saying_once() {
-    insta::assert_snapshot!(Home::with("codex/wrapped").snapshot());
-}
-
-#[test]
-fn paginated_rollouts() {
-    insta::assert_snapshot!(Home::with("codex/paginated").snapshot());
-}
-
-#[test]
-fn archived_and_compressed_rollouts() {
-    insta::assert_snapshot!(Home::with("codex/stored").snapshot());
-}
-
-#[test]
 fn the_file_name_stands_in_for_a_damaged_header() {
     let home = Home::empty("codex");
     let id = "0199a213-81c0-7800-8aa1-bbab2a035a53";

@@ -3,7 +3,6 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use deja_adapters::{Deletion, Earlier, Launch, Part, Target};
-use insta::assert_snapshot;
 use rusqlite::Connection;
 
 use crate::support::Home;
@@ -78,21 +77,6 @@ fn append(role: &str, content: &str) -> String {
         "INSERT INTO messages (session_id, role, content, timestamp)
          VALUES ('{INVOICE}', '{role}', '{content}', 0);"
     )
-}
-
-#[test]
-fn current_release() {
-    assert_snapshot!(Home::with("hermes/current").snapshot());
-}
-
-#[test]
-fn oldest_release() {
-    assert_snapshot!(Home::with("hermes/oldest").snapshot());
-}
-
-#[test]
-fn newest_schema() {
-    assert_snapshot!(Home::with("hermes/newest").snapshot());
 }
 
 #[test]

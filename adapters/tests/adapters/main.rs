@@ -5,5 +5,6 @@ mod codex;
 mod hermes;
 mod jsonl;
 mod mutations;
+mod snapshots;
 mod sqlite;
 mod support;

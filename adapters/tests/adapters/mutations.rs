@@ -10,7 +10,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use rusqlite::Connection;
 
-use crate::support::Home;
+use crate::support::{Home, fixtures};
 
 /// What readers and repairs look for, and values at the edges of their types.
 const SPLICES: &[&str] = &[
@@ -39,18 +39,6 @@ const SPLICES: &[&str] = &[
     "[]",
     "{}",
 ];
-
-fn fixtures() -> Vec<String> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures");
-    let cases = |agent: &'static str| {
-        let entries = fs::read_dir(folder.join(agent)).unwrap();
-        entries.map(move |case| format!("{agent}/{}", case.unwrap().file_name().display()))
-    };
-    let mut names: Vec<String> =
-        deja_adapters::AGENTS.iter().flat_map(|agent| cases(agent.id)).collect();
-    names.sort();
-    names
-}
 
 fn splice(bytes: &mut Vec<u8>, (at, length, text): (Index, usize, &str)) {
     let start = at.index(bytes.len() + 1);

@@ -17,8 +17,12 @@ pub struct Home {
 impl Home {
     pub fn empty(agent: &str) -> Self {
         let folder = TempDir::new().unwrap();
-        let environment =
-            Environment { time_zone: Some(TimeZone::UTC), ..Environment::new(folder.path()) };
+        let projects = vec![folder.path().join("project")];
+        let environment = Environment {
+            time_zone: Some(TimeZone::UTC),
+            projects,
+            ..Environment::new(folder.path())
+        };
         Self { environment, agent: deja_adapters::agent(agent).unwrap(), _folder: folder }
     }
 
@@ -96,4 +100,12 @@ fn print_session(out: &mut String, session: &Part) {
         let notes = notes.into_iter().flatten().collect::<Vec<_>>().join(", ");
         writeln!(out, "- {role} ({notes}): {}", text.trim_end().replace('\n', "\n    ")).unwrap();
     }
+}
+
+/// Every `<agent>/<case>`. Each agent in the registry must have one.
+pub fn fixtures() -> Vec<String> {
+    deja_adapters::AGENTS
+        .iter()
+        .flat_map(|agent| deja_fixtures::cases(agent.id).expect(agent.id))
+        .collect()
 }

@@ -1,0 +1,140 @@
+//! Writes a conversation in the terms that nearly all agents share: speech, tool calls and their
+//! results. It pairs each command with its exit code, and adds up tokens.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::anthropic::{Block, Content};
+use super::lazy_session::LazySession;
+use super::recent::Recent;
+use super::tools::{self, Outcome};
+use crate::{Details, Message, Reading, Role, Tokens};
+
+/// How many commands can run at once and still get their exit codes.
+const RUNNING_COMMANDS: usize = 32;
+
+/// One session. It holds no text when serialised, so it can be a bookmark's state. A reading hears of
+/// it with its first message.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Chat {
+    session: LazySession,
+    /// The call id and message id of each command that has no result yet.
+    running: Recent<(String, String), RUNNING_COMMANDS>,
+    commands: u64,
+    tokens: Tokens,
+}
+
+impl Chat {
+    pub(crate) fn new(id: &str) -> Self {
+        Self { session: LazySession::new(id), ..Self::default() }
+    }
+
+    pub(crate) fn id(&self) -> &str {
+        &self.session.id
+    }
+
+    /// Writes what happened at one time.
+    pub(crate) fn at<'a, 'r>(
+        &'a mut self,
+        time: Option<Timestamp>,
+        reading: &'a mut Reading<'r>,
+    ) -> Turn<'a, 'r> {
+        Turn { chat: self, reading, time, active: true }
+    }
+
+    pub(crate) fn details<'a>(&'a mut self, reading: &'a mut Reading) -> &'a mut Details {
+        self.session.details(reading)
+    }
+}
+
+pub(crate) struct Turn<'a, 'r> {
+    chat: &'a mut Chat,
+    reading: &'a mut Reading<'r>,
+    time: Option<Timestamp>,
+    /// Clear it for what was compacted away or rewound.
+    pub active: bool,
+}
+
+impl Turn<'_, '_> {
+    pub(crate) fn details(&mut self) -> &mut Details {
+        self.chat.details(self.reading)
+    }
+
+    pub(crate) fn push(&mut self, message: Message) {
+        let message = Message { active: self.active, ..message.at(self.time) };
+        self.chat.session.push(message, self.reading);
+    }
+
+    pub(crate) fn say(&mut self, role: Role, text: &str) {
+        self.push(Message::new(role, text));
+    }
+
+    /// A command, an edit or a call, going by the tool's name. `arguments` may be JSON in a string.
+    pub(crate) fn call(&mut self, call_id: &str, tool: &str, arguments: &Value) {
+        for message in tools::messages(tool, arguments) {
+            match message.role {
+                Role::Command => self.start_command(call_id, &message.text),
+                _ => self.push(message),
+            }
+        }
+    }
+
+    /// A command whose [`result`](Self::result) comes later.
+    pub(crate) fn start_command(&mut self, call_id: &str, line: &str) {
+        // Some providers number their calls anew in each turn.
+        self.chat.commands += 1;
+        let id = format!(
+            "{call_id}@{}",
+            self.time.map_or(self.chat.commands.cast_signed(), Timestamp::as_millisecond)
+        );
+        let id = if call_id.is_empty() { format!("{id}#{}", self.chat.commands) } else { id };
+        self.push(Message::command(line, None).with_id(&id));
+        self.chat.running.add((call_id.to_owned(), id));
+    }
+
+    pub(crate) fn result(&mut self, call_id: &str, outcome: Outcome) {
+        if let Some((_, command)) = self.chat.running.take(|(running, _)| running == call_id)
+            && let Some(exit_code) = outcome.command_exit_code()
+        {
+            self.reading.set_exit_code(&self.chat.session.id, &command, exit_code);
+        }
+        self.say(Role::Tool, &outcome.output);
+    }
+
+    /// A command that is recorded together with its outcome.
+    pub(crate) fn command(&mut self, line: &str, output: &str, exit_code: Option<i32>) {
+        self.push(Message::command(line, exit_code));
+        self.say(Role::Tool, output);
+    }
+
+    /// Adds one reply's tokens to the session's total.
+    pub(crate) fn spend(&mut self, tokens: Tokens) {
+        if tokens != Tokens::default() {
+            self.chat.tokens = self.chat.tokens + tokens;
+            self.details().tokens = Some(self.chat.tokens);
+        }
+    }
+
+    /// Anthropic's blocks. `spoken` takes from a text what was really said.
+    pub(crate) fn blocks(
+        &mut self,
+        role: Role,
+        content: &Content,
+        spoken: fn(&str) -> &str,
+    ) -> serde_json::Result<()> {
+        for block in content.blocks() {
+            match block {
+                Block::Text(text) => self.say(role, spoken(text)),
+                Block::Thinking(text) => self.say(Role::Reasoning, text),
+                Block::ToolUse { id, name, input } => {
+                    self.call(id, name, &serde_json::from_str(input.get())?)
+                }
+                Block::ToolResult { call_id, output, is_error } => {
+                    self.result(call_id, Outcome::text(&output).failed(Some(is_error)))
+                }
+            }
+        }
+        Ok(())
+    }
+}

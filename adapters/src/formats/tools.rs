@@ -1,0 +1,210 @@
+//! Tells commands and edits from other tools, and reads their results. Agents copy one another's
+//! tools, so one vocabulary of names serves nearly all of them.
+
+use serde_json::Value;
+
+use super::{diff, json, tool_call};
+use crate::{Message, Role};
+
+/// Tool names, in lower case, without punctuation or a prefix such as `developer__`.
+const SHELLS: &[&str] = &[
+    "bash",
+    "exec",
+    "execcommand",
+    "execute",
+    "executebash",
+    "executecommand",
+    "executeshellcommand",
+    "launchprocess",
+    "powershell",
+    "runcommand",
+    "runinterminal",
+    "runshellcommand",
+    "runterminalcmd",
+    "runterminalcommand",
+    "shell",
+    "shellcommand",
+    "terminal",
+];
+const EDITORS: &[&str] = &[
+    "applydiff",
+    "applypatch",
+    "create",
+    "createfile",
+    "createnewfile",
+    "edit",
+    "editfile",
+    "fileeditor",
+    "filewrite",
+    "fswrite",
+    "multiedit",
+    "patch",
+    "replace",
+    "replaceinfile",
+    "replacestringinfile",
+    "savefile",
+    "searchreplace",
+    "strreplace",
+    "strreplacebasededittool",
+    "strreplaceeditor",
+    "strreplacefile",
+    "texteditor",
+    "write",
+    "writefile",
+    "writetofile",
+];
+
+/// Names of arguments and of fields in results.
+const COMMAND: &[&str] = &["command", "cmd", "script", "CommandLine"];
+const PATH: &[&str] =
+    &["file_path", "filePath", "filepath", "path", "file", "target_file", "TargetFile"];
+const CONTENT: &[&str] =
+    &["content", "contents", "file_text", "file_content", "text", "CodeContent"];
+const OLD: &[&str] =
+    &["old_string", "oldString", "old_str", "oldStr", "old_text", "oldText", "old", "before"];
+const NEW: &[&str] =
+    &["new_string", "newString", "new_str", "newStr", "new_text", "newText", "new", "after"];
+const EDITS: &[&str] = &["edits", "edit", "replacements"];
+const PATCH: &[&str] = &["patch", "patchText", "input", "diff"];
+const OUTPUT: &[&str] = &["output", "stdout", "stderr", "text", "content", "result", "error"];
+const EXIT_CODE: &[&str] = &["exit_code", "exitCode", "returncode", "return_code"];
+
+/// What precedes an exit code on the first or the last line of a command's output.
+const EXIT_PHRASES: &[&str] = &["exit code", "exited with code", "exit status", "return code"];
+
+/// The messages that stand for one call.
+pub(crate) fn messages(tool: &str, arguments: &Value) -> Vec<Message> {
+    let decoded = arguments
+        .as_str()
+        .and_then(|text| serde_json::from_str::<Value>(&json::mend(text.as_bytes())).ok());
+    let arguments = decoded.as_ref().filter(|it| it.is_object()).unwrap_or(arguments);
+    let mut name = tool
+        .rsplit("__")
+        .next()
+        .unwrap_or(tool)
+        .rsplit(['.', ':'])
+        .next()
+        .unwrap_or(tool)
+        .to_ascii_lowercase();
+    name.retain(|letter| letter.is_ascii_alphanumeric());
+
+    let known = match name.as_str() {
+        name if SHELLS.contains(&name) => {
+            command(arguments).map(|line| vec![Message::command(line, None)])
+        }
+        name if EDITORS.contains(&name) => edits(arguments),
+        _ => None,
+    };
+    known.unwrap_or_else(|| vec![Message::new(Role::Call, tool_call::describe(tool, arguments))])
+}
+
+fn field<'a>(object: &'a Value, names: &[&str]) -> Option<&'a Value> {
+    names.iter().find_map(|name| object.get(name).filter(|value| !value.is_null()))
+}
+
+fn text<'a>(object: &'a Value, names: &[&str]) -> Option<&'a str> {
+    names.iter().find_map(|name| object.get(name)?.as_str())
+}
+
+fn command(arguments: &Value) -> Option<String> {
+    let line = match field(arguments, COMMAND).unwrap_or(arguments) {
+        Value::Array(words) => {
+            match &words.iter().filter_map(Value::as_str).collect::<Vec<_>>()[..] {
+                [_shell, "-c" | "-lc", line] => (*line).to_owned(),
+                words => words.join(" "),
+            }
+        }
+        line => line.as_str()?.to_owned(),
+    };
+    (!line.trim().is_empty()).then_some(line)
+}
+
+/// `None` for a call that changes nothing, as when an editor only views a file.
+fn edits(arguments: &Value) -> Option<Vec<Message>> {
+    let patch = text(arguments, PATCH).or(arguments.as_str());
+    if let Some(edits) = patch.map(diff::patch_edits).filter(|edits| !edits.is_empty()) {
+        return Some(edits);
+    }
+    let changes = match field(arguments, EDITS) {
+        Some(Value::Array(changes)) => &changes[..],
+        Some(change @ Value::Object(_)) => std::slice::from_ref(change),
+        _ => std::slice::from_ref(arguments),
+    };
+    let replacement = |change| {
+        Some(diff::replaced(
+            text(change, OLD).unwrap_or_default(),
+            text(change, NEW).filter(|new| {
+                !new.is_empty() || text(change, OLD).is_some_and(|old| !old.is_empty())
+            })?,
+        ))
+    };
+    let replacements: Vec<String> = changes.iter().filter_map(replacement).collect();
+    let body = match replacements.is_empty() {
+        true => text(arguments, CONTENT).map(diff::created).or(patch.map(str::to_owned))?,
+        false => replacements.join("\n@@\n"),
+    };
+    Some(vec![Message::edit(text(arguments, PATH)?, body)])
+}
+
+/// What a tool gave back.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub output: String,
+    pub exit_code: Option<i32>,
+    /// Whether the agent called it an error, if it says. A command that was none exited with 0.
+    pub failed: Option<bool>,
+}
+
+impl Outcome {
+    pub(crate) fn text(output: &str) -> Self {
+        Self { output: output.to_owned(), ..Self::default() }
+    }
+
+    /// A string, a list of text blocks, or an object such as `{"output": .., "exitCode": ..}`.
+    pub(crate) fn value(result: &Value) -> Self {
+        let exit_code =
+            field(result, EXIT_CODE).and_then(Value::as_i64).and_then(|code| code.try_into().ok());
+        Self { output: output(result), exit_code, failed: None }
+    }
+
+    pub(crate) fn failed(self, failed: Option<bool>) -> Self {
+        Self { failed, ..self }
+    }
+
+    pub(crate) fn exit_code(self, exit_code: Option<i32>) -> Self {
+        Self { exit_code: exit_code.or(self.exit_code), ..self }
+    }
+
+    pub(super) fn command_exit_code(&self) -> Option<i32> {
+        let mut lines = self.output.trim().lines();
+        let stated =
+            || [lines.next_back(), lines.next()].into_iter().flatten().find_map(exit_code_in);
+        self.exit_code.or_else(stated).or((self.failed == Some(false)).then_some(0))
+    }
+}
+
+fn output(result: &Value) -> String {
+    let joined = |parts: &mut dyn Iterator<Item = &Value>| {
+        parts.map(output).filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n")
+    };
+    match result {
+        Value::String(text) => text.clone(),
+        Value::Array(parts) => joined(&mut parts.iter()),
+        _ if field(result, OUTPUT).is_some() => {
+            joined(&mut OUTPUT.iter().filter_map(|name| result.get(name)))
+        }
+        _ if result.get("type").is_some_and(|kind| kind == "image") => String::new(),
+        _ => tool_call::describe("", result).trim_start().to_owned(),
+    }
+}
+
+/// `Exit code: 2`, `[Command exited with code 2]`.
+pub(crate) fn exit_code_in(line: &str) -> Option<i32> {
+    let line = Some(line).filter(|line| line.len() < 80)?.to_ascii_lowercase();
+    let (_, rest) = EXIT_PHRASES.iter().find_map(|phrase| line.split_once(phrase))?;
+    let number = rest
+        .trim_start_matches([':', '=', ' '])
+        .split(|letter: char| letter != '-' && !letter.is_ascii_digit())
+        .next()?;
+    number.parse().ok()
+}
