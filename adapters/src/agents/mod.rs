@@ -2,8 +2,12 @@
 
 mod claude;
 mod codex;
+mod copilot;
 mod deja_vu;
+mod gemini;
 mod hermes;
+mod kimi;
+mod qwen;
 
 use crate::Agent;
 use crate::Evidence::{OneReader, Readers, Source, Tested};
@@ -15,6 +19,12 @@ pub static AGENTS: &[Agent] = &[
     // pi and its forks
     // OpenCode, Cline and their forks
     // Gemini, Kimi, Copilot, and forks of Claude Code and Codex
+    Agent::new("gemini", "Gemini CLI", Tested, &gemini::GEMINI),
+    Agent::new("qwen", "Qwen Code", Tested, &qwen::QWEN),
+    Agent::new("gigacode", "GigaCode CLI", OneReader, &qwen::GIGACODE),
+    Agent::new("kimi", "Kimi Code", Tested, &kimi::KIMI),
+    Agent::new("kimi-work", "Kimi Work", OneReader, &kimi::KIMI_WORK),
+    Agent::new("copilot", "GitHub Copilot CLI", Tested, &copilot::COPILOT),
     // Agents with a database or a log of their own
     // Agents that store OpenAI's chat messages
     // Editors

@@ -34,6 +34,11 @@ impl Chat {
         &self.session.id
     }
 
+    /// Until it has, its details would not outlast a bookmark.
+    pub(crate) fn has_begun(&self) -> bool {
+        self.session.has_begun()
+    }
+
     /// Writes what happened at one time.
     pub(crate) fn at<'a, 'r>(
         &'a mut self,

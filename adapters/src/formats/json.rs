@@ -13,7 +13,7 @@ use std::{fmt, str};
 use jiff::Timestamp;
 use memchr::memmem::Finder;
 use serde::de::value::MapAccessDeserializer;
-use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeOwned, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::time;
@@ -227,6 +227,11 @@ pub(crate) fn read_document(path: &Path) -> Result<String, ReadError> {
         ))
     };
     Ok(mend(&read_file(path)?.ok_or_else(too_large)?).into_owned())
+}
+
+/// A document that only adds to a transcript, and so may be missing or damaged.
+pub(crate) fn read_side_file<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_str(&read_document(path).ok()?).ok()
 }
 
 impl From<serde_json::Error> for ReadError {

@@ -3,6 +3,8 @@
 pub(crate) mod anthropic;
 pub(crate) mod chat;
 pub(crate) mod diff;
+pub(crate) mod gemini;
+pub(crate) mod hashed_path;
 pub(crate) mod json;
 pub(crate) mod jsonl;
 pub(crate) mod lazy_session;

@@ -16,6 +16,7 @@ const SHELLS: &[&str] = &[
     "executecommand",
     "executeshellcommand",
     "launchprocess",
+    "localshell",
     "powershell",
     "runcommand",
     "runinterminal",

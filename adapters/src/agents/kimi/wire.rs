@@ -1,0 +1,268 @@
+//! Kimi's events, and the messages of its context. The two programs name the same things in
+//! different letter cases, and Kimi Code records most of them several times.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::formats::chat::{Chat, Turn};
+use crate::formats::json::{Field, Flag, Integer, Text};
+use crate::formats::jsonl::Format;
+use crate::formats::lazy_session::update;
+use crate::formats::tags;
+use crate::formats::tools::{Outcome, exit_code_in};
+use crate::{Reading, Role, Tokens};
+
+const INJECTED_TAGS: &[&str] = &["system", "system-reminder", "git-context"];
+const COMPACTION_NOTICE: &str = "<system>Previous context has been compacted";
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub(super) struct Record<'a> {
+    r#type: Text<'a>,
+    time: Field<'a>,
+    timestamp: Field<'a>,
+    /// Set if the line is itself a [`Message`].
+    role: Text<'a>,
+    message: Field<'a, Message<'a>>,
+    event: Field<'a, Event<'a>>,
+    model: Text<'a>,
+    usage: Field<'a, Usage>,
+    summary: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Message<'a> {
+    role: Text<'a>,
+    content: Content<'a>,
+    origin: Field<'a, Origin<'a>>,
+    #[serde(alias = "toolCalls")]
+    tool_calls: Field<'a, Event<'a>>,
+    #[serde(alias = "toolCallId")]
+    tool_call_id: Text<'a>,
+    /// kimi-cli's envelope for an event has only these two.
+    r#type: Text<'a>,
+    payload: Field<'a, Event<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Origin<'a> {
+    kind: Text<'a>,
+}
+
+/// The fields of all events and parts together.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Event<'a> {
+    r#type: Text<'a>,
+    user_input: Content<'a>,
+    part: Field<'a, Event<'a>>,
+    text: Text<'a>,
+    think: Text<'a>,
+    id: Text<'a>,
+    #[serde(alias = "toolCallId")]
+    tool_call_id: Text<'a>,
+    function: Field<'a, Event<'a>>,
+    name: Text<'a>,
+    #[serde(alias = "args")]
+    arguments: Value,
+    #[serde(alias = "return_value")]
+    result: Field<'a, ToolResult<'a>>,
+    token_usage: Field<'a, Usage>,
+}
+
+/// A string or a list of parts.
+#[derive(Default, Deserialize)]
+#[serde(bound = "'de: 'a")]
+struct Content<'a>(Field<'a, Event<'a>>);
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct ToolResult<'a> {
+    output: Content<'a>,
+    message: Text<'a>,
+    #[serde(alias = "isError")]
+    is_error: Flag,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Usage {
+    #[serde(alias = "inputOther")]
+    input_other: Integer,
+    output: Integer,
+    #[serde(alias = "inputCacheRead")]
+    input_cache_read: Integer,
+    #[serde(alias = "inputCacheCreation")]
+    input_cache_creation: Integer,
+}
+
+pub(super) struct Wire {
+    chat: Chat,
+    is_subagent: bool,
+    /// A reply comes in pieces, until some other event ends it.
+    speech: Option<Speech>,
+}
+
+struct Speech {
+    role: Role,
+    time: Option<Timestamp>,
+    text: String,
+}
+
+impl Wire {
+    pub(super) fn new(chat: Chat, is_subagent: bool) -> Self {
+        Self { chat, is_subagent, speech: None }
+    }
+
+    pub(super) fn end_speech(&mut self, reading: &mut Reading) {
+        if let Some(Speech { role, time, text }) = self.speech.take() {
+            self.chat.at(time, reading).say(role, &text);
+        }
+    }
+
+    fn add_speech(&mut self, part: &Event, time: Option<Timestamp>, reading: &mut Reading) {
+        let (role, text) = match &*part.r#type {
+            "text" => (Role::Assistant, &part.text),
+            "think" => (Role::Reasoning, &part.think),
+            _ => return,
+        };
+        if self.speech.as_ref().is_some_and(|speech| speech.role != role) {
+            self.end_speech(reading);
+        }
+        self.speech.get_or_insert(Speech { role, time, text: String::new() }).text.push_str(text);
+    }
+}
+
+impl Format for Wire {
+    type Record<'a> = (Record<'a>, &'a str);
+    type State = ();
+
+    fn parse(json: &str) -> serde_json::Result<Self::Record<'_>> {
+        Ok((serde_json::from_str(json)?, json))
+    }
+
+    fn take(&mut self, line: (Record, &str), reading: &mut Reading) -> serde_json::Result<()> {
+        let (record, json) = line;
+        let environment = reading.environment;
+        let time = record.time.time(environment).or_else(|| record.timestamp.time(environment));
+        let event = record.event();
+        if let Some(("content.part" | "ContentPart", event)) = event {
+            self.add_speech(event.part.object().unwrap_or(event), time, reading);
+            return Ok(());
+        }
+        self.end_speech(reading);
+        let turn = &mut self.chat.at(time, reading);
+        match (&*record.r#type, event, record.message.object()) {
+            (_, Some((kind, event)), _) => event.write(kind, turn),
+            ("context.append_message", _, Some(message)) => message.write(self.is_subagent, turn),
+            ("context.apply_compaction", ..) => turn.say(Role::Summary, &record.summary),
+            ("llm.request", ..) => update(&mut turn.details().model, &record.model),
+            ("usage.record", ..) => {
+                // Only an alias, but early releases record no requests.
+                let model = &mut turn.details().model;
+                *model = model.take().or_else(|| record.model.owned());
+                turn.spend(record.usage.object().map(Usage::tokens).unwrap_or_default());
+            }
+            ("", ..) if !record.role.is_empty() => {
+                serde_json::from_str::<Message>(json)?.write(self.is_subagent, turn);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Record<'_> {
+    fn event(&self) -> Option<(&str, &Event<'_>)> {
+        if &*self.r#type == "context.append_loop_event" {
+            return self.event.object().map(|event| (&*event.r#type, event));
+        }
+        let envelope = self.message.object()?;
+        Some((&envelope.r#type, envelope.payload.object()?))
+    }
+}
+
+impl Event<'_> {
+    fn write(&self, kind: &str, turn: &mut Turn) {
+        match (kind, self.result.object()) {
+            ("TurnBegin" | "SteerInput", _) => turn.say(Role::User, &self.user_input.spoken()),
+            ("tool.call" | "ToolCall", _) => self.write_call(turn),
+            ("tool.result" | "ToolResult", Some(result)) => {
+                turn.result(&self.tool_call_id, result.outcome());
+            }
+            ("StatusUpdate", _) => {
+                turn.spend(self.token_usage.object().map(Usage::tokens).unwrap_or_default());
+            }
+            _ => {}
+        }
+    }
+
+    fn write_call(&self, turn: &mut Turn) {
+        let function = self.function.object().unwrap_or(self);
+        let id = self.tool_call_id.given().unwrap_or(&self.id);
+        turn.call(id, &function.name, &function.arguments);
+    }
+}
+
+impl Message<'_> {
+    fn write(&self, is_subagent: bool, turn: &mut Turn) {
+        let origin = self.origin.object().map_or("user", |origin| &*origin.kind);
+        let opening = self.content.texts().next().unwrap_or_default();
+        let text = self.content.spoken();
+        if origin == "compaction_summary" || opening.starts_with(COMPACTION_NOTICE) {
+            return turn.say(Role::Summary, &text);
+        }
+        match (&*self.role, origin) {
+            ("user", "user") => turn.say(Role::User, &text),
+            ("user", "system_trigger") if is_subagent => turn.say(Role::User, &text),
+            ("assistant", _) => {
+                for part in self.content.0.items().iter().filter_map(Field::object) {
+                    turn.say(Role::Reasoning, &part.think);
+                }
+                turn.say(Role::Assistant, &text);
+                let calls = self.tool_calls.items().iter().filter_map(Field::object);
+                calls.for_each(|call| call.write_call(turn));
+            }
+            ("tool", _) => {
+                let status = tags::element(opening, "system").unwrap_or_default();
+                let outcome = Outcome::text(&text).exit_code(exit_code_in(status));
+                turn.result(&self.tool_call_id, outcome.failed(Some(status.starts_with("ERROR"))));
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Content<'_> {
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.0.items().iter().filter_map(|item| item.text().or_else(|| item.object()?.text.given()))
+    }
+
+    fn spoken(&self) -> String {
+        let texts = self.texts().map(|text| tags::without_outer(text, INJECTED_TAGS));
+        texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl ToolResult<'_> {
+    fn outcome(&self) -> Outcome {
+        let output = self.output.spoken();
+        let explains_failure = output.is_empty() && self.is_error.0;
+        // A command that succeeded may well have printed something about exit codes.
+        let exit_code = if self.is_error.0 { exit_code_in(&self.message) } else { Some(0) };
+        Outcome::text(if explains_failure { &self.message } else { &output }).exit_code(exit_code)
+    }
+}
+
+impl Usage {
+    fn tokens(&self) -> Tokens {
+        Tokens {
+            input: self.input_other.or_zero() + self.input_cache_creation.or_zero(),
+            output: self.output.or_zero(),
+            cached: self.input_cache_read.or_zero(),
+        }
+    }
+}

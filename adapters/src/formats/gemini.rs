@@ -1,0 +1,158 @@
+//! The parts of Gemini's API, and the wording that Gemini CLI and its forks put in them.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::chat::Turn;
+use super::json::{Field, Flag, Integer, Text};
+use super::tags;
+use super::tools::Outcome;
+use crate::{Role, Tokens};
+
+const INJECTED_TAGS: &[&str] =
+    &["session_context", "loaded_context", "hook_context", "system-reminder"];
+const INJECTED_OPENINGS: &[&str] = &["[Function Response:", "System: Please continue."];
+/// What follows a prompt that mentions files with `@`.
+const ATTACHMENTS: &str = "--- Content from referenced files ---";
+const SUMMARY_TAG: &str = "state_snapshot";
+const SUMMARY_TRAILER: &str = "Resume the prior task using the summary above.";
+const REPLY_TO_SUMMARY: &str = "Got it. Thanks for the additional context!";
+const SHELL: &str = "run_shell_command";
+
+/// A string, or a list of strings and parts.
+#[derive(Default, Deserialize)]
+#[serde(bound = "'de: 'a")]
+pub(crate) struct Parts<'a>(Field<'a, Part<'a>>);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Part<'a> {
+    text: Text<'a>,
+    thought: Flag,
+    function_call: Field<'a, Function<'a>>,
+    function_response: Field<'a, Function<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Function<'a> {
+    id: Text<'a>,
+    name: Text<'a>,
+    args: Value,
+    response: Value,
+}
+
+impl Parts<'_> {
+    /// What the user typed, or the summary that a compaction put in their mouth.
+    pub(crate) fn write_prompt(&self, turn: &mut Turn) {
+        let typed = self.texts(false).map(|text| tags::without_outer(text, INJECTED_TAGS));
+        let text = typed.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n");
+        let text = before(&text, ATTACHMENTS).trim();
+        let opens_with = |opening: &&str| text.starts_with(opening);
+        if ["<state_snapshot>", "<scratchpad>"].iter().any(opens_with) {
+            self.write_summary(turn);
+        } else if !INJECTED_OPENINGS.iter().any(opens_with) {
+            turn.say(Role::User, text);
+        }
+    }
+
+    pub(crate) fn write_summary(&self, turn: &mut Turn) {
+        let text: String = self.texts(false).collect();
+        let summary = tags::element(&text, SUMMARY_TAG).unwrap_or(before(&text, SUMMARY_TRAILER));
+        turn.say(Role::Summary, summary.trim());
+    }
+
+    pub(crate) fn write_thoughts(&self, turn: &mut Turn) {
+        turn.say(Role::Reasoning, &self.texts(true).collect::<String>());
+    }
+
+    pub(crate) fn write_reply(&self, turn: &mut Turn) {
+        let text: String = self.texts(false).collect();
+        if text != REPLY_TO_SUMMARY {
+            turn.say(Role::Assistant, &text);
+        }
+    }
+
+    pub(crate) fn write_calls(&self, turn: &mut Turn) {
+        for call in self.parts().filter_map(|part| part.function_call.object()) {
+            turn.call(&call.id, &call.name, &call.args);
+        }
+    }
+
+    /// Each result, with the id of its call.
+    pub(crate) fn results(&self) -> impl Iterator<Item = (&str, Outcome)> {
+        self.parts().filter_map(|part| part.function_response.object()).map(|result| {
+            let outcome = Outcome::value(&result.response);
+            let output = unwrapped(&outcome.output);
+            let report = (&*result.name == SHELL).then(|| shell_report(output)).flatten();
+            (&*result.id, report.unwrap_or_else(|| Outcome::text(output)))
+        })
+    }
+
+    fn parts(&self) -> impl Iterator<Item = &Part<'_>> {
+        self.0.items().iter().filter_map(Field::object)
+    }
+
+    fn texts(&self, thought: bool) -> impl Iterator<Item = &str> {
+        self.0.items().iter().filter_map(move |item| match item.object() {
+            Some(part) => (part.thought.0 == thought).then_some(&*part.text),
+            None => item.text().filter(|_| !thought),
+        })
+    }
+}
+
+fn before<'a>(text: &'a str, marker: &str) -> &'a str {
+    text.split_once(marker).map_or(text, |(start, _)| start)
+}
+
+fn unwrapped(output: &str) -> &str {
+    let inside = output.strip_prefix("<untrusted_context>\n");
+    inside.and_then(|it| it.strip_suffix("\n</untrusted_context>")).unwrap_or(output)
+}
+
+/// The shell tool puts the output among labelled lines. Later releases leave out an exit code of 0.
+fn shell_report(report: &str) -> Option<Outcome> {
+    let mut output =
+        report.strip_prefix("Output: ").or_else(|| Some(report.split_once("\nOutput: ")?.1))?;
+    let mut take_last = |label: &str| {
+        let (rest, line) = output.rsplit_once('\n')?;
+        let value = line.strip_prefix(label)?;
+        output = rest;
+        Some(value)
+    };
+    take_last("Process Group PGID: ");
+    take_last("Background PIDs: ");
+    let signal = take_last("Signal: ");
+    let exit_code = match take_last("Exit Code: ") {
+        Some(code) => code.parse().ok(),
+        None => signal.is_none().then_some(0),
+    };
+    take_last("Error: (none)");
+    Some(Outcome::text(if output == "(empty)" { "" } else { output }).exit_code(exit_code))
+}
+
+/// Under the API's names, or the short ones of Gemini CLI.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Usage {
+    #[serde(alias = "promptTokenCount")]
+    input: Integer,
+    #[serde(alias = "candidatesTokenCount")]
+    output: Integer,
+    #[serde(alias = "cachedContentTokenCount")]
+    cached: Integer,
+    #[serde(alias = "thoughtsTokenCount")]
+    thoughts: Integer,
+    #[serde(alias = "totalTokenCount")]
+    total: Integer,
+}
+
+impl Usage {
+    pub(crate) fn tokens(&self) -> Tokens {
+        let [input, output, cached, thoughts, total] =
+            [self.input, self.output, self.cached, self.thoughts, self.total].map(Integer::or_zero);
+        // Only the total tells whether the provider counted thoughts as output already.
+        let uncounted = thoughts.min(total.saturating_sub(input + output));
+        Tokens { input: input.saturating_sub(cached), output: output + uncounted, cached }
+    }
+}
