@@ -70,8 +70,11 @@ impl Layout {
             false => word.replace("{id}", target.id),
         };
         let launch = Launch { argv: line.split(' ').map(fill).collect(), env: Vec::new() };
-        let Some(place) = self.places.first().filter(|_| !self.is_usual(target.store, environment))
-        else {
+        let has_store = |place: &&Place| {
+            place.stores(environment).iter().any(|store| store.root == target.store)
+        };
+        let place = self.places.iter().find(has_store).or(self.places.first());
+        let Some(place) = place.filter(|_| !self.is_usual(target.store, environment)) else {
             return launch;
         };
         let mut own = place
