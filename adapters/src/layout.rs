@@ -187,6 +187,17 @@ impl Place {
     }
 }
 
+/// A [`Layout::refine`] that drops backups and side files, which have a second dot in their names.
+pub(crate) fn without_side_files(_: &Store, mut scan: Scan) -> Scan {
+    scan.sources.retain(|source| !stem(&source.path).contains('.'));
+    scan
+}
+
+/// A file's name without its extension, which for many agents is the session's id.
+pub(crate) fn stem(path: &Path) -> std::borrow::Cow<'_, str> {
+    path.file_stem().unwrap_or_default().to_string_lossy()
+}
+
 fn split_entry(entry: &'static str) -> (&'static str, &'static Path) {
     let (name, subfolder) = entry.split_once('/').unwrap_or((entry, ""));
     (name, Path::new(subfolder))

@@ -1,13 +1,23 @@
 //! The registry: one module and one row for each agent.
 
+mod amp;
+mod chatgpt_export;
 mod claude;
+mod claude_export;
+mod clawcode;
+mod codewhale;
 mod codex;
+mod commandcode;
 mod copilot;
+mod cortex;
 mod deja_vu;
+mod droid;
 mod gemini;
 mod hermes;
+mod jcode;
 mod kimi;
 mod qwen;
+mod qwenpaw;
 
 use crate::Agent;
 use crate::Evidence::{OneReader, Readers, Source, Tested};
@@ -29,6 +39,21 @@ pub static AGENTS: &[Agent] = &[
     // Agents that store OpenAI's chat messages
     // Editors
     // Agents that store Anthropic's blocks, and data exports
+    Agent::new("droid", "Factory Droid", Readers, &droid::DROID),
+    Agent::new("amp", "Amp", Readers, &amp::AMP),
+    Agent::new("cowork", "Claude Cowork", OneReader, &claude::COWORK),
+    Agent::new("qoder", "Qoder CLI", Readers, &claude::QODER),
+    Agent::new("iflow", "iFlow CLI", OneReader, &claude::IFLOW),
+    Agent::new("openclaude", "OpenClaude", Readers, &claude::OPENCLAUDE),
+    Agent::new("cherrystudio", "Cherry Studio", OneReader, &claude::CHERRY_STUDIO),
+    Agent::new("codewhale", "CodeWhale", Readers, &codewhale::CODEWHALE),
+    Agent::new("commandcode", "Command Code", OneReader, &commandcode::COMMAND_CODE),
+    Agent::new("clawcode", "Claw Code", Source, &clawcode::CLAW_CODE),
+    Agent::new("jcode", "jcode", Source, &jcode::JCODE),
+    Agent::new("cortex", "Snowflake Cortex Code", OneReader, &cortex::CORTEX),
+    Agent::new("qwenpaw", "QwenPaw", OneReader, &qwenpaw::QWENPAW),
+    Agent::new("chatgpt-export", "ChatGPT data export", OneReader, &chatgpt_export::CHATGPT_EXPORT),
+    Agent::new("claude-export", "Claude.ai data export", OneReader, &claude_export::CLAUDE_EXPORT),
     // Event logs and typed parts
     // Notes
     Agent::new("deja", "deja-vu", Source, &deja_vu::Notes),

@@ -1,4 +1,4 @@
-//! The messages of Anthropic's API, which many agents store as they are.
+//! The messages of Anthropic's API, which many agents store as they are, or nearly so.
 
 use std::borrow::Cow;
 
@@ -6,7 +6,45 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::json::{Field, Flag, Integer, Text};
-use crate::Tokens;
+use super::tags;
+use crate::{Role, Tokens};
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(crate) struct ApiMessage<'a> {
+    pub id: Text<'a>,
+    pub role: Text<'a>,
+    pub model: Text<'a>,
+    #[serde(alias = "blocks")]
+    pub content: Content<'a>,
+    pub usage: Field<'a, Usage>,
+    /// Not Anthropic's, but most agents add it.
+    pub timestamp: Field<'a>,
+}
+
+impl ApiMessage<'_> {
+    pub(crate) fn speaker(&self) -> Option<Role> {
+        speaker(&self.role)
+    }
+
+    pub(crate) fn tokens(&self) -> Tokens {
+        self.usage.object().map(Usage::tokens).unwrap_or_default()
+    }
+}
+
+/// `None` for a role that agents add for their own notices or for tools.
+pub(crate) fn speaker(role: &str) -> Option<Role> {
+    match role {
+        "user" => Some(Role::User),
+        "assistant" => Some(Role::Assistant),
+        _ => None,
+    }
+}
+
+/// A text without the reminders that agents, after Claude Code, put around it.
+pub(crate) fn without_reminders(text: &str) -> &str {
+    tags::without_outer(text, &["system-reminder"])
+}
 
 /// A message's `content`: a string, a list of blocks, or null.
 #[derive(Default, Deserialize)]
@@ -33,6 +71,29 @@ struct AnyBlock<'a> {
     tool_use_id: Text<'a>,
     content: Content<'a>,
     is_error: Flag,
+    /// AgentScope's `input`, before it repaired it.
+    raw_input: Option<&'a RawValue>,
+    /// Another name for a result's `content`.
+    output: Content<'a>,
+    /// iFlow's results hold Gemini's, in an object without a type.
+    #[serde(rename = "responseParts")]
+    response_parts: Field<'a, GeminiResult<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct GeminiResult<'a> {
+    #[serde(alias = "functionResponse")]
+    response: Field<'a, GeminiResult<'a>>,
+    output: Text<'a>,
+    error: Text<'a>,
+}
+
+impl GeminiResult<'_> {
+    fn text(&self) -> Option<&str> {
+        let inner = self.response.object()?.response.object()?;
+        inner.output.given().or(inner.error.given())
+    }
 }
 
 impl Content<'_> {
@@ -56,15 +117,22 @@ impl AnyBlock<'_> {
     fn block(&self) -> Option<Block<'_>> {
         Some(match &*self.r#type {
             "text" => Block::Text(&self.text),
-            "thinking" => Block::Thinking(&self.thinking),
+            "" => Block::Text(self.response_parts.items().first()?.object()?.text()?),
+            "thinking" | "anthropic_thinking" => Block::Thinking(&self.thinking),
+            "reasoning" | "reasoning_trace" => Block::Thinking(self.text.given()?),
             "tool_use" | "server_tool_use" | "mcp_tool_use" => Block::ToolUse {
                 id: &self.id,
                 name: &self.name,
-                input: self.input.unwrap_or(RawValue::NULL),
+                input: (self.raw_input.filter(|raw| raw.get() != r#""""#))
+                    .or(self.input)
+                    .unwrap_or(RawValue::NULL),
             },
             "tool_result" | "mcp_tool_result" => Block::ToolResult {
-                call_id: &self.tool_use_id,
-                output: self.content.text(),
+                call_id: self.tool_use_id.given().unwrap_or(&self.id),
+                output: match self.content.0 {
+                    Field::Absent => self.output.text(),
+                    _ => self.content.text(),
+                },
                 is_error: self.is_error.0,
             },
             _ => return None,
@@ -75,9 +143,13 @@ impl AnyBlock<'_> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Usage {
+    #[serde(alias = "inputTokens")]
     input_tokens: Integer,
+    #[serde(alias = "outputTokens")]
     output_tokens: Integer,
+    #[serde(alias = "cacheCreationInputTokens", alias = "cacheCreationTokens")]
     cache_creation_input_tokens: Integer,
+    #[serde(alias = "cacheReadInputTokens", alias = "cacheReadTokens")]
     cache_read_input_tokens: Integer,
 }
 

@@ -128,16 +128,23 @@ impl Turn<'_, '_> {
         content: &Content,
         spoken: fn(&str) -> &str,
     ) -> serde_json::Result<()> {
-        for block in content.blocks() {
-            match block {
-                Block::Text(text) => self.say(role, spoken(text)),
-                Block::Thinking(text) => self.say(Role::Reasoning, text),
-                Block::ToolUse { id, name, input } => {
-                    self.call(id, name, &serde_json::from_str(input.get())?)
-                }
-                Block::ToolResult { call_id, output, is_error } => {
-                    self.result(call_id, Outcome::text(&output).failed(Some(is_error)))
-                }
+        content.blocks().try_for_each(|block| self.block(role, block, spoken))
+    }
+
+    pub(crate) fn block(
+        &mut self,
+        role: Role,
+        block: Block,
+        spoken: fn(&str) -> &str,
+    ) -> serde_json::Result<()> {
+        match block {
+            Block::Text(text) => self.say(role, spoken(text)),
+            Block::Thinking(text) => self.say(Role::Reasoning, text),
+            Block::ToolUse { id, name, input } => {
+                self.call(id, name, &serde_json::from_str(input.get())?)
+            }
+            Block::ToolResult { call_id, output, is_error } => {
+                self.result(call_id, Outcome::text(&output).failed(Some(is_error)))
             }
         }
         Ok(())

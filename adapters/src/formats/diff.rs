@@ -44,6 +44,29 @@ pub(crate) fn patch_edits(patch: &str) -> Vec<Message> {
     files.into_iter().map(|(path, lines)| Message::edit(path.trim(), lines.join("\n"))).collect()
 }
 
+/// One edit for each file that a unified diff has headers for.
+pub(crate) fn unified_edits(diff: &str) -> Vec<Message> {
+    let mut files: Vec<(&str, Vec<&str>)> = Vec::new();
+    let mut lines = diff.lines().peekable();
+    while let Some(line) = lines.next() {
+        if let Some(old) = line.strip_prefix("--- ")
+            && let Some(new) = lines.next_if(|next| next.starts_with("+++ "))
+        {
+            let (path, side) = match &new["+++ ".len()..] {
+                deleted if deleted.starts_with("/dev/null") => (old, "a/"),
+                new => (new, "b/"),
+            };
+            let path = path.split_once('\t').map_or(path, |(path, _time)| path);
+            files.push((path.strip_prefix(side).unwrap_or(path), Vec::new()));
+        } else if let Some((_, hunks)) = files.last_mut()
+            && line.starts_with(['+', '-', ' ', '@'])
+        {
+            hunks.push(line);
+        }
+    }
+    files.into_iter().map(|(path, hunks)| Message::edit(path, hunks.join("\n"))).collect()
+}
+
 fn body(lines: impl Iterator<Item = String>) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }

@@ -6,6 +6,7 @@ pub(crate) mod diff;
 pub(crate) mod gemini;
 pub(crate) mod hashed_path;
 pub(crate) mod json;
+pub(crate) mod json_list;
 pub(crate) mod jsonl;
 pub(crate) mod lazy_session;
 pub(crate) mod openai;

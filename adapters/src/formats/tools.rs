@@ -25,7 +25,9 @@ const SHELLS: &[&str] = &[
     "runterminalcommand",
     "shell",
     "shellcommand",
+    "taskshellstart",
     "terminal",
+    "terminalrun",
 ];
 const EDITORS: &[&str] = &[
     "applydiff",

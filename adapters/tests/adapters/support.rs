@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use deja_adapters::{Agent, Earlier, Environment, Message, Part, ReadError, Reading, Report};
@@ -26,10 +27,15 @@ impl Home {
         Self { environment, agent: deja_adapters::agent(agent).unwrap(), _folder: folder }
     }
 
-    /// `fixture` is `<agent>/<case>`.
+    /// `fixture` is `<agent>/<case>`. A file `variables` in it may hold `NAME=relative/path` lines.
     pub fn with(fixture: &str) -> Self {
-        let home = Self::empty(fixture.split('/').next().unwrap());
+        let mut home = Self::empty(fixture.split('/').next().unwrap());
         deja_fixtures::lay_out(fixture, &home.environment.home).unwrap();
+        let Environment { home: folder, variables, .. } = &mut home.environment;
+        for line in fs::read_to_string(folder.join("variables")).unwrap_or_default().lines() {
+            let (name, path) = line.split_once('=').unwrap();
+            variables.insert(name.into(), folder.join(path).into());
+        }
         home
     }
 

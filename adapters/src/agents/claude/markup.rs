@@ -1,5 +1,6 @@
 //! Tells what a person or a tool said from what Claude Code wrapped around it.
 
+use crate::formats::anthropic::without_reminders;
 use crate::formats::tags::{element, without_outer};
 use crate::{Message, Role};
 
@@ -52,7 +53,7 @@ pub(super) fn summary(text: &str) -> Message {
 }
 
 pub(super) fn tool_output(text: &str) -> &str {
-    let text = without_outer(text, &["system-reminder"]);
+    let text = without_reminders(text);
     let error = || text.strip_prefix("<tool_use_error>")?.strip_suffix("</tool_use_error>");
     error().unwrap_or(text)
 }
@@ -60,6 +61,13 @@ pub(super) fn tool_output(text: &str) -> &str {
 /// A shell command's exit code and plain output. Success carries no number; nor does a refusal, a
 /// time-out, or any failure in 1.x.
 pub(super) fn command_outcome(output: &str, is_error: bool) -> (Option<i32>, &str) {
+    if let Some(report) = output.strip_prefix("Command: ")
+        && report.contains("\nDirectory: ")
+        && let Some((_, rest)) = report.rsplit_once("\nExit Code: ")
+    {
+        // The report of Gemini CLI's shell, which iFlow uses.
+        return (rest.lines().next().and_then(|code| code.parse().ok()), output);
+    }
     if !is_error {
         return (Some(0), output);
     }

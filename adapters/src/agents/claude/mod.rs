@@ -1,5 +1,7 @@
 //! Claude Code: one JSON Lines transcript for each session and each subagent.
 
+mod drafts;
+mod forks;
 mod layout;
 mod markup;
 mod record;
@@ -11,6 +13,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+pub(super) use self::forks::{CHERRY_STUDIO, COWORK, IFLOW, OPENCLAUDE, QODER};
 use self::layout::Owner;
 use crate::formats::json;
 use crate::{

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::formats::anthropic::{Content, Usage};
+use crate::formats::anthropic::{ApiMessage, Content};
 use crate::formats::json::{Field, Flag, Text};
 
 /// The fields of all record types together, since `type` is often among the last keys.
@@ -36,15 +36,6 @@ pub(super) struct Record<'a> {
     pub ai_title: Text<'a>,
     pub summary: Text<'a>,
     pub leaf_uuid: Text<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-pub(super) struct ApiMessage<'a> {
-    pub id: Text<'a>,
-    pub model: Text<'a>,
-    pub usage: Field<'a, Usage>,
-    content: Content<'a>,
 }
 
 #[derive(Default, Deserialize)]

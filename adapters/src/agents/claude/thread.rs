@@ -6,9 +6,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::record::{ApiMessage, Record};
+use super::drafts::Drafts;
+use super::record::Record;
 use super::{layout, markup, tools};
-use crate::formats::anthropic::{Block, Content};
+use crate::formats::anthropic::{ApiMessage, Block, Content};
 use crate::formats::lazy_session::{LazySession, update};
 use crate::formats::recent::Recent;
 use crate::{Kind, Message, Parent, Reading, Relation, Role, Tokens};
@@ -24,6 +25,9 @@ pub(super) struct Thread {
     /// Hashes of the ids of commands that have not ended.
     running: Recent<u64, 64>,
     spending: Spending,
+    /// Set for an agent that writes a reply again and again as it streams.
+    #[serde(skip)]
+    pub drafts: Option<Drafts>,
 }
 
 impl Thread {
@@ -107,12 +111,15 @@ impl Thread {
         transcript: &Path,
         reading: &mut Reading,
     ) -> serde_json::Result<()> {
+        let is_reply = &*record.r#type == "assistant";
+        if !is_reply {
+            self.settle_drafts(reading);
+        }
         let mut position = 0;
         for block in content.blocks() {
+            let call_id = if let Block::ToolUse { id, .. } = block { id } else { "" };
             let message = match block {
-                Block::Text(text) if &*record.r#type == "assistant" => {
-                    Some(Message::new(Role::Assistant, text))
-                }
+                Block::Text(text) if is_reply => Some(Message::new(Role::Assistant, text)),
                 Block::Text(text) if record.is_compact_summary.0 => Some(markup::summary(text)),
                 Block::Text(text) => markup::user_message(text),
                 Block::Thinking("") => None,
@@ -134,10 +141,19 @@ impl Thread {
                 (uuid, 0) => Some(uuid.to_owned()),
                 (uuid, _) => Some(format!("{uuid}:{position}")),
             });
-            self.session.push(message.at(time), reading);
+            match &mut self.drafts {
+                Some(drafts) if is_reply => drafts.add(call_id, message.at(time)),
+                _ => self.session.push(message.at(time), reading),
+            }
             position += 1;
         }
         Ok(())
+    }
+
+    pub(super) fn settle_drafts(&mut self, reading: &mut Reading) {
+        for message in self.drafts.iter_mut().flat_map(Drafts::drain) {
+            self.session.push(message, reading);
+        }
     }
 
     fn start(&mut self, call_id: &str, tool_use: tools::ToolUse) -> Message {

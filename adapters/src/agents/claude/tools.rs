@@ -30,9 +30,10 @@ struct Input<'a> {
 
 pub(super) fn read(name: &str, input: &RawValue) -> serde_json::Result<ToolUse> {
     let interpret: fn(&Input) -> Option<ToolUse> = match name {
-        "Bash" | "PowerShell" => |input| input.command(),
-        "Write" => |input| input.edit(diff::created(&input.content)),
-        "Edit" => |input| input.edit(input.replacement()),
+        // The names in lower case are iFlow's.
+        "Bash" | "PowerShell" | "run_shell_command" => |input| input.command(),
+        "Write" | "write_file" => |input| input.edit(diff::created(&input.content)),
+        "Edit" | "replace" => |input| input.edit(input.replacement()),
         "MultiEdit" => |input| {
             let edits = input.edits.items().iter().filter_map(Field::object);
             input.edit(edits.map(Input::replacement).collect::<Vec<_>>().join("\n@@\n"))

@@ -6,26 +6,44 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::drafts::Drafts;
 use super::layout::{self, Owner};
 use super::record::Record;
 use super::thread::Thread;
 use crate::formats::jsonl::{self, Format};
+use crate::formats::lazy_session::LazySession;
 use crate::formats::recent::Recent;
 use crate::{Label, Labelled, ReadError, Reading, Title, TitleRank};
 
 pub(super) fn read(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    read_session(path, None, reading).map(drop)
+}
+
+/// For a transcript in which a reply is written several times as it streams.
+pub(super) fn read_streamed(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    read_session(path, Some(Drafts::default()), reading).map(drop)
+}
+
+/// Returns the file's own session, for a fork to add what it keeps elsewhere.
+pub(super) fn read_session(
+    path: &Path,
+    drafts: Option<Drafts>,
+    reading: &mut Reading,
+) -> Result<LazySession, ReadError> {
     let owner = Owner::of(path).ok_or_else(|| ReadError::Format("not a transcript".to_owned()))?;
-    let main = match owner {
+    let mut main = match owner {
         Owner::Session(id) => Thread::session(id),
         Owner::Subagent(id) => Thread::subagent(id),
     };
+    main.drafts = drafts;
     let threads = Threads { main, sidechains: Recent::default() };
     let mut transcript = Transcript { path, owner, threads };
     jsonl::read(path, &mut transcript, reading)?;
+    transcript.threads.main.settle_drafts(reading);
     if let Some(title) = layout::side_title(path, owner) {
         transcript.offer_title(title.rank, &title.text, reading);
     }
-    Ok(())
+    Ok(transcript.threads.main.session)
 }
 
 struct Transcript<'a> {
@@ -83,7 +101,9 @@ impl Format for Transcript<'_> {
     }
 
     fn state(&self) -> Option<&Threads> {
-        self.threads.main.session.has_begun().then_some(&self.threads)
+        // Drafts are text, which a bookmark cannot hold.
+        let main = &self.threads.main;
+        (main.session.has_begun() && main.drafts.is_none()).then_some(&self.threads)
     }
 
     fn restore(&mut self, threads: Threads) {
