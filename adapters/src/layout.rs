@@ -77,6 +77,12 @@ impl Layout {
         let Some(place) = place.filter(|_| !self.is_usual(target.store, environment)) else {
             return launch;
         };
+        // The first place's variable would misdirect the agent if another place's named the store.
+        let holds =
+            |place: &Place| place.stores(environment).iter().any(|it| it.root == target.store);
+        if !holds(place) && self.places.iter().any(holds) {
+            return launch;
+        }
         let mut own = place
             .variables
             .iter()

@@ -10,12 +10,16 @@ mod codex;
 mod commandcode;
 mod copilot;
 mod cortex;
+mod deepseek;
 mod deja_vu;
 mod droid;
 mod gemini;
 mod hermes;
 mod jcode;
 mod kimi;
+mod mcode;
+mod openclaw;
+mod pi;
 mod qwen;
 mod qwenpaw;
 
@@ -27,6 +31,18 @@ pub static AGENTS: &[Agent] = &[
     Agent::new("claude", "Claude Code", Tested, &claude::Claude),
     Agent::new("codex", "Codex", Tested, &codex::Codex),
     // pi and its forks
+    Agent::new("pi", "pi", Tested, &pi::PI),
+    Agent::new("omp", "oh-my-pi", Tested, &pi::Omp),
+    Agent::new("openclaw", "OpenClaw", Tested, &openclaw::OpenClaw),
+    Agent::new("prime", "Prime Agent", Readers, &pi::PRIME),
+    Agent::new("senpi", "Senpi", OneReader, &pi::SENPI),
+    Agent::new("omo", "OmO", Readers, &pi::OMO),
+    Agent::new("stepcode", "Step Code", Readers, &pi::STEPCODE),
+    Agent::new("gjc", "gajae-code", OneReader, &pi::GJC),
+    Agent::new("kimchi", "Kimchi Coding", OneReader, &pi::KIMCHI),
+    Agent::new("qclaw", "QClaw", OneReader, &openclaw::QCLAW),
+    Agent::new("mcode", "MiniMax Code", OneReader, &mcode::MCODE),
+    Agent::new("deepseek", "DeepSeek Harness", Readers, &deepseek::DEEPSEEK),
     // OpenCode, Cline and their forks
     // Gemini, Kimi, Copilot, and forks of Claude Code and Codex
     Agent::new("gemini", "Gemini CLI", Tested, &gemini::GEMINI),

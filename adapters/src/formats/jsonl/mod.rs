@@ -49,7 +49,7 @@ pub(crate) fn read(
 ) -> Result<(), ReadError> {
     let file = File::open(path)?;
     let lines = Lines { format, reading, position: Position::default() };
-    if path.extension().is_some_and(|extension| extension == "zst") {
+    if path.extension().is_some_and(|extension| extension == "zst" || extension == "zstd") {
         lines.read_compressed(file)
     } else {
         lines.read_plain(file)

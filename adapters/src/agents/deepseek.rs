@@ -1,0 +1,205 @@
+//! DeepSeek Harness: a folder for each session, with a log of events that is usually compressed.
+
+use std::cmp::Reverse;
+use std::mem;
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::formats::chat::{Chat, Turn};
+use crate::formats::json::{Field, Flag, Integer, Text};
+use crate::formats::jsonl::{self, Format};
+use crate::formats::lazy_session::update;
+use crate::formats::tools::Outcome;
+use crate::layout::{Layout, Place, Removal};
+use crate::{Kind, Parent, ReadError, Reading, Relation, Role, Scan, Store, TitleRank, Tokens};
+
+pub(super) static DEEPSEEK: Layout = Layout {
+    refine: newest_generations,
+    delete: Removal::Folder,
+    ..Layout::new(
+        &[Place {
+            variables: &["DEJA_DEEPSEEK_ROOT", "DSH_HOME/sessions"],
+            usual: &["~/.dsh/sessions"],
+            files: &["*/*/session*.jsonl", "*/*/session*.jsonl.zstd"],
+        }],
+        read,
+    )
+};
+
+/// An upgrade writes `session.v3.jsonl.zstd` and leaves the older log beside it.
+fn newest_generations(_: &Store, mut scan: Scan) -> Scan {
+    let generation = |path: &Path| -> Option<u32> {
+        path.file_name()?.to_str()?.strip_prefix("session.v")?.split('.').next()?.parse().ok()
+    };
+    scan.sources.sort_by_cached_key(|source| {
+        (source.path.parent().map(Path::to_owned), Reverse(generation(&source.path)))
+    });
+    scan.sources.dedup_by(|a, b| a.path.parent() == b.path.parent());
+    scan
+}
+
+fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    let folder = source.parent().and_then(Path::file_name).unwrap_or_default();
+    let mut log = Log { chat: Chat::new(&folder.to_string_lossy()), ..Log::default() };
+    jsonl::read(source, &mut log, reading)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Event<'a> {
+    r#type: Text<'a>,
+    seq: Integer,
+    time: Field<'a>,
+    data: Field<'a, Data<'a>>,
+    id: Text<'a>,
+    created_at: Field<'a>,
+    cwd: Text<'a>,
+    parent_session: Text<'a>,
+    origin: Text<'a>,
+    seed_length: Integer,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Data<'a> {
+    content: Field<'a, Block<'a>>,
+    source: Field<'a, Origin<'a>>,
+    message: Field<'a, Data<'a>>,
+    usage: Field<'a, Usage>,
+    call_id: Text<'a>,
+    name: Text<'a>,
+    arguments: Value,
+    title: Text<'a>,
+    summary: Field<'a, Block<'a>>,
+    chunk: Field<'a, Block<'a>>,
+    texts: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Block<'a> {
+    r#type: Text<'a>,
+    text: Text<'a>,
+    tool_call_id: Text<'a>,
+    content: Field<'a, Block<'a>>,
+    is_error: Flag,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Origin<'a> {
+    kind: Text<'a>,
+    model: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Usage {
+    input_tokens: Integer,
+    output_tokens: Integer,
+    cache_read_tokens: Integer,
+    cache_write_tokens: Integer,
+}
+
+#[derive(Default)]
+struct Log {
+    chat: Chat,
+    /// How many of the first events are copies of the parent's.
+    inherited: u64,
+    /// What has been streamed of a reply. It counts only if its step ends without a message.
+    streamed: String,
+    last_time: Option<Timestamp>,
+}
+
+impl Log {
+    fn take_header(&mut self, header: &Event, reading: &mut Reading) {
+        if let Some(id) = header.id.given() {
+            self.chat = Chat::new(id);
+        }
+        let is_subagent = &*header.origin == "subagent";
+        let relation = if is_subagent { Relation::Subagent } else { Relation::Fork };
+        let started = header.created_at.time(reading.environment);
+        let details = self.chat.details(reading);
+        details.cwd = header.cwd.owned();
+        details.started = started;
+        details.kind = is_subagent.then_some(Kind::Subagent);
+        details.parent = header.parent_session.owned().map(|id| Parent { id, relation });
+        self.inherited = header.seed_length.or_zero();
+    }
+}
+
+impl Format for Log {
+    type Record<'a> = Event<'a>;
+    type State = ();
+
+    fn take(&mut self, event: Event, reading: &mut Reading) -> serde_json::Result<()> {
+        if &*event.r#type == "session" && !self.chat.has_begun() {
+            self.take_header(&event, reading);
+        }
+        let is_own = event.seq.or_zero() >= self.inherited;
+        let Some(data) = event.data.object().filter(|_| is_own) else { return Ok(()) };
+        self.last_time = event.time.time(reading.environment).or(self.last_time);
+        let mut turn = self.chat.at(self.last_time, reading);
+        if matches!(&*event.r#type, "step/start" | "step/end" | "turn/end" | "user/message") {
+            turn.say(Role::Assistant, &mem::take(&mut self.streamed));
+        }
+        let message = data.message.object().unwrap_or(data);
+        match &*event.r#type {
+            "user/message" if message.source.object().is_some_and(|it| &*it.kind == "user") => {
+                turn.say(Role::User, &text(&message.content));
+            }
+            "assistant/message" => {
+                self.streamed.clear();
+                take_reply(message, &mut turn);
+            }
+            "assistant/chunk" => {
+                let delta = data.chunk.object().filter(|chunk| &*chunk.r#type == "text-delta");
+                self.streamed.extend(delta.map(|delta| &*delta.text));
+            }
+            "text-chunks" => {
+                self.streamed.extend(data.texts.items().iter().filter_map(Field::text))
+            }
+            "tool/call" => turn.call(&data.call_id, &data.name, &data.arguments),
+            "tool/result" => {
+                for result in message.content.items().iter().filter_map(Field::object) {
+                    let outcome = Outcome::text(&text(&result.content));
+                    turn.result(&result.tool_call_id, outcome.failed(Some(result.is_error.0)));
+                }
+            }
+            "session/title" => turn.details().offer_title(TitleRank::Given, &data.title),
+            "compaction/summary" => turn.say(Role::Summary, &text(&data.summary)),
+            _ => {}
+        }
+        if let Some(usage) = data.usage.object() {
+            turn.spend(Tokens {
+                input: usage.input_tokens.or_zero() + usage.cache_write_tokens.or_zero(),
+                output: usage.output_tokens.or_zero(),
+                cached: usage.cache_read_tokens.or_zero(),
+            });
+        }
+        Ok(())
+    }
+}
+
+/// Its calls are left out: each has an event of its own.
+fn take_reply(message: &Data, turn: &mut Turn) {
+    if let Some(source) = message.source.object() {
+        update(&mut turn.details().model, &source.model);
+    }
+    for block in message.content.items().iter().filter_map(Field::object) {
+        match &*block.r#type {
+            "text" => turn.say(Role::Assistant, &block.text),
+            "reasoning" => turn.say(Role::Reasoning, &block.text),
+            _ => {}
+        }
+    }
+}
+
+fn text(content: &Field<Block>) -> String {
+    let items = content.items().iter();
+    let texts = items.filter_map(|item| item.text().or_else(|| item.object()?.text.given()));
+    texts.collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,133 @@
+//! OpenClaw and QClaw: pi's entries, in a database for each of its agents or, earlier, in files.
+//!
+//! A conversation is known by a key such as `agent:main:main`. Each reset gives the key a new
+//! transcript, so a session is a key with the start of its transcript.
+
+mod database;
+mod files;
+mod markup;
+
+use std::fs;
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::pi::{Entry, Transcript};
+use crate::layout::{Layout, Place};
+use crate::{
+    Adapter, Deletion, Details, Environment, Kind, Launch, Parent, ReadError, Reading, Relation,
+    Scan, Store, Target, TitleRank,
+};
+
+const RESET: &str = ".jsonl.reset.";
+const FILES: &[&str] =
+    &["*/agent/openclaw-agent.sqlite", "*/sessions/*.jsonl", "*/sessions/*.jsonl.reset.*"];
+
+static LAYOUT: Layout = Layout {
+    refine: without_copies,
+    resume: Some("openclaw chat --session {id}"),
+    ..Layout::new(
+        &[Place {
+            variables: &[
+                "DEJA_OPENCLAW_ROOT",
+                "OPENCLAW_STATE_DIR/agents",
+                "OPENCLAW_HOME/.openclaw/agents",
+            ],
+            usual: &["~/.openclaw/agents", "~/.clawdbot/agents", "~/.kimi_openclaw/agents"],
+            files: FILES,
+        }],
+        read,
+    )
+};
+
+pub(super) static QCLAW: Layout = Layout {
+    refine: without_copies,
+    ..Layout::new(&[Place { variables: &[], usual: &["~/.qclaw/agents"], files: FILES }], read)
+};
+
+pub(super) struct OpenClaw;
+
+impl Adapter for OpenClaw {
+    fn stores(&self, environment: &Environment) -> Vec<Store> {
+        let mut stores = LAYOUT.stores(environment);
+        if stores.iter().any(|store| store.root == environment.home.join(".openclaw/agents")) {
+            let entries = fs::read_dir(&environment.home).into_iter().flatten().flatten();
+            let profiles =
+                entries.filter(|it| it.file_name().as_encoded_bytes().starts_with(b".openclaw-"));
+            stores.extend(profiles.map(|profile| Store::usual(profile.path().join("agents"))));
+        }
+        stores
+    }
+
+    fn scan(&self, store: &Store) -> Scan {
+        LAYOUT.scan(store)
+    }
+
+    fn read(&self, source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+        read(source, reading)
+    }
+
+    /// Only a key's current transcript reopens.
+    fn resume(&self, target: Target, environment: &Environment) -> Option<Launch> {
+        let is_current = target.id.contains(':') && !file_name(target.source).contains(RESET);
+        LAYOUT.resume(target, environment).filter(|_| is_current)
+    }
+
+    fn deletion(&self, _: Target, _: &Environment) -> Deletion {
+        Deletion::InAgent
+    }
+}
+
+fn without_copies(_: &Store, mut scan: Scan) -> Scan {
+    let is_copy = |name: &str| name.contains(".trajectory.") || name.contains(".checkpoint.");
+    scan.sources.retain(|source| !is_copy(file_name(&source.path)));
+    scan
+}
+
+fn file_name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    match source.extension().is_some_and(|extension| extension == "sqlite") {
+        true => database::read(source, reading),
+        false => files::read(source, reading),
+    }
+}
+
+/// The start of a transcript, from its first entry. It is the same after a move into the database.
+fn started(header: &str, environment: &Environment) -> Option<Timestamp> {
+    serde_json::from_str::<Entry>(header).ok()?.timestamp.time(environment)
+}
+
+/// What OpenClaw keeps about a session outside its transcript.
+#[derive(Clone, Default, Hash)]
+struct Listing {
+    key: String,
+    title: Option<String>,
+    channel: Option<String>,
+    archived: Option<bool>,
+    /// The id of the session that spawned it.
+    spawned_by: Option<String>,
+}
+
+impl Listing {
+    fn transcript(&self, id: &str, reading: &mut Reading) -> Transcript<'static> {
+        let mut transcript = Transcript::named(id, markup::spoken);
+        self.describe(transcript.chat().details(reading));
+        transcript
+    }
+
+    fn describe(&self, details: &mut Details) {
+        details.offer_title(TitleRank::Given, self.title.as_deref().unwrap_or_default());
+        details.channel.clone_from(&self.channel);
+        details.archived = self.archived;
+        details.parent =
+            self.spawned_by.clone().map(|id| Parent { id, relation: Relation::Subagent });
+        details.kind = match self.key.split(':').nth(2) {
+            Some("subagent") => Some(Kind::Subagent),
+            Some("cron" | "hook") => Some(Kind::Automation),
+            _ => self.spawned_by.as_ref().map(|_| Kind::Subagent),
+        };
+    }
+}

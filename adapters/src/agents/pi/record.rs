@@ -1,0 +1,118 @@
+//! The lines of a session file, with what the forks add to them.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::Tokens;
+use crate::formats::json::{Field, Flag, Integer, Text};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub(in crate::agents) struct Entry<'a> {
+    pub r#type: Text<'a>,
+    pub id: Text<'a>,
+    pub timestamp: Field<'a>,
+    pub cwd: Text<'a>,
+    /// A path, or in some forks an id.
+    pub parent_session: Text<'a>,
+    /// `parentSession` in version 1.
+    pub branched_from: Text<'a>,
+    /// How far below a session one of Prime's subagents is.
+    pub rlm_depth: Integer,
+    pub title: Text<'a>,
+    pub name: Text<'a>,
+    pub summary: Text<'a>,
+    pub message: Field<'a, AgentMessage<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub(in crate::agents) struct AgentMessage<'a> {
+    pub role: Text<'a>,
+    pub timestamp: Field<'a>,
+    pub summary: Text<'a>,
+    pub(super) content: Field<'a, Block<'a>>,
+    pub(super) synthetic: Flag,
+    pub(super) provider: Text<'a>,
+    pub(super) model: Text<'a>,
+    pub(super) usage: Field<'a, Usage>,
+    pub(super) tool_call_id: Text<'a>,
+    pub(super) tool_name: Text<'a>,
+    pub(super) is_error: Flag,
+    pub(super) details: Field<'a, ResultDetails<'a>>,
+    pub(super) command: Text<'a>,
+    pub(super) code: Text<'a>,
+    pub(super) output: Text<'a>,
+    pub(super) exit_code: Integer,
+}
+
+impl AgentMessage<'_> {
+    /// The text blocks, a line each.
+    pub(in crate::agents) fn text(&self) -> String {
+        let texts = self.content.items().iter().filter_map(|item| {
+            item.text().or_else(|| Some(&*item.object().filter(|it| &*it.r#type == "text")?.text))
+        });
+        texts.collect::<Vec<_>>().join("\n")
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(super) struct Block<'a> {
+    pub r#type: Text<'a>,
+    pub text: Text<'a>,
+    pub thinking: Text<'a>,
+    pub id: Text<'a>,
+    pub name: Text<'a>,
+    pub arguments: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Usage {
+    input: Integer,
+    output: Integer,
+    cache_read: Integer,
+    cache_write: Integer,
+}
+
+impl Usage {
+    pub(super) fn tokens(&self) -> Tokens {
+        Tokens {
+            input: self.input.or_zero() + self.cache_write.or_zero(),
+            output: self.output.or_zero(),
+            cached: self.cache_read.or_zero(),
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub(super) struct ResultDetails<'a> {
+    pub exit_code: Integer,
+    /// OpenClaw's: `running` for a command that went into the background.
+    pub status: Text<'a>,
+    /// omp's, for an edit of one file or of several.
+    pub path: Text<'a>,
+    pub diff: Text<'a>,
+    pub per_file_results: Field<'a, ResultDetails<'a>>,
+    /// Prime's: what a cell of code changed.
+    pub diffs: Field<'a, Replacement<'a>>,
+    /// Senpi's: what a cell of code called.
+    pub tool_calls: Field<'a, InnerCall<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub(super) struct Replacement<'a> {
+    pub path: Text<'a>,
+    pub old_str: Text<'a>,
+    pub new_str: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(super) struct InnerCall<'a> {
+    pub name: Text<'a>,
+    pub args: Value,
+}
