@@ -6,6 +6,7 @@ mod claude;
 mod claude_export;
 mod clawcode;
 mod codewhale;
+mod cline;
 mod codex;
 mod commandcode;
 mod copilot;
@@ -22,6 +23,7 @@ mod openclaw;
 mod pi;
 mod qwen;
 mod qwenpaw;
+mod opencode;
 
 use crate::Agent;
 use crate::Evidence::{OneReader, Readers, Source, Tested};
@@ -44,6 +46,13 @@ pub static AGENTS: &[Agent] = &[
     Agent::new("mcode", "MiniMax Code", OneReader, &mcode::MCODE),
     Agent::new("deepseek", "DeepSeek Harness", Readers, &deepseek::DEEPSEEK),
     // OpenCode, Cline and their forks
+    Agent::new("opencode", "OpenCode", Tested, &opencode::OPENCODE),
+    Agent::new("kilo", "Kilo Code", Tested, &opencode::KILO),
+    Agent::new("cline", "Cline", Tested, &cline::CLINE),
+    Agent::new("roo", "Roo Code", Source, &cline::ROO),
+    Agent::new("zcode", "ZCode", Readers, &opencode::ZCODE),
+    Agent::new("mimo", "MiMo Code", Readers, &opencode::MIMO),
+    Agent::new("icodemate", "ICodeMate", OneReader, &opencode::ICODEMATE),
     // Gemini, Kimi, Copilot, and forks of Claude Code and Codex
     Agent::new("gemini", "Gemini CLI", Tested, &gemini::GEMINI),
     Agent::new("qwen", "Qwen Code", Tested, &qwen::QWEN),

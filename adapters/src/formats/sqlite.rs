@@ -57,6 +57,11 @@ impl<'a> Database<'a> {
         Ok(Self { path: path.canonicalize()?, scratch: &environment.scratch, opened: None })
     }
 
+    /// Whether reading it starts with a copy of the whole file, which one look-up is not worth.
+    pub(crate) fn needs_copy(&self) -> bool {
+        Access::choose(&self.path, &Files::of(&self.path)).is_ok_and(|it| it == Access::Copy)
+    }
+
     /// Runs `query` on one consistent state of the database, again if a writer got in the way.
     /// Keep it short: without a log, the agent cannot commit meanwhile.
     pub(crate) fn read<T>(

@@ -37,9 +37,11 @@ const EDITORS: &[&str] = &[
     "createnewfile",
     "edit",
     "editfile",
+    "editor",
     "fileeditor",
     "filewrite",
     "fswrite",
+    "insertcontent",
     "multiedit",
     "patch",
     "replace",
@@ -59,8 +61,16 @@ const EDITORS: &[&str] = &[
 
 /// Names of arguments and of fields in results.
 const COMMAND: &[&str] = &["command", "cmd", "script", "CommandLine"];
-const PATH: &[&str] =
-    &["file_path", "filePath", "filepath", "path", "file", "target_file", "TargetFile"];
+const PATH: &[&str] = &[
+    "file_path",
+    "filePath",
+    "filepath",
+    "path",
+    "file",
+    "target_file",
+    "TargetFile",
+    "absolutePath",
+];
 const CONTENT: &[&str] =
     &["content", "contents", "file_text", "file_content", "text", "CodeContent"];
 const OLD: &[&str] =

@@ -1,0 +1,58 @@
+//! Cline, whose history is in [`sessions`] since its CLI 3 and in [`tasks`] before that and in
+//! editors, and Roo Code, a fork of its editor extension.
+
+mod sessions;
+pub(super) mod tasks;
+mod transcript;
+mod xml;
+
+use self::tasks::WithTasks;
+use crate::layout::{Layout, Place};
+
+pub(super) static CLINE: WithTasks = WithTasks {
+    current: &Layout {
+        refine: sessions::with_manifests,
+        resume: Some("cline --id {id}"),
+        ..Layout::new(
+            &[Place {
+                variables: &[
+                    "DEJA_CLINE_ROOT",
+                    "CLINE_SESSION_DATA_DIR",
+                    "CLINE_DATA_DIR/sessions",
+                    "CLINE_DIR/data/sessions",
+                ],
+                usual: &["~/.cline/data/sessions"],
+                files: &["*/*.messages.json"],
+            }],
+            sessions::read,
+        )
+    },
+    tasks: Layout {
+        resume: Some("cline --taskId {id}"),
+        ..tasks::layout(&[
+            Place {
+                variables: &[
+                    "DEJA_CLINE_ROOTS/tasks",
+                    "CLINE_DATA_DIR/tasks",
+                    "CLINE_DIR/data/tasks",
+                ],
+                usual: &["~/.cline/data/tasks"],
+                files: tasks::FILES,
+            },
+            Place {
+                variables: &["DEJA_CLINE_ROOTS/tasks"],
+                usual: &["<editors>/globalStorage/saoudrizwan.claude-dev/tasks"],
+                files: tasks::FILES,
+            },
+        ])
+    },
+};
+
+pub(super) static ROO: Layout = tasks::layout(&[
+    Place {
+        variables: &["DEJA_ROO_ROOTS/tasks"],
+        usual: &["<editors>/globalStorage/rooveterinaryinc.roo-cline/tasks"],
+        files: tasks::FILES,
+    },
+    Place { variables: &["DEJA_ROO_CLI_ROOT/tasks"], usual: &[], files: tasks::FILES },
+]);

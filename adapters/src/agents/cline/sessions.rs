@@ -1,0 +1,184 @@
+//! A folder for each session: the manifest `<id>.json`, the transcript `<id>.messages.json`, and one
+//! more transcript for each subagent. All are rewritten whole.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::tasks::id as folder_name;
+use crate::formats::chat::{Chat, Turn};
+use crate::formats::json::{self, Field, Integer, Text};
+use crate::formats::lazy_session::update;
+use crate::formats::tags;
+use crate::formats::tools::{Outcome, exit_code_in};
+use crate::{Kind, Parent, ReadError, Reading, Relation, Role, Scan, Store, TitleRank, Tokens};
+
+const RUN_COMMANDS: &str = "run_commands";
+const INJECTED: [&str; 3] = ["environment_details", "mode_notice", "system-reminder"];
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Manifest<'a> {
+    cwd: Text<'a>,
+    model: Text<'a>,
+    prompt: Text<'a>,
+    started_at: Field<'a>,
+    metadata: Field<'a, Metadata<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Metadata<'a> {
+    title: Text<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound = "'de: 'a")]
+struct Transcript<'a> {
+    messages: Vec<Field<'a, Entry<'a>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Entry<'a> {
+    role: Text<'a>,
+    content: Field<'a, Block<'a>>,
+    ts: Field<'a>,
+    model_info: Field<'a, Model<'a>>,
+    metrics: Field<'a, Metrics>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Model<'a> {
+    id: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Metrics {
+    input_tokens: Integer,
+    output_tokens: Integer,
+    cache_read_tokens: Integer,
+}
+
+/// Anthropic's blocks, but a result is a list of reports and not of texts.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Block<'a> {
+    r#type: Text<'a>,
+    text: Text<'a>,
+    thinking: Text<'a>,
+    id: Text<'a>,
+    name: Text<'a>,
+    input: Value,
+    tool_use_id: Text<'a>,
+    content: Value,
+}
+
+pub(super) fn with_manifests(_: &Store, mut scan: Scan) -> Scan {
+    for source in &mut scan.sources {
+        source.add_companion(&manifest_path(&source.path));
+    }
+    scan
+}
+
+fn manifest_path(transcript: &Path) -> PathBuf {
+    transcript.with_file_name(format!("{}.json", folder_name(transcript)))
+}
+
+pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    let transcript = json::read_document(source)?;
+    let transcript: Transcript = serde_json::from_str(&transcript)?;
+    let manifest = json::read_document(&manifest_path(source)).unwrap_or_default();
+    let manifest: Manifest = serde_json::from_str(&manifest).unwrap_or_default();
+    let environment = reading.environment;
+
+    let lead = folder_name(source);
+    let name = source.file_name().unwrap_or_default().to_string_lossy();
+    let subagent = Some(name.trim_end_matches(".messages.json")).filter(|name| *name != lead);
+    let mut chat = Chat::new(&subagent.map_or(lead.to_string(), |name| format!("{lead}__{name}")));
+    let details = chat.details(reading);
+    details.cwd = manifest.cwd.owned();
+    details.model = manifest.model.owned();
+    if subagent.is_some() {
+        details.kind = Some(Kind::Subagent);
+        details.parent = Some(Parent { id: lead.to_string(), relation: Relation::Subagent });
+    } else {
+        details.started = manifest.started_at.time(environment);
+        let title = manifest.metadata.object().map_or("", |metadata| &metadata.title);
+        if title != &*manifest.prompt {
+            details.offer_title(TitleRank::Given, typed(title));
+        }
+    }
+    for entry in transcript.messages.iter().filter_map(Field::object) {
+        entry.write(&mut chat.at(entry.ts.time(environment), reading));
+    }
+    Ok(())
+}
+
+impl Entry<'_> {
+    fn write(&self, turn: &mut Turn) {
+        let say = |turn: &mut Turn, text: &str| match &*self.role {
+            "user" => turn.say(Role::User, typed(text)),
+            "assistant" => turn.say(Role::Assistant, text),
+            _ => {}
+        };
+        say(turn, self.content.text().unwrap_or_default());
+        for block in self.content.items().iter().filter_map(Field::object) {
+            match &*block.r#type {
+                "text" => say(turn, &block.text),
+                "thinking" => turn.say(Role::Reasoning, &block.thinking),
+                "tool_use" => block.write_call(turn),
+                "tool_result" => block.write_results(turn),
+                _ => {}
+            }
+        }
+        update(&mut turn.details().model, self.model_info.object().map_or("", |model| &model.id));
+        if let Some(metrics) = self.metrics.object() {
+            let cached = metrics.cache_read_tokens.or_zero();
+            let input = metrics.input_tokens.or_zero().saturating_sub(cached);
+            turn.spend(Tokens { input, output: metrics.output_tokens.or_zero(), cached });
+        }
+    }
+}
+
+/// One call can run several commands, and its result then has a report for each.
+impl Block<'_> {
+    fn write_call(&self, turn: &mut Turn) {
+        if &*self.name != RUN_COMMANDS {
+            return turn.call(&self.id, &self.name, &self.input);
+        }
+        let commands = self.input.get("commands").unwrap_or(&self.input);
+        for (index, command) in items(commands).iter().enumerate() {
+            turn.call(&format!("{}/{index}", &*self.id), "shell", command);
+        }
+    }
+
+    fn write_results(&self, turn: &mut Turn) {
+        let decoded = self.content.as_str().and_then(|text| serde_json::from_str(text).ok());
+        let reports = decoded.as_ref().filter(|it: &&Value| it.is_array() || it.is_object());
+        for (index, report) in items(reports.unwrap_or(&self.content)).iter().enumerate() {
+            let outcome = Outcome::value(report).exit_code(match report["success"].as_bool() {
+                Some(true) => Some(0),
+                _ => report["error"].as_str().and_then(exit_code_in),
+            });
+            turn.result(&format!("{}/{index}", &*self.tool_use_id), outcome);
+        }
+    }
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+/// The words inside `<user_input mode="act">`.
+fn typed(text: &str) -> &str {
+    let text = tags::without_outer(text, &INJECTED);
+    let wrapped = || {
+        let (_, inside) = text.trim_start().strip_prefix("<user_input")?.split_once('>')?;
+        Some(tags::without_outer(inside.rsplit_once("</user_input>")?.0, &INJECTED))
+    };
+    wrapped().unwrap_or(text)
+}

@@ -1,0 +1,165 @@
+//! A folder for each task, with two views of it that are rewritten whole: what the model saw, and
+//! what the user saw. The first is read, and the second fills its gaps.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::transcript::Transcript;
+use crate::formats::chat::Chat;
+use crate::formats::json::{self, Field, Text};
+use crate::layout::{Layout, Place, Removal};
+use crate::{
+    Adapter, Deletion, Environment, Kind, Launch, Parent, ReadError, Reading, Relation, Scan,
+    Store, Target,
+};
+
+const MODEL_VIEW: &str = "api_conversation_history.json";
+const USER_VIEW: &str = "ui_messages.json";
+const SUMMARY: &str = "history_item.json";
+
+pub(in crate::agents) const FILES: &[&str] =
+    &["*/api_conversation_history.json", "*/ui_messages.json"];
+
+/// For places whose root is a `tasks` folder.
+pub(in crate::agents) const fn layout(places: &'static [Place]) -> Layout {
+    Layout { refine: one_source_each, delete: Removal::Folder, ..Layout::new(places, read) }
+}
+
+fn one_source_each(_: &Store, mut scan: Scan) -> Scan {
+    // The sources are sorted, so the model's view comes first.
+    scan.sources.dedup_by(|view, first| {
+        let is_same_task = view.path.parent() == first.path.parent();
+        if is_same_task {
+            first.absorb(view);
+        }
+        is_same_task
+    });
+    for source in &mut scan.sources {
+        source.add_companion(&source.path.with_file_name(SUMMARY));
+    }
+    scan
+}
+
+/// The name of the folder that a file lies in.
+pub(in crate::agents) fn id(source: &Path) -> Cow<'_, str> {
+    source.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy()
+}
+
+pub(in crate::agents) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    let environment = reading.environment;
+    let beside = |name| json::read_document(&source.with_file_name(name)).unwrap_or_default();
+    let document = json::read_document(source)?;
+    let transcript = if source.ends_with(USER_VIEW) {
+        Transcript::of_user(&document, environment)?
+    } else {
+        let shown = Transcript::of_user(&beside(USER_VIEW), environment).unwrap_or_default();
+        Transcript::of_model(&document, environment)?.completed_by(shown)
+    };
+
+    let id = id(source);
+    let mut chat = Chat::new(&id);
+    let details = chat.details(reading);
+    let summary = beside(SUMMARY);
+    let summary: Summary = serde_json::from_str(&summary).unwrap_or_default();
+    details.cwd =
+        summary.workspace.owned().or(transcript.cwd.clone()).or_else(|| listed_cwd(source, &id));
+    details.model = transcript.model.clone().or_else(|| last_model(&beside("task_metadata.json")));
+    details.tokens = transcript.tokens;
+    if let Some(id) = summary.parent_task_id.owned() {
+        details.kind = Some(Kind::Subagent);
+        details.parent = Some(Parent { id, relation: Relation::Subagent });
+    }
+    transcript.write(&mut chat, reading);
+    Ok(())
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Summary<'a> {
+    id: Text<'a>,
+    #[serde(alias = "cwdOnTaskInitialization")]
+    workspace: Text<'a>,
+    parent_task_id: Text<'a>,
+}
+
+/// A last resort, since these lists hold every task.
+fn listed_cwd(source: &Path, id: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    #[serde(bound = "'de: 'a")]
+    struct Index<'a> {
+        entries: Vec<Summary<'a>>,
+    }
+
+    let tasks = source.ancestors().nth(2)?;
+    let lists = [tasks.with_file_name("state").join("taskHistory.json"), tasks.join("_index.json")];
+    lists.iter().find_map(|path| {
+        let list = json::read_document(path).ok()?;
+        let summaries = serde_json::from_str(&list).map(|index: Index| index.entries);
+        let summaries = summaries.or_else(|_| serde_json::from_str(&list)).ok()?;
+        summaries.iter().find(|summary| &*summary.id == id)?.workspace.owned()
+    })
+}
+
+fn last_model(metadata: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    #[serde(bound = "'de: 'a")]
+    struct Metadata<'a> {
+        model_usage: Field<'a, Usage>,
+    }
+
+    #[derive(Deserialize)]
+    struct Usage {
+        model_id: String,
+    }
+
+    let metadata: Metadata = serde_json::from_str(metadata).ok()?;
+    Some(metadata.model_usage.items().last()?.object()?.model_id.clone())
+}
+
+/// An agent that has task folders besides its current format.
+pub(in crate::agents) struct WithTasks {
+    pub current: &'static dyn Adapter,
+    pub tasks: Layout,
+}
+
+impl WithTasks {
+    fn adapter(&self, source: &Path) -> &dyn Adapter {
+        let is_task = source.ends_with(MODEL_VIEW) || source.ends_with(USER_VIEW);
+        if is_task { &self.tasks } else { self.current }
+    }
+}
+
+impl Adapter for WithTasks {
+    fn stores(&self, environment: &Environment) -> Vec<Store> {
+        let mut stores =
+            [self.current.stores(environment), self.tasks.stores(environment)].concat();
+        let mut roots = HashSet::new();
+        stores.retain(|store| roots.insert(store.root.clone()));
+        stores
+    }
+
+    fn scan(&self, store: &Store) -> Scan {
+        match store.files {
+            FILES => self.tasks.scan(store),
+            // A folder from the settings may be of either kind.
+            [] if store.root.is_dir() => self.current.scan(store).and(self.tasks.scan(store)),
+            _ => self.current.scan(store),
+        }
+    }
+
+    fn read(&self, source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+        self.adapter(source).read(source, reading)
+    }
+
+    fn resume(&self, target: Target, environment: &Environment) -> Option<Launch> {
+        let is_in_editor = target.store.iter().any(|folder| folder == "globalStorage");
+        self.adapter(target.source).resume(target, environment).filter(|_| !is_in_editor)
+    }
+
+    fn deletion(&self, target: Target, environment: &Environment) -> Deletion {
+        self.adapter(target.source).deletion(target, environment)
+    }
+}
