@@ -44,6 +44,8 @@ pub(crate) enum Removal {
     File,
     /// So is the folder that it lies in.
     Folder,
+    /// The source is text, and holds other sessions too.
+    Edit,
     InAgent,
 }
 
@@ -160,6 +162,7 @@ impl Adapter for Layout {
             }
             Removal::File => Deletion::RemoveSource,
             Removal::Folder => Deletion::RemoveFolder,
+            Removal::Edit => Deletion::EditSource,
             Removal::InAgent => Deletion::InAgent,
         }
     }

@@ -2,6 +2,7 @@
 
 mod amp;
 mod chatgpt_export;
+mod aider;
 mod claude;
 mod claude_export;
 mod clawcode;
@@ -14,7 +15,13 @@ mod cortex;
 mod deepseek;
 mod deja_vu;
 mod droid;
+mod continue_dev;
+mod copilot;
+mod crush;
+mod deja_vu;
+mod forge;
 mod gemini;
+mod goose;
 mod hermes;
 mod jcode;
 mod kimi;
@@ -24,6 +31,12 @@ mod pi;
 mod qwen;
 mod qwenpaw;
 mod opencode;
+mod llm;
+mod omnigent;
+mod piebald;
+mod qwen;
+mod shelley;
+mod warp;
 
 use crate::Agent;
 use crate::Evidence::{OneReader, Readers, Source, Tested};
@@ -61,6 +74,16 @@ pub static AGENTS: &[Agent] = &[
     Agent::new("kimi-work", "Kimi Work", OneReader, &kimi::KIMI_WORK),
     Agent::new("copilot", "GitHub Copilot CLI", Tested, &copilot::COPILOT),
     // Agents with a database or a log of their own
+    Agent::new("goose", "Goose", Tested, &goose::GOOSE),
+    Agent::new("crush", "Crush", Tested, &crush::Crush),
+    Agent::new("aider", "aider", Tested, &aider::AIDER),
+    Agent::new("continue", "Continue", Tested, &continue_dev::CONTINUE),
+    Agent::new("llm", "llm", Tested, &llm::LLM),
+    Agent::new("forge", "ForgeCode", Source, &forge::FORGE),
+    Agent::new("shelley", "Shelley", Source, &shelley::SHELLEY),
+    Agent::new("omnigent", "Omnigent", Readers, &omnigent::OMNIGENT),
+    Agent::new("piebald", "Piebald", OneReader, &piebald::PIEBALD),
+    Agent::new("warp", "Warp (prompts only)", OneReader, &warp::WARP),
     // Agents that store OpenAI's chat messages
     // Editors
     // Agents that store Anthropic's blocks, and data exports

@@ -12,6 +12,7 @@ pub(crate) mod lazy_session;
 pub(crate) mod openai;
 pub(crate) mod postgres;
 pub(crate) mod recent;
+pub(crate) mod records;
 pub(crate) mod sqlite;
 pub(crate) mod tags;
 pub(crate) mod time;

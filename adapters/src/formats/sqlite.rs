@@ -275,7 +275,7 @@ impl Table {
 
 /// The first `N` values of a row, to be taken apart with a pattern.
 pub(crate) fn cells<'a, const N: usize>(row: &'a Row) -> [Cell<'a>; N] {
-    array::from_fn(|index| Cell(row.get_ref(index).unwrap_or(ValueRef::Null)))
+    array::from_fn(|index| Cell::at(row, index))
 }
 
 /// A value of any type: SQLite does not hold a column to the one it was declared with.
@@ -283,6 +283,10 @@ pub(crate) fn cells<'a, const N: usize>(row: &'a Row) -> [Cell<'a>; N] {
 pub(crate) struct Cell<'a>(ValueRef<'a>);
 
 impl<'a> Cell<'a> {
+    pub(super) fn at(row: &'a Row, index: usize) -> Self {
+        Self(row.get_ref(index).unwrap_or(ValueRef::Null))
+    }
+
     pub(crate) fn of_text(text: Option<&'a str>) -> Self {
         Self(text.map_or(ValueRef::Null, ValueRef::from))
     }

@@ -9,6 +9,7 @@ use crate::{Message, Role};
 /// Tool names, in lower case, without punctuation or a prefix such as `developer__`.
 const SHELLS: &[&str] = &[
     "bash",
+    "builtinrunterminalcommand",
     "exec",
     "execcommand",
     "execute",
@@ -32,10 +33,12 @@ const SHELLS: &[&str] = &[
 const EDITORS: &[&str] = &[
     "applydiff",
     "applypatch",
+    "builtincreatenewfile",
     "create",
     "createfile",
     "createnewfile",
     "edit",
+    "editexistingfile",
     "editfile",
     "editor",
     "fileeditor",
@@ -49,6 +52,7 @@ const EDITORS: &[&str] = &[
     "replacestringinfile",
     "savefile",
     "searchreplace",
+    "singlefindandreplace",
     "strreplace",
     "strreplacebasededittool",
     "strreplaceeditor",
@@ -77,8 +81,8 @@ const OLD: &[&str] =
     &["old_string", "oldString", "old_str", "oldStr", "old_text", "oldText", "old", "before"];
 const NEW: &[&str] =
     &["new_string", "newString", "new_str", "newStr", "new_text", "newText", "new", "after"];
-const EDITS: &[&str] = &["edits", "edit", "replacements"];
-const PATCH: &[&str] = &["patch", "patchText", "input", "diff"];
+const EDITS: &[&str] = &["edits", "edit", "replacements", "patches"];
+const PATCH: &[&str] = &["patch", "patchText", "input", "diff", "changes"];
 const OUTPUT: &[&str] = &["output", "stdout", "stderr", "text", "content", "result", "error"];
 const EXIT_CODE: &[&str] = &["exit_code", "exitCode", "returncode", "return_code"];
 

@@ -1,0 +1,219 @@
+//! aider: one Markdown file in each project, to which every launch appends a heading. `#### ` starts
+//! what the user typed and `> ` what aider printed; the rest is the model's.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
+
+use crate::formats::chat::{Chat, Turn};
+use crate::formats::{diff, json, sqlite, time};
+use crate::layout::{Layout, Place, Removal};
+use crate::{Message, ReadError, Reading, Role, dated_id, own_id};
+
+pub(super) static AIDER: Layout = Layout {
+    resume: Some("aider --restore-chat-history"),
+    delete: Removal::Edit,
+    ..Layout::new(
+        &[
+            Place {
+                variables: &[],
+                usual: &["<projects>/.aider.chat.history.md", "~/.aider.chat.history.md"],
+                files: &[],
+            },
+            Place { variables: &["AIDER_CHAT_HISTORY_FILE"], usual: &[], files: &[] },
+            Place {
+                variables: &["DEJA_AIDER_ROOTS"],
+                usual: &[],
+                files: &[
+                    ".aider.chat.history.md",
+                    "*/.aider.chat.history.md",
+                    "*/*/.aider.chat.history.md",
+                ],
+            },
+        ],
+        read,
+    )
+};
+
+const HEADING: &str = "\n# aider chat started at ";
+/// Ends aider's own lines, which tells them from a heading or a quotation in an answer.
+const LINE_BREAK: &str = "  ";
+
+fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    let too_large = || ReadError::Format("too large, or not a regular file".to_owned());
+    let bytes = json::read_file(source)?.ok_or_else(too_large)?;
+    let history = format!("\n{}", String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'));
+    let mut ids = Ids::new(source, reading.earlier.marks.keys());
+    let launches = history.split(HEADING).skip(1).zip(1..).map(|(launch, ordinal)| {
+        let (started, log) = launch.split_once('\n').unwrap_or((launch, ""));
+        (ids.assign(ordinal, started.trim()), log.trim_end(), (started, log))
+    });
+    sqlite::read_changed(launches, reading, |id, (started, log), reading| {
+        let started = time::from_text(started, reading.environment);
+        let mut chat = Chat::new(id);
+        let mut turn = chat.at(started, reading);
+        turn.details().cwd = source.parent().map(|it| it.to_string_lossy().into_owned());
+        write(&passages(log), &mut turn);
+        Ok(())
+    })
+}
+
+/// Sessions have no ids, so they get deja-vu's, to which its tombstones apply: a hash of the path
+/// and an ordinal. The date keeps an ordinal from passing to another session when the file is begun
+/// anew, and a session that is known keeps its ordinal when earlier ones are cut out.
+struct Ids<'a> {
+    file: String,
+    unclaimed_by_date: HashMap<&'a str, BTreeSet<&'a str>>,
+}
+
+impl<'a> Ids<'a> {
+    fn new(source: &Path, known: impl Iterator<Item = &'a String>) -> Self {
+        let hash = digest(&SHA1_FOR_LEGACY_USE_ONLY, source.as_os_str().as_encoded_bytes());
+        let file = hash.as_ref()[..6].iter().map(|byte| format!("{byte:02x}")).collect();
+        let mut unclaimed_by_date = HashMap::<_, BTreeSet<_>>::new();
+        for id in known {
+            unclaimed_by_date.entry(date_of(id)).or_default().insert(id.as_str());
+        }
+        Self { file, unclaimed_by_date }
+    }
+
+    fn assign(&mut self, ordinal: usize, started: &str) -> String {
+        // As if in UTC, so that an id does not depend on the reader's time zone.
+        let started = started.parse::<DateTime>().and_then(|it| TimeZone::UTC.to_timestamp(it));
+        let id = dated_id(&format!("aider-{}-{ordinal}", self.file), started.ok());
+        let known = self.unclaimed_by_date.get_mut(date_of(&id));
+        let known = known.and_then(|known| known.take(id.as_str()).or_else(|| known.pop_first()));
+        known.map_or(id, str::to_owned)
+    }
+}
+
+fn date_of(id: &str) -> &str {
+    &id[own_id(id).len()..]
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Author {
+    User,
+    Aider,
+    Model,
+}
+
+/// Each prompt, notice and answer, without its markers.
+fn passages(log: &str) -> Vec<(Author, String)> {
+    // An editor may have trimmed the file's lines.
+    let has_breaks = log.lines().any(|line| line.ends_with(LINE_BREAK));
+    let mut passages: Vec<(Author, String)> = Vec::new();
+    let (mut previous, mut in_notice) = (Author::Model, false);
+    for line in log.lines() {
+        let is_marked = !has_breaks || line.ends_with(LINE_BREAK);
+        // An answer starts after a blank line. A long notice is marked only at its two ends.
+        let may_be_notice = is_marked || previous != Author::Model;
+        let (author, text) = match (line.strip_prefix("####"), line.strip_prefix('>')) {
+            (Some(typed), _) if is_marked && !typed.starts_with('#') => (Author::User, typed),
+            _ if in_notice => (Author::Aider, ""),
+            (_, Some(notice)) if may_be_notice => (Author::Aider, notice),
+            _ => (Author::Model, line),
+        };
+        let text = match author {
+            Author::Model => text,
+            _ => text.strip_prefix(' ').unwrap_or(text).trim_end(),
+        };
+        match passages.last_mut() {
+            Some((last, passage)) if *last == author && author != Author::Aider => {
+                passage.extend(["\n", text]);
+            }
+            _ => passages.push((author, text.to_owned())),
+        }
+        (previous, in_notice) = (author, author == Author::Aider && !is_marked);
+    }
+    passages.retain(|(_, text)| !text.trim().is_empty());
+    passages
+}
+
+fn write(passages: &[(Author, String)], turn: &mut Turn) {
+    let (mut unanswered, mut diffs) = ("", HashMap::new());
+    let mut in_banner = true;
+    for (author, text) in passages {
+        let text = text.trim();
+        let (first_word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+        in_banner &= *author != Author::User;
+        match (author, first_word) {
+            (Author::Model, _) if in_banner => {}
+            (Author::Model, _) => {
+                turn.say(Role::Assistant, text);
+                (unanswered, diffs) = ("", proposed_diffs(text));
+            }
+            (Author::User, "/run" | "/test") | (Author::Aider, "Running") => {
+                turn.command(rest, "", None);
+            }
+            (Author::User, "/git") => turn.command(&text[1..], "", None),
+            (Author::User, _) if text.starts_with('!') => turn.command(text[1..].trim(), "", None),
+            (Author::User, "/ask" | "/code" | "/architect") => {
+                turn.say(Role::User, rest);
+                // aider logs it again, without the command.
+                unanswered = rest.trim();
+            }
+            (Author::User, _)
+                if is_slash_command(first_word) || [unanswered, "<blank>"].contains(&text) => {}
+            (Author::User, _) => turn.say(Role::User, text),
+            (Author::Aider, _) => {
+                let after = |prefix| text.strip_prefix(prefix);
+                if let Some(path) = after("Applied edit to ") {
+                    let hunks = diffs.remove(path).unwrap_or_default();
+                    turn.push(Message::edit(path, hunks.join("\n@@\n")));
+                } else if let Some(model) =
+                    ["Model: ", "Main model: ", "Models: "].into_iter().find_map(after)
+                {
+                    turn.details().model = model.split([' ', ',']).next().map(str::to_owned);
+                }
+            }
+        }
+    }
+}
+
+fn is_slash_command(word: &str) -> bool {
+    word.strip_prefix('/').is_some_and(|name| !name.contains(['/', '.']))
+}
+
+/// The search and replace blocks of an answer, by the file named above each.
+fn proposed_diffs(answer: &str) -> HashMap<&str, Vec<String>> {
+    let mut diffs = HashMap::<_, Vec<_>>::new();
+    let (mut lines, mut path) = (answer.lines(), "");
+    while let Some(line) = lines.next() {
+        if line.starts_with("<<<<<<< ") {
+            let mut until = |marker| {
+                lines
+                    .by_ref()
+                    .take_while(|it| !it.starts_with(marker))
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            };
+            let (old, new) = (until("======="), until(">>>>>>> "));
+            diffs.entry(path).or_default().push(diff::replaced(&old, &new));
+        } else if !line.starts_with("```") && !line.trim().is_empty() {
+            path = line.trim_matches([' ', '`', '*', ':']);
+        }
+    }
+    diffs
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MONDAY: &str = "2026-03-02 09:00:00";
+    const TUESDAY: &str = "2026-03-03 09:00:00";
+
+    #[test]
+    fn an_id_stays_with_its_session_when_earlier_ones_are_cut_out() {
+        let source = Path::new("abc");
+        let mut ids = Ids::new(source, [].iter());
+        let known = [ids.assign(1, MONDAY), ids.assign(2, TUESDAY)];
+        assert_eq!(own_id(&known[1]), "aider-a9993e364706-2");
+        assert_eq!(Ids::new(source, known.iter()).assign(1, TUESDAY), known[1]);
+        assert!(!known.contains(&Ids::new(source, known.iter()).assign(1, "2026-03-04 09:00:00")));
+    }
+}

@@ -1,0 +1,182 @@
+//! Crush: a `.crush/crush.db` in each project, and a global `projects.json` that lists them.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::formats::chat::{Chat, Turn};
+use crate::formats::json::{self, Field, Flag, Integer, Text};
+use crate::formats::records::{self, Record, extents};
+use crate::formats::sqlite::{self, Database};
+use crate::formats::tags;
+use crate::formats::tools::Outcome;
+use crate::{
+    Adapter, Deletion, Environment, Kind, Launch, Parent, ReadError, Reading, Relation, Role, Scan,
+    Store, Target, TitleRank,
+};
+
+const DATA_FOLDER: &str = ".crush";
+const RESTART_NOTICE: &str = "The previous session was interrupted because it got too long";
+
+pub(super) struct Crush;
+
+impl Adapter for Crush {
+    fn stores(&self, environment: &Environment) -> Vec<Store> {
+        let listed = listed_projects(environment).into_iter().map(|project| project.data_dir);
+        let mut roots: Vec<_> = listed.filter(|root| root.is_absolute()).collect();
+        roots.extend(environment.projects.iter().map(|project| project.join(DATA_FOLDER)));
+        roots.sort_unstable();
+        roots.dedup();
+        roots.into_iter().map(Store::usual).collect()
+    }
+
+    fn scan(&self, store: &Store) -> Scan {
+        let root = &store.root;
+        sqlite::with_logs(Scan::file(if root.is_file() {
+            root.clone()
+        } else {
+            root.join("crush.db")
+        }))
+    }
+
+    fn read(&self, source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+        let mut database = Database::open(source, reading.environment)?;
+        let sessions = database.require("sessions", &["id"])?;
+        let messages =
+            database.require("messages", &["session_id", "role", "parts", "created_at"])?;
+        let list = format!(
+            "SELECT id, {}, extent FROM sessions JOIN {} ON owner = id WHERE id NOT LIKE 'title-%'",
+            sessions.columns("title, parent_session_id, updated_at"),
+            extents("messages", "session_id", "parts"),
+        );
+        let transcript = format!(
+            "SELECT role, parts, created_at, {} FROM messages \
+             WHERE session_id = ? ORDER BY created_at, rowid",
+            messages.columns("model, is_summary_message")
+        );
+        let cwd = project_of(source, reading.environment);
+        let sessions = database.records(&list, &[])?;
+        records::read_chats(&sessions, Record::id, reading, |session, chat, reading| {
+            let [id, title, parent] = session.texts();
+            let details = chat.details(reading);
+            details.offer_title(TitleRank::Generated, title);
+            details.cwd = cwd.as_ref().map(|cwd| cwd.to_string_lossy().into_owned());
+            if !parent.is_empty() {
+                details.kind = Some(Kind::Subagent);
+                details.parent =
+                    Some(Parent { id: parent.to_owned(), relation: Relation::Subagent });
+            }
+            write_rows(&database.records(&transcript, &[id])?, chat, reading);
+            Ok(())
+        })
+    }
+
+    fn resume(&self, target: Target, _: &Environment) -> Option<Launch> {
+        let mut launch = Launch::new(["crush", "--session", target.id]);
+        if let Some(moved) = target.source.parent().filter(|it| !it.ends_with(DATA_FOLDER)) {
+            launch.argv.extend(["--data-dir".to_owned(), moved.to_string_lossy().into_owned()]);
+        }
+        Some(launch)
+    }
+
+    fn deletion(&self, _: Target, _: &Environment) -> Deletion {
+        Deletion::InAgent
+    }
+}
+
+#[derive(Deserialize)]
+struct ProjectList {
+    projects: Vec<Project>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Project {
+    path: PathBuf,
+    data_dir: PathBuf,
+}
+
+fn listed_projects(environment: &Environment) -> Vec<Project> {
+    let named = ["DEJA_CRUSH_ROOT", "CRUSH_GLOBAL_DATA"]
+        .into_iter()
+        .find_map(|name| environment.path_variable(name));
+    let usual = || ["<xdg-data>/crush", "<localappdata>/crush"].map(|it| environment.folders(it));
+    let list = |folder: PathBuf| {
+        let document = json::read_document(&folder.join("projects.json")).ok()?;
+        serde_json::from_str::<ProjectList>(&document).ok()
+    };
+    let folders = named.map_or_else(|| usual().concat(), |folder| vec![folder]);
+    folders.into_iter().filter_map(list).flat_map(|list| list.projects).collect()
+}
+
+/// The database does not name its project.
+fn project_of(database: &Path, environment: &Environment) -> Option<PathBuf> {
+    let folder = database.parent()?;
+    if folder.ends_with(DATA_FOLDER) {
+        return folder.parent().map(Path::to_owned);
+    }
+    listed_projects(environment).into_iter().find(|it| it.data_dir == folder).map(|it| it.path)
+}
+
+fn write_rows(rows: &[Record], chat: &mut Chat, reading: &mut Reading) {
+    let is_summary = |row: &Record| row.cells::<5>()[4].flag() == Some(true);
+    let first_active = rows.iter().rposition(is_summary).unwrap_or(0);
+    for (index, row) in rows.iter().enumerate() {
+        let ([role, parts], [_, _, time, model]) = (row.texts(), row.cells());
+        let parts = json::mend(parts.as_bytes());
+        let Some(parts) = records::parse::<Field<Part>>(&parts, reading) else { continue };
+        let mut turn = chat.at(time.time(reading.environment), reading);
+        turn.active = index >= first_active;
+        if let Some(model) = model.string() {
+            turn.details().model = Some(model);
+        }
+        let speaker = match role {
+            _ if is_summary(row) => Role::Summary,
+            "user" => Role::User,
+            "system" => continue,
+            _ => Role::Assistant,
+        };
+        parts.items().iter().filter_map(Field::object).for_each(|it| it.write(speaker, &mut turn));
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Part<'a> {
+    r#type: Text<'a>,
+    data: Field<'a, Data<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Data<'a> {
+    text: Text<'a>,
+    thinking: Text<'a>,
+    id: Text<'a>,
+    name: Text<'a>,
+    input: serde_json::Value,
+    tool_call_id: Text<'a>,
+    content: Text<'a>,
+    is_error: Flag,
+    command: Text<'a>,
+    output: Text<'a>,
+    exit_code: Integer,
+}
+
+impl Part<'_> {
+    fn write(&self, speaker: Role, turn: &mut Turn) {
+        let Some(data) = self.data.object() else { return };
+        match &*self.r#type {
+            "text" if !data.text.starts_with(RESTART_NOTICE) => turn.say(speaker, &data.text),
+            "reasoning" => turn.say(Role::Reasoning, &data.thinking),
+            "tool_call" => turn.call(&data.id, &data.name, &data.input),
+            "tool_result" => {
+                let output = tags::without_outer(&data.content, &["cwd"]);
+                let failed = data.is_error.0 || output.ends_with("aborted before completion");
+                turn.result(&data.tool_call_id, Outcome::text(output).failed(Some(failed)));
+            }
+            "shell_command" => turn.command(&data.command, &data.output, data.exit_code.get()),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! ForgeCode: `.forge.db`, with each conversation as one JSON document whose messages have no times.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::formats::chat::Turn;
+use crate::formats::json::{self, Field, Flag, Text};
+use crate::formats::records::{self, Record, utc};
+use crate::formats::sqlite::Database;
+use crate::formats::tags;
+use crate::formats::tools::Outcome;
+use crate::layout::{Layout, Place};
+use crate::{ReadError, Reading, Role, TitleRank};
+
+pub(super) static FORGE: Layout = Layout {
+    resume: Some("forge --conversation-id {id}"),
+    ..Layout::new(
+        &[Place {
+            variables: &["FORGE_CONFIG"],
+            usual: &["~/.forge", "~/forge"],
+            files: &[".forge.db"],
+        }],
+        read,
+    )
+};
+
+const CONTEXT: &str = "SELECT context FROM conversations WHERE conversation_id = ?";
+
+fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    let environment = reading.environment;
+    let mut database = Database::open(source, environment)?;
+    let table = database.require("conversations", &["conversation_id", "context"])?;
+    let list = format!(
+        "SELECT conversation_id, {}, {}, {}, octet_length(context) FROM conversations \
+         WHERE context IS NOT NULL",
+        table.column("title"),
+        utc(table.column("created_at")),
+        utc(table.column("updated_at")),
+    );
+    let sessions = database.records(&list, &[])?;
+    records::read_chats(&sessions, Record::id, reading, |session, chat, reading| {
+        let ([id, title], [_, _, started, updated]) = (session.texts(), session.cells());
+        let mut turn = chat.at(None, reading);
+        let details = turn.details();
+        details.offer_title(TitleRank::Generated, title);
+        (details.started, details.updated) = (started.time(environment), updated.time(environment));
+        for [context] in database.records(CONTEXT, &[id])?.iter().map(Record::texts) {
+            let context = json::mend(context.as_bytes());
+            let context: Context = serde_json::from_str(&context)?;
+            for entry in context.messages.items().iter().filter_map(Field::object) {
+                entry.message.object().unwrap_or(entry).write(&mut turn);
+            }
+        }
+        Ok(())
+    })
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Context<'a> {
+    messages: Field<'a, Entry<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Entry<'a> {
+    /// Earlier releases lack this wrapper.
+    message: Field<'a, Entry<'a>>,
+    text: Field<'a, Speech<'a>>,
+    tool: Field<'a, Tool<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Speech<'a> {
+    role: Text<'a>,
+    content: Text<'a>,
+    raw_content: Field<'a, Passage<'a>>,
+    reasoning_details: Field<'a, Passage<'a>>,
+    tool_calls: Field<'a, Tool<'a>>,
+    model: Text<'a>,
+    droppable: Flag,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Passage<'a> {
+    #[serde(alias = "Text")]
+    text: Text<'a>,
+}
+
+/// A call or its result.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Tool<'a> {
+    name: Text<'a>,
+    call_id: Text<'a>,
+    arguments: Value,
+    output: Value,
+}
+
+impl Entry<'_> {
+    fn write(&self, turn: &mut Turn) {
+        if let Some(speech) = self.text.object() {
+            speech.write(turn);
+        }
+        if let Some(tool) = self.tool.object() {
+            let outcome = Outcome::value(&tool.output["values"]);
+            let exit_code = exit_code(&outcome.output);
+            turn.result(&tool.call_id, outcome.exit_code(exit_code));
+        }
+    }
+}
+
+impl Speech<'_> {
+    fn write(&self, turn: &mut Turn) {
+        let details = turn.details();
+        details.model = self.model.owned().or(details.model.take());
+        if details.cwd.is_none() {
+            let cwd = tags::element(&self.content, "current_working_directory");
+            details.cwd = cwd.map(|cwd| cwd.trim().to_owned());
+        }
+        match &*self.role {
+            "User" if !self.droppable.0 => turn.say(Role::User, self.typed()),
+            "Assistant" => {
+                for reasoning in self.reasoning_details.items().iter().filter_map(Field::object) {
+                    turn.say(Role::Reasoning, &reasoning.text);
+                }
+                turn.say(Role::Assistant, &self.content);
+                for call in self.tool_calls.items().iter().filter_map(Field::object) {
+                    turn.call(&call.call_id, &call.name, &call.arguments);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// A prompt as it was before it went into a template.
+    fn typed(&self) -> &str {
+        let wrapped =
+            || ["task", "feedback"].iter().find_map(|it| tags::element(&self.content, it));
+        let raw = self.raw_content.object().and_then(|raw| raw.text.given());
+        raw.or_else(wrapped).unwrap_or(&self.content)
+    }
+}
+
+/// An attribute of the element around a command's output.
+fn exit_code(output: &str) -> Option<i32> {
+    output.split_once("exit_code=\"")?.1.split_once('"')?.0.parse().ok()
+}

@@ -1,0 +1,160 @@
+//! llm: `logs.db`. Earlier releases wrote a row of `responses` for each prompt and its answer. Later
+//! ones write `threads`, each the tip of a chain of shared messages, and leave the old rows as they are.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::formats::chat::{Chat, Turn};
+use crate::formats::json;
+use crate::formats::records::{self, Record, utc};
+use crate::formats::sqlite::{Cell, Database};
+use crate::formats::tools::Outcome;
+use crate::layout::{Layout, Place};
+use crate::{Parent, ReadError, Reading, Relation, Role, Tokens};
+
+pub(super) static LLM: Layout = Layout {
+    resume: Some("llm chat --cid {id}"),
+    ..Layout::new(
+        &[Place {
+            variables: &["LLM_USER_PATH"],
+            usual: &["<config>/io.datasette.llm"],
+            files: &["logs.db"],
+        }],
+        read,
+    )
+};
+
+/// `UNION` ends a chain that loops.
+const CHAIN: &str = "
+    WITH RECURSIVE chain AS (
+        SELECT hash, parent_hash, role FROM messages WHERE hash = ?
+        UNION
+        SELECT messages.hash, messages.parent_hash, messages.role
+        FROM messages JOIN chain ON messages.hash = chain.parent_hash
+    )
+    SELECT hash, role, type, text, payload
+    FROM (SELECT *, row_number() OVER () AS age FROM chain) LEFT JOIN parts ON message_hash = hash
+    ORDER BY age DESC, position";
+
+const TOOL_CALLS: &str =
+    "SELECT tool_call_id, name, arguments FROM tool_calls WHERE response_id = ? ORDER BY id";
+const TOOL_RESULTS: &str =
+    "SELECT tool_call_id, output FROM tool_results WHERE response_id = ? ORDER BY id";
+
+fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    let mut database = Database::open(source, reading.environment)?;
+    let has_threads = database.find("threads")?.is_some();
+    let has_tools = database.find("tool_results")?.is_some();
+    let responses = database.require("responses", &["id", "conversation_id"])?;
+    let responses = format!(
+        "SELECT {}, {}, id, {} FROM responses \
+         WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id",
+        utc(responses.column("datetime_utc")),
+        responses.columns("model, input_tokens, output_tokens"),
+        responses.columns("prompt, response"),
+    );
+    let sessions = database.records(&list(has_threads), &[])?;
+    records::read_chats(&sessions, Record::id, reading, |session, chat, reading| {
+        let [_, response_ids, tip, forked_from, turn_ids] = session.texts();
+        if !forked_from.is_empty() {
+            let parent = Parent { id: forked_from.to_owned(), relation: Relation::Fork };
+            chat.details(reading).parent = Some(parent);
+        }
+        let responses = database.records(&responses, &[response_ids])?;
+        for response in &responses {
+            let [_, _, _, _, id, prompt, answer] = response.texts();
+            let mut related = |sql| match has_tools {
+                true => database.records(sql, &[id]),
+                false => Ok(Vec::new()),
+            };
+            let (results, calls) = (related(TOOL_RESULTS)?, related(TOOL_CALLS)?);
+            let mut turn = begin_exchange(response, chat, reading);
+            for [call_id, output] in results.iter().map(Record::texts) {
+                turn.result(call_id, Outcome::text(output));
+            }
+            turn.say(Role::User, prompt);
+            turn.say(Role::Assistant, answer);
+            for [call_id, name, arguments] in calls.iter().map(Record::texts) {
+                turn.call(call_id, name, &arguments.into());
+            }
+        }
+        if !tip.is_empty() {
+            let turns = format!(
+                "SELECT {}, model, input_tokens, output_tokens, parent_message_hash, \
+                   tip_message_hash \
+                 FROM turns WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id",
+                utc("datetime_utc")
+            );
+            let turns = database.records(&turns, &[turn_ids])?;
+            let parts = database.records(CHAIN, &[tip])?;
+            write_thread(&parts, &turns, !responses.is_empty(), chat, reading);
+        }
+        Ok(())
+    })
+}
+
+/// Each session's id, responses, tip, parent and turns. No index leads from a session to its
+/// responses, so their ids are gathered in one pass.
+fn list(has_threads: bool) -> String {
+    let responses = "SELECT conversation_id AS session, id AS response, NULL AS tip, \
+                       NULL AS parent, NULL AS turn FROM responses";
+    let threads = "WHERE id NOT IN (SELECT id FROM turns) \
+                   UNION ALL SELECT id, NULL, tip_message_hash, forked_from, NULL FROM threads \
+                   UNION ALL SELECT thread_id, NULL, NULL, NULL, id FROM turns";
+    format!(
+        "SELECT coalesce(session, response), json_group_array(response), max(tip), max(parent), \
+           json_group_array(turn) FROM ({responses} {}) GROUP BY 1",
+        if has_threads { threads } else { "" }
+    )
+}
+
+/// Takes a record that starts with a time, a model and token counts.
+fn begin_exchange<'a, 'r>(
+    exchange: &Record,
+    chat: &'a mut Chat,
+    reading: &'a mut Reading<'r>,
+) -> Turn<'a, 'r> {
+    let [time, model, input, output] = exchange.cells();
+    let count = |cell: Cell| cell.integer().and_then(|it| it.try_into().ok()).unwrap_or(0);
+    let mut turn = chat.at(time.time(reading.environment), reading);
+    turn.details().model = model.string();
+    turn.spend(Tokens { input: count(input), output: count(output), cached: 0 });
+    turn
+}
+
+fn write_thread(
+    parts: &[Record],
+    turns: &[Record],
+    follows_responses: bool,
+    chat: &mut Chat,
+    reading: &mut Reading,
+) {
+    let mut times = HashMap::new();
+    for turn in turns {
+        begin_exchange(turn, chat, reading);
+        let ([time], [_, _, _, _, prompt, answer]) = (turn.cells(), turn.texts());
+        times.extend([prompt, answer].map(|hash| (hash, time.time(reading.environment))));
+    }
+    // A thread that carries on an old conversation starts with copies of its responses.
+    let is_copy = |[hash, ..]: &[&str; 5]| follows_responses && !times.contains_key(hash);
+    for [hash, role, kind, text, payload] in parts.iter().map(Record::texts).skip_while(is_copy) {
+        let payload = match kind {
+            "tool_call" | "tool_result" => records::parse(&json::mend(payload.as_bytes()), reading),
+            _ => None,
+        };
+        let payload: Value = payload.unwrap_or_default();
+        let [call_id, name] =
+            ["tool_call_id", "name"].map(|key| payload[key].as_str().unwrap_or(""));
+        let mut turn = chat.at(times.get(hash).copied().flatten(), reading);
+        match (kind, role) {
+            ("text", "user") => turn.say(Role::User, text),
+            ("text", "assistant") => turn.say(Role::Assistant, text),
+            ("reasoning", _) => turn.say(Role::Reasoning, text),
+            ("tool_call", _) => turn.call(call_id, name, &payload["arguments"]),
+            ("tool_result", _) => turn.result(call_id, Outcome::value(&payload["output"])),
+            _ => {}
+        }
+    }
+}

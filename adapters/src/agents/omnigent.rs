@@ -1,0 +1,140 @@
+//! Omnigent: `chat.db`, with items like those of OpenAI's Responses API. Depending on the release,
+//! ids are text or bytes, and the types of items are names or numbers.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::formats::chat::Turn;
+use crate::formats::json::{self, Field, Flag, Text};
+use crate::formats::records::{self, Record, extents};
+use crate::formats::sqlite::{Database, Table};
+use crate::formats::tools::Outcome;
+use crate::layout::{Layout, Place};
+use crate::{Kind, Parent, ReadError, Reading, Relation, Role, TitleRank};
+
+pub(super) static OMNIGENT: Layout = Layout {
+    resume: Some("omnigent run --resume {id}"),
+    ..Layout::new(
+        &[Place {
+            variables: &["DEJA_OMNIGENT_DB", "DEJA_OMNIGENT_ROOT", "OMNIGENT_DATA_DIR"],
+            usual: &["~/.omnigent"],
+            files: &["chat.db"],
+        }],
+        read,
+    )
+};
+
+const METADATA: &str = "omnigent_conversation_metadata";
+
+fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    let mut database = Database::open(source, reading.environment)?;
+    let conversations = database.require("conversations", &["id"])?;
+    let items = database.require(
+        "conversation_items",
+        &["conversation_id", "position", "type", "data", "created_at"],
+    )?;
+    let metadata = database.find(METADATA)?;
+    let key = |table: &Table, id: &str| match table.has("workspace_id") {
+        true => format!("workspace_id, {id}"),
+        false => id.to_owned(),
+    };
+    let (place, join) = match &metadata {
+        Some(table) => (table, format!("LEFT JOIN {METADATA} USING ({})", key(table, "id"))),
+        None => (&conversations, String::new()),
+    };
+    let list = format!(
+        "SELECT {}, conversations.rowid, {}, {}, {}, extent \
+         FROM conversations {join} JOIN {} ON owner = id",
+        as_text("id"),
+        conversations.column("title"),
+        as_text(conversations.column("parent_conversation_id")),
+        place.columns("workspace, git_branch"),
+        extents("conversation_items", "conversation_id", "data"),
+    );
+    let transcript = format!(
+        "SELECT type, data, created_at FROM conversation_items \
+         WHERE ({}) = (SELECT {} FROM conversations WHERE rowid = ?) ORDER BY position",
+        key(&items, "conversation_id"),
+        key(&items, "id"),
+    );
+    let sessions = database.records(&list, &[])?;
+    records::read_chats(&sessions, Record::id, reading, |session, chat, reading| {
+        let ([_, row, title], [_, _, _, parent, cwd, branch]) = (session.texts(), session.cells());
+        let details = chat.details(reading);
+        details.offer_title(TitleRank::Given, title);
+        details.cwd = cwd.string();
+        details.branch = branch.string();
+        details.parent = parent.string().map(|id| Parent { id, relation: Relation::Subagent });
+        details.kind = details.parent.as_ref().map(|_| Kind::Subagent);
+        for row in database.records(&transcript, &[row])? {
+            let ([kind, data], [_, _, time]) = (row.texts(), row.cells());
+            if let Some(item) = records::parse::<Item>(&json::mend(data.as_bytes()), reading) {
+                item.write(kind, &mut chat.at(time.time(reading.environment), reading));
+            }
+        }
+        Ok(())
+    })
+}
+
+fn as_text(id: &str) -> String {
+    format!("iif(typeof({id}) = 'blob', lower(hex({id})), {id})")
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Item<'a> {
+    role: Text<'a>,
+    content: Passages<'a>,
+    summary: Passages<'a>,
+    model: Text<'a>,
+    is_meta: Flag,
+    call_id: Text<'a>,
+    name: Text<'a>,
+    arguments: Value,
+    #[serde(alias = "input")]
+    command: Text<'a>,
+    #[serde(alias = "stdout")]
+    output: Value,
+}
+
+type Passages<'a> = Field<'a, Passage<'a>>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Passage<'a> {
+    text: Text<'a>,
+}
+
+fn joined(passages: &Passages) -> String {
+    let texts = passages
+        .items()
+        .iter()
+        .filter_map(|it| it.text().or(it.object().and_then(|it| it.text.given())));
+    texts.collect::<Vec<_>>().join("\n")
+}
+
+impl Item<'_> {
+    fn write(&self, kind: &str, turn: &mut Turn) {
+        match (kind, &*self.role) {
+            _ if self.is_meta.0 => {}
+            ("1" | "message", "user") => turn.say(Role::User, &joined(&self.content)),
+            ("1" | "message", "assistant") => {
+                let details = turn.details();
+                details.model = self.model.owned().or(details.model.take());
+                turn.say(Role::Assistant, &joined(&self.content));
+            }
+            ("2" | "function_call", _) => turn.call(&self.call_id, &self.name, &self.arguments),
+            ("3" | "function_call_output", _) => {
+                turn.result(&self.call_id, Outcome::value(&self.output))
+            }
+            ("4" | "reasoning", _) => turn.say(Role::Reasoning, &joined(&self.summary)),
+            ("6" | "compaction", _) => turn.say(Role::Summary, &joined(&self.summary)),
+            ("11" | "terminal_command", _) => {
+                turn.command(&self.command, &Outcome::value(&self.output).output, None);
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Rows copied out of a database, so that no transaction is open while they are decoded.
+
+use std::borrow::Cow;
+
+use rusqlite::params_from_iter;
+use serde::Deserialize;
+
+use super::chat::Chat;
+use super::json;
+use super::sqlite::{self, Cell, Database, Table};
+use crate::{ReadError, Reading};
+
+#[derive(Hash)]
+pub(crate) struct Record(Vec<Option<String>>);
+
+impl Record {
+    /// The first `N` values, to be taken apart with a pattern.
+    pub(crate) fn cells<const N: usize>(&self) -> [Cell<'_>; N] {
+        std::array::from_fn(|index| Cell::of_text(self.0.get(index).and_then(Option::as_deref)))
+    }
+
+    /// The values as text, empty for `NULL`.
+    pub(crate) fn texts<const N: usize>(&self) -> [&str; N] {
+        std::array::from_fn(|index| self.0.get(index).and_then(Option::as_deref).unwrap_or(""))
+    }
+
+    /// The first value.
+    pub(crate) fn id(&self) -> String {
+        self.texts::<1>()[0].to_owned()
+    }
+}
+
+impl Database<'_> {
+    pub(crate) fn require(&mut self, table: &str, columns: &[&str]) -> Result<Table, ReadError> {
+        self.read(|connection| Table::require(connection, table, columns))
+    }
+
+    pub(crate) fn find(&mut self, table: &str) -> Result<Option<Table>, ReadError> {
+        self.read(|connection| Table::find(connection, table))
+    }
+
+    pub(crate) fn records(&mut self, sql: &str, values: &[&str]) -> Result<Vec<Record>, ReadError> {
+        self.read(|connection| {
+            let mut statement = connection.prepare_cached(sql)?;
+            let width = statement.column_count();
+            let records = statement.query_map(params_from_iter(values), |row| {
+                let texts = (0..width).map(|index| Cell::at(row, index).text());
+                Ok(Record(texts.map(|text| text.map(Cow::into_owned)).collect()))
+            })?;
+            Ok(records.collect::<Result<_, _>>()?)
+        })
+    }
+}
+
+/// [`sqlite::read_changed`] for sessions whose record differs whenever they do.
+pub(crate) fn read_chats(
+    sessions: &[Record],
+    id: impl Fn(&Record) -> String,
+    reading: &mut Reading,
+    mut read: impl FnMut(&Record, &mut Chat, &mut Reading) -> Result<(), ReadError>,
+) -> Result<(), ReadError> {
+    let sessions = sessions.iter().map(|session| (id(session), session, session));
+    sqlite::read_changed(sessions.filter(|(id, ..)| !id.is_empty()), reading, |id, it, reading| {
+        read(it, &mut Chat::new(id), reading)
+    })
+}
+
+/// SQL for a table to join: for each `owner`, the `extent` of its rows, which differs when one is
+/// added or grows.
+pub(crate) fn extents(table: &str, owner: &str, content: &str) -> String {
+    format!(
+        "(SELECT {owner} AS owner, \
+            count(*) || ' ' || max(rowid) || ' ' || total(octet_length({content})) AS extent \
+          FROM {table} GROUP BY {owner})"
+    )
+}
+
+/// SQL for a time that is in UTC unless it names a zone.
+pub(crate) fn utc(column: &str) -> String {
+    format!("coalesce(unixepoch({column}, 'subsec'), {column})")
+}
+
+/// The JSON in a column, unless it is damaged, which is counted.
+pub(crate) fn parse<'a, T: Deserialize<'a>>(mended: &'a str, reading: &mut Reading) -> Option<T> {
+    serde_json::from_str(mended).inspect_err(|error| reading.skip(json::cause(error))).ok()
+}
