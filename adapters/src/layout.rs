@@ -44,6 +44,8 @@ pub(crate) enum Removal {
     File,
     /// So is the folder that it lies in.
     Folder,
+    /// The folder if the source has one of these names, and otherwise the file.
+    FolderIfNamed(&'static [&'static str]),
     /// The source is text, and holds other sessions too.
     Edit,
     InAgent,
@@ -160,7 +162,10 @@ impl Adapter for Layout {
             {
                 Deletion::InAgent
             }
-            Removal::File => Deletion::RemoveSource,
+            Removal::FolderIfNamed(names) if names.iter().any(|it| target.source.ends_with(it)) => {
+                Deletion::RemoveFolder
+            }
+            Removal::File | Removal::FolderIfNamed(_) => Deletion::RemoveSource,
             Removal::Folder => Deletion::RemoveFolder,
             Removal::Edit => Deletion::EditSource,
             Removal::InAgent => Deletion::InAgent,

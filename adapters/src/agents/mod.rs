@@ -1,42 +1,54 @@
 //! The registry: one module and one row for each agent.
 
+mod aider;
 mod amp;
 mod chatgpt_export;
-mod aider;
 mod claude;
 mod claude_export;
 mod clawcode;
-mod codewhale;
 mod cline;
+mod codewhale;
 mod codex;
 mod commandcode;
-mod copilot;
-mod cortex;
-mod deepseek;
-mod deja_vu;
-mod droid;
 mod continue_dev;
 mod copilot;
+mod copilot;
+mod cortex;
 mod crush;
+mod deepseek;
 mod deja_vu;
+mod deja_vu;
+mod devin;
+mod droid;
 mod forge;
 mod gemini;
+mod gemini;
 mod goose;
+mod gptme;
 mod hermes;
 mod jcode;
 mod kimi;
-mod mcode;
-mod openclaw;
-mod pi;
-mod qwen;
-mod qwenpaw;
-mod opencode;
 mod llm;
+mod mcode;
+mod nanobot;
+mod nanocoder;
 mod omnigent;
+mod openclaw;
+mod opencode;
+mod openhands;
+mod pi;
+mod picoclaw;
 mod piebald;
 mod qwen;
+mod qwen;
+mod qwen;
+mod qwenpaw;
+mod reasonix;
 mod shelley;
+mod vibe;
 mod warp;
+mod zeroclaw;
+mod zerostack;
 
 use crate::Agent;
 use crate::Evidence::{OneReader, Readers, Source, Tested};
@@ -85,6 +97,16 @@ pub static AGENTS: &[Agent] = &[
     Agent::new("piebald", "Piebald", OneReader, &piebald::PIEBALD),
     Agent::new("warp", "Warp (prompts only)", OneReader, &warp::WARP),
     // Agents that store OpenAI's chat messages
+    Agent::new("vibe", "Mistral Vibe", Tested, &vibe::VIBE),
+    Agent::new("openhands", "OpenHands", Tested, &openhands::OPENHANDS),
+    Agent::new("gptme", "gptme", Tested, &gptme::GPTME),
+    Agent::new("devin", "Devin CLI", Readers, &devin::DEVIN),
+    Agent::new("reasonix", "Reasonix", Readers, &reasonix::REASONIX),
+    Agent::new("nanobot", "nanobot", Source, &nanobot::NANOBOT),
+    Agent::new("picoclaw", "PicoClaw", Source, &picoclaw::PICOCLAW),
+    Agent::new("zeroclaw", "ZeroClaw", Source, &zeroclaw::ZEROCLAW),
+    Agent::new("nanocoder", "Nanocoder", Source, &nanocoder::NANOCODER),
+    Agent::new("zerostack", "zerostack", Source, &zerostack::ZEROSTACK),
     // Editors
     // Agents that store Anthropic's blocks, and data exports
     Agent::new("droid", "Factory Droid", Readers, &droid::DROID),

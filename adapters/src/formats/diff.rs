@@ -67,6 +67,20 @@ pub(crate) fn unified_edits(diff: &str) -> Vec<Message> {
     files.into_iter().map(|(path, hunks)| Message::edit(path, hunks.join("\n"))).collect()
 }
 
+/// The diff for a text that consists of blocks from `<<<<<<< SEARCH` to `>>>>>>> REPLACE`, or gptme's
+/// from `ORIGINAL` to `UPDATED`.
+pub(crate) fn marked_blocks(text: &str) -> Option<String> {
+    let opening = text.lines().find(|line| !line.is_empty() && !line.starts_with("```"))?;
+    let opening = ["<<<<<<< SEARCH", "<<<<<<< ORIGINAL"].into_iter().find(|&it| it == opening)?;
+    let block = |block: &str| {
+        let (old, new) = block.rsplit_once("\n>>>>>>>")?.0.split_once("\n=======")?;
+        let [old, new] =
+            [old, new].map(|side| side.split_once('\n').map_or("", |(_, lines)| lines));
+        Some(replaced(old, new))
+    };
+    text.split(opening).filter_map(block).reduce(|all, next| all + "\n@@\n" + &next)
+}
+
 fn body(lines: impl Iterator<Item = String>) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }

@@ -15,6 +15,7 @@ use memchr::memmem::Finder;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{DeserializeOwned, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 
 use super::time;
 use crate::{Environment, ReadError};
@@ -131,6 +132,25 @@ impl From<Field<'_>> for Integer {
     }
 }
 
+/// An object that is left unparsed but for its `id`, since a later record may replace it.
+#[derive(Deserialize)]
+#[serde(from = "Box<RawValue>")]
+pub(crate) struct Identified {
+    pub id: String,
+    pub json: Box<RawValue>,
+}
+
+impl From<Box<RawValue>> for Identified {
+    fn from(json: Box<RawValue>) -> Self {
+        #[derive(Deserialize)]
+        struct Key {
+            id: String,
+        }
+        let id = serde_json::from_str(json.get()).map(|key: Key| key.id).unwrap_or_default();
+        Self { id, json }
+    }
+}
+
 impl<'de: 'a, 'a, T: Deserialize<'de>> Deserialize<'de> for Field<'a, T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(FieldVisitor(PhantomData))
@@ -238,6 +258,11 @@ impl From<serde_json::Error> for ReadError {
     fn from(error: serde_json::Error) -> Self {
         Self::Format(cause(&error))
     }
+}
+
+/// The text of a side file; empty if there is none.
+pub(crate) fn read_companion(path: &Path) -> Result<String, ReadError> {
+    if path.exists() { read_document(path) } else { Ok(String::new()) }
 }
 
 /// Drops a byte order mark, and puts U+FFFD in place of invalid UTF-8 and of escaped lone

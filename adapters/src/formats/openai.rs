@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::anthropic::Content;
 use super::chat::Turn;
-use super::json::{Field, Text};
+use super::json::{Field, Integer, Text};
 use super::tools::Outcome;
-use crate::Role;
+use crate::{Role, Tokens};
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
@@ -36,15 +36,20 @@ impl ChatMessage<'_> {
     /// `typed` takes from a user's message what was really typed.
     pub(crate) fn write(&self, turn: &mut Turn, typed: fn(&str) -> &str) {
         let text = self.content.text();
+        self.write_as(turn, if &*self.role == "user" { typed(&text) } else { &text }, None);
+    }
+
+    /// With `text` in place of the content. `exit_code` counts if this is a command's result.
+    pub(crate) fn write_as(&self, turn: &mut Turn, text: &str, exit_code: Option<i32>) {
         match &*self.role {
-            "user" => turn.say(Role::User, typed(&text)),
-            "tool" => turn.result(&self.tool_call_id, Outcome::text(&text)),
+            "user" => turn.say(Role::User, text),
+            "tool" => turn.result(&self.tool_call_id, Outcome::text(text).exit_code(exit_code)),
             "assistant" => {
                 turn.say(
                     Role::Reasoning,
                     self.reasoning_content.given().unwrap_or(&self.reasoning),
                 );
-                turn.say(Role::Assistant, &text);
+                turn.say(Role::Assistant, text);
                 for call in self.tool_calls.items().iter().filter_map(Field::object) {
                     let function = call.function.object().unwrap_or(call);
                     turn.call(&call.id, &function.name, &function.arguments);
@@ -53,4 +58,17 @@ impl ChatMessage<'_> {
             _ => {}
         }
     }
+}
+
+/// A message, and the fields that an agent adds to it. `flatten` cannot hold its content.
+pub(crate) fn with_additions<'a, T: Deserialize<'a>>(
+    json: &'a str,
+) -> serde_json::Result<(ChatMessage<'a>, T)> {
+    Ok((serde_json::from_str(json)?, serde_json::from_str(json)?))
+}
+
+/// OpenAI counts cached tokens among those of the prompt.
+pub(crate) fn tokens(prompt: Integer, completion: Integer, cached: Integer) -> Tokens {
+    let cached = cached.or_zero();
+    Tokens { input: prompt.or_zero().saturating_sub(cached), output: completion.or_zero(), cached }
 }

@@ -31,6 +31,8 @@ const SHELLS: &[&str] = &[
     "terminalrun",
 ];
 const EDITORS: &[&str] = &[
+    "append",
+    "appendfile",
     "applydiff",
     "applypatch",
     "builtincreatenewfile",
@@ -50,9 +52,11 @@ const EDITORS: &[&str] = &[
     "replace",
     "replaceinfile",
     "replacestringinfile",
+    "save",
     "savefile",
     "searchreplace",
     "singlefindandreplace",
+    "stringreplace",
     "strreplace",
     "strreplacebasededittool",
     "strreplaceeditor",
@@ -81,7 +85,7 @@ const OLD: &[&str] =
     &["old_string", "oldString", "old_str", "oldStr", "old_text", "oldText", "old", "before"];
 const NEW: &[&str] =
     &["new_string", "newString", "new_str", "newStr", "new_text", "newText", "new", "after"];
-const EDITS: &[&str] = &["edits", "edit", "replacements", "patches"];
+const EDITS: &[&str] = &["edits", "edit", "replacements", "patches", "content"];
 const PATCH: &[&str] = &["patch", "patchText", "input", "diff", "changes"];
 const OUTPUT: &[&str] = &["output", "stdout", "stderr", "text", "content", "result", "error"];
 const EXIT_CODE: &[&str] = &["exit_code", "exitCode", "returncode", "return_code"];
@@ -157,7 +161,11 @@ fn edits(arguments: &Value) -> Option<Vec<Message>> {
     };
     let replacements: Vec<String> = changes.iter().filter_map(replacement).collect();
     let body = match replacements.is_empty() {
-        true => text(arguments, CONTENT).map(diff::created).or(patch.map(str::to_owned))?,
+        true => {
+            let content = text(arguments, CONTENT);
+            let blocks = content.or(patch).and_then(diff::marked_blocks);
+            blocks.or_else(|| content.map(diff::created)).or(patch.map(str::to_owned))?
+        }
         false => replacements.join("\n@@\n"),
     };
     Some(vec![Message::edit(text(arguments, PATH)?, body)])

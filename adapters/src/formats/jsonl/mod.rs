@@ -56,6 +56,13 @@ pub(crate) fn read(
     }
 }
 
+/// Takes a record that lies in another container than a file of lines.
+pub(crate) fn take_embedded<F: Format>(record: &str, format: &mut F, reading: &mut Reading) {
+    if let Err(error) = F::parse(record).and_then(|record| format.take(record, reading)) {
+        reading.skip(json::cause(&error));
+    }
+}
+
 struct Lines<'a, 'r, F> {
     format: &'a mut F,
     reading: &'a mut Reading<'r>,

@@ -1,0 +1,172 @@
+//! gptme keeps a folder for each conversation, with JSON Lines of plain text. Calls are written into
+//! the assistant's text, and their results come back as `system` messages.
+
+mod reply;
+
+use std::collections::VecDeque;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use self::reply::Piece;
+use crate::formats::anthropic::Usage;
+use crate::formats::chat::{Chat, Turn};
+use crate::formats::json::{self, Field, Flag, Text};
+use crate::formats::jsonl::{self, Format};
+use crate::formats::tools::Outcome;
+use crate::formats::{lazy_session, tags};
+use crate::layout::{Layout, Place, Removal};
+use crate::{ReadError, Reading, Role, TitleRank};
+
+const CONFIG: &str = "config.toml";
+/// The tool that ends a run without a user.
+const COMPLETE: &str = "complete";
+
+pub(super) static GPTME: Layout = Layout {
+    companions: &[CONFIG],
+    resume: Some("gptme --name {id}"),
+    delete: Removal::Folder,
+    ..Layout::new(
+        &[Place {
+            variables: &["GPTME_LOGS_HOME"],
+            usual: &[
+                "<xdg-data>/gptme/logs",
+                "<macos>/Library/Application Support/gptme/logs",
+                "<localappdata>/gptme/gptme/logs",
+            ],
+            files: &["*/conversation.jsonl"],
+        }],
+        read,
+    )
+};
+
+fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    let name = source.parent().and_then(Path::file_name).unwrap_or_default();
+    let mut chat = Chat::new(&name.to_string_lossy());
+    let config = json::read_companion(&source.with_file_name(CONFIG))?;
+    let settings = toml::from_str::<Config>(&config).unwrap_or_default().chat;
+    let cwd = settings.workspace.map(|folder| reading.environment.resolve(Path::new(&folder)));
+    let details = chat.details(reading);
+    details.offer_title(TitleRank::Generated, &settings.name);
+    details.cwd = cwd.map(|folder| folder.to_string_lossy().into_owned());
+    details.model = settings.model;
+    jsonl::read(
+        source,
+        &mut Conversation { chat, calls: Calls::default(), has_cwd: false },
+        reading,
+    )
+}
+
+#[derive(Default, Deserialize)]
+struct Config {
+    chat: Settings,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Settings {
+    name: String,
+    workspace: Option<String>,
+    model: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Line<'a> {
+    role: Text<'a>,
+    content: Text<'a>,
+    timestamp: Field<'a>,
+    hide: Flag,
+    pinned: Flag,
+    metadata: Field<'a, Metadata<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Metadata<'a> {
+    model: Text<'a>,
+    usage: Field<'a, Usage>,
+}
+
+struct Conversation {
+    chat: Chat,
+    calls: Calls,
+    /// Whether the prompt has named the folder. The settings abbreviate it with `~`.
+    has_cwd: bool,
+}
+
+impl Format for Conversation {
+    type Record<'a> = Line<'a>;
+    type State = ();
+
+    fn take(&mut self, line: Line, reading: &mut Reading) -> serde_json::Result<()> {
+        let mut turn = self.chat.at(line.timestamp.time(reading.environment), reading);
+        match &*line.role {
+            "system" if !self.calls.has_replied => {
+                if let Some(cwd) = working_directory(&line.content).filter(|_| !self.has_cwd) {
+                    turn.details().cwd = Some(cwd.to_owned());
+                    self.has_cwd = true;
+                }
+            }
+            _ if line.hide.0 => {}
+            "user" => turn.say(Role::User, tags::without_outer(&line.content, &["system"])),
+            "assistant" => {
+                if let Some(metadata) = line.metadata.object() {
+                    lazy_session::update(&mut turn.details().model, &metadata.model);
+                    turn.spend(metadata.usage.object().map(Usage::tokens).unwrap_or_default());
+                }
+                self.calls.write_reply(&line.content, &mut turn);
+            }
+            "system" if !line.pinned.0 => self.calls.write_result(&line.content, &mut turn),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn working_directory(prompt: &str) -> Option<&str> {
+    prompt.lines().find_map(|line| line.strip_prefix("**Working Directory:**")).map(str::trim)
+}
+
+/// Pairs calls with results by their order, since most have no id.
+#[derive(Default)]
+struct Calls {
+    has_replied: bool,
+    count: u64,
+    /// The last reply's commands that have no result yet.
+    running: VecDeque<u64>,
+    is_run_over: bool,
+}
+
+impl Calls {
+    fn write_reply(&mut self, reply: &str, turn: &mut Turn) {
+        *self = Self { has_replied: true, count: self.count, ..Self::default() };
+        for piece in reply::pieces(reply) {
+            match piece {
+                Piece::Speech(text) => turn.say(Role::Assistant, text.trim()),
+                Piece::Thought(text) => turn.say(Role::Reasoning, text.trim()),
+                Piece::Call(COMPLETE, _) => self.is_run_over = true,
+                Piece::Call(tool, arguments) => {
+                    self.count += 1;
+                    self.running.extend((tool == "shell").then_some(self.count));
+                    turn.call(&self.count.to_string(), tool, &arguments);
+                }
+            }
+        }
+    }
+
+    fn write_result(&mut self, result: &str, turn: &mut Turn) {
+        let starts = |headers: &[&str]| headers.iter().any(|header| result.starts_with(header));
+        let has_exited = starts(&["Ran command", "Ran allowlisted command"]);
+        if has_exited || starts(&["Command "]) {
+            let call = self.running.pop_front().unwrap_or_default();
+            let output =
+                result.split_once("\n\n").filter(|_| has_exited).map_or(result, |it| it.1).trim();
+            let stated = output.lines().last().and_then(|line| line.strip_prefix("Return code: "));
+            let exit_code = stated.unwrap_or("0").parse().ok().filter(|_| has_exited);
+            turn.result(&call.to_string(), Outcome::text(output).exit_code(exit_code));
+        } else if !(self.is_run_over && starts(&["Task complete"])) {
+            turn.say(Role::Tool, tags::without_outer(result, &["system", "system_warning"]));
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Nanocoder keeps each session as one JSON document with OpenAI's messages.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use crate::formats::chat::Chat;
+use crate::formats::json::{self, Field, Text};
+use crate::formats::openai::ChatMessage;
+use crate::layout::{Layout, Place, Removal};
+use crate::{ReadError, Reading, Scan, Store, TitleRank};
+
+pub(super) static NANOCODER: Layout = Layout {
+    refine: without_index,
+    resume: Some("nanocoder --resume {id}"),
+    delete: Removal::File,
+    ..Layout::new(
+        &[Place {
+            variables: &["NANOCODER_DATA_DIR/sessions"],
+            usual: &[
+                "<xdg-data>/nanocoder/sessions",
+                "<macos>/Library/Application Support/nanocoder/sessions",
+                "<appdata>/nanocoder/sessions",
+            ],
+            files: &["*.json"],
+        }],
+        read,
+    )
+};
+
+fn without_index(_: &Store, mut scan: Scan) -> Scan {
+    scan.sources.retain(|source| !source.path.ends_with("sessions.json"));
+    scan
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Session<'a> {
+    title: Text<'a>,
+    working_directory: Text<'a>,
+    model: Text<'a>,
+    created_at: Field<'a>,
+    last_accessed_at: Field<'a>,
+    messages: Field<'a, ChatMessage<'a>>,
+}
+
+fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    let text = json::read_document(source)?;
+    let session: Session = serde_json::from_str(&text)?;
+    let environment = reading.environment;
+    let mut chat = Chat::new(&source.file_stem().unwrap_or_default().to_string_lossy());
+    let mut turn = chat.at(None, reading);
+    let details = turn.details();
+    details.offer_title(TitleRank::Given, &session.title);
+    details.cwd = session.working_directory.owned();
+    details.model = session.model.owned();
+    details.started = session.created_at.time(environment);
+    details.updated = session.last_accessed_at.time(environment);
+    for message in session.messages.items().iter().filter_map(Field::object) {
+        let text = message.content.text();
+        message.write_as(&mut turn, &text, exit_code(&text));
+    }
+    Ok(())
+}
+
+fn exit_code(result: &str) -> Option<i32> {
+    result.strip_prefix("EXIT_CODE: ")?.lines().next()?.parse().ok()
+}

@@ -1,0 +1,87 @@
+//! PicoClaw keeps each chat as OpenAI's messages in JSON Lines, with its details in a side file.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use crate::formats::chat::Chat;
+use crate::formats::json::{self, Field, Integer, Text};
+use crate::formats::jsonl::{self, Format};
+use crate::formats::lazy_session;
+use crate::formats::openai::{self, ChatMessage};
+use crate::layout::{Layout, Place, Removal};
+use crate::{ReadError, Reading, Role, dated_id};
+
+pub(super) static PICOCLAW: Layout = Layout {
+    companions: &["{stem}.meta.json"],
+    delete: Removal::File,
+    ..Layout::new(
+        &[Place {
+            variables: &["PICOCLAW_HOME/workspace"],
+            usual: &["~/.picoclaw/workspace"],
+            files: &["sessions/*.jsonl"],
+        }],
+        read,
+    )
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Meta<'a> {
+    key: Text<'a>,
+    summary: Text<'a>,
+    skip: Integer,
+    created_at: Field<'a>,
+    updated_at: Field<'a>,
+}
+
+fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    let text = json::read_companion(&source.with_extension("meta.json"))?;
+    // Without its key and its start, a known session would come back under another id.
+    let meta: Meta = if text.is_empty() { Meta::default() } else { serde_json::from_str(&text)? };
+    let stem = source.file_stem().unwrap_or_default().to_string_lossy();
+    let [started, updated] =
+        [&meta.created_at, &meta.updated_at].map(|it| it.time(reading.environment));
+    let mut chat = Chat::new(&dated_id(meta.key.given().unwrap_or(&stem), started));
+    let details = chat.details(reading);
+    details.cwd =
+        source.ancestors().nth(2).map(|workspace| workspace.to_string_lossy().into_owned());
+    (details.started, details.updated) = (started, updated);
+    chat.at(None, reading).say(Role::Summary, &meta.summary);
+    jsonl::read(source, &mut Transcript { chat, summarised: meta.skip.or_zero() }, reading)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Additions<'a> {
+    created_at: Field<'a>,
+    model_name: Text<'a>,
+}
+
+struct Transcript {
+    chat: Chat,
+    /// How many of the next messages the model no longer sees.
+    summarised: u64,
+}
+
+impl Format for Transcript {
+    type Record<'a> = (ChatMessage<'a>, Additions<'a>);
+    type State = ();
+
+    fn parse(json: &str) -> serde_json::Result<Self::Record<'_>> {
+        openai::with_additions(json)
+    }
+
+    fn take(
+        &mut self,
+        (message, additions): Self::Record<'_>,
+        reading: &mut Reading,
+    ) -> serde_json::Result<()> {
+        let mut turn = self.chat.at(additions.created_at.time(reading.environment), reading);
+        turn.active = self.summarised == 0;
+        self.summarised = self.summarised.saturating_sub(1);
+        lazy_session::update(&mut turn.details().model, &additions.model_name);
+        message.write(&mut turn, |text| text);
+        Ok(())
+    }
+}

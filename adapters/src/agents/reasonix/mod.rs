@@ -1,0 +1,151 @@
+//! Reasonix. 0.x and 2.x write OpenAI's messages as JSON Lines, with the details in a side file. For
+//! 1.x, see [`frames`].
+
+mod frames;
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use crate::formats::chat::Chat;
+use crate::formats::json::{self, Field, Flag, Integer, Text};
+use crate::formats::jsonl::{self, Format};
+use crate::formats::openai::{self, ChatMessage};
+use crate::layout::{Layout, Place, Removal};
+use crate::{ReadError, Reading, Scan, Store, TitleRank};
+
+/// The logs that lie beside a transcript, as `<id>.<kind>.jsonl`.
+const SIDE_LOGS: [&str; 7] =
+    ["adjudication", "conflicts", "events", "execution", "guardian", "turns", "wire"];
+
+pub(super) static REASONIX: Layout = Layout {
+    companions: &["{stem}.jsonl.meta", "{stem}.meta.json", frames::HEADER],
+    refine: without_side_logs,
+    resume: Some("reasonix --resume {id}"),
+    delete: Removal::FolderIfNamed(&[frames::EVENTS]),
+    ..Layout::new(
+        &[Place {
+            variables: &["DEJA_REASONIX_ROOT", "REASONIX_STATE_HOME", "REASONIX_HOME"],
+            usual: &["~/.reasonix", "<config>/reasonix"],
+            files: &[
+                "projects/*/sessions/*.jsonl",
+                "sessions/*.jsonl",
+                "archive/*.jsonl",
+                "projects/*/sessions-v4/*/events.frames",
+                "sessions-v4/*/events.frames",
+                "desktop-sessions-v5/by-id/*/events.frames",
+            ],
+        }],
+        read,
+    )
+};
+
+fn without_side_logs(_: &Store, mut scan: Scan) -> Scan {
+    scan.sources.retain(|source| {
+        let stem = source.path.file_stem().unwrap_or_default().to_string_lossy();
+        let is_side_log = stem.rsplit_once('.').is_some_and(|(_, kind)| SIDE_LOGS.contains(&kind));
+        !is_side_log && !stem.starts_with("subagent-")
+    });
+    scan
+}
+
+fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    if source.ends_with(frames::EVENTS) {
+        return frames::read(source, reading);
+    }
+    let mut chat = Chat::new(&source.file_stem().unwrap_or_default().to_string_lossy());
+    for extension in ["meta.json", "jsonl.meta"] {
+        describe(&mut chat, &source.with_extension(extension), reading)?;
+    }
+    jsonl::read(source, &mut Transcript { chat, time: None }, reading)
+}
+
+/// The fields of every generation's side files together.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Meta<'a> {
+    #[serde(alias = "workspace", alias = "cwd")]
+    workspace_root: Text<'a>,
+    #[serde(alias = "createdAt")]
+    created_at: Field<'a>,
+    updated_at: Field<'a>,
+    summary: Text<'a>,
+    name: Text<'a>,
+    topic_title: Text<'a>,
+    custom_title: Text<'a>,
+}
+
+/// Adds what a side file says, if there is one.
+fn describe(chat: &mut Chat, side_file: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    let text = json::read_companion(side_file)?;
+    let meta: Meta = serde_json::from_str(&text).unwrap_or_default();
+    let environment = reading.environment;
+    let details = chat.details(reading);
+    details.cwd = meta.workspace_root.owned().or(details.cwd.take());
+    details.started = meta.created_at.time(environment).or(details.started);
+    details.updated = meta.updated_at.time(environment).or(details.updated);
+    for title in [&meta.summary, &meta.name, &meta.topic_title] {
+        details.offer_title(TitleRank::Generated, title);
+    }
+    details.offer_title(TitleRank::Given, &meta.custom_title);
+    Ok(())
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Additions<'a> {
+    #[serde(rename = "createdAt")]
+    created_at: Field<'a>,
+    /// The text before Reasonix added to it or cut it.
+    raw_content: Text<'a>,
+    origin: Text<'a>,
+    host_authored: Flag,
+    local_only: Flag,
+    tool_execution: Field<'a, Execution>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Execution {
+    exit_code: Integer,
+}
+
+struct Transcript {
+    chat: Chat,
+    /// For a message without a time of its own.
+    time: Option<Timestamp>,
+}
+
+impl Format for Transcript {
+    type Record<'a> = (ChatMessage<'a>, Additions<'a>);
+    type State = ();
+
+    fn parse(json: &str) -> serde_json::Result<Self::Record<'_>> {
+        openai::with_additions(json)
+    }
+
+    fn take(
+        &mut self,
+        (message, additions): Self::Record<'_>,
+        reading: &mut Reading,
+    ) -> serde_json::Result<()> {
+        let text = message.content.text();
+        let mut turn =
+            self.chat.at(additions.created_at.time(reading.environment).or(self.time), reading);
+        if additions.host_authored.0 || &*additions.origin == "host" {
+            let cwd = &mut turn.details().cwd;
+            *cwd = cwd.take().or_else(|| workspace(&text));
+        } else if !additions.local_only.0 {
+            let exit_code = additions.tool_execution.object().and_then(|it| it.exit_code.get());
+            message.write_as(&mut turn, additions.raw_content.given().unwrap_or(&text), exit_code);
+        }
+        Ok(())
+    }
+}
+
+/// The command line of 1.x names its folder only to the model.
+fn workspace(context: &str) -> Option<String> {
+    let (_, quoted) = context.split_once("Current workspace: ")?;
+    serde_json::Deserializer::from_str(quoted).into_iter().next()?.ok()
+}

@@ -1,0 +1,100 @@
+//! zerostack keeps each session as one JSON document, in which a call is a message of its own.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::formats::chat::{Chat, Turn};
+use crate::formats::json::{self, Field, Integer, Text};
+use crate::formats::tools::Outcome;
+use crate::layout::{Layout, Place, Removal};
+use crate::{ReadError, Reading, Role, TitleRank};
+
+pub(super) static ZEROSTACK: Layout = Layout {
+    resume: Some("zerostack --session {id}"),
+    delete: Removal::File,
+    ..Layout::new(
+        &[Place {
+            variables: &["ZS_DATA_DIR/sessions"],
+            usual: &["<data>/zerostack/sessions", "<appdata>/zerostack/sessions"],
+            files: &["*.json"],
+        }],
+        read,
+    )
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Session<'a> {
+    name: Text<'a>,
+    working_dir: Text<'a>,
+    model: Text<'a>,
+    created_at: Field<'a>,
+    updated_at: Field<'a>,
+    compactions: Field<'a, Compaction<'a>>,
+    messages: Field<'a, Entry<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Compaction<'a> {
+    summary: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Entry<'a> {
+    role: Text<'a>,
+    content: Text<'a>,
+    /// Missing in older files.
+    tool: Field<'a, Tool<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Tool<'a> {
+    #[serde(alias = "call_id")]
+    id: Integer,
+    name: Text<'a>,
+    args: Value,
+}
+
+fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    let text = json::read_document(source)?;
+    let session: Session = serde_json::from_str(&text)?;
+    let environment = reading.environment;
+    let mut chat = Chat::new(&source.file_stem().unwrap_or_default().to_string_lossy());
+    let mut turn = chat.at(None, reading);
+    let details = turn.details();
+    details.offer_title(TitleRank::Given, &session.name);
+    details.cwd = session.working_dir.owned();
+    details.model = session.model.owned();
+    details.started = session.created_at.time(environment);
+    details.updated = session.updated_at.time(environment);
+    for compaction in session.compactions.items().iter().filter_map(Field::object) {
+        turn.say(Role::Summary, &compaction.summary);
+    }
+    for entry in session.messages.items().iter().filter_map(Field::object) {
+        entry.write(&mut turn);
+    }
+    Ok(())
+}
+
+impl Entry<'_> {
+    fn write(&self, turn: &mut Turn) {
+        let tool = self.tool.object();
+        let call_id =
+            tool.and_then(|tool| tool.id.get::<u64>()).map(|id| id.to_string()).unwrap_or_default();
+        match (&*self.role, tool) {
+            ("user", _) => turn.say(Role::User, &self.content),
+            ("assistant", _) => turn.say(Role::Assistant, &self.content),
+            ("tool_call" | "subagent_tool_call", Some(tool)) => {
+                turn.call(&call_id, &tool.name, &tool.args)
+            }
+            ("tool_call" | "subagent_tool_call", None) => turn.say(Role::Call, &self.content),
+            ("tool_result", _) => turn.result(&call_id, Outcome::text(&self.content)),
+            _ => {}
+        }
+    }
+}
