@@ -86,7 +86,11 @@ impl Home {
 }
 
 fn print_session(out: &mut String, session: &Part) {
-    writeln!(out, "## {}", session.id).unwrap();
+    // aider's ids hold a hash of the scratch home's path.
+    match session.id.strip_prefix("aider-").and_then(|rest| rest.split_once('-')) {
+        Some((_, ordinal)) => writeln!(out, "## aider-<hash>-{ordinal}").unwrap(),
+        None => writeln!(out, "## {}", session.id).unwrap(),
+    }
     macro_rules! print_details {
         ($($field:ident),*) => {$(
             if let Some(value) = &session.details.$field {
