@@ -1,7 +1,9 @@
 //! The registry: one module and one row for each agent.
 
 mod aider;
+mod amazon_q;
 mod amp;
+mod antigravity;
 mod chatgpt_export;
 mod claude;
 mod claude_export;
@@ -14,6 +16,7 @@ mod continue_dev;
 mod copilot;
 mod cortex;
 mod crush;
+mod cursor;
 mod deepseek;
 mod deja_vu;
 mod devin;
@@ -24,7 +27,11 @@ mod goose;
 mod gptme;
 mod hermes;
 mod jcode;
+mod jetbrains;
+mod junie;
 mod kimi;
+mod kiro;
+mod kiro_ide;
 mod llm;
 mod mcode;
 mod nanobot;
@@ -41,7 +48,9 @@ mod qwenpaw;
 mod reasonix;
 mod shelley;
 mod vibe;
+mod vscode_copilot;
 mod warp;
+mod zed;
 mod zeroclaw;
 mod zerostack;
 
@@ -103,6 +112,16 @@ pub static AGENTS: &[Agent] = &[
     Agent::new("nanocoder", "Nanocoder", Source, &nanocoder::NANOCODER),
     Agent::new("zerostack", "zerostack", Source, &zerostack::ZEROSTACK),
     // Editors
+    Agent::new("cursor", "Cursor", Readers, &cursor::Cursor),
+    Agent::new("vscode-copilot", "Copilot Chat in VS Code", Readers, &vscode_copilot::COPILOT),
+    Agent::new("positron", "Positron Assistant", OneReader, &vscode_copilot::POSITRON),
+    Agent::new("antigravity", "Antigravity", Readers, &antigravity::ANTIGRAVITY),
+    Agent::new("zed", "Zed", Source, &zed::ZED),
+    Agent::new("kiro", "Kiro", Readers, &kiro::KIRO),
+    Agent::new("amazon-q", "Amazon Q Developer CLI", Source, &amazon_q::AMAZON_Q),
+    Agent::new("kiro-ide", "Kiro editor (older stores)", Readers, &kiro_ide::KIRO_IDE),
+    Agent::new("junie", "Junie", OneReader, &junie::JUNIE),
+    Agent::new("jetbrains", "JetBrains AI Assistant", OneReader, &jetbrains::JETBRAINS),
     // Agents that store Anthropic's blocks, and data exports
     Agent::new("droid", "Factory Droid", Readers, &droid::DROID),
     Agent::new("amp", "Amp", Readers, &amp::AMP),

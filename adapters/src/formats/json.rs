@@ -59,6 +59,11 @@ impl<T> Field<'_, T> {
         }
     }
 
+    /// The objects among the [items](Self::items).
+    pub(crate) fn objects(&self) -> impl Iterator<Item = &T> {
+        self.items().iter().filter_map(Self::object)
+    }
+
     pub(crate) fn time(&self, environment: &Environment) -> Option<Timestamp> {
         match self {
             Self::Text(text) => time::from_text(text, environment),

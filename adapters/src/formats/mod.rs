@@ -18,3 +18,9 @@ pub(crate) mod tags;
 pub(crate) mod time;
 pub(crate) mod tool_call;
 pub(crate) mod tools;
+pub(crate) mod vscode;
+
+/// A hash, as agents write it in names and ids.
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

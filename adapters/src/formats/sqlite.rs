@@ -19,7 +19,7 @@ use rusqlite::{Connection, OpenFlags, Row};
 use tempfile::TempDir;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::formats::time;
+use crate::formats::{json, time};
 use crate::{Environment, ReadError, Reading, Scan, Source};
 
 /// Starts the name of a scratch folder with a copy of a database. The folder is locked while in use.
@@ -306,6 +306,11 @@ impl<'a> Cell<'a> {
     /// The text, unless it is blank.
     pub(crate) fn string(self) -> Option<String> {
         self.text().filter(|text| !text.trim().is_empty()).map(Cow::into_owned)
+    }
+
+    /// The text, [mended](json::mend) for parsing.
+    pub(crate) fn json(self) -> Option<String> {
+        Some(json::mend(self.text()?.as_bytes()).into_owned())
     }
 
     pub(crate) fn integer(self) -> Option<i64> {

@@ -24,6 +24,7 @@ const SHELLS: &[&str] = &[
     "runshellcommand",
     "runterminalcmd",
     "runterminalcommand",
+    "runterminalcommandv2",
     "shell",
     "shellcommand",
     "taskshellstart",
@@ -48,8 +49,10 @@ const EDITORS: &[&str] = &[
     "fswrite",
     "insertcontent",
     "multiedit",
+    "multireplacefilecontent",
     "patch",
     "replace",
+    "replacefilecontent",
     "replaceinfile",
     "replacestringinfile",
     "save",
@@ -81,11 +84,30 @@ const PATH: &[&str] = &[
 ];
 const CONTENT: &[&str] =
     &["content", "contents", "file_text", "file_content", "text", "CodeContent"];
-const OLD: &[&str] =
-    &["old_string", "oldString", "old_str", "oldStr", "old_text", "oldText", "old", "before"];
-const NEW: &[&str] =
-    &["new_string", "newString", "new_str", "newStr", "new_text", "newText", "new", "after"];
-const EDITS: &[&str] = &["edits", "edit", "replacements", "patches", "content"];
+const OLD: &[&str] = &[
+    "old_string",
+    "oldString",
+    "old_str",
+    "oldStr",
+    "old_text",
+    "oldText",
+    "old",
+    "before",
+    "TargetContent",
+];
+const NEW: &[&str] = &[
+    "new_string",
+    "newString",
+    "new_str",
+    "newStr",
+    "new_text",
+    "newText",
+    "new",
+    "after",
+    "ReplacementContent",
+];
+const EDITS: &[&str] =
+    &["edits", "edit", "replacements", "patches", "content", "ReplacementChunks"];
 const PATCH: &[&str] = &["patch", "patchText", "input", "diff", "changes"];
 const OUTPUT: &[&str] = &["output", "stdout", "stderr", "text", "content", "result", "error"];
 const EXIT_CODE: &[&str] = &["exit_code", "exitCode", "returncode", "return_code"];

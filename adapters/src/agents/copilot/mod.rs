@@ -46,6 +46,15 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     if let Some(workspace) = folder.and_then(Workspace::read) {
         workspace.describe(chat.details(reading));
     }
+    read_events(source, chat, reading)
+}
+
+/// Copilot in VS Code writes the same events.
+pub(super) fn read_events(
+    source: &Path,
+    chat: Chat,
+    reading: &mut Reading,
+) -> Result<(), ReadError> {
     jsonl::read(source, &mut Events::new(chat), reading)
 }
 

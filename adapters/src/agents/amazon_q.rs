@@ -1,0 +1,173 @@
+//! Amazon Q Developer CLI: the latest conversation of each folder, as a JSON document in a database
+//! that also holds sign-in state. Rust enums appear in it as objects with a single key.
+
+use std::path::Path;
+
+use rusqlite::Connection;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::formats::chat::{Chat, Turn};
+use crate::formats::json::{self, Field, Text};
+use crate::formats::lazy_session::update;
+use crate::formats::sqlite::{self, Database, Table, cells};
+use crate::formats::tools::{self, Outcome};
+use crate::layout::{Layout, Place};
+use crate::{ReadError, Reading, Role};
+
+pub(super) static AMAZON_Q: Layout = Layout {
+    resume: Some("q chat --resume"),
+    ..Layout::new(
+        &[Place { variables: &[], usual: &["<data>/amazon-q"], files: &["data.sqlite3"] }],
+        read,
+    )
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(super) struct Conversation<'a> {
+    conversation_id: Text<'a>,
+    model: Text<'a>,
+    /// The text, or a pair that starts with it.
+    latest_summary: Field<'a>,
+    history: Field<'a, Exchange<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Exchange<'a> {
+    user: Field<'a, User<'a>>,
+    assistant: Field<'a, Variant<'a>>,
+    request_metadata: Field<'a, Request<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct User<'a> {
+    timestamp: Field<'a>,
+    content: Field<'a, Variant<'a>>,
+}
+
+/// The variants differ only in which of the fields they have.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Variant<'a> {
+    #[serde(rename = "Prompt", alias = "ToolUseResults", alias = "CancelledToolUses")]
+    #[serde(alias = "Response", alias = "ToolUse")]
+    body: Body<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Body<'a> {
+    prompt: Text<'a>,
+    tool_use_results: Field<'a, ToolResult<'a>>,
+    content: Text<'a>,
+    tool_uses: Field<'a, ToolUse<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct ToolUse<'a> {
+    id: Text<'a>,
+    name: Text<'a>,
+    args: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct ToolResult<'a> {
+    tool_use_id: Text<'a>,
+    content: Field<'a, Output>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Output {
+    #[serde(rename = "Text", alias = "Json")]
+    value: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Request<'a> {
+    model_id: Text<'a>,
+    request_start_timestamp_ms: Field<'a>,
+    stream_end_timestamp_ms: Field<'a>,
+}
+
+fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    for (cwd, document) in Database::open(source, reading.environment)?.read(documents)? {
+        let conversation: Conversation = match serde_json::from_str(&document) {
+            Ok(conversation) => conversation,
+            Err(error) => {
+                reading.skip(json::cause(&error));
+                continue;
+            }
+        };
+        let row = conversation.conversation_id.owned().map(|id| (id, &document, cwd));
+        sqlite::read_changed(row, reading, |id, cwd, reading| {
+            let mut chat = Chat::new(id);
+            chat.details(reading).cwd = Some(cwd);
+            conversation.write(&mut chat, reading);
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+fn documents(connection: &Connection) -> Result<Vec<(String, String)>, ReadError> {
+    Table::require(connection, "conversations", &["key", "value"])?;
+    let mut statement = connection.prepare("SELECT key, value FROM conversations")?;
+    let rows = statement.query_map([], |row| {
+        let [cwd, document] = cells(row);
+        Ok(cwd.string().zip(document.json()))
+    })?;
+    Ok(rows.filter_map(Result::transpose).collect::<Result<_, _>>()?)
+}
+
+impl Conversation<'_> {
+    pub(super) fn write(&self, chat: &mut Chat, reading: &mut Reading) {
+        let environment = reading.environment;
+        chat.details(reading).model = self.model.owned();
+        if let Some(summary) = self.latest_summary.items().first().and_then(Field::text) {
+            chat.at(None, reading).say(Role::Summary, summary);
+        }
+        for exchange in self.history.objects() {
+            let request = exchange.request_metadata.object();
+            let sent = request.and_then(|it| it.request_start_timestamp_ms.time(environment));
+            let answered = request.and_then(|it| it.stream_end_timestamp_ms.time(environment));
+            let user = exchange.user.object();
+            let asked = user.and_then(|it| it.timestamp.time(environment)).or(sent);
+            let halves = [
+                (user.and_then(|it| it.content.object()), asked),
+                (exchange.assistant.object(), answered.or(asked)),
+            ];
+            for (half, time) in halves {
+                if let Some(Variant { body }) = half {
+                    body.write(&mut chat.at(time, reading));
+                }
+            }
+            update(&mut chat.details(reading).model, request.map_or("", |it| &it.model_id));
+        }
+    }
+}
+
+impl Body<'_> {
+    fn write(&self, turn: &mut Turn) {
+        for result in self.tool_use_results.objects() {
+            turn.result(&result.tool_use_id, outcome(result.content.objects().map(|it| &it.value)));
+        }
+        turn.say(Role::User, &self.prompt);
+        turn.say(Role::Assistant, &self.content);
+        self.tool_uses.objects().for_each(|call| turn.call(&call.id, &call.name, &call.args));
+    }
+}
+
+/// A command's `exit_status` is `"2"` here and `"exit status: 2"` in Kiro.
+pub(super) fn outcome<'a>(parts: impl Iterator<Item = &'a Value>) -> Outcome {
+    let parts: Vec<Value> = parts.cloned().collect();
+    let status = parts.iter().find_map(|part| part["exit_status"].as_str());
+    let exit_code = status.and_then(|it| it.parse().ok().or_else(|| tools::exit_code_in(it)));
+    Outcome::value(&parts.into()).exit_code(exit_code)
+}

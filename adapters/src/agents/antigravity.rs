@@ -1,0 +1,237 @@
+//! Google Antigravity, editor and CLI: JSON Lines of numbered steps, not always in order. The
+//! conversations beside them are encrypted or undocumented, and are left alone.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::formats::chat::{Chat, Turn};
+use crate::formats::json::{self, Field, Integer, Text};
+use crate::formats::jsonl::{self, Format};
+use crate::formats::lazy_session::update;
+use crate::formats::tools::{self, Outcome};
+use crate::formats::{tags, time, vscode};
+use crate::layout::{Layout, Place};
+use crate::{ReadError, Reading, Role, Scan, Store};
+
+const FULL: &str = "transcript_full.jsonl";
+
+pub(super) static ANTIGRAVITY: Layout = Layout {
+    refine: prefer_full,
+    resume: Some("agy --conversation {id}"),
+    ..Layout::new(
+        &[Place {
+            variables: &["DEJA_ANTIGRAVITY_ROOT"],
+            usual: &[
+                "~/.gemini/antigravity",
+                "~/.gemini/antigravity-ide",
+                "~/.gemini/antigravity-cli",
+            ],
+            files: &["brain/*/.system_generated/logs/transcript*.jsonl"],
+        }],
+        read,
+    )
+};
+
+fn prefer_full(_: &Store, mut scan: Scan) -> Scan {
+    scan.sources.retain(|it| it.path.ends_with(FULL) || !it.path.with_file_name(FULL).exists());
+    scan
+}
+
+/// Owns its text, because it waits to be sorted.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Step {
+    step_index: Integer,
+    source: Option<String>,
+    r#type: Option<String>,
+    created_at: Option<String>,
+    content: Option<String>,
+    thinking: Option<String>,
+    tool_calls: Option<Vec<Call>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Call {
+    name: String,
+    args: Value,
+}
+
+#[derive(Default)]
+struct Steps(Vec<Step>);
+
+impl Format for Steps {
+    type Record<'a> = Step;
+    type State = ();
+
+    fn take(&mut self, step: Step, _: &mut Reading) -> serde_json::Result<()> {
+        self.0.push(step);
+        Ok(())
+    }
+}
+
+fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    let above = |levels| source.ancestors().nth(levels).unwrap_or(source);
+    let (id, root) = (above(3).file_name().unwrap_or_default().to_string_lossy(), above(5));
+    let mut steps = Steps::default();
+    jsonl::read(source, &mut steps, reading)?;
+    let Steps(mut steps) = steps;
+    steps.sort_by_key(|step| step.step_index.or_zero());
+    if !source.ends_with(FULL) {
+        steps.iter_mut().flat_map(|step| &mut step.tool_calls).flatten().for_each(Call::unquote);
+    }
+
+    let mut chat = Chat::new(&id);
+    chat.details(reading).cwd = listed_workspace(root, &id).or_else(|| worked_in(&steps, root));
+    let mut unanswered = VecDeque::new();
+    for step in &steps {
+        let time = step.created_at.as_deref();
+        let time = time.and_then(|it| time::from_text(it, reading.environment));
+        step.write(&mut unanswered, &mut chat.at(time, reading));
+    }
+    Ok(())
+}
+
+impl Step {
+    /// Calls have no ids: their results follow in the same order.
+    fn write(&self, unanswered: &mut VecDeque<String>, turn: &mut Turn) {
+        let [source, kind, content, thinking] =
+            [&self.source, &self.r#type, &self.content, &self.thinking]
+                .map(|text| text.as_deref().unwrap_or_default());
+        match (source, kind) {
+            ("USER_EXPLICIT", "USER_INPUT") => {
+                update(&mut turn.details().model, chosen_model(content).unwrap_or_default());
+                let bare = || {
+                    tags::without_outer(content, &["ADDITIONAL_METADATA", "USER_SETTINGS_CHANGE"])
+                };
+                turn.say(
+                    Role::User,
+                    tags::element(content, "USER_REQUEST").unwrap_or_else(bare).trim(),
+                );
+            }
+            ("MODEL", "PLANNER_RESPONSE") => {
+                turn.say(Role::Reasoning, thinking);
+                turn.say(Role::Assistant, content);
+                unanswered.clear();
+                for (position, call) in self.calls().enumerate() {
+                    let id = format!("{}.{position}", self.step_index.or_zero());
+                    turn.call(&id, &call.name, &call.args);
+                    unanswered.push_back(id);
+                }
+            }
+            ("MODEL", _) => {
+                turn.result(&unanswered.pop_front().unwrap_or_default(), outcome(content))
+            }
+            ("SYSTEM", "CHECKPOINT") => turn.say(Role::Summary, without_preamble(content)),
+            _ => {}
+        }
+    }
+
+    fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.tool_calls.iter().flatten()
+    }
+
+    fn file(&self) -> Option<PathBuf> {
+        let mut lines = self.content.as_deref()?.lines();
+        let line =
+            lines.find(|it| it.starts_with("File Path:") || it.starts_with("Created file"))?;
+        let uri = line[line.find("file://")?..].split(['`', ' ']).next()?;
+        vscode::uri_path(uri).map(PathBuf::from)
+    }
+}
+
+impl Call {
+    /// The shorter transcript has each argument as JSON in a string.
+    fn unquote(&mut self) {
+        for argument in self.args.as_object_mut().into_iter().flat_map(|it| it.values_mut()) {
+            if let Some(Ok(decoded)) = argument.as_str().map(serde_json::from_str) {
+                *argument = decoded;
+            }
+        }
+    }
+}
+
+/// "The user changed setting `Model Selection` from None to Gemini 3.1 Pro. No need to..."
+fn chosen_model(prompt: &str) -> Option<&str> {
+    let (_, change) =
+        tags::element(prompt, "USER_SETTINGS_CHANGE")?.split_once("Model Selection")?;
+    let (_, rest) = change.lines().next()?.split_once(" to ")?;
+    Some(rest.split(". ").next()?.trim_end_matches('.'))
+}
+
+fn without_preamble(summary: &str) -> &str {
+    let heading = summary.find("\n# ").filter(|_| summary.starts_with("{{ CHECKPOINT"));
+    summary[heading.unwrap_or(0)..].trim()
+}
+
+fn outcome(content: &str) -> Outcome {
+    let output = ["Created At:", "Completed At:"].iter().fold(content, |text, label| {
+        let stamped = text.strip_prefix(label);
+        stamped.map_or(text, |rest| rest.split_once('\n').unwrap_or_default().1).trim_start()
+    });
+    let exit_code = match output.lines().next() {
+        Some("The command completed successfully.") => Some(0),
+        verdict => verdict.and_then(tools::exit_code_in),
+    };
+    Outcome::text(output).exit_code(exit_code)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Prompt<'a> {
+    conversation_id: Text<'a>,
+    workspace: Text<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound = "'de: 'a")]
+struct Metadata<'a> {
+    conversations: HashMap<String, Field<'a, Conversation<'a>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Conversation<'a> {
+    summary: Field<'a, Conversation<'a>>,
+    #[serde(rename = "WorkspaceURIs")]
+    workspaces: Field<'a>,
+}
+
+/// The transcript names no folder, but one of three lists may.
+fn listed_workspace(root: &Path, id: &str) -> Option<String> {
+    let document = |name| json::read_document(&root.join(name)).ok();
+    let in_history = || {
+        document("history.jsonl")?.lines().filter(|line| line.contains(id)).find_map(|line| {
+            let prompt: Prompt = serde_json::from_str(line).ok()?;
+            prompt.workspace.owned().filter(|_| &*prompt.conversation_id == id)
+        })
+    };
+    let in_metadata = || {
+        let metadata = document("cache/conversation_metadata.json")?;
+        let metadata: Metadata = serde_json::from_str(&metadata).ok()?;
+        let summary = metadata.conversations.get(id)?.object()?.summary.object()?;
+        vscode::uri_path(summary.workspaces.items().first()?.text()?)
+    };
+    let in_latest = || {
+        let latest = document("cache/last_conversations.json")?;
+        let latest: BTreeMap<String, Text> = serde_json::from_str(&latest).ok()?;
+        vscode::uri_path(latest.iter().find(|(_, latest)| &***latest == id)?.0)
+    };
+    in_history().or_else(in_metadata).or_else(in_latest)
+}
+
+/// The folder above every command and file, apart from the agent's own notes.
+fn worked_in(steps: &[Step], root: &Path) -> Option<String> {
+    let calls = steps.iter().flat_map(Step::calls);
+    let of_commands = calls.filter_map(|call| call.args["Cwd"].as_str()).map(PathBuf::from);
+    let of_files = steps.iter().filter_map(|step| Some(step.file()?.parent()?.to_owned()));
+    let folders =
+        of_commands.chain(of_files).filter(|it| it.is_absolute() && !it.starts_with(root));
+    let common = folders.reduce(|common, folder| {
+        common.ancestors().find(|it| folder.starts_with(it)).unwrap_or(&common).to_owned()
+    })?;
+    common.parent().map(|_| common.to_string_lossy().into_owned())
+}

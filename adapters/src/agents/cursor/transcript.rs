@@ -1,0 +1,120 @@
+//! `agent-transcripts`: Anthropic's blocks as JSON Lines or, earlier, plain text. Neither has times.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::typed;
+use crate::formats::anthropic::Content;
+use crate::formats::chat::{Chat, Turn};
+use crate::formats::json::{self, Field, Text};
+use crate::formats::jsonl::{self, Format};
+use crate::{Environment, Kind, Parent, ReadError, Reading, Relation, Role};
+
+pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    let mut chat = Chat::new(&source.file_stem().unwrap_or_default().to_string_lossy());
+    let holder_of = |folder| {
+        source.ancestors().find(|it| it.ends_with(folder))?.parent()?.file_name()?.to_str()
+    };
+    let cwd = holder_of("agent-transcripts").and_then(|slug| project(slug, reading.environment));
+    let details = chat.details(reading);
+    details.cwd = cwd.map(|cwd| cwd.to_string_lossy().into_owned());
+    if let Some(parent) = holder_of("subagents") {
+        details.kind = Some(Kind::Subagent);
+        details.parent = (parent != "agent-transcripts")
+            .then(|| Parent { id: parent.to_owned(), relation: Relation::Subagent });
+    }
+    if source.extension() == Some("txt".as_ref()) {
+        write_text(&json::read_document(source)?, &mut chat.at(None, reading));
+        return Ok(());
+    }
+    jsonl::read(source, &mut Transcript(chat), reading)
+}
+
+/// A slug has lost the difference between `/` and `-`, so only a real folder can tell.
+fn project(slug: &str, environment: &Environment) -> Option<PathBuf> {
+    let words: Vec<&str> = words(slug).collect();
+    let fits = |folder: &&PathBuf| self::words(&folder.to_string_lossy()).eq(words.iter().copied());
+    environment.projects.iter().find(fits).cloned().or_else(|| find_below(Path::new("/"), &words))
+}
+
+fn words(path: &str) -> impl Iterator<Item = &str> {
+    path.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+fn find_below(folder: &Path, words: &[&str]) -> Option<PathBuf> {
+    if words.is_empty() {
+        return Some(folder.to_owned());
+    }
+    (1..=words.len()).find_map(|count| {
+        let child = Some(folder.join(words[..count].join("-"))).filter(|it| it.is_dir())?;
+        find_below(&child, &words[count..])
+    })
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Line<'a> {
+    role: Text<'a>,
+    message: Field<'a, Body<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Body<'a> {
+    content: Content<'a>,
+}
+
+struct Transcript(Chat);
+
+impl Format for Transcript {
+    type Record<'a> = Line<'a>;
+    type State = ();
+
+    fn take(&mut self, line: Line, reading: &mut Reading) -> serde_json::Result<()> {
+        let Some(Body { content }) = line.message.object() else { return Ok(()) };
+        let mut turn = self.0.at(None, reading);
+        match &*line.role {
+            "user" => turn.blocks(Role::User, content, typed),
+            "assistant" | "tool" => turn.blocks(Role::Assistant, content, |text| text),
+            _ => Ok(()),
+        }
+    }
+}
+
+const MARKERS: [(&str, Role); 3] =
+    [("[Thinking]", Role::Reasoning), ("[Tool call]", Role::Call), ("[Tool result]", Role::Tool)];
+
+fn write_text(text: &str, turn: &mut Turn) {
+    let mut sections: Vec<(Role, Vec<&str>)> = Vec::new();
+    for line in text.lines() {
+        let marked = MARKERS.iter().find_map(|&(it, role)| Some((role, line.strip_prefix(it)?)));
+        match (line.trim_end(), marked, sections.last_mut()) {
+            ("user:", ..) => sections.push((Role::User, Vec::new())),
+            ("assistant:", ..) => sections.push((Role::Assistant, Vec::new())),
+            (_, _, Some((Role::User, lines))) => lines.push(line),
+            (_, Some((role, rest)), _) => sections.push((role, vec![rest])),
+            // What belongs to a marker is indented under it.
+            (_, _, Some((Role::Reasoning | Role::Call | Role::Tool, _)))
+                if line.starts_with(|letter: char| !letter.is_whitespace()) =>
+            {
+                sections.push((Role::Assistant, vec![line]));
+            }
+            (_, _, Some((_, lines))) => lines.push(line),
+            (_, _, None) => {}
+        }
+    }
+    for (role, lines) in sections {
+        match (role, &lines[..]) {
+            (Role::User, _) => turn.say(role, typed(lines.join("\n").trim())),
+            (Role::Call, [tool, arguments @ ..]) => {
+                let pairs =
+                    arguments.iter().map(|line| line.split_once(": ").unwrap_or(("", line)));
+                let arguments: Value = pairs.map(|(name, value)| (name.trim(), value)).collect();
+                turn.call("", tool.trim(), &arguments);
+            }
+            _ => turn.say(role, lines.join("\n").trim()),
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! Junie: JSON Lines of interface events. A block is written again whenever it changes, and keeps
+//! its first position and its last content.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use crate::formats::chat::Chat;
+use crate::formats::diff;
+use crate::formats::json::{self, Field, Integer, Text};
+use crate::formats::jsonl::{self, Format};
+use crate::layout::{Layout, Place, Removal};
+use crate::{Details, Message, ReadError, Reading, Role, TitleRank};
+
+pub(super) static JUNIE: Layout = Layout {
+    resume: Some("junie --session-id {id} --resume"),
+    delete: Removal::Folder,
+    ..Layout::new(
+        &[Place {
+            variables: &["DEJA_JUNIE_ROOT", "JUNIE_HOME/sessions"],
+            usual: &["~/.junie/sessions"],
+            files: &["*/events.jsonl"],
+        }],
+        read,
+    )
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Listed<'a> {
+    session_id: Text<'a>,
+    project_dir: Text<'a>,
+    task_name: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub(super) struct Event<'a> {
+    kind: Text<'a>,
+    timestamp_ms: Field<'a>,
+    prompt: Text<'a>,
+    event: Field<'a, Envelope<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Envelope<'a> {
+    agent_event: Field<'a, Block<'a>>,
+}
+
+/// The fields of every kind of block, here and in JetBrains AI Assistant.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub(super) struct Block<'a> {
+    kind: Text<'a>,
+    step_id: Text<'a>,
+    status: Text<'a>,
+    text: Text<'a>,
+    text_chunk: Text<'a>,
+    result: Text<'a>,
+    command: Text<'a>,
+    output: Text<'a>,
+    exit_code: Integer,
+    files: Field<'a, File<'a>>,
+    changes: Field<'a, Change<'a>>,
+    name: Text<'a>,
+    current_directory: Text<'a>,
+    model_usage: Field<'a, Usage<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct File<'a> {
+    #[serde(alias = "relativePath")]
+    path: Text<'a>,
+    text: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Change<'a> {
+    #[serde(alias = "beforeRelativePath")]
+    before_path: Text<'a>,
+    #[serde(alias = "afterRelativePath")]
+    after_path: Text<'a>,
+    before_content: Field<'a, File<'a>>,
+    after_content: Field<'a, File<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Usage<'a> {
+    model: Text<'a>,
+}
+
+fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    let folder = source.parent().unwrap_or(source);
+    let id = folder.file_name().unwrap_or_default().to_string_lossy();
+    let mut timeline = Timeline::default();
+    let index = json::read_document(&folder.with_file_name("index.jsonl")).unwrap_or_default();
+    let rows = index.lines().rev().filter(|line| line.contains(&*id));
+    let mut rows = rows.filter_map(|line| serde_json::from_str::<Listed>(line).ok());
+    if let Some(listed) = rows.find(|row| *row.session_id == *id) {
+        timeline.details.cwd = listed.project_dir.owned();
+        timeline.details.offer_title(TitleRank::Given, &listed.task_name);
+    }
+    jsonl::read(source, &mut timeline, reading)?;
+    timeline.write(&id, reading);
+    Ok(())
+}
+
+/// A session as its interface shows it in the end.
+#[derive(Default)]
+pub(super) struct Timeline {
+    pub details: Details,
+    steps: Vec<(Option<Timestamp>, Vec<Message>)>,
+    position_by_id: HashMap<String, usize>,
+}
+
+impl Format for Timeline {
+    type Record<'a> = Event<'a>;
+    type State = ();
+
+    fn take(&mut self, event: Event, reading: &mut Reading) -> serde_json::Result<()> {
+        let time = event.timestamp_ms.time(reading.environment);
+        if &*event.kind == "UserPromptEvent" {
+            self.add(Message::new(Role::User, &*event.prompt).at(time));
+        } else if let Some(block) = event.event.object().and_then(|it| it.agent_event.object()) {
+            self.update(block, time);
+        }
+        Ok(())
+    }
+}
+
+impl Timeline {
+    pub(super) fn add(&mut self, message: Message) {
+        self.steps.push((message.time, vec![message]));
+    }
+
+    pub(super) fn update(&mut self, block: &Block, time: Option<Timestamp>) {
+        let details = &mut self.details;
+        match block.kind() {
+            "AgentTaskNameUpdatedEvent" => details.offer_title(TitleRank::Generated, &block.name),
+            "CurrentDirectoryUpdatedEvent" if details.cwd.is_none() => {
+                details.cwd = block.current_directory.owned();
+            }
+            "LlmResponseMetadataEvent" if details.model.is_none() => {
+                details.model = block.model_usage.objects().find_map(|it| it.model.owned());
+            }
+            _ => {}
+        }
+        let Some(messages) = block.messages() else { return };
+        let next = self.steps.len();
+        let position =
+            block.step_id.owned().map_or(next, |id| *self.position_by_id.entry(id).or_insert(next));
+        match self.steps.get_mut(position) {
+            Some((_, earlier)) => match (earlier.last_mut(), block.text_chunk.given()) {
+                (Some(speech), Some(chunk)) => speech.text += chunk,
+                _ => *earlier = messages,
+            },
+            None => self.steps.push((time, messages)),
+        }
+    }
+
+    pub(super) fn write(mut self, id: &str, reading: &mut Reading) {
+        // The result often repeats the last thing said.
+        self.steps.dedup_by(|(_, next), (_, last)| {
+            next == last && next.iter().all(|it| it.role == Role::Assistant)
+        });
+        let mut chat = Chat::new(id);
+        *chat.details(reading) = self.details;
+        for (time, messages) in self.steps {
+            let mut turn = chat.at(time, reading);
+            messages.into_iter().for_each(|message| turn.push(message));
+        }
+    }
+}
+
+/// A Java class's name without its package.
+pub(super) fn class(name: &str) -> &str {
+    name.rsplit('.').next().unwrap_or(name)
+}
+
+impl Block<'_> {
+    fn kind(&self) -> &str {
+        class(&self.kind)
+    }
+
+    fn messages(&self) -> Option<Vec<Message>> {
+        let speech = |text: &str| Some(vec![Message::new(Role::Assistant, text)]);
+        match self.kind() {
+            "MarkdownBlockUpdatedEvent" => speech(self.text_chunk.given().or(self.text.given())?),
+            "ResultBlockUpdatedEvent" => speech(self.result.given()?),
+            "TerminalBlockUpdatedEvent" => {
+                // Each stage of a growing output would be archived as a turn of its own.
+                let output = if &*self.status == "IN_PROGRESS" { "" } else { &*self.output };
+                let command = Message::command(self.command.given()?, self.exit_code.get());
+                Some(vec![command, Message::new(Role::Tool, output)])
+            }
+            "ViewFilesBlockUpdatedEvent" => {
+                let view = |path| Message::new(Role::Call, format!("view\npath: {path}"));
+                Some(self.files.objects().filter_map(|it| it.path.given()).map(view).collect())
+            }
+            "FileChangesBlockUpdatedEvent" => {
+                Some(self.changes.objects().filter_map(Change::edit).collect())
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Change<'_> {
+    fn edit(&self) -> Option<Message> {
+        let [before, after] = [&self.before_content, &self.after_content]
+            .map(|content| content.object().map_or(content.text().unwrap_or(""), |it| &it.text));
+        let path = self.after_path.given().or(self.before_path.given())?;
+        Some(Message::edit(path, diff::replaced(before, after)))
+    }
+}
