@@ -152,16 +152,15 @@ impl Meta<'_> {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct Additions<'a> {
+#[serde(default)]
+struct Additions {
     injected: Flag,
-    context_boundary: Text<'a>,
 }
 
 struct Transcript(Chat);
 
 impl Format for Transcript {
-    type Record<'a> = (ChatMessage<'a>, Additions<'a>);
+    type Record<'a> = (ChatMessage<'a>, Additions);
     type State = ();
 
     fn parse(json: &str) -> serde_json::Result<Self::Record<'_>> {
@@ -175,10 +174,10 @@ impl Format for Transcript {
     ) -> serde_json::Result<()> {
         let mut turn = self.0.at(None, reading);
         let text = message.content.text();
-        if &*additions.context_boundary == "compaction" {
-            turn.say(Role::Summary, tags::element(&text, "summary").unwrap_or(&text).trim());
-        } else if !additions.injected.0 {
+        if !additions.injected.0 {
             message.write_as(&mut turn, &text, exit_code(&text));
+        } else if let Some(summary) = tags::element(&text, "compaction_summary") {
+            turn.say(Role::Summary, summary.trim());
         }
         Ok(())
     }
