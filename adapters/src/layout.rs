@@ -22,6 +22,8 @@ pub(crate) struct Layout {
     pub read: fn(&Path, &mut Reading) -> Result<(), ReadError>,
     /// A command line with `{id}` or `{source}` in it.
     pub resume: Option<&'static str>,
+    /// Whether that command knows the sessions of this source.
+    pub can_resume: fn(&Path) -> bool,
     pub delete: Removal,
 }
 
@@ -63,6 +65,7 @@ impl Layout {
             refine: |_, scan| scan,
             read,
             resume: None,
+            can_resume: |_| true,
             delete: Removal::InAgent,
         }
     }
@@ -148,7 +151,8 @@ impl Adapter for Layout {
     }
 
     fn resume(&self, target: Target, environment: &Environment) -> Option<Launch> {
-        Some(self.launch(self.resume?, target, environment))
+        let line = self.resume.filter(|_| (self.can_resume)(target.source))?;
+        Some(self.launch(line, target, environment))
     }
 
     fn deletion(&self, target: Target, environment: &Environment) -> Deletion {

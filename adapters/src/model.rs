@@ -128,6 +128,13 @@ impl<Text> Default for Details<Text> {
 }
 
 impl Details {
+    /// Takes the folder unless it is blank or an earlier one is known.
+    pub fn offer_cwd(&mut self, folder: &str) {
+        if self.cwd.is_none() && !folder.is_empty() {
+            self.cwd = Some(folder.to_owned());
+        }
+    }
+
     /// Takes the title unless it is blank or a better one is known.
     pub fn offer_title(&mut self, rank: TitleRank, text: &str) {
         if !text.trim().is_empty() && self.title.as_ref().is_none_or(|title| title.rank <= rank) {

@@ -153,6 +153,17 @@ impl Scan {
         }
     }
 
+    /// Drops each file named `fallback` that lies beside one named `preferred`.
+    pub(crate) fn preferring(mut self, preferred: &str, fallback: &str) -> Self {
+        let paths = self.sources.iter().map(|source| &source.path);
+        let needless: HashSet<_> = paths
+            .filter(|path| path.ends_with(preferred))
+            .map(|path| path.with_file_name(fallback))
+            .collect();
+        self.sources.retain(|source| !needless.contains(&source.path));
+        self
+    }
+
     fn walk_shared(
         root: &Path,
         depth: usize,

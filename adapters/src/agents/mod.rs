@@ -3,12 +3,17 @@
 mod aider;
 mod amazon_q;
 mod amp;
+mod ante;
 mod antigravity;
+mod auggie;
 mod chatgpt_export;
 mod claude;
 mod claude_export;
 mod clawcode;
 mod cline;
+mod codearts;
+mod codebuddy;
+mod codebuff;
 mod codewhale;
 mod codex;
 mod commandcode;
@@ -22,9 +27,11 @@ mod deja_vu;
 mod devin;
 mod droid;
 mod forge;
+mod fx;
 mod gemini;
 mod goose;
 mod gptme;
+mod grok;
 mod hermes;
 mod jcode;
 mod jetbrains;
@@ -34,6 +41,8 @@ mod kiro;
 mod kiro_ide;
 mod llm;
 mod mcode;
+mod muse;
+mod mux;
 mod nanobot;
 mod nanocoder;
 mod omnigent;
@@ -43,14 +52,18 @@ mod openhands;
 mod pi;
 mod picoclaw;
 mod piebald;
+mod poolside;
+mod posit_assistant;
 mod qwen;
 mod qwenpaw;
 mod reasonix;
 mod shelley;
+mod trae;
 mod vibe;
 mod vscode_copilot;
 mod warp;
 mod zed;
+mod zencoder;
 mod zeroclaw;
 mod zerostack;
 
@@ -139,6 +152,20 @@ pub static AGENTS: &[Agent] = &[
     Agent::new("chatgpt-export", "ChatGPT data export", OneReader, &chatgpt_export::CHATGPT_EXPORT),
     Agent::new("claude-export", "Claude.ai data export", OneReader, &claude_export::CLAUDE_EXPORT),
     // Event logs and typed parts
+    Agent::new("grok", "Grok Build", Readers, &grok::GROK),
+    Agent::new("auggie", "Auggie", Source, &auggie::AUGGIE),
+    Agent::new("muse", "Muse Code", Readers, &muse::MUSE),
+    Agent::new("trae", "Trae", Readers, &trae::TRAE),
+    Agent::new("codebuddy", "CodeBuddy Code", Readers, &codebuddy::CODEBUDDY),
+    Agent::new("workbuddy", "WorkBuddy", Readers, &codebuddy::WORKBUDDY),
+    Agent::new("codebuff", "Codebuff", Readers, &codebuff::CODEBUFF),
+    Agent::new("mux", "Mux", Source, &mux::MUX),
+    Agent::new("posit-assistant", "Posit Assistant", OneReader, &posit_assistant::POSIT_ASSISTANT),
+    Agent::new("zencoder", "Zencoder", OneReader, &zencoder::ZENCODER),
+    Agent::new("fx", "fx", OneReader, &fx::FX),
+    Agent::new("ante", "Ante", Source, &ante::ANTE),
+    Agent::new("poolside", "Poolside", OneReader, &poolside::POOLSIDE),
+    Agent::new("codearts", "CodeArts Desktop", OneReader, &codearts::CODEARTS),
     // Notes
     Agent::new("deja", "deja-vu", Source, &deja_vu::Notes),
 ];

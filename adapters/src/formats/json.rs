@@ -64,6 +64,11 @@ impl<T> Field<'_, T> {
         self.items().iter().filter_map(Self::object)
     }
 
+    /// Whether it is there at all, and not `false`.
+    pub(crate) fn is_set(&self) -> bool {
+        !matches!(self, Self::Absent | Self::Bool(false))
+    }
+
     pub(crate) fn time(&self, environment: &Environment) -> Option<Timestamp> {
         match self {
             Self::Text(text) => time::from_text(text, environment),

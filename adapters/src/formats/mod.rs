@@ -3,6 +3,7 @@
 pub(crate) mod anthropic;
 pub(crate) mod chat;
 pub(crate) mod diff;
+pub(crate) mod event_log;
 pub(crate) mod gemini;
 pub(crate) mod hashed_path;
 pub(crate) mod json;
@@ -24,3 +25,4 @@ pub(crate) mod vscode;
 pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
+pub(crate) mod typed_parts;

@@ -44,7 +44,9 @@ const EDITORS: &[&str] = &[
     "editexistingfile",
     "editfile",
     "editor",
+    "fileeditinsert",
     "fileeditor",
+    "fileeditreplacestring",
     "filewrite",
     "fswrite",
     "insertcontent",
@@ -94,6 +96,7 @@ const OLD: &[&str] = &[
     "old",
     "before",
     "TargetContent",
+    "find",
 ];
 const NEW: &[&str] = &[
     "new_string",
@@ -105,6 +108,7 @@ const NEW: &[&str] = &[
     "new",
     "after",
     "ReplacementContent",
+    "replace",
 ];
 const EDITS: &[&str] =
     &["edits", "edit", "replacements", "patches", "content", "ReplacementChunks"];

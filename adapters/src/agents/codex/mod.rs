@@ -9,6 +9,7 @@ mod twins;
 
 use std::path::Path;
 
+pub(super) use self::rollout::read_trae_rollout;
 use crate::{Adapter, Deletion, Environment, Launch, ReadError, Reading, Scan, Store, Target};
 
 const ROOT_VARIABLE: &str = "DEJA_CODEX_ROOT";

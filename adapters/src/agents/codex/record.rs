@@ -59,6 +59,10 @@ pub(super) struct Payload<'a> {
     pub input: Text<'a>,
     pub output: Parts<'a>,
 
+    // Trae's changes to the model's history.
+    pub operation: Text<'a>,
+    pub items: Field<'a, Payload<'a>>,
+
     // Events.
     pub message: Text<'a>,
     pub kind: Text<'a>,

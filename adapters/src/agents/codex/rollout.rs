@@ -18,6 +18,10 @@ pub(super) fn read_lines(path: &Path, reading: &mut Reading) -> Result<(), ReadE
     jsonl::read(path, &mut Rollout::new(path, reading), reading)
 }
 
+pub(crate) fn read_trae_rollout(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    jsonl::read(path, &mut Rollout { is_trae: true, ..Rollout::new(path, reading) }, reading)
+}
+
 pub(super) fn read_document(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let too_large = || ReadError::Format(format!("larger than {} MiB", MAX_RECORD_BYTES >> 20));
     let bytes = json::read_file(path)?.ok_or_else(too_large)?;
@@ -28,7 +32,9 @@ pub(super) fn read_document(path: &Path, reading: &mut Reading) -> Result<(), Re
     rollout.take_header(&session, false, reading);
     for (number, item) in (1..).zip(items) {
         let item = serde_json::from_str(item.get());
-        if let Err(error) = item.and_then(|item| rollout.take_response_item(&item, reading)) {
+        if let Err(error) =
+            item.and_then(|item| rollout.take_response_item(&item, Form::ResponseItem, reading))
+        {
             reading.skip(format_args!("item {number}: {}", json::cause(&error)));
         }
     }
@@ -40,6 +46,9 @@ struct Rollout {
     session: LazySession,
     has_header: bool,
     is_paginated: bool,
+    /// Trae's fork mixes unmarked instructions into the model's items, and has no pages.
+    #[serde(default)]
+    is_trae: bool,
     twins: Twins,
     calls: Calls,
     /// The sum of the usage records. Where there are none, running totals have to do, though a
@@ -66,17 +75,25 @@ impl Format for Rollout {
     fn take(&mut self, record: Record, reading: &mut Reading) -> serde_json::Result<()> {
         let Some(payload) = record.payload.object() else { return Ok(()) };
         let has_ordinal = record.ordinal.get::<u64>().is_some();
-        self.is_paginated |= has_ordinal && !self.has_header;
+        self.is_paginated |= has_ordinal && !self.has_header && !self.is_trae;
         self.time = record.timestamp.time(reading.environment);
         match &*record.r#type {
             "event_msg" => return self.take_event(payload, reading),
-            "response_item" => return self.take_response_item(payload, reading),
+            "response_item" => {
+                return self.take_response_item(payload, Form::ResponseItem, reading);
+            }
             bare if !payload.r#type.is_empty() && bare == &*payload.r#type => {
-                return self.take_response_item(payload, reading);
+                return self.take_response_item(payload, Form::ResponseItem, reading);
+            }
+            // A `replace` only repeats the history.
+            "history_mutation" if &*payload.operation == "append" => {
+                let mut items = payload.items.objects();
+                return items
+                    .try_for_each(|it| self.take_response_item(it, Form::Mutation, reading));
             }
             "session_meta" | "" => self.take_header(payload, has_ordinal, reading),
             "turn_context" => {
-                self.note_directory(&payload.cwd, reading);
+                self.session.details(reading).offer_cwd(&payload.cwd);
                 update(&mut self.session.details(reading).model, &payload.model);
             }
             "compacted" => {
@@ -118,8 +135,8 @@ impl Rollout {
             return;
         }
         self.has_header = true;
-        self.is_paginated =
-            header.history_mode.given().map_or(has_ordinal, |mode| mode == "paginated");
+        self.is_paginated = !self.is_trae
+            && header.history_mode.given().map_or(has_ordinal, |mode| mode == "paginated");
         self.session.id = header.id.to_owned();
         let started = header.timestamp.time(reading.environment);
         let details = self.session.details(reading);
@@ -187,21 +204,22 @@ impl Rollout {
     fn take_response_item(
         &mut self,
         item: &Payload,
+        form: Form,
         reading: &mut Reading,
     ) -> serde_json::Result<()> {
         match &*item.r#type {
             "message" | "reasoning" if self.is_paginated => {}
-            "message" if &*item.role == "user" => {
+            "message" if &*item.role == "user" && !self.is_trae => {
                 self.take_user_parts(&item.content.texts(), reading)
             }
             "message" if &*item.role == "assistant" => {
                 for text in item.content.texts() {
-                    self.say(Role::Assistant, text, Form::ResponseItem, reading);
+                    self.say(Role::Assistant, text, form, reading);
                 }
             }
             "reasoning" => {
                 for text in item.summary.texts() {
-                    self.say(Role::Reasoning, text, Form::ResponseItem, reading);
+                    self.say(Role::Reasoning, text, form, reading);
                 }
             }
             "function_call" | "custom_tool_call" | "local_shell_call" | "web_search_call"
@@ -227,21 +245,13 @@ impl Rollout {
     fn take_user_parts(&mut self, parts: &[&str], reading: &mut Reading) {
         for part in parts {
             if let Some(directory) = markup::working_directory(part) {
-                self.note_directory(directory, reading);
+                self.session.details(reading).offer_cwd(directory);
             } else if let Some((line, outcome)) = markup::user_command(part) {
                 let command = Message::command(line, outcome.exit_code);
                 self.push([command, Message::new(Role::Tool, outcome.output)], reading);
             }
         }
         self.say(Role::User, &markup::prompt(parts), Form::ResponseItem, reading);
-    }
-
-    /// For a header that lacks the directory, as a bare one does.
-    fn note_directory(&mut self, directory: &str, reading: &mut Reading) {
-        let cwd = &mut self.session.details(reading).cwd;
-        if cwd.is_none() {
-            update(cwd, directory);
-        }
     }
 
     fn say(&mut self, role: Role, text: &str, form: Form, reading: &mut Reading) {

@@ -13,10 +13,10 @@ use crate::formats::{diff, json, tool_call};
 use crate::{Message, Role};
 
 const SHELLS: &[&str] =
-    &["shell", "shell_command", "exec_command", "container.exec", "local_shell"];
+    &["shell", "shell_command", "exec_command", "container.exec", "local_shell", EXEC];
 const APPLY_PATCH: &str = "apply_patch";
-/// Runs JavaScript that calls the other tools.
-const SCRIPT: &str = "exec";
+/// In Codex it runs JavaScript that calls the other tools; in Trae it is the shell.
+const EXEC: &str = "exec";
 
 /// The calls whose outcome may still come.
 #[derive(Default, Serialize, Deserialize)]
@@ -74,7 +74,7 @@ impl Calls {
 /// Whether a paginated rollout tells this call again, and better, as completed items.
 pub(super) fn has_items(call: &Payload) -> bool {
     let name = name(call);
-    SHELLS.contains(&name) || name == APPLY_PATCH || name == SCRIPT
+    SHELLS.contains(&name) || name == APPLY_PATCH
 }
 
 /// The command, edits or call in a completed item, and the output.

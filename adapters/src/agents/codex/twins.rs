@@ -12,6 +12,7 @@ pub(super) enum Form {
     Event,
     ResponseItem,
     CompletedItem,
+    Mutation,
 }
 
 /// The sayings of the side that spoke last.

@@ -1,0 +1,177 @@
+//! Ante: a folder for each session, with a log of its protocol's events or else a snapshot of the
+//! dialog.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::formats::chat::{Chat, Turn};
+use crate::formats::event_log::{EventLog, folder_name, lineage, side_file};
+use crate::formats::json::{self, Field, Integer, Text};
+use crate::formats::lazy_session::update;
+use crate::formats::tools::Outcome;
+use crate::layout::{Layout, Place, Removal};
+use crate::{Details, Environment, Parent, ReadError, Reading, Relation, Role};
+
+const EVENTS: &str = "events.jsonl";
+const DIALOG: &str = "dialog.json";
+const META: &str = "meta.json";
+
+pub(super) static ANTE: Layout = Layout {
+    companions: &[META],
+    refine: |_, scan| scan.preferring(EVENTS, DIALOG),
+    resume: Some("ante --resume {id}"),
+    delete: Removal::Folder,
+    ..Layout::new(
+        &[Place {
+            variables: &["ANTE_HOME/sessions"],
+            usual: &["~/.ante/sessions"],
+            files: &[
+                "*/events.jsonl",
+                "*/dialog.json",
+                "*/subagents/*/events.jsonl",
+                "*/subagents/*/dialog.json",
+            ],
+        }],
+        read,
+    )
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Meta<'a> {
+    dir: Text<'a>,
+    cwd: Text<'a>,
+    model: Text<'a>,
+    started_time: Field<'a>,
+    last_active_time: Field<'a>,
+    forked_from: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Line<'a> {
+    timestamp: Field<'a>,
+    /// Its only key is its kind.
+    event: Field<'a, BTreeMap<String, Field<'a, Payload<'a>>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Payload<'a> {
+    cwd: Text<'a>,
+    model: Text<'a>,
+    id: Text<'a>,
+    name: Text<'a>,
+    args: Value,
+    tool_use_id: Text<'a>,
+    result_json: Value,
+    command: Text<'a>,
+    stdout: Text<'a>,
+    stderr: Text<'a>,
+    exit_code: Integer,
+    summary: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Dialog<'a> {
+    messages: Field<'a, Saying<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Saying<'a> {
+    role: Text<'a>,
+    content: Field<'a, Content<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase", bound = "'de: 'a")]
+struct Content<'a> {
+    text: Text<'a>,
+    parts: Field<'a, Content<'a>>,
+}
+
+fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    let (id, known) = (folder_name(source, 1), details(source, reading.environment));
+    if source.ends_with(EVENTS) {
+        return Ante::read(source, &id, known, reading);
+    }
+    let document = json::read_document(source)?;
+    let dialog: Dialog = serde_json::from_str(&document)?;
+    let mut chat = Chat::new(&id);
+    let mut turn = chat.at(None, reading);
+    *turn.details() = known;
+    for saying in dialog.messages.objects() {
+        let role = match &*saying.role {
+            "user" => Role::User,
+            "model" => Role::Assistant,
+            _ => continue,
+        };
+        for content in saying.content.objects() {
+            turn.say(role, &content.text);
+            content.parts.objects().for_each(|part| turn.say(role, &part.text));
+        }
+    }
+    Ok(())
+}
+
+fn details(source: &Path, environment: &Environment) -> Details {
+    let meta = side_file(source, META);
+    let meta: Meta = serde_json::from_str(&meta).unwrap_or_default();
+    let Details { kind, parent, .. } = lineage(source, 2, "subagents");
+    let original = meta.forked_from.owned().map(|id| Parent { id, relation: Relation::Fork });
+    Details {
+        cwd: meta.dir.owned().or_else(|| meta.cwd.owned()),
+        model: meta.model.owned(),
+        kind,
+        parent: parent.or(original),
+        started: meta.started_time.time(environment),
+        updated: meta.last_active_time.time(environment),
+        ..Details::default()
+    }
+}
+
+struct Ante;
+
+impl EventLog for Ante {
+    type Event<'a> = Line<'a>;
+
+    fn write(line: &Line, chat: &mut Chat, reading: &mut Reading) {
+        let mut turn = chat.at(line.timestamp.time(reading.environment), reading);
+        for (kind, event) in line.event.objects().flatten() {
+            match (kind.as_str(), event) {
+                ("UserInput", Field::Text(text)) => turn.say(Role::User, text),
+                ("AgentMessage", Field::Text(text)) => turn.say(Role::Assistant, text),
+                ("Thinking", Field::Text(text)) => turn.say(Role::Reasoning, text),
+                (kind, Field::Object(payload)) => payload.write(kind, &mut turn),
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Payload<'_> {
+    fn write(&self, kind: &str, turn: &mut Turn) {
+        match kind {
+            "SessionStart" => {
+                turn.details().offer_cwd(&self.cwd);
+                update(&mut turn.details().model, &self.model);
+            }
+            "ToolStart" => turn.call(&self.id, &self.name, &self.args),
+            "ToolEnd" => {
+                let result = self.result_json.get("Completed").unwrap_or(&self.result_json);
+                turn.result(&self.tool_use_id, Outcome::value(result));
+            }
+            "ShellOutput" => {
+                let output = [self.stdout.trim_end(), self.stderr.trim_end()].join("\n");
+                turn.command(&self.command, output.trim_matches('\n'), self.exit_code.get());
+            }
+            "CompactEnd" => turn.say(Role::Summary, &self.summary),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Muse Code: an event log for each session, `YYYY/MM/DD/<id>/session.jsonl`, which also carries the
+//! streams of its subagents' tasks.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::formats::chat::{Chat, Turn};
+use crate::formats::event_log::{EventLog, folder_name, lineage};
+use crate::formats::json::{self, Field, Text};
+use crate::formats::tools::Outcome;
+use crate::layout::{Layout, Place, Removal};
+use crate::{ReadError, Reading, Role, TitleRank};
+
+const LOG: &str = "session.jsonl";
+/// How far into a log its workspace is looked for.
+const HEAD_BYTES: u64 = 256 << 10;
+
+pub(super) static MUSE: Layout = Layout {
+    resume: Some("muse resume {id}"),
+    delete: Removal::Folder,
+    ..Layout::new(
+        &[Place {
+            variables: &["DEJA_MUSE_ROOTS"],
+            usual: &["<xdg-data>/muse/sessions"],
+            files: &["*/*/*/*/session.jsonl", "*/*/*/*/subagent/*/session.jsonl"],
+        }],
+        read,
+    )
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Record<'a> {
+    stream: Field<'a, Stream<'a>>,
+    recorded_at: Field<'a>,
+    payload_type: Text<'a>,
+    payload: Field<'a, Payload<'a>>,
+    /// A retained frame holds whole records, each as a string.
+    children: Field<'a, Retained<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Stream<'a> {
+    id: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Retained<'a> {
+    record_json: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Payload<'a> {
+    kind: Text<'a>,
+    event: Field<'a, RunEvent<'a>>,
+    record: Field<'a, Facts<'a>>,
+    new_name: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Facts<'a> {
+    workspace_root: Text<'a>,
+    cwd: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct RunEvent<'a> {
+    kind: Text<'a>,
+    prompt: Text<'a>,
+    text: Text<'a>,
+    tool_calls: Field<'a, Call<'a>>,
+    results: Field<'a, CallResult<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Call<'a> {
+    call_id: Text<'a>,
+    name: Text<'a>,
+    args: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct CallResult<'a> {
+    tool_call_id: Text<'a>,
+    text: Text<'a>,
+}
+
+fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+    let mut known = lineage(source, 2, "subagent");
+    if known.parent.is_some() {
+        known.cwd = source.ancestors().nth(3).and_then(|parent| workspace_of(&parent.join(LOG)));
+    }
+    Muse::read(source, &folder_name(source, 1), known, reading)
+}
+
+fn workspace_of(log: &Path) -> Option<String> {
+    let head = log.is_file().then(|| File::open(log))?.ok()?.take(HEAD_BYTES);
+    BufReader::new(head).lines().map_while(Result::ok).find_map(|line| {
+        let mut workspace = None;
+        serde_json::from_str::<Record>(&line).ok()?.visit(|record| {
+            workspace = workspace.take().or_else(|| record.workspace().map(str::to_owned));
+        });
+        workspace
+    })
+}
+
+struct Muse;
+
+impl EventLog for Muse {
+    type Event<'a> = Record<'a>;
+
+    fn write(line: &Record, chat: &mut Chat, reading: &mut Reading) {
+        if let Some(damage) = line.visit(|record| record.write(chat, reading)) {
+            reading.skip(format_args!("a retained record: {}", json::cause(&damage)));
+        }
+    }
+}
+
+impl Record<'_> {
+    /// Visits this record and those that it retains. Tells why one could not be unwrapped.
+    fn visit(&self, mut visitor: impl FnMut(&Record)) -> Option<serde_json::Error> {
+        visitor(self);
+        let mut damage = None;
+        for json in self.children.objects().filter_map(|child| child.record_json.given()) {
+            match serde_json::from_str(&json::mend(json.as_bytes())) {
+                Ok(record) => visitor(&record),
+                Err(error) => damage = Some(error),
+            }
+        }
+        damage
+    }
+
+    fn workspace(&self) -> Option<&str> {
+        let facts = self.payload.object()?.record.object()?;
+        match &*self.payload_type {
+            "runtime.session.metadata" => facts.workspace_root.given(),
+            "runtime.session.route_facts" => facts.cwd.given(),
+            _ => None,
+        }
+    }
+
+    fn write(&self, chat: &mut Chat, reading: &mut Reading) {
+        let is_own = self.stream.object().is_some_and(|stream| &*stream.id == chat.id());
+        let Some(payload) = self.payload.object().filter(|_| is_own) else { return };
+        let mut turn = chat.at(self.recorded_at.time(reading.environment), reading);
+        match (&*self.payload_type, payload.event.object()) {
+            ("runtime.session", Some(event)) if &*payload.kind == "run" => event.write(&mut turn),
+            ("session.name.changed", _) => {
+                turn.details().offer_title(TitleRank::Given, &payload.new_name);
+            }
+            _ => turn.details().offer_cwd(self.workspace().unwrap_or_default()),
+        }
+    }
+}
+
+impl RunEvent<'_> {
+    fn write(&self, turn: &mut Turn) {
+        match &*self.kind {
+            "started" => turn.say(Role::User, &self.prompt),
+            "reasoning_summary_committed" => turn.say(Role::Reasoning, &self.text),
+            "assistant_message_committed" => turn.say(Role::Assistant, &self.text),
+            "assistant_tool_calls_committed" => {
+                for call in self.tool_calls.objects() {
+                    turn.call(&call.call_id, &call.name, &call.args);
+                }
+            }
+            "tool_result_batch_committed" => {
+                for result in self.results.objects() {
+                    turn.result(&result.tool_call_id, outcome(&result.text));
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// A command's result is JSON. So may be a file that was read, which is left as it is.
+fn outcome(text: &str) -> Outcome {
+    match serde_json::from_str::<Value>(text) {
+        Ok(result) if result.get("exit_code").is_some() => Outcome::value(&result),
+        _ => Outcome::text(text),
+    }
+}
