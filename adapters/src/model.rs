@@ -128,6 +128,13 @@ impl<Text> Default for Details<Text> {
 }
 
 impl Details {
+    /// Takes the folder unless it is blank or an earlier one is known.
+    pub fn offer_cwd(&mut self, folder: &str) {
+        if self.cwd.is_none() && !folder.is_empty() {
+            self.cwd = Some(folder.to_owned());
+        }
+    }
+
     /// Takes the title unless it is blank or a better one is known.
     pub fn offer_title(&mut self, rank: TitleRank, text: &str) {
         if !text.trim().is_empty() && self.title.as_ref().is_none_or(|title| title.rank <= rank) {
@@ -210,4 +217,20 @@ impl Add for Tokens {
             cached: self.cached.saturating_add(other.cached),
         }
     }
+}
+
+const DATE_SEPARATOR: char = '\u{1f}';
+
+/// The id to report for a session whose own id, such as `20261225_1`, repeats between stores. With
+/// its start, it names one session.
+pub fn dated_id(id: &str, started: Option<Timestamp>) -> String {
+    started.map_or_else(
+        || id.to_owned(),
+        |started| format!("{id}{DATE_SEPARATOR}{}", started.as_second()),
+    )
+}
+
+/// The agent's own id, whether or not this one is [dated](dated_id).
+pub fn own_id(id: &str) -> &str {
+    id.split_once(DATE_SEPARATOR).map_or(id, |(own, _)| own)
 }

@@ -154,6 +154,17 @@ impl Scan {
         }
     }
 
+    /// Drops each file named `fallback` that lies beside one named `preferred`.
+    pub(crate) fn preferring(mut self, preferred: &str, fallback: &str) -> Self {
+        let paths = self.sources.iter().map(|source| &source.path);
+        let needless: HashSet<_> = paths
+            .filter(|path| path.ends_with(preferred))
+            .map(|path| path.with_file_name(fallback))
+            .collect();
+        self.sources.retain(|source| !needless.contains(&source.path));
+        self
+    }
+
     /// Files are stamped relative to their open folder, which spares the system a look-up of each path.
     fn folder(path: &Path, depth: usize, wanted: &(impl Fn(&Path) -> bool + Sync)) -> Self {
         let (mut scan, mut subfolders, mut files) = (Self::default(), Vec::new(), Vec::new());

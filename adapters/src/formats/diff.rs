@@ -44,6 +44,43 @@ pub(crate) fn patch_edits(patch: &str) -> Vec<Message> {
     files.into_iter().map(|(path, lines)| Message::edit(path.trim(), lines.join("\n"))).collect()
 }
 
+/// One edit for each file that a unified diff has headers for.
+pub(crate) fn unified_edits(diff: &str) -> Vec<Message> {
+    let mut files: Vec<(&str, Vec<&str>)> = Vec::new();
+    let mut lines = diff.lines().peekable();
+    while let Some(line) = lines.next() {
+        if let Some(old) = line.strip_prefix("--- ")
+            && let Some(new) = lines.next_if(|next| next.starts_with("+++ "))
+        {
+            let (path, side) = match &new["+++ ".len()..] {
+                deleted if deleted.starts_with("/dev/null") => (old, "a/"),
+                new => (new, "b/"),
+            };
+            let path = path.split_once('\t').map_or(path, |(path, _time)| path);
+            files.push((path.strip_prefix(side).unwrap_or(path), Vec::new()));
+        } else if let Some((_, hunks)) = files.last_mut()
+            && line.starts_with(['+', '-', ' ', '@'])
+        {
+            hunks.push(line);
+        }
+    }
+    files.into_iter().map(|(path, hunks)| Message::edit(path, hunks.join("\n"))).collect()
+}
+
+/// The diff for a text that consists of blocks from `<<<<<<< SEARCH` to `>>>>>>> REPLACE`, or gptme's
+/// from `ORIGINAL` to `UPDATED`.
+pub(crate) fn marked_blocks(text: &str) -> Option<String> {
+    let opening = text.lines().find(|line| !line.is_empty() && !line.starts_with("```"))?;
+    let opening = ["<<<<<<< SEARCH", "<<<<<<< ORIGINAL"].into_iter().find(|&it| it == opening)?;
+    let block = |block: &str| {
+        let (old, new) = block.rsplit_once("\n>>>>>>>")?.0.split_once("\n=======")?;
+        let [old, new] =
+            [old, new].map(|side| side.split_once('\n').map_or("", |(_, lines)| lines));
+        Some(replaced(old, new))
+    };
+    text.split(opening).filter_map(block).reduce(|all, next| all + "\n@@\n" + &next)
+}
+
 fn body(lines: impl Iterator<Item = String>) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }

@@ -13,8 +13,9 @@ use std::{fmt, str};
 use jiff::Timestamp;
 use memchr::memmem::Finder;
 use serde::de::value::MapAccessDeserializer;
-use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeOwned, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 
 use super::time;
 use crate::{Environment, ReadError};
@@ -58,6 +59,16 @@ impl<T> Field<'_, T> {
         }
     }
 
+    /// The objects among the [items](Self::items).
+    pub(crate) fn objects(&self) -> impl Iterator<Item = &T> {
+        self.items().iter().filter_map(Self::object)
+    }
+
+    /// Whether it is there at all, and not `false`.
+    pub(crate) fn is_set(&self) -> bool {
+        !matches!(self, Self::Absent | Self::Bool(false))
+    }
+
     pub(crate) fn time(&self, environment: &Environment) -> Option<Timestamp> {
         match self {
             Self::Text(text) => time::from_text(text, environment),
@@ -75,6 +86,10 @@ pub(crate) struct Text<'a>(Cow<'a, str>);
 impl Text<'_> {
     pub(crate) fn given(&self) -> Option<&str> {
         (!self.is_empty()).then_some(self)
+    }
+
+    pub(crate) fn owned(&self) -> Option<String> {
+        self.given().map(str::to_owned)
     }
 }
 
@@ -124,6 +139,25 @@ impl From<Field<'_>> for Integer {
             Field::Number(number) => Some(number as i64),
             other => other.text().and_then(|text| text.parse().ok()),
         })
+    }
+}
+
+/// An object that is left unparsed but for its `id`, since a later record may replace it.
+#[derive(Deserialize)]
+#[serde(from = "Box<RawValue>")]
+pub(crate) struct Identified {
+    pub id: String,
+    pub json: Box<RawValue>,
+}
+
+impl From<Box<RawValue>> for Identified {
+    fn from(json: Box<RawValue>) -> Self {
+        #[derive(Deserialize)]
+        struct Key {
+            id: String,
+        }
+        let id = serde_json::from_str(json.get()).map(|key: Key| key.id).unwrap_or_default();
+        Self { id, json }
     }
 }
 
@@ -212,6 +246,33 @@ pub(crate) fn read_file(path: &Path) -> Result<Option<Vec<u8>>, ReadError> {
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     File::open(path)?.take(MAX_RECORD_BYTES).read_to_end(&mut bytes)?;
     Ok(Some(bytes))
+}
+
+/// The text of a file that is one JSON document, mended. Parse it with `?`: the error names its cause.
+pub(crate) fn read_document(path: &Path) -> Result<String, ReadError> {
+    let too_large = || {
+        ReadError::Format(format!(
+            "larger than {} MiB, or not a regular file",
+            MAX_RECORD_BYTES >> 20
+        ))
+    };
+    Ok(mend(&read_file(path)?.ok_or_else(too_large)?).into_owned())
+}
+
+/// A document that only adds to a transcript, and so may be missing or damaged.
+pub(crate) fn read_side_file<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_str(&read_document(path).ok()?).ok()
+}
+
+impl From<serde_json::Error> for ReadError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Format(cause(&error))
+    }
+}
+
+/// The text of a side file; empty if there is none.
+pub(crate) fn read_companion(path: &Path) -> Result<String, ReadError> {
+    if path.exists() { read_document(path) } else { Ok(String::new()) }
 }
 
 /// Drops a byte order mark, and puts U+FFFD in place of invalid UTF-8 and of escaped lone

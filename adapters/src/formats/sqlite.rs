@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::fs::{self, DirBuilder, File, Permissions};
+use std::hash::{Hash, Hasher};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
@@ -16,9 +17,10 @@ use jiff::Timestamp;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, Row};
 use tempfile::TempDir;
+use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::formats::time;
-use crate::{Environment, ReadError, Scan};
+use crate::formats::{json, time};
+use crate::{Environment, ReadError, Reading, Scan, Source};
 
 /// Starts the name of a scratch folder with a copy of a database. The folder is locked while in use.
 pub const DATABASE_COPY_PREFIX: &str = "sqlite-";
@@ -33,13 +35,15 @@ const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 /// Counts each database's log in its stamp, since commits may change nothing else.
 pub(crate) fn with_logs(mut scan: Scan) -> Scan {
-    for source in &mut scan.sources {
-        // The log of a linked database lies beside the link's target.
-        if let Ok(database) = source.path.canonicalize() {
-            source.add_log(&sibling(&database, "-wal"));
-        }
-    }
+    scan.sources.iter_mut().for_each(add_log);
     scan
+}
+
+pub(crate) fn add_log(source: &mut Source) {
+    // The log of a linked database lies beside the link's target.
+    if let Ok(database) = source.path.canonicalize() {
+        source.add_log(&sibling(&database, "-wal"));
+    }
 }
 
 pub(crate) struct Database<'a> {
@@ -51,6 +55,11 @@ pub(crate) struct Database<'a> {
 impl<'a> Database<'a> {
     pub(crate) fn open(path: &Path, environment: &'a Environment) -> Result<Self, ReadError> {
         Ok(Self { path: path.canonicalize()?, scratch: &environment.scratch, opened: None })
+    }
+
+    /// Whether reading it starts with a copy of the whole file, which one look-up is not worth.
+    pub(crate) fn needs_copy(&self) -> bool {
+        Access::choose(&self.path, &Files::of(&self.path)).is_ok_and(|it| it == Access::Copy)
     }
 
     /// Runs `query` on one consistent state of the database, again if a writer got in the way.
@@ -266,7 +275,7 @@ impl Table {
 
 /// The first `N` values of a row, to be taken apart with a pattern.
 pub(crate) fn cells<'a, const N: usize>(row: &'a Row) -> [Cell<'a>; N] {
-    array::from_fn(|index| Cell(row.get_ref(index).unwrap_or(ValueRef::Null)))
+    array::from_fn(|index| Cell::at(row, index))
 }
 
 /// A value of any type: SQLite does not hold a column to the one it was declared with.
@@ -274,6 +283,10 @@ pub(crate) fn cells<'a, const N: usize>(row: &'a Row) -> [Cell<'a>; N] {
 pub(crate) struct Cell<'a>(ValueRef<'a>);
 
 impl<'a> Cell<'a> {
+    pub(super) fn at(row: &'a Row, index: usize) -> Self {
+        Self(row.get_ref(index).unwrap_or(ValueRef::Null))
+    }
+
     pub(crate) fn of_text(text: Option<&'a str>) -> Self {
         Self(text.map_or(ValueRef::Null, ValueRef::from))
     }
@@ -295,6 +308,11 @@ impl<'a> Cell<'a> {
         self.text().filter(|text| !text.trim().is_empty()).map(Cow::into_owned)
     }
 
+    /// The text, [mended](json::mend) for parsing.
+    pub(crate) fn json(self) -> Option<String> {
+        Some(json::mend(self.text()?.as_bytes()).into_owned())
+    }
+
     pub(crate) fn integer(self) -> Option<i64> {
         match self.0 {
             ValueRef::Integer(number) => Some(number),
@@ -313,4 +331,32 @@ impl<'a> Cell<'a> {
             _ => time::from_text(&self.text()?, environment),
         }
     }
+}
+
+/// Reads the sessions that changed since the last reading. Each comes with its id and a `state` that
+/// differs whenever it does, such as its update time and its messages' count and length. One that
+/// cannot be read costs only itself.
+pub(crate) fn read_changed<S>(
+    sessions: impl IntoIterator<Item = (String, impl Hash, S)>,
+    reading: &mut Reading,
+    mut read: impl FnMut(&str, S, &mut Reading) -> Result<(), ReadError>,
+) -> Result<(), ReadError> {
+    for (id, state, session) in sessions {
+        let mut hasher = Xxh3Default::new();
+        state.hash(&mut hasher);
+        let mark = format!("{:x}", hasher.finish());
+        if reading.earlier.marks.get(&id) == Some(&mark) {
+            reading.keep_session(&id);
+            continue;
+        }
+        match read(&id, session, reading) {
+            Ok(()) => reading.set_mark(&id, mark),
+            Err(error) if error.is_transient() => return Err(error),
+            Err(error) => {
+                reading.skip(error);
+                reading.keep_session(&id);
+            }
+        }
+    }
+    Ok(())
 }

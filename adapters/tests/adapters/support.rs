@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use deja_adapters::{Agent, Earlier, Environment, Message, Part, ReadError, Reading, Report};
@@ -17,15 +18,24 @@ pub struct Home {
 impl Home {
     pub fn empty(agent: &str) -> Self {
         let folder = TempDir::new().unwrap();
-        let environment =
-            Environment { time_zone: Some(TimeZone::UTC), ..Environment::new(folder.path()) };
+        let projects = vec![folder.path().join("project")];
+        let environment = Environment {
+            time_zone: Some(TimeZone::UTC),
+            projects,
+            ..Environment::new(folder.path())
+        };
         Self { environment, agent: deja_adapters::agent(agent).unwrap(), _folder: folder }
     }
 
-    /// `fixture` is `<agent>/<case>`.
+    /// `fixture` is `<agent>/<case>`. A file `variables` in it may hold `NAME=relative/path` lines.
     pub fn with(fixture: &str) -> Self {
-        let home = Self::empty(fixture.split('/').next().unwrap());
+        let mut home = Self::empty(fixture.split('/').next().unwrap());
         deja_fixtures::lay_out(fixture, &home.environment.home).unwrap();
+        let Environment { home: folder, variables, .. } = &mut home.environment;
+        for line in fs::read_to_string(folder.join("variables")).unwrap_or_default().lines() {
+            let (name, path) = line.split_once('=').unwrap();
+            variables.insert(name.into(), folder.join(path).into());
+        }
         home
     }
 
@@ -76,7 +86,11 @@ impl Home {
 }
 
 fn print_session(out: &mut String, session: &Part) {
-    writeln!(out, "## {}", session.id).unwrap();
+    // aider's ids hold a hash of the scratch home's path.
+    match session.id.strip_prefix("aider-").and_then(|rest| rest.split_once('-')) {
+        Some((_, ordinal)) => writeln!(out, "## aider-<hash>-{ordinal}").unwrap(),
+        None => writeln!(out, "## {}", session.id).unwrap(),
+    }
     macro_rules! print_details {
         ($($field:ident),*) => {$(
             if let Some(value) = &session.details.$field {
@@ -96,4 +110,12 @@ fn print_session(out: &mut String, session: &Part) {
         let notes = notes.into_iter().flatten().collect::<Vec<_>>().join(", ");
         writeln!(out, "- {role} ({notes}): {}", text.trim_end().replace('\n', "\n    ")).unwrap();
     }
+}
+
+/// Every `<agent>/<case>`. Each agent in the registry must have one.
+pub fn fixtures() -> Vec<String> {
+    deja_adapters::AGENTS
+        .iter()
+        .flat_map(|agent| deja_fixtures::cases(agent.id).expect(agent.id))
+        .collect()
 }

@@ -9,6 +9,7 @@ mod twins;
 
 use std::path::Path;
 
+pub(super) use self::rollout::read_trae_rollout;
 use crate::{
     Adapter, Deletion, Environment, Holder, Launch, ReadError, Reading, Scan, Store, Target,
     process,

@@ -49,10 +49,17 @@ pub(crate) fn read(
 ) -> Result<(), ReadError> {
     let file = File::open(path)?;
     let lines = Lines { format, reading, position: Position::default() };
-    if path.extension().is_some_and(|extension| extension == "zst") {
+    if path.extension().is_some_and(|extension| extension == "zst" || extension == "zstd") {
         lines.read_compressed(file)
     } else {
         lines.read_plain(file)
+    }
+}
+
+/// Takes a record that lies in another container than a file of lines.
+pub(crate) fn take_embedded<F: Format>(record: &str, format: &mut F, reading: &mut Reading) {
+    if let Err(error) = F::parse(record).and_then(|record| format.take(record, reading)) {
+        reading.skip(json::cause(&error));
     }
 }
 
