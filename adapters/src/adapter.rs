@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::{Earlier, Environment, Holder, ReadError, Reading, Scan, own_id};
 
@@ -25,11 +26,22 @@ impl Agent {
     ) -> Self {
         Self { id, name, version: 1, evidence, adapter }
     }
+
+    /// The variables that it asks for to find its stores, in that order.
+    pub fn variables(&self) -> Vec<String> {
+        let asked = Arc::default();
+        self.adapter.stores(&Environment {
+            asked: Some(Arc::clone(&asked)),
+            ..Environment::new("/nowhere")
+        });
+        asked.lock().map(|asked| asked.clone()).unwrap_or_default()
+    }
 }
 
 /// What an adapter's knowledge of its format rests on, strongest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Evidence {
     /// It was run on a store that the agent wrote.
     Tested,

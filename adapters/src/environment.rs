@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use jiff::tz::TimeZone;
 
@@ -55,6 +56,8 @@ pub struct Environment {
     pub hermes_servers: Vec<HermesServer>,
     /// Whether a slow server is waited for, and one that has just failed is tried again.
     pub is_patient: bool,
+    /// If set, it collects the names of the variables that are asked for.
+    pub asked: Option<Arc<Mutex<Vec<String>>>>,
 }
 
 /// A PostgreSQL database with Hermes's sessions, from deja's settings.
@@ -78,12 +81,18 @@ impl Environment {
             projects: Vec::new(),
             hermes_servers: Vec::new(),
             is_patient: false,
+            asked: None,
             home,
         }
     }
 
     /// A variable's value; blank means unset.
     pub fn variable(&self, name: &str) -> Option<&OsStr> {
+        if let Some(Ok(mut asked)) = self.asked.as_deref().map(Mutex::lock)
+            && !asked.iter().any(|it| it == name)
+        {
+            asked.push(name.to_owned());
+        }
         let value = self.variables.get(OsStr::new(name))?;
         (!value.as_encoded_bytes().trim_ascii().is_empty()).then_some(value)
     }

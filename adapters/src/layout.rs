@@ -1,5 +1,5 @@
 //! An adapter written as data. Most agents need no more: where their files are, one function that
-//! reads a file, and two command lines.
+//! reads a file, and how a session is resumed and deleted.
 
 use std::path::{Path, PathBuf};
 
@@ -40,8 +40,6 @@ pub(crate) struct Place {
 
 /// How a user deletes a session in the agent.
 pub(crate) enum Removal {
-    /// A command line with `{id}` in it.
-    Command(&'static str),
     /// The source is that session's alone.
     File,
     /// So is the folder that it lies in.
@@ -130,16 +128,12 @@ impl Adapter for Layout {
         scan.sources.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         scan.sources.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str());
         for source in &mut scan.sources {
-            let stem = source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            let stem = stem(&source.path).into_owned();
             for companion in self.companions {
                 source
                     .add_companion(&source.path.with_file_name(companion.replace("{stem}", &stem)));
             }
-            if source
-                .path
-                .extension()
-                .is_some_and(|it| DATABASE_EXTENSIONS.iter().any(|known| it == *known))
-            {
+            if is_database(&source.path) {
                 sqlite::add_log(source);
             }
         }
@@ -155,17 +149,10 @@ impl Adapter for Layout {
         Some(self.launch(line, target, environment))
     }
 
-    fn deletion(&self, target: Target, environment: &Environment) -> Deletion {
+    fn deletion(&self, target: Target, _: &Environment) -> Deletion {
         match self.delete {
-            Removal::Command(line) => Deletion::Command(self.launch(line, target, environment)),
             // A database of an otherwise file-based agent holds every session.
-            _ if target
-                .source
-                .extension()
-                .is_some_and(|it| DATABASE_EXTENSIONS.iter().any(|known| it == *known)) =>
-            {
-                Deletion::InAgent
-            }
+            _ if is_database(target.source) => Deletion::InAgent,
             Removal::FolderIfNamed(names) if names.iter().any(|it| target.source.ends_with(it)) => {
                 Deletion::RemoveFolder
             }
@@ -214,6 +201,10 @@ pub(crate) fn without_side_files(_: &Store, mut scan: Scan) -> Scan {
 /// A file's name without its extension, which for many agents is the session's id.
 pub(crate) fn stem(path: &Path) -> std::borrow::Cow<'_, str> {
     path.file_stem().unwrap_or_default().to_string_lossy()
+}
+
+fn is_database(path: &Path) -> bool {
+    path.extension().is_some_and(|it| DATABASE_EXTENSIONS.iter().any(|known| it == *known))
 }
 
 fn split_entry(entry: &'static str) -> (&'static str, &'static Path) {

@@ -24,7 +24,8 @@ pub use error::ReadError;
 pub use flags::{Argument, Flags};
 pub use formats::sqlite::DATABASE_COPY_PREFIX;
 pub use model::{
-    Details, Kind, Message, Parent, Relation, Role, Title, TitleRank, Tokens, dated_id, own_id,
+    DATE_SEPARATOR, Details, Kind, Message, Parent, Relation, Role, Title, TitleRank, Tokens,
+    dated_id, own_id,
 };
 pub use process::{Holder, Process};
 pub use reading::{Earlier, Label, Labelled, Part, Reading, Report, Skipped};

@@ -219,7 +219,7 @@ impl Add for Tokens {
     }
 }
 
-const DATE_SEPARATOR: char = '\u{1f}';
+pub const DATE_SEPARATOR: char = '\u{1f}';
 
 /// The id to report for a session whose own id, such as `20261225_1`, repeats between stores. With
 /// its start, it names one session.

@@ -41,7 +41,7 @@ pub struct Label<Text = String> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Labelled {
     Session(String),
-    /// Whichever session has the message with this id.
+    /// Whichever session in the same folder has the message with this id.
     Message(String),
 }
 

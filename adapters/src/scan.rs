@@ -135,7 +135,10 @@ impl Scan {
         scan
     }
 
-    pub fn and(mut self, other: Self) -> Self {
+    pub fn and(mut self, mut other: Self) -> Self {
+        if other.sources.len() > self.sources.len() {
+            std::mem::swap(&mut self.sources, &mut other.sources);
+        }
         self.sources.extend(other.sources);
         self.unlisted.extend(other.unlisted);
         self.folders.extend(other.folders);
@@ -145,7 +148,8 @@ impl Scan {
 
     /// Drops each `x.zst` that lies beside an `x`.
     pub(crate) fn prefer_uncompressed(&mut self) {
-        let is_compressed = |source: &mut Source| source.path.extension() == Some("zst".as_ref());
+        let is_compressed =
+            |source: &mut Source| source.path.as_os_str().as_bytes().ends_with(b".zst");
         let mut compressed: Vec<_> = self.sources.extract_if(.., is_compressed).collect();
         if !compressed.is_empty() {
             let plain: HashSet<_> = self.sources.iter().map(|source| &source.path).collect();
@@ -193,9 +197,7 @@ impl Scan {
         let folder = entries.dir();
 
         let stamp = |mut scan: Self, file: PathBuf| {
-            let name =
-                file.as_os_str().as_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
-            let metadata = folder.metadata(OsStr::from_bytes(name));
+            let metadata = folder.metadata(OsStr::from_bytes(name_bytes(&file)));
             scan.add(file, metadata);
             scan
         };
@@ -213,6 +215,16 @@ impl Scan {
             Err(cause) => self.unlisted.push(Unlisted { path, cause }),
         }
     }
+}
+
+/// A file's name; empty if it is not Unicode. `Path::file_name` parses, which shows in a scan's time.
+pub(crate) fn name(path: &Path) -> &str {
+    str::from_utf8(name_bytes(path)).unwrap_or_default()
+}
+
+fn name_bytes(path: &Path) -> &[u8] {
+    let path = path.as_os_str().as_bytes();
+    &path[memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1)..]
 }
 
 /// `Path::join`, in one allocation.

@@ -56,10 +56,12 @@ impl Writer<'_> {
     fn take_over(&self, key: &str) -> Result<bool> {
         let Some((agent, id)) = key.split_once(':') else { return Ok(false) };
         let is_new = !self.is_forgotten(agent, id)?;
-        match self.sessions_where("native_id = ? AND agent = ?", [id, agent])?.pop() {
-            Some(session) => self.forget(&session)?,
-            None => self.add_tombstone(agent, id, None)?,
-        }
+        self.add_tombstone(agent, id, None)?;
+        let stored = self.sessions_with_id(id, "")?;
+        stored
+            .iter()
+            .filter(|it| it.agent == agent && it.id == id)
+            .try_for_each(|it| self.forget(it))?;
         Ok(is_new)
     }
 }

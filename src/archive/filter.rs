@@ -106,8 +106,11 @@ fn list(items: impl ExactSizeIterator<Item: Into<serde_json::Value>>) -> Option<
     (items.len() > 0).then(|| serde_json::Value::from_iter(items).to_string().into())
 }
 
-/// Adds `folded`, because SQLite's `lower` knows only ASCII.
+/// Adds `folded`, because SQLite's `lower` knows only ASCII, and `undated`, the agent's own id in a key.
 pub(super) fn register_functions(connection: &Connection) -> rusqlite::Result<()> {
+    connection.create_scalar_function("undated", 1, FunctionFlags::default(), |call| {
+        Ok(call.get_raw(0).as_str().ok().map(|key| deja_adapters::own_id(key).to_owned()))
+    })?;
     connection.create_scalar_function("folded", 1, FunctionFlags::default(), |call| {
         Ok(call.get_raw(0).as_str().ok().map(str::to_lowercase))
     })

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::messages::timestamp;
-use super::{Archive, Session, SessionId, Writer};
+use super::{Archive, Session, SessionId, Writer, printable};
 use crate::config::private;
 
 /// Set while the file may still hold bytes of rows that were erased.
@@ -18,7 +18,10 @@ const UNSCRUBBED: &str = "unscrubbed";
 pub struct Tombstone {
     #[serde(rename = "harness")]
     pub agent: String,
+    /// As people see it.
     pub id: String,
+    #[serde(skip)]
+    pub key: String,
     /// The session with which this subagent was forgotten.
     pub parent: Option<String>,
     pub forgotten: Option<Timestamp>,
@@ -28,8 +31,14 @@ impl Archive {
     pub fn tombstones(&self) -> Result<Vec<Tombstone>> {
         let sql = "SELECT agent, native_id, parent, time FROM tombstones ORDER BY time, native_id";
         self.all(sql, [], |row| {
-            let (agent, id, parent) = (row.get(0)?, row.get(1)?, row.get(2)?);
-            Ok(Tombstone { agent, id, parent, forgotten: timestamp(row.get(3)?) })
+            let (agent, key, parent): (_, String, _) = (row.get(0)?, row.get(1)?, row.get(2)?);
+            Ok(Tombstone {
+                agent,
+                id: printable(&key),
+                key,
+                parent,
+                forgotten: timestamp(row.get(3)?),
+            })
         })
     }
 
@@ -46,7 +55,7 @@ impl Archive {
         let (mut family, mut others, mut next) = (vec![tombstone], self.tombstones()?, 0);
         while let Some(member) = family.get(next).cloned() {
             let is_child = |it: &mut Tombstone| {
-                it.agent == member.agent && it.parent.as_ref() == Some(&member.id)
+                it.agent == member.agent && it.parent.as_ref() == Some(&member.key)
             };
             family.extend(others.extract_if(.., is_child));
             next += 1;
@@ -55,8 +64,9 @@ impl Archive {
     }
 
     pub(super) fn is_forgotten(&self, agent: &str, id: &str) -> Result<bool> {
-        let sql = "SELECT 1 FROM tombstones WHERE agent = ? AND native_id = ?";
-        Ok(self.value::<u8>(sql, [agent, id])?.is_some())
+        let sql = "SELECT 1 FROM tombstones WHERE agent = ? AND native_id IN (?, ?)";
+        // deja-vu's tombstones have no dates.
+        Ok(self.value::<u8>(sql, [agent, id, deja_adapters::own_id(id)])?.is_some())
     }
 }
 
@@ -69,13 +79,13 @@ impl Writer<'_> {
         {
             parent = None;
         }
-        self.add_tombstone(&session.agent, &session.id, parent)?;
+        self.add_tombstone(&session.agent, &session.key, parent)?;
         self.execute("DELETE FROM messages WHERE session = ?", [session.number])?;
         self.execute("DELETE FROM sessions WHERE id = ?", [session.number])?;
         self.execute("DELETE FROM launches WHERE session = ?", [session.number])?;
         self.execute(
             "DELETE FROM names WHERE native_id = ? AND agent = ?",
-            [&session.id, &session.agent],
+            [&session.key, &session.agent],
         )?;
         self.execute("REPLACE INTO erasures VALUES (?, ?)", (session.number, self.revision()?))?;
         self.require_scrubbing()
@@ -83,17 +93,20 @@ impl Writer<'_> {
 
     /// Lifts the tombstone, and has the next refresh read the session's sources from their start.
     pub fn unforget(&self, tombstone: &Tombstone) -> Result<()> {
-        let key = [&tombstone.agent, &tombstone.id];
+        let key = [&tombstone.agent, &tombstone.key];
         self.execute("DELETE FROM tombstones WHERE agent = ? AND native_id = ?", key)?;
         self.execute("UPDATE deja_vu_tombstones SET lent = 0 WHERE key = ? || ':' || ?", key)?;
         // A source that holds no session may hold titles.
         self.execute(
             "UPDATE sources SET stamp = NULL, bookmark = NULL WHERE agent = ?1
-             AND (id IN (SELECT source FROM locations WHERE native_id = ?2)
+             AND (id IN (SELECT source FROM locations WHERE ?2 IN (native_id, undated(native_id)))
                   OR id NOT IN (SELECT source FROM locations))",
             key,
         )?;
-        self.execute("UPDATE locations SET mark = NULL WHERE native_id = ?", [&tombstone.id])?;
+        self.execute(
+            "UPDATE locations SET mark = NULL WHERE ? IN (native_id, undated(native_id))",
+            [&tombstone.key],
+        )?;
         self.set_scan_digest(&tombstone.agent, None)
     }
 

@@ -76,7 +76,8 @@ impl<'a> Intake<'a> {
         let (session, added) = (merge.session, merge.extend(writer, &part.turns)?);
         self.added += u64::from(added);
         for (command, exit_code) in &part.exit_codes {
-            let sql = "UPDATE messages SET exit_code = ? WHERE session = ? AND key = ?";
+            let sql = "UPDATE messages SET exit_code = ? WHERE id = (SELECT id FROM messages
+                       WHERE session = ? AND key = ? ORDER BY position DESC LIMIT 1)";
             writer.execute(sql, (exit_code, session, turn::key(command)))?;
         }
         self.update_details(session, &part)?;
@@ -238,13 +239,14 @@ impl<'a> Intake<'a> {
 
 impl Writer<'_> {
     /// Gives a title from a side file to its session, if the archive has that session.
-    pub fn apply_label(&self, agent: &str, label: &Label<Redacted>) -> Result<()> {
+    pub fn apply_label(&self, origin: Origin, label: &Label<Redacted>) -> Result<()> {
+        let (agent, folder) = (origin.agent, origin.source.path.parent().unwrap_or(Path::new("")));
         let session = match &label.of {
             Labelled::Session(id) => self.session_number(agent, id)?,
             Labelled::Message(id) => self.value(
-                "SELECT s.id FROM sessions s WHERE agent = ?
+                "SELECT s.id FROM sessions s WHERE agent = ? AND instr(path, ?) = 1
                  AND EXISTS (SELECT 1 FROM messages WHERE session = s.id AND key = ?)",
-                (agent, turn::key(id)),
+                (agent, folder.to_string_lossy(), turn::key(id)),
             )?,
         };
         session.map_or(Ok(()), |session| self.offer_title(session, &label.title))

@@ -25,8 +25,7 @@ pub(super) struct Reader {
 pub(super) struct Merge {
     pub session: SessionId,
     reader: Reader,
-    /// Whether the reading starts after turns that it does not repeat.
-    continued: bool,
+
     /// Empty in a continued reading, which only appends.
     stored: Stored,
     /// One past the last stored turn that this reading has matched.
@@ -34,6 +33,8 @@ pub(super) struct Merge {
     added: Vec<Added>,
     /// The keys and digests read so far, to tell a repeated record.
     seen: HashSet<(i64, i64)>,
+    /// In a continued reading, the keys of the turns before it.
+    earlier_keys: HashSet<i64>,
     length: u32,
 }
 
@@ -124,6 +125,7 @@ impl Stored {
 }
 
 impl Merge {
+    /// A `continued` reading starts after turns that it does not repeat.
     pub fn new(
         writer: &Writer,
         session: SessionId,
@@ -136,8 +138,14 @@ impl Merge {
             true => Stored::default(),
             false => Stored::load(writer, session, reader)?,
         };
+        let sql = "SELECT key FROM messages WHERE session = ? AND key IS NOT NULL";
+        let earlier_keys = if continued {
+            writer.all(sql, [session], |row| row.get(0))?.into_iter().collect()
+        } else {
+            HashSet::default()
+        };
         let (added, seen) = (Vec::new(), HashSet::default());
-        Ok(Self { session, reader, continued, stored, reached: 0, added, seen, length })
+        Ok(Self { session, reader, stored, reached: 0, added, seen, earlier_keys, length })
     }
 
     /// Takes the reading's next turns, and returns how many of them were new.
@@ -196,7 +204,8 @@ impl Merge {
             return Ok(true);
         }
         let sql = "SELECT 1 FROM messages WHERE session = ? AND key = ? AND digest = ?";
-        Ok(self.continued && writer.value::<u8>(sql, (self.session, key, turn.digest))?.is_some())
+        Ok(self.earlier_keys.contains(&key)
+            && writer.value::<u8>(sql, (self.session, key, turn.digest))?.is_some())
     }
 
     fn match_stored(&mut self, writer: &Writer, turn: &Turn) -> Result<bool> {

@@ -29,7 +29,7 @@ pub use filter::{Filter, Project};
 pub use forget::Tombstone;
 pub use intake::{Ending, Intake, PackedPart};
 pub use messages::{Message, Row};
-pub use sessions::{Change, Session, SessionId};
+pub use sessions::{Change, Session, SessionId, printable};
 pub use sources::{Location, Origin, SourceId};
 pub use writer::{Patience, Writer};
 

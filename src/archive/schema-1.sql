@@ -41,6 +41,7 @@ CREATE TABLE sessions (
 ) STRICT;
 CREATE INDEX sessions_by_update ON sessions (updated);
 CREATE INDEX sessions_by_revision ON sessions (revision);
+CREATE INDEX sessions_by_folder ON sessions (cwd, repository);
 CREATE INDEX sessions_by_project ON sessions (project COLLATE NOCASE);
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 
@@ -48,7 +49,7 @@ CREATE TABLE messages (
     id        INTEGER PRIMARY KEY AUTOINCREMENT,
     session   INTEGER NOT NULL,
     position  INTEGER NOT NULL,  -- from 0, without gaps
-    key       INTEGER,           -- hash of the agent's id for it
+    key       INTEGER,           -- 32-bit hash of the agent's id for it
     digest    INTEGER NOT NULL,  -- hash of role, path and text
     source    INTEGER NOT NULL,  -- the last source that gave it
     standing  INTEGER NOT NULL,  -- 0: active, 1: compacted or rewound, 2: gone from its source
@@ -59,8 +60,7 @@ CREATE TABLE messages (
     path      TEXT,
     text      BLOB NOT NULL      -- a zstd frame, or the text itself where that is no longer
 ) STRICT;
-CREATE INDEX messages_in_order ON messages (session, position);
-CREATE INDEX messages_by_key ON messages (session, key) WHERE key IS NOT NULL;
+CREATE INDEX messages_in_order ON messages (session, position, key);
 
 -- The files that were read, and how far.
 CREATE TABLE sources (

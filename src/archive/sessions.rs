@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use anyhow::Result;
-use deja_adapters::{Kind, Relation, Tokens};
+use deja_adapters::{DATE_SEPARATOR, Kind, Relation, Tokens, own_id};
 use jiff::Timestamp;
 use rusqlite::params_from_iter;
 use serde::Serialize;
@@ -30,6 +30,11 @@ pub struct Session {
     pub agent: String,
     /// The agent's own id.
     pub id: String,
+    /// The id under which it is stored: with its start, if the agent's ids repeat.
+    #[serde(skip)]
+    pub key: String,
+    #[serde(skip)]
+    pub parent_key: Option<String>,
     pub title: Option<String>,
     pub project: Option<String>,
     pub cwd: Option<String>,
@@ -67,16 +72,16 @@ pub struct Provenance {
 }
 
 impl Session {
-    /// The id of the session that started this one as its subagent.
+    /// The key of the session that started this one as its subagent.
     pub fn spawner(&self) -> Option<&str> {
-        self.parent.as_deref().filter(|_| self.relation == Some(Relation::Subagent))
+        self.parent_key.as_deref().filter(|_| self.relation == Some(Relation::Subagent))
     }
 }
 
 /// `agent:id`, which names one session.
 impl fmt::Display for Session {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}:{}", self.agent, self.id)
+        write!(out, "{}:{}", self.agent, printable(&self.key))
     }
 }
 
@@ -151,7 +156,7 @@ impl Archive {
 
     pub fn children(&self, parent: &Session) -> Result<Vec<Session>> {
         let condition = "parent = ? AND agent = ? ORDER BY started";
-        self.sessions_where(condition, [&parent.id, &parent.agent])
+        self.sessions_where(condition, [&parent.key, &parent.agent])
     }
 
     /// The ids that sort just before and after this session's, which share the most with it.
@@ -161,7 +166,14 @@ impl Archive {
                    UNION ALL
                    SELECT * FROM (SELECT native_id FROM sessions WHERE native_id >= ?1 AND id <> ?2
                                   ORDER BY native_id LIMIT 1)";
-        self.all(sql, (&session.id, session.number), |row| row.get(0))
+        self.all(sql, (&session.key, session.number), |row| row.get(0))
+    }
+
+    /// Every folder and repository that a session ran in.
+    pub fn folders(&self) -> Result<Vec<String>> {
+        let sql = "SELECT DISTINCT cwd, repository FROM sessions INDEXED BY sessions_by_folder";
+        let pairs = self.all(sql, [], |row| Ok([row.get::<_, Option<String>>(0)?, row.get(1)?]))?;
+        Ok(pairs.into_iter().flatten().flatten().collect())
     }
 
     pub fn changes_since(&self, revision: i64) -> Result<Vec<Change>> {
@@ -201,10 +213,12 @@ impl Archive {
                 Some(input) => Some(Tokens { input, output: row.get(20)?, cached: row.get(21)? }),
                 None => None,
             };
+            let (key, parent_key): (String, Option<String>) = (row.get(2)?, row.get(13)?);
             Ok(Session {
                 number: row.get(0)?,
                 agent: row.get(1)?,
-                id: row.get(2)?,
+                id: own_id(&key).to_owned(),
+                key,
                 title: row.get(3)?,
                 project: row.get(4)?,
                 cwd: row.get(5)?,
@@ -215,7 +229,8 @@ impl Archive {
                 channel: row.get(10)?,
                 model: row.get::<_, Option<String>>(11)?.map(|id| Model { id }),
                 kind: parsed(row.get(12)?).unwrap_or_default(),
-                parent: row.get(13)?,
+                parent: parent_key.as_deref().map(|key| own_id(key).to_owned()),
+                parent_key,
                 relation: parsed(row.get(14)?),
                 started: timestamp(row.get(15)?),
                 updated: timestamp(row.get(16)?),
@@ -231,6 +246,11 @@ impl Archive {
             })
         })
     }
+}
+
+/// A key as people see and type it.
+pub fn printable(key: &str) -> String {
+    key.replace(DATE_SEPARATOR, "@")
 }
 
 fn words(text: Option<String>) -> Vec<String> {

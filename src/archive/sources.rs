@@ -106,7 +106,7 @@ impl Archive {
     pub fn locations(&self, session: &Session) -> Result<Vec<Location>> {
         let sql = "SELECT store, path, backup FROM locations CROSS JOIN sources ON id = source
                    WHERE native_id = ? AND agent = ? ORDER BY CAST(path AS TEXT) = ? DESC, id";
-        self.all(sql, (&session.id, &session.agent, &session.path), |row| {
+        self.all(sql, (&session.key, &session.agent, &session.path), |row| {
             Ok(Location { store: path_at(row, 0)?, source: path_at(row, 1)?, backup: row.get(2)? })
         })
     }

@@ -8,8 +8,7 @@ use zstd::zstd_safe::{self, CCtx, DCtx};
 
 use crate::redact::Redacted;
 
-/// On texts this short, higher levels save 3% and cost a third more time.
-const COMPRESSION_LEVEL: i32 = 1;
+const COMPRESSION_LEVEL: i32 = 2;
 const SHORTEST_WORTH_COMPRESSING: usize = 128;
 
 thread_local! {
@@ -53,8 +52,9 @@ impl From<Message<Redacted>> for Turn {
     }
 }
 
+/// Short, since it need only tell apart the messages of one session, and has their digests to help.
 pub(super) fn key(message_id: &str) -> i64 {
-    xxh3_64(message_id.as_bytes()).cast_signed()
+    i64::from(xxh3_64(message_id.as_bytes()) as i32)
 }
 
 pub(super) fn digest(role: Role, path: Option<&str>, text: &str) -> i64 {

@@ -100,6 +100,10 @@ impl Filters {
         })
     }
 
+    pub fn names_session(&self) -> bool {
+        self.session.is_some()
+    }
+
     /// Adds `--session`, which can be looked up only after a refresh.
     pub fn find_session(&self, history: &History, filter: &mut Filter) -> Result<()> {
         if let Some(id) = &self.session {

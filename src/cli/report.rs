@@ -81,7 +81,7 @@ pub(super) fn problems(problems: &[Problem]) {
 pub(super) fn emptiness(emptiness: Emptiness) {
     match emptiness {
         Emptiness::NoStores => notice::note(
-            "found no agent's history on this machine; `deja sources` shows where deja looks",
+            "found no agent's history on this machine; `deja sources --all` shows where deja looks",
         ),
         Emptiness::NoSessions => {
             notice::note("no session could be read; `deja sources` shows the state of each store")

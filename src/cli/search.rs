@@ -100,9 +100,12 @@ pub(super) fn run(history: History, arguments: Arguments) -> Result<()> {
     if arguments.rebuild {
         history.rebuild(&Bar::new())?;
     }
-    let is_current = super::catch_up(history)?;
-    arguments.filters.find_session(history, &mut query.filter)?;
-    let results = history.search(&query, &Bar::new())?;
+    if arguments.filters.names_session() {
+        super::catch_up(history)?;
+        arguments.filters.find_session(history, &mut query.filter)?;
+    }
+    let (is_current, results) =
+        history.search_during(&query, || super::catch_up(history), &Bar::new())?;
     if results.total == 0 && !is_current {
         notice::note("nothing found in what is indexed so far");
     } else if results.total == 0 {

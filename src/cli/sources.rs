@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use deja_adapters::AGENTS;
+use deja_adapters::{AGENTS, Agent, Evidence};
 use indicatif::HumanBytes;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
@@ -20,16 +20,30 @@ use crate::terminal::text::{clean, counted, fit};
 #[command(after_help = "\
 Examples:
   deja sources
+    deja sources --all
   HERMES_HOME=/srv/hermes deja sources --json")]
 pub(super) struct Arguments {
+    /// Also list the agents that were not found, with where deja looks for them
+    #[arg(long)]
+    all: bool,
     /// Print one JSON document
     #[arg(long)]
     json: bool,
 }
 
 #[derive(Serialize)]
-struct Document {
-    sources: Vec<StoreReport>,
+struct AgentReport<'a> {
+    harness: &'static str,
+    name: &'static str,
+    evidence: Evidence,
+    stores: Vec<&'a StoreReport>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Serialize)]
+struct Document<'a> {
+    sources: &'a [StoreReport],
+    agents: Option<Vec<AgentReport<'a>>>,
     sessions: usize,
     deleted: usize,
 }
@@ -37,8 +51,14 @@ struct Document {
 pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     let outcome = history.refresh(super::PATIENCE, &Bar::new())?;
     super::report::staleness(&outcome);
+    let sources = history.stores()?;
+    let report = |agent: &Agent| {
+        let stores = sources.iter().filter(|store| store.harness == agent.id).collect();
+        AgentReport { harness: agent.id, name: agent.name, evidence: agent.evidence, stores }
+    };
     let document = Document {
-        sources: history.stores()?,
+        sources: &sources,
+        agents: arguments.all.then(|| AGENTS.iter().map(report).collect()),
         sessions: history.count(&Filter::default())?,
         deleted: history.count(&Filter { only_deleted: true, ..Filter::default() })?,
     };
@@ -47,15 +67,22 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     }
 
     let mut out = terminal::stdout();
-    if document.sources.is_empty() {
-        writeln!(out, "Found no agent's history. deja looked in:")?;
-        for agent in AGENTS {
-            for store in history.config.stores(agent) {
-                writeln!(out, "  {}", clean(&store.root.to_string_lossy()))?;
-            }
-        }
+    if document.sources.is_empty() && !arguments.all {
+        writeln!(out, "Found no agent's history. `deja sources --all` shows where deja looks.")?;
     }
-    print_stores(&mut out, &document.sources, true)?;
+    print_stores(&mut out, document.sources, true)?;
+    for (agent, _) in
+        AGENTS.iter().zip(document.agents.iter().flatten()).filter(|(_, it)| it.stores.is_empty())
+    {
+        let place = history
+            .config
+            .stores(agent)
+            .first()
+            .map(|store| format!("; not at {}", store.root.display()));
+        let about =
+            format!("{} (evidence: {}){}", agent.name, agent.evidence, place.unwrap_or_default());
+        writeln!(out, "{}  {}", paint(AGENT, fit(agent.id, 15)), paint(FAINT, clean(&about)))?;
+    }
     if document.deleted > 0 {
         writeln!(
             out,

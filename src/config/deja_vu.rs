@@ -52,7 +52,7 @@ impl DejaVu {
             if let Some(text) = read_if_present(&folder.join("tombstones"))? {
                 // A line with a NUL stands for a note, not a session.
                 let keys = entries(&text).filter(|line| line.contains(':') && !line.contains('\0'));
-                *tombstones = Some(keys.map(str::to_owned).collect());
+                *tombstones = Some(keys.map(our_spelling).collect());
             }
         }
 
@@ -76,7 +76,30 @@ impl DejaVu {
                 None => found.excluded_projects.push(line.to_owned()),
             }
         }
+        for agent in found.excluded_agents.iter_mut().chain(&mut found.only_agents) {
+            *agent = our_agent(agent).to_owned();
+        }
         Ok(found)
+    }
+}
+
+/// deja-vu has other names for two agents, and adds to or takes from three agents' ids.
+fn our_spelling(key: &str) -> String {
+    match key.split_once(':').map(|(agent, id)| (our_agent(agent), id)) {
+        Some((agent @ ("cline" | "roo" | "kilo"), id)) => {
+            format!("{agent}:{}", id.split_once("-task-").map_or(id, |(_, id)| id))
+        }
+        Some(("deepseek", id)) => format!("deepseek:session-{}", id.trim_start_matches("session-")),
+        Some((agent, id)) => format!("{agent}:{id}"),
+        None => key.to_owned(),
+    }
+}
+
+fn our_agent(agent: &str) -> &str {
+    match agent {
+        "copilot-chat" => "vscode-copilot",
+        "kilocode" => "kilo",
+        _ => agent,
     }
 }
 

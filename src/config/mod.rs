@@ -76,13 +76,18 @@ impl Config {
 
     /// The stores to read for an agent: its own, and those in the settings.
     pub fn stores(&self, agent: &Agent) -> Vec<Store> {
+        self.stores_in(&self.environment, agent)
+    }
+
+    /// The same in another environment, such as one that knows more projects.
+    pub fn stores_in(&self, environment: &Environment, agent: &Agent) -> Vec<Store> {
         let only = &self.deja_vu.only_agents;
         if self.exclusions.hide_agent(agent.id)
             || !(only.is_empty() || only.iter().any(|id| id == agent.id))
         {
             return Vec::new();
         }
-        let mut stores = agent.adapter.stores(&self.environment);
+        let mut stores = agent.adapter.stores(environment);
         for root in self.settings.roots.iter().filter(|root| root.agent.0 == agent.id) {
             let store = root.store(&self.environment);
             if stores.iter().all(|other| other.root != store.root) {
@@ -90,6 +95,17 @@ impl Config {
             }
         }
         stores
+    }
+
+    pub fn project_roots(&self) -> Vec<PathBuf> {
+        let listed = std::env::split_paths(
+            self.environment.variable("DEJA_PROJECT_ROOTS").unwrap_or_default(),
+        );
+        let roots = self.settings.project_roots.iter().cloned().chain(listed);
+        roots
+            .filter(|root| !root.as_os_str().is_empty())
+            .map(|root| self.environment.resolve(&root))
+            .collect()
     }
 
     pub fn archive_file(&self) -> PathBuf {

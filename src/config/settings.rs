@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result};
-use deja_adapters::{AGENTS, Environment, HermesServer, Store};
+use deja_adapters::{Environment, HermesServer, Store};
 use serde::{Deserialize, Deserializer};
 
 #[derive(Clone, Deserialize)]
@@ -12,6 +12,7 @@ use serde::{Deserialize, Deserializer};
 pub struct Settings {
     pub roots: Vec<Root>,
     pub hermes_postgres: Vec<HermesServer>,
+    pub project_roots: Vec<PathBuf>,
     pub exclude_agents: Vec<AgentId>,
     pub exclude_projects: Vec<String>,
     pub redact_patterns: Vec<String>,
@@ -38,6 +39,7 @@ impl Default for Settings {
         Self {
             roots: Vec::new(),
             hermes_postgres: Vec::new(),
+            project_roots: Vec::new(),
             exclude_agents: Vec::new(),
             exclude_projects: Vec::new(),
             redact_patterns: Vec::new(),
@@ -77,10 +79,8 @@ impl<'de> Deserialize<'de> for AgentId {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let name = String::deserialize(deserializer)?;
         deja_adapters::agent(&name).map(|agent| Self(agent.id)).ok_or_else(|| {
-            let known: Vec<_> = AGENTS.iter().map(|agent| agent.id).collect();
             serde::de::Error::custom(format!(
-                "there is no agent `{name}`; use one of {}",
-                known.join(", ")
+                "there is no agent `{name}`; `deja sources --all` lists them"
             ))
         })
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{History, quote};
 use crate::advice::Advice;
-use crate::archive::{Filter, Project, Session, Tombstone};
+use crate::archive::{Filter, Project, Session, Tombstone, printable};
 use crate::refresh::{self, Progress};
 
 /// What forgetting some sessions comes to.
@@ -101,7 +101,7 @@ impl History {
         let tombstones = self.tombstone_family(id, agent)?;
         let mut restored = 0;
         for tombstone in &tombstones {
-            restored += usize::from(self.archive.is_held(&tombstone.agent, &tombstone.id)?);
+            restored += usize::from(self.archive.is_held(&tombstone.agent, &tombstone.key)?);
         }
         if !dry_run {
             tombstones.iter().try_for_each(|tombstone| writer.unforget(tombstone))?;
@@ -109,7 +109,9 @@ impl History {
             restored = 0;
             for tombstone in &tombstones {
                 restored += usize::from(
-                    self.archive.session_of(&tombstone.agent, &tombstone.id)?.is_some(),
+                    self.archive.sessions_with_id(&tombstone.key, "")?.iter().any(|it| {
+                        it.agent == tombstone.agent && [&it.key, &it.id].contains(&&tombstone.key)
+                    }),
                 );
             }
         }
@@ -126,7 +128,7 @@ impl History {
                 Advice::new(format!("`{id}` is a subagent that was forgotten with its parent"))
                     .hint(format!(
                         "run `deja forget --unforget {}`",
-                        quote(&format!("{agent}:{parent}"))
+                        quote(&format!("{agent}:{}", printable(parent)))
                     ))
             ),
             [_] => {}

@@ -1,12 +1,12 @@
 //! From what a person types to one session, and back.
 
 use anyhow::{Result, bail};
-use deja_adapters::Kind;
 use deja_adapters::hcom::{self, Named};
+use deja_adapters::{Kind, own_id};
 
 use super::{History, quote};
 use crate::advice::Advice;
-use crate::archive::{Filter, Session, Tombstone};
+use crate::archive::{Filter, Session, Tombstone, printable};
 
 const SHORTEST_PRINTED_ID: usize = 8;
 /// An id this short is printed whole. Hermes's are, since their start is only a date.
@@ -48,12 +48,15 @@ impl History {
     pub fn find(&self, text: &str, agent: Option<&str>, lookup: Lookup) -> Result<Session> {
         let mut by_prefix = Vec::new();
         for typed in TypedId::readings(text, agent) {
-            let (start, end) = ends(typed.id);
+            let dated = typed.id.rsplit_once('@').filter(|(_, start)| start.parse::<i64>().is_ok());
+            let (start, end) = dated.unwrap_or_else(|| ends(typed.id));
+            let is_whole =
+                |session: &Session| session.id == typed.id || printable(&session.key) == typed.id;
             let mut found = self.archive.sessions_with_id(start, end)?;
             found.retain(|session| typed.allows(&session.agent));
             found.retain(|session| !session.excluded || lookup == Lookup::ToForget);
-            if found.iter().any(|session| session.id == typed.id) {
-                found.retain(|session| session.id == typed.id);
+            if found.iter().any(is_whole) {
+                found.retain(is_whole);
                 return self.only(text, found);
             }
             if lookup == Lookup::PrefixOrTitle || typed.id.len() >= 4 {
@@ -175,7 +178,9 @@ impl History {
             };
             all.iter().filter(is_named).cloned().collect()
         };
-        let exact = named(|id, typed| id == typed);
+        let exact = named(|id, typed| {
+            id.strip_prefix(typed).is_some_and(|rest| rest.is_empty() || rest.starts_with('@'))
+        });
         Ok(if exact.is_empty() && or_prefix {
             named(|id, typed| {
                 let (start, end) = ends(typed);
@@ -205,9 +210,9 @@ impl History {
     }
 }
 
-/// Whether the id alone would name another agent's session too, or pass for a flag.
+/// Whether the id alone would name another session too, or pass for a flag.
 fn needs_agent(session: &Session, neighbours: &[String]) -> bool {
-    neighbours.contains(&session.id) || session.id.starts_with('-')
+    neighbours.iter().any(|key| own_id(key) == session.id) || session.id.starts_with('-')
 }
 
 /// What a shortened id says of the whole one's start and end. deja-vu shortens in the middle.

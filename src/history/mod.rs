@@ -104,6 +104,29 @@ impl History {
         search()
     }
 
+    /// Runs `refresh` and the search side by side, and searches again only if the refresh changed something.
+    pub fn search_during<T>(
+        &self,
+        query: &Query,
+        refresh: impl FnOnce() -> Result<T>,
+        progress: &dyn Progress,
+    ) -> Result<(T, Results)> {
+        let (config, before) = (&self.config, self.archive.position()?);
+        if query.is_regex || index::lag(&config.index_folder(), &self.archive)? != Lag::None {
+            return Ok((refresh()?, self.search(query, progress)?));
+        }
+        let (refreshed, early) = std::thread::scope(|scope| {
+            let early = scope
+                .spawn(|| search::search(config, &Archive::open(&config.archive_file())?, query));
+            (refresh(), early.join())
+        });
+        let refreshed = refreshed?;
+        match early {
+            Ok(Ok(results)) if self.archive.position()? == before => Ok((refreshed, results)),
+            _ => Ok((refreshed, self.search(query, progress)?)),
+        }
+    }
+
     /// Without `everything`, it leaves out subagents, empty sessions and earlier runs of a job.
     pub fn list(&self, filter: &Filter, everything: bool, page: Range<usize>) -> Result<Listing> {
         let _snapshot = self.archive.snapshot()?;

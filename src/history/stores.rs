@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use deja_adapters::{Agent, Source};
 use serde::Serialize;
 
 use super::History;
@@ -58,11 +59,18 @@ fn lossy<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<
     serializer.collect_str(&path.display())
 }
 
+/// An editor's state files and Hermes's database are there before anyone has chatted.
+fn must_hold_session(agent: &Agent, source: &Source) -> bool {
+    source.size > 0
+        && agent.id != "hermes"
+        && !source.path.extension().is_some_and(|it| it == "vscdb" || it == "xml")
+}
+
 impl History {
     /// The stores that exist, and those that the user named.
     pub fn stores(&self) -> Result<Vec<StoreReport>> {
         let mut reports = Vec::new();
-        for found in Survey::new(&self.config).agents {
+        for found in Survey::new(&self.config, &self.archive)?.agents {
             for surveyed in
                 found.stores.iter().filter(|it| it.scan.is_some() || it.store.named_by.is_some())
             {
@@ -73,7 +81,12 @@ impl History {
                 let state = match &surveyed.scan {
                     None => StoreState::Missing,
                     Some(_) if !problems.is_empty() => StoreState::Unreadable,
-                    Some(_) if bytes > 0 && !tally.holds_any => StoreState::ParsedZero,
+                    Some(_)
+                        if sources.iter().any(|source| must_hold_session(found.agent, source))
+                            && !tally.holds_any =>
+                    {
+                        StoreState::ParsedZero
+                    }
                     Some(_) => StoreState::Ok,
                 };
                 let skipped_records = tally.damaged.iter().map(|(_, skipped)| skipped.count).sum();

@@ -100,6 +100,12 @@ fn indexed_position(folder: &Path, archive: &Archive) -> Result<Option<Position>
 }
 
 fn coverage(folder: &Path) -> Option<Coverage> {
-    let payload = tantivy::Index::open_in_dir(folder).ok()?.load_metas().ok()?.payload?;
+    /// Opening the index just for this would cost every search a millisecond.
+    #[derive(Deserialize)]
+    struct Meta {
+        payload: String,
+    }
+    let Meta { payload } =
+        serde_json::from_slice(&fs::read(folder.join("meta.json")).ok()?).ok()?;
     serde_json::from_str(&payload).ok()
 }

@@ -5,6 +5,7 @@
 mod names;
 mod plan;
 mod policy;
+mod projects;
 mod read;
 mod repository;
 mod sanitise;
@@ -14,7 +15,7 @@ mod vouch;
 use std::time::Duration;
 
 use anyhow::Result;
-use deja_adapters::AGENTS;
+use deja_adapters::{AGENTS, Store, is_server};
 
 pub use policy::{apply as apply_policy, is_applied as is_policy_applied};
 pub use repository::repository_root;
@@ -70,6 +71,13 @@ impl Outcome {
         self.failure.take().map_or(Ok(self), Err)
     }
 
+    fn and(mut self, next: Self) -> Self {
+        self.sources_read += next.sources_read;
+        self.messages_added += next.messages_added;
+        self.problems.extend(next.problems);
+        self
+    }
+
     fn after(mut self, survey: Survey, archive: &Archive) -> Result<Self> {
         self.problems.extend(survey.problems(archive)?);
         self.looked_at = survey.into_looked_at();
@@ -96,7 +104,7 @@ pub fn refresh(
     {
         return Ok(Outcome::default());
     }
-    let survey = Survey::new(config);
+    let survey = Survey::new(config, archive)?;
     if is_settled && survey.is_taken_in(archive)? {
         return Outcome::default().after(survey, archive);
     }
@@ -118,28 +126,43 @@ pub fn refresh(
 /// Two processes that have the same fingerprint look at the same stores, in the same way, for the
 /// same state of the same archive.
 pub fn fingerprint(config: &Config, archive: &Archive) -> Result<u64> {
+    let is_there =
+        |store: &Store| store.named_by.is_some() || is_server(&store.root) || store.root.exists();
     let stores = AGENTS.iter().map(|agent| (survey::recipe(agent, config), config.stores(agent)));
     let stores = stores.flat_map(|(recipe, stores)| {
-        stores.into_iter().map(move |it| (recipe, it.root, it.backup))
+        stores.into_iter().filter(is_there).map(move |it| (recipe, it.root, it.backup))
     });
     let Position { archive, revision, .. } = archive.position()?;
-    Ok(config::fingerprint(&(stores.collect::<Vec<_>>(), archive, revision)))
+    Ok(config::fingerprint(&(
+        stores.collect::<Vec<_>>(),
+        config.project_roots(),
+        archive,
+        revision,
+    )))
 }
 
 /// [`refresh`] for a caller that is already the writer.
 pub fn refresh_with(config: &Config, writer: &Writer, progress: &dyn Progress) -> Result<Outcome> {
-    refresh_from(Survey::new(config), config, writer, progress)
+    refresh_from(Survey::new(config, writer)?, config, writer, progress)
 }
 
 fn refresh_from(
-    survey: Survey,
+    mut survey: Survey,
     config: &Config,
     writer: &Writer,
     progress: &dyn Progress,
 ) -> Result<Outcome> {
     apply_policy(config, writer)?;
     let sanitiser = Sanitiser::new(config)?;
-    let outcome = match take_in(&survey, config, writer, &sanitiser, progress) {
+    let taken_in = take_in(&survey, config, writer, &sanitiser, progress).and_then(|first| {
+        // New sessions may have named projects that have stores of their own.
+        if projects::find(config, writer)? == survey.environment.projects {
+            return Ok(first);
+        }
+        survey = Survey::new(config, writer)?;
+        Ok(first.and(take_in(&survey, config, writer, &sanitiser, progress)?))
+    });
+    let outcome = match taken_in {
         Ok(outcome) => Outcome { will_retry: !survey.is_taken_in(writer)?, ..outcome },
         Err(error) if archive::is_damage(&error) => return Err(error),
         Err(error) => Outcome { failure: Some(error), ..Outcome::default() },
@@ -157,7 +180,8 @@ fn take_in(
     let unreadable_names = names::take_in(survey, config, writer, sanitiser)?;
     let plan = Plan::new(survey, writer)?;
     plan.begin(writer)?;
-    let mut run = read::Run::new(config, writer, sanitiser, &plan.jobs, progress);
+    let mut run =
+        read::Run::new(config, &survey.environment, writer, sanitiser, &plan.jobs, progress);
     let mut rounds = plan.rounds(FIRST_ROUND_BYTES).peekable();
     while let Some(jobs) = rounds.next() {
         run.read(jobs)?;
@@ -169,7 +193,8 @@ fn take_in(
     outcome.problems.extend(unreadable_names);
     if plan.conclude(writer)? {
         let plan = Plan::new(survey, writer)?;
-        let mut run = read::Run::new(config, writer, sanitiser, &plan.jobs, progress);
+        let mut run =
+            read::Run::new(config, &survey.environment, writer, sanitiser, &plan.jobs, progress);
         run.read(&plan.jobs)?;
         run.finish()?;
         plan.conclude(writer)?;

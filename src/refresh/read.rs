@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use std::{mem, thread};
 
 use anyhow::Result;
-use deja_adapters::{Label, Part, ReadError, Reading};
+use deja_adapters::{Environment, Label, Part, ReadError, Reading};
 
 use super::plan::Job;
 use super::sanitise::Sanitiser;
@@ -19,9 +19,10 @@ use crate::redact::Redacted;
 
 /// The most work that an interruption costs.
 const COMMIT_INTERVAL: Duration = Duration::from_secs(1);
-/// How many sources may wait for the writer, and how many batches of each.
-const WAITING_SOURCES: usize = 16;
-const WAITING_BATCHES: usize = 4;
+/// How many sources may wait for the writer, and how many batches of each. With fewer, the other
+/// readers stand idle while the writer follows one through a large source.
+const WAITING_SOURCES: usize = 128;
+const WAITING_BATCHES: usize = 16;
 
 enum Event {
     Batch(Vec<PackedPart>),
@@ -33,6 +34,7 @@ type Stream<'a> = (&'a Job<'a>, Receiver<Event>);
 
 pub struct Run<'a> {
     config: &'a Config,
+    environment: &'a Environment,
     writer: &'a Writer<'a>,
     sanitiser: &'a Sanitiser<'a>,
     progress: &'a dyn Progress,
@@ -47,6 +49,7 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     pub fn new(
         config: &'a Config,
+        environment: &'a Environment,
         writer: &'a Writer,
         sanitiser: &'a Sanitiser,
         jobs: &[Job],
@@ -54,6 +57,7 @@ impl<'a> Run<'a> {
     ) -> Self {
         Self {
             config,
+            environment,
             writer,
             sanitiser,
             progress,
@@ -66,7 +70,8 @@ impl<'a> Run<'a> {
     }
 
     pub fn read(&mut self, jobs: &'a [Job]) -> Result<()> {
-        let (config, sanitiser, next) = (self.config, self.sanitiser, &AtomicUsize::new(0));
+        let (environment, sanitiser, next) =
+            (self.environment, self.sanitiser, &AtomicUsize::new(0));
         // Threads of their own, since they block on the writer and rayon's must stay free to redact.
         thread::scope(|scope| {
             let (sender, streams) = mpsc::sync_channel(WAITING_SOURCES);
@@ -74,7 +79,7 @@ impl<'a> Run<'a> {
             {
                 scope.spawn(move || {
                     while let Some(job) = jobs.get(next.fetch_add(1, Ordering::Relaxed))
-                        && read_source(job, config, sanitiser, &sender)
+                        && read_source(job, environment, sanitiser, &sender)
                     {}
                 });
             }
@@ -84,7 +89,7 @@ impl<'a> Run<'a> {
 
     pub fn finish(self) -> Result<Outcome> {
         for (job, labels) in &self.labels {
-            labels.iter().try_for_each(|label| self.writer.apply_label(job.agent.id, label))?;
+            labels.iter().try_for_each(|label| self.writer.apply_label(job.origin, label))?;
             self.writer.set_finished(job.origin, true)?;
         }
         Ok(self.outcome)
@@ -126,7 +131,7 @@ impl<'a> Run<'a> {
 /// Returns whether the writer is still listening.
 fn read_source<'a>(
     job: &'a Job,
-    config: &Config,
+    environment: &Environment,
     sanitiser: &Sanitiser,
     streams: &SyncSender<Stream<'a>>,
 ) -> bool {
@@ -142,7 +147,7 @@ fn read_source<'a>(
     };
 
     let read = panic::catch_unwind(AssertUnwindSafe(|| {
-        let mut reading = Reading::new(&config.environment, &job.earlier, &mut deliver);
+        let mut reading = Reading::new(environment, &job.earlier, &mut deliver);
         let result = job.agent.adapter.read(&job.origin.source.path, &mut reading);
         let report = reading.finish();
         result.map(|()| report)

@@ -10,6 +10,7 @@ use deja_adapters::{AGENTS, Agent, Environment, Scan, Skipped, Store, hcom, is_s
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::projects;
 use crate::archive::Archive;
 use crate::config::{Config, fingerprint};
 use crate::redact::Redactor;
@@ -17,6 +18,8 @@ use crate::redact::Redactor;
 pub struct Survey {
     pub agents: Vec<AgentSurvey>,
     pub hcom: Scan,
+    /// With every folder that may be a project.
+    pub environment: Environment,
 }
 
 pub struct AgentSurvey {
@@ -50,17 +53,22 @@ pub enum Problem {
 }
 
 impl Survey {
-    pub fn new(config: &Config) -> Self {
+    pub fn new(config: &Config, archive: &Archive) -> Result<Self> {
+        let environment = Environment {
+            projects: projects::find(config, archive)?,
+            ..config.environment.clone()
+        };
         let survey = |agent: &'static Agent| {
-            let survey = |store| StoreSurvey::new(agent, store, &config.environment);
-            let mut stores: Vec<_> = config.stores(agent).into_par_iter().map(survey).collect();
+            let survey = |store| StoreSurvey::new(agent, store, &environment);
+            let mut stores: Vec<_> =
+                config.stores_in(&environment, agent).into_iter().map(survey).collect();
+            // A session may have run in another user's folder, which is no store of this user's.
+            stores.retain(|found| !found.is_in_closed_project(&environment));
             share_out(&mut stores);
             AgentSurvey { agent, recipe: recipe(agent, config), stores }
         };
-        Self {
-            agents: AGENTS.par_iter().map(survey).collect(),
-            hcom: hcom::scan(&config.environment),
-        }
+        let agents = AGENTS.par_iter().map(survey).collect();
+        Ok(Self { agents, hcom: hcom::scan(&environment), environment })
     }
 
     /// Whether the last refresh saw, and took in, exactly this.
@@ -115,7 +123,14 @@ impl AgentSurvey {
             });
             contents.fold(hash(&found.store.root), u64::wrapping_add)
         };
-        self.stores.iter().map(of_store).fold(self.recipe, u64::wrapping_add)
+        // Which usual places are looked for in vain changes with the current folder, and says nothing.
+        let present = self
+            .stores
+            .iter()
+            .filter(|found| found.scan.is_some() || found.store.named_by.is_some());
+        present
+            .map(of_store)
+            .fold(self.recipe ^ u64::from(self.stores.is_empty()), u64::wrapping_add)
     }
 }
 
@@ -126,15 +141,29 @@ impl StoreSurvey {
             let scan = Scan::server(root, agent.adapter.stamp_server(&store, environment));
             return Self { store, scan: Some(scan) };
         }
-        let scan = match root.try_exists() {
-            Ok(true) => Some(agent.adapter.scan(&store)),
+        let scan = match root.symlink_metadata() {
             // A link to nothing stands for a disk that is not mounted.
-            Ok(false) if root.is_symlink() => Some(Scan::failed(root, ErrorKind::NotFound.into())),
-            Ok(false) => None,
-            Err(cause) if cause.kind() == ErrorKind::NotADirectory => None,
+            Ok(link) if link.is_symlink() && !root.exists() => {
+                Some(Scan::failed(root, ErrorKind::NotFound.into()))
+            }
+            Ok(_) => Some(agent.adapter.scan(&store)),
+            Err(cause)
+                if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                None
+            }
+
             Err(cause) => Some(Scan::failed(root, cause)),
         };
         Self { store, scan }
+    }
+
+    fn is_in_closed_project(&self, environment: &Environment) -> bool {
+        let is_closed =
+            |project: &PathBuf| self.store.root.starts_with(project) && project.read_dir().is_err();
+        self.scan.as_ref().is_some_and(|scan| !scan.unlisted.is_empty())
+            && self.store.named_by.is_none()
+            && environment.projects.iter().any(is_closed)
     }
 
     /// Whether a source that this survey did not find is certainly gone.

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use deja_adapters::{AGENTS, Environment, Kind, Role};
+use deja_adapters::{Environment, Kind, Role};
 use strum::VariantArray;
 
 use super::when;
@@ -116,8 +116,11 @@ pub fn project(text: &str, environment: &Environment) -> Project {
 }
 
 pub fn known_agent(name: &str) -> Result<&'static str, Advice> {
-    let ids = AGENTS.iter().map(|agent| agent.id);
-    deja_adapters::agent(name).map(|agent| agent.id).ok_or_else(|| unknown("agent", name, ids))
+    let unknown = || {
+        Advice::new(format!("there is no agent `{name}`"))
+            .hint("use hermes, claude, codex or another that `deja sources --all` lists")
+    };
+    deja_adapters::agent(name).map(|agent| agent.id).ok_or_else(unknown)
 }
 
 pub fn known_kind(name: &str) -> Result<Kind, Advice> {

@@ -1,12 +1,13 @@
 //! Has the system run `deja watch` whenever the user is logged in: a systemd user unit, or a launchd
 //! agent.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
-use deja_adapters::{AGENTS, Platform};
+use deja_adapters::{AGENTS, Agent, Platform};
 
 use crate::advice::Advice;
 use crate::config::{Config, private};
@@ -15,8 +16,10 @@ const UNIT: &str = "deja-watch.service";
 const LABEL: &str = "deja.watch";
 
 /// Variables that move deja's files or narrow what it keeps. None can hold a password.
-const OWN_VARIABLES: &str = "DEJA_CONFIG DEJA_DATA_DIR DEJA_CACHE_DIR DEJA_TEMP_DIR DEJA_INDEX_DIR DEJA_CONFIG_FILE
-    DEJA_EXCLUDE_PROJECTS DEJA_EXCLUDE_HARNESSES DEJA_STORES XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME";
+const OWN_VARIABLES: &str =
+    "DEJA_CONFIG DEJA_DATA_DIR DEJA_CACHE_DIR DEJA_TEMP_DIR DEJA_INDEX_DIR DEJA_CONFIG_FILE
+    DEJA_EXCLUDE_PROJECTS DEJA_EXCLUDE_HARNESSES DEJA_STORES DEJA_PROJECT_ROOTS HCOM_DIR
+    XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME";
 
 pub struct Service<'a> {
     config: &'a Config,
@@ -78,17 +81,23 @@ impl<'a> Service<'a> {
     }
 
     /// A service does not inherit the shell's variables, so those that matter are written into it.
-    fn variables(&self) -> Vec<(&'static str, String)> {
+    fn variables(&self) -> BTreeMap<String, String> {
         let environment = &self.config.environment;
-        let stores = AGENTS.iter().flat_map(|agent| agent.adapter.stores(environment));
-        let for_stores = stores.filter_map(|store| store.named_by);
-        let paths = for_stores.filter_map(|name| {
-            Some((name, environment.path_variable(name).filter(|it| it.exists())?.into_os_string()))
-        });
+        // Only paths, so that a connection string is never written down.
+        let paths = |name: String| {
+            let paths = std::env::split_paths(environment.variable(&name)?)
+                .map(|path| environment.resolve(&path));
+            let existing = std::env::join_paths(paths.filter(|path| path.exists())).ok()?;
+            (!existing.is_empty()).then_some((name, existing))
+        };
+        let for_stores = AGENTS.iter().flat_map(Agent::variables).filter_map(paths);
         let own = OWN_VARIABLES
             .split_whitespace()
-            .filter_map(|name| Some((name, environment.variable(name)?.to_owned())));
-        own.chain(paths).map(|(name, value)| (name, value.to_string_lossy().into_owned())).collect()
+            .filter_map(|name| Some((name.to_owned(), environment.variable(name)?.to_owned())));
+        for_stores
+            .chain(own)
+            .map(|(name, value)| (name, value.to_string_lossy().into_owned()))
+            .collect()
     }
 
     fn manage(&self, arguments: &[&str]) -> Result<()> {
@@ -112,13 +121,13 @@ impl<'a> Service<'a> {
     }
 }
 
-fn unit(program: &str, variables: &[(&str, String)]) -> String {
+fn unit(program: &str, variables: &BTreeMap<String, String>) -> String {
     let quoted = |text: &str| {
         let escaped =
             text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('%', "%%");
         format!("\"{escaped}\"")
     };
-    let line = |(name, value): &(&str, String)| {
+    let line = |(name, value): (&String, &String)| {
         format!("Environment={}\n", quoted(&format!("{name}={value}")))
     };
     format!(
@@ -130,14 +139,14 @@ fn unit(program: &str, variables: &[(&str, String)]) -> String {
     )
 }
 
-fn plist(program: &str, variables: &[(&str, String)]) -> String {
+fn plist(program: &str, variables: &BTreeMap<String, String>) -> String {
     let string = |text: &str| {
         format!(
             "<string>{}</string>",
             text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
         )
     };
-    let entry = |(name, value): &(&str, String)| format!("<key>{name}</key>{}", string(value));
+    let entry = |(name, value): (&String, &String)| format!("<key>{name}</key>{}", string(value));
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <plist version="1.0"><dict>
@@ -159,7 +168,8 @@ mod tests {
 
     #[test]
     fn paths_stay_single_values_in_both_formats() {
-        let variables = [("CODEX_HOME", "/a \"b\"/100%<&\nX=1".to_owned())];
+        let variables =
+            BTreeMap::from([("CODEX_HOME".to_owned(), "/a \"b\"/100%<&\nX=1".to_owned())]);
         assert!(unit("/my apps/deja", &variables).contains(
             "ExecStart=\"/my apps/deja\" watch\nEnvironment=\"CODEX_HOME=/a \\\"b\\\"/100%%<&\\nX=1\"\n"
         ));

@@ -1,8 +1,10 @@
 //! The real binary in a scratch home, with a module for each feature.
 
+mod agents;
 mod claude;
 mod codex;
 mod concurrency;
+mod conformance;
 mod deja_vu;
 mod deleted;
 mod doctor;

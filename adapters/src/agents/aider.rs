@@ -6,7 +6,6 @@ use std::path::Path;
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::{diff, json, sqlite, time};
@@ -71,8 +70,8 @@ struct Ids<'a> {
 
 impl<'a> Ids<'a> {
     fn new(source: &Path, known: impl Iterator<Item = &'a String>) -> Self {
-        let hash = digest(&SHA1_FOR_LEGACY_USE_ONLY, source.as_os_str().as_encoded_bytes());
-        let file = hash.as_ref()[..6].iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash = sha1_smol::Sha1::from(source.as_os_str().as_encoded_bytes()).digest();
+        let file = format!("{:.12}", hash.to_string());
         let mut unclaimed_by_date = HashMap::<_, BTreeSet<_>>::new();
         for id in known {
             unclaimed_by_date.entry(date_of(id)).or_default().insert(id.as_str());

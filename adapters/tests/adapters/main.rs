@@ -4,6 +4,7 @@ mod claude;
 mod codex;
 mod hermes;
 mod jsonl;
+mod manual;
 mod mutations;
 mod snapshots;
 mod sqlite;

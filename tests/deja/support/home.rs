@@ -15,7 +15,7 @@ use super::permissions::Nobody;
 const BINARY: &str = env!("CARGO_BIN_EXE_deja");
 
 /// The folders of a home in which deja keeps its own files.
-const OWN_FOLDERS: [&str; 3] = [".cache", ".config", ".local"];
+const OWN_FOLDERS: [&str; 3] = [".cache/deja", ".config/deja", ".local/share/deja"];
 
 /// An empty home folder. deja sees no variable of the caller's but `PATH`.
 pub struct Home {
@@ -85,7 +85,11 @@ impl Home {
             .min_depth(1)
             .into_iter()
             .map(|entry| entry.unwrap().path().to_owned())
-            .filter(|path| !own.iter().any(|folder| path.starts_with(folder)))
+            // deja makes the folders above its own too, and deja-vu's notes lie within one.
+            .filter(|path| {
+                path.ends_with("notes.jsonl")
+                    || !own.iter().any(|it| path.starts_with(it) || it.starts_with(path))
+            })
             .map(|path| {
                 let modified = path.symlink_metadata().unwrap().modified().unwrap();
                 let hash = path.is_file().then(|| hash(&path));

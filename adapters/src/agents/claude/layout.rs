@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::formats::json;
-use crate::{Scan, Title, TitleRank};
+use crate::{Scan, Title, TitleRank, scan};
 
 /// Down to `<project>/<id>/subagents/workflows/<run>/<file>`.
 const DEPTH: usize = 6;
@@ -29,7 +29,7 @@ pub(super) enum Owner<'a> {
 
 impl<'a> Owner<'a> {
     pub(super) fn of(transcript: &'a Path) -> Option<Self> {
-        let stem = transcript.file_name()?.to_str()?.strip_suffix(".jsonl")?;
+        let stem = scan::name(transcript).strip_suffix(".jsonl")?;
         if stem == "journal" || stem.contains(".orphaned-") {
             return None;
         }
@@ -39,7 +39,7 @@ impl<'a> Owner<'a> {
 
 pub(super) fn scan(projects: &Path) -> Scan {
     let wanted = |path: &Path| match Owner::of(path) {
-        Some(Owner::Session(_)) => path.ancestors().take(3).any(|folder| folder == projects),
+        Some(Owner::Session(_)) => slashes(path) <= slashes(projects) + 2,
         Some(Owner::Subagent(_)) => true,
         None => transcript_titled_by(path).is_some(),
     };
@@ -49,12 +49,16 @@ pub(super) fn scan(projects: &Path) -> Scan {
         .extract_if(.., |source| Owner::of(&source.path).is_none())
         .filter_map(|source| Some((transcript_titled_by(&source.path)?.into_os_string(), source)))
         .collect();
-    for transcript in &mut scan.sources {
+    for transcript in scan.sources.iter_mut().filter(|_| !title_files.is_empty()) {
         if let Some(title_file) = title_files.get(transcript.path.as_os_str()) {
             transcript.absorb(title_file);
         }
     }
     scan
+}
+
+fn slashes(path: &Path) -> usize {
+    memchr::memchr_iter(b'/', path.as_os_str().as_encoded_bytes()).count()
 }
 
 fn transcript_titled_by(side_file: &Path) -> Option<PathBuf> {

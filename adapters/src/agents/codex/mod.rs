@@ -80,7 +80,7 @@ fn launch(verb: &str, target: Target, environment: &Environment) -> Launch {
 }
 
 fn is_rollout(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = crate::scan::name(path);
     name.starts_with("rollout-")
         && [".jsonl", ".jsonl.zst", ".json"].iter().any(|ending| name.ends_with(ending))
 }
