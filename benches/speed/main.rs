@@ -30,7 +30,6 @@ fn deja(home: &Path, arguments: &[&str]) -> Command {
 /// The time, and the peak memory in MB.
 fn run(home: &Path, arguments: &[&str]) -> (Duration, u64) {
     let start = Instant::now();
-    #[expect(clippy::zombie_processes, reason = "`wait4` collects it")]
     let ended = deja(home, arguments).spawn().unwrap().wait4().unwrap();
     assert!(ended.status.success(), "deja {arguments:?}");
     (start.elapsed(), ended.rusage.maxrss >> 20)

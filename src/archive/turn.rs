@@ -8,7 +8,7 @@ use zstd::zstd_safe::{self, CCtx, DCtx};
 
 use crate::redact::Redacted;
 
-const COMPRESSION_LEVEL: i32 = 2;
+const COMPRESSION_LEVEL: i32 = 3;
 const SHORTEST_WORTH_COMPRESSING: usize = 128;
 
 thread_local! {

@@ -93,6 +93,8 @@ pub fn refresh(
     patience: Patience,
     progress: &dyn Progress,
 ) -> Result<Outcome> {
+    // One transaction for the many small questions below, which would each take a lock.
+    let snapshot = archive.snapshot()?;
     let before = archive.position()?;
     let lag = index::lag(&config.index_folder(), archive)?;
     let is_allowed = policy::is_applied(config, archive)?;
@@ -108,6 +110,7 @@ pub fn refresh(
     if is_settled && survey.is_taken_in(archive)? {
         return Outcome::default().after(survey, archive);
     }
+    drop(snapshot);
     let patience = match patience {
         _ if !is_allowed && before.revision > 0 => Patience::Unlimited,
         Patience::For(limit) if lag == Lag::Total => Patience::For(limit.max(FIRST_INDEX_PATIENCE)),

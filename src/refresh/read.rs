@@ -72,11 +72,11 @@ impl<'a> Run<'a> {
     pub fn read(&mut self, jobs: &'a [Job]) -> Result<()> {
         let (environment, sanitiser, next) =
             (self.environment, self.sanitiser, &AtomicUsize::new(0));
-        // Threads of their own, since they block on the writer and rayon's must stay free to redact.
+        // One more than the cores, to keep them busy while another waits for the disk.
+        let readers = rayon::current_num_threads() + 1;
         thread::scope(|scope| {
             let (sender, streams) = mpsc::sync_channel(WAITING_SOURCES);
-            for sender in std::iter::repeat_n(sender, rayon::current_num_threads().min(jobs.len()))
-            {
+            for sender in std::iter::repeat_n(sender, readers.min(jobs.len())) {
                 scope.spawn(move || {
                     while let Some(job) = jobs.get(next.fetch_add(1, Ordering::Relaxed))
                         && read_source(job, environment, sanitiser, &sender)

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::formats::chat::{Chat, Turn};
-use crate::formats::event_log::{EventLog, folder_name, lineage, side_file};
+use crate::formats::event_log::{EventLog, folder_name, lineage};
+use crate::formats::json::side_file;
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::lazy_session::update;
 use crate::formats::tools::Outcome;

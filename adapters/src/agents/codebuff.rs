@@ -10,7 +10,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::formats::chat::{Chat, Turn};
-use crate::formats::event_log::{folder_name, side_file};
+use crate::formats::event_log::folder_name;
+use crate::formats::json::side_file;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::tools::Outcome;
 use crate::layout::{Layout, Place, Removal};

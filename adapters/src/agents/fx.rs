@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::formats::chat::Chat;
-use crate::formats::event_log::{EventLog, folder_name, side_file};
+use crate::formats::event_log::{EventLog, folder_name};
+use crate::formats::json::side_file;
 use crate::formats::json::{Field, Text};
 use crate::formats::tools::Outcome;
 use crate::layout::{Layout, Place, Removal};

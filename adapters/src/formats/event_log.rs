@@ -7,7 +7,6 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::chat::Chat;
-use super::json;
 use super::jsonl::{self, Format};
 use crate::{Details, Kind, Parent, ReadError, Reading, Relation};
 
@@ -62,11 +61,6 @@ impl<Events: EventLog> Format for Log<Events> {
 /// The name of the folder that lies `levels` above a file.
 pub(crate) fn folder_name(file: &Path, levels: usize) -> Cow<'_, str> {
     file.ancestors().nth(levels).and_then(Path::file_name).unwrap_or_default().to_string_lossy()
-}
-
-/// The text of a document beside the source; empty if it cannot be had, which costs only details.
-pub(crate) fn side_file(source: &Path, name: &str) -> String {
-    json::read_document(&source.with_file_name(name)).unwrap_or_default()
 }
 
 /// What the path tells if it is `<parent>/<subagents>/..`, with `subagents` lying `levels` above.

@@ -270,7 +270,12 @@ impl From<serde_json::Error> for ReadError {
     }
 }
 
-/// The text of a side file; empty if there is none.
+/// The text of a document beside the source; empty if it cannot be had, which costs only details.
+pub(crate) fn side_file(source: &Path, name: &str) -> String {
+    read_document(&source.with_file_name(name)).unwrap_or_default()
+}
+
+/// The text of a side file that holds turns, and so must be read if it is there.
 pub(crate) fn read_companion(path: &Path) -> Result<String, ReadError> {
     if path.exists() { read_document(path) } else { Ok(String::new()) }
 }
