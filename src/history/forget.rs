@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
 use super::{History, quote};
@@ -82,7 +82,9 @@ impl History {
         let writer = self.writer(progress)?;
         refresh::apply_policy(&self.config, &writer)?;
         plan.sessions.iter().try_for_each(|session| writer.forget(session))?;
-        refresh::settle(&self.config, &writer, progress)?;
+        writer.commit()?;
+        refresh::settle(&self.config, &writer, progress)
+            .context("it is forgotten, but a later run must erase the last bytes")?;
         Ok(!writer.needs_scrubbing()?)
     }
 

@@ -117,6 +117,8 @@ impl<'a> Update<'a> {
             .memory_budget_per_thread(budget)
             .num_merge_threads(1);
         let writer = index.writer_with_options(options.build())?;
+        // A killed run can leave a file under the very name that this one will choose.
+        writer.garbage_collect_files().wait()?;
         writer.set_merge_policy(Box::new(merge_policy()));
         let (batch, in_flight) = (Vec::new(), Arc::default());
         Ok(Self { archive, writer, fields, batch, batch_bytes: 0, in_flight, previous: None })
