@@ -151,12 +151,16 @@ fn find<P>(history: &History, asked: &Asked, live: &HashMap<SessionId, P>) -> Re
         Tab::Deleted => filter.only_deleted = true,
     }
     let query = Query::parse(&asked.text, filter, &history.config.environment)?;
-    if query.text.is_empty() {
+    // A quote or a slash is mostly the start of something, and alone it costs a scan of every message.
+    let awaits_word = query.text.chars().all(|letter| letter.is_ascii_punctuation())
+        && !asked.text.ends_with(' ');
+    if query.text.is_empty() || awaits_word {
         let listing = history.list(&query.filter, false, 0..MOST_ROWS)?;
         let sessions = listing.sessions.into_iter().map(|session| (session, None)).collect();
         return Ok(Found {
             rows: rows(history, sessions, live),
             total: listing.total,
+            remark: (!query.text.is_empty()).then(|| "type a word or a space".to_owned()),
             ..Found::default()
         });
     }
