@@ -117,6 +117,8 @@ impl<'a> Picker<'a> {
             (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut screen = Screen::open(&self.state.text)?;
+        // Back from the pager, a key may come before the search has answered.
+        self.show_rows(&mut screen)?;
         self.search();
         loop {
             screen.set_header(header::render(&self.state, screen.list_width()))?;

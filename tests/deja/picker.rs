@@ -52,6 +52,15 @@ fn enter_straight_after_typing_acts_on_the_final_query() {
 }
 
 #[test]
+fn bare_punctuation_is_searched_for_only_once_a_space_ends_it() {
+    let home = zoo();
+    Claude::new(&home, "walrus").assistant("tusks => long");
+    let mut picker = open(&home, &[]);
+    picker.press("=>").wait_for("type a word or a space").wait_for("3 sessions");
+    picker.press(" ").wait_for("1 session");
+}
+
+#[test]
 fn the_preview_is_scrolled_to_the_match_and_highlights_it() {
     let home = zoo();
     Claude::new(&home, "walrus")
