@@ -97,7 +97,7 @@ fn read(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let traces = thread.meta.object().into_iter().flat_map(|meta| meta.traces.items());
     details.updated = traces.filter_map(|trace| trace.object()?.end_time.time(environment)).max();
 
-    for entry in thread.messages.items().iter().filter_map(Field::object) {
+    for entry in thread.messages.objects() {
         let Some(role) = speaker(&entry.role) else { continue };
         let request = entry.usage.object();
         let times = [
@@ -110,7 +110,7 @@ fn read(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
             update(&mut turn.details().model, &request.model);
             turn.spend(request.usage.tokens());
         }
-        for block in entry.content.items().iter().filter_map(Field::object) {
+        for block in entry.content.objects() {
             block.write(role, &mut turn);
         }
     }

@@ -51,7 +51,7 @@ fn read_conversation(json: &str, reading: &mut Reading) -> serde_json::Result<()
     details.started = conversation.created_at.time(environment);
     details.updated = conversation.updated_at.time(environment);
 
-    for entry in conversation.chat_messages.items().iter().filter_map(Field::object) {
+    for entry in conversation.chat_messages.objects() {
         let role = if &*entry.sender == "human" { Role::User } else { Role::Assistant };
         let mut said: Vec<_> = (entry.content.blocks())
             .filter_map(|block| match block {

@@ -95,7 +95,7 @@ impl Format for Transcript {
             }
             _ => {}
         }
-        let mut messages = record.messages.items().iter().filter_map(Field::object);
+        let mut messages = record.messages.objects();
         messages.try_for_each(|message| self.write(message, reading))
     }
 }

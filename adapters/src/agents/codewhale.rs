@@ -64,7 +64,7 @@ fn read(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     details.parent =
         metadata.parent_session_id.owned().map(|id| Parent { id, relation: Relation::Fork });
 
-    for message in messages.items().iter().filter_map(Field::object) {
+    for message in messages.objects() {
         let Some(role) = message.speaker() else { continue };
         for block in message.content.blocks() {
             if let Err(error) = write(role, block, &mut chat.at(None, reading)) {

@@ -13,7 +13,7 @@ use crate::formats::anthropic::Content;
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Place, Removal, stem};
 use crate::{Environment, ReadError, Reading, Role, TitleRank, Tokens};
 
 pub(super) static CONTINUE: Layout = Layout {
@@ -105,7 +105,7 @@ struct ListEntry<'a> {
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let document = json::read_document(source)?;
     let session: Session = serde_json::from_str(&document)?;
-    let id = source.file_stem().unwrap_or_default().to_string_lossy();
+    let id = stem(source);
     let started = started(source, &id, reading.environment);
     let mut chat = Chat::new(&id);
     let mut turn = chat.at(None, reading);
@@ -123,7 +123,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     turn.spend(session.usage.object().map(Usage::tokens).unwrap_or_default());
 
     let mut answered = HashSet::new();
-    for item in session.history.items().iter().filter_map(Field::object) {
+    for item in session.history.objects() {
         item.write(&mut answered, &mut turn);
     }
     Ok(())
@@ -164,7 +164,7 @@ impl Item<'_> {
             }
             _ => {}
         }
-        for state in self.tool_call_states.items().iter().filter_map(Field::object) {
+        for state in self.tool_call_states.objects() {
             let (id, function) = (&*state.tool_call_id, &state.tool_call["function"]);
             turn.call(id, function["name"].as_str().unwrap_or(""), &function["arguments"]);
             let outcome = Outcome::value(&state.output);

@@ -102,7 +102,7 @@ impl History {
     fn write(&mut self, entry: &Entry, reading: &mut Reading) {
         let Some(role) = speaker(&entry.role) else { return };
         let mut turn = self.0.at(entry.user_sent_time.time(reading.environment), reading);
-        for block in entry.content.items().iter().filter_map(Field::object) {
+        for block in entry.content.objects() {
             if let Some(call) = block.tool_use.object() {
                 turn.call(&call.tool_use_id, &call.name, &call.input);
             } else if let Some(result) = block.tool_result.object() {

@@ -136,7 +136,7 @@ fn write_rows(rows: &[Record], chat: &mut Chat, reading: &mut Reading) {
             "system" => continue,
             _ => Role::Assistant,
         };
-        parts.items().iter().filter_map(Field::object).for_each(|it| it.write(speaker, &mut turn));
+        parts.objects().for_each(|it| it.write(speaker, &mut turn));
     }
 }
 

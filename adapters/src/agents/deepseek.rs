@@ -164,7 +164,7 @@ impl Format for Log {
             }
             "tool/call" => turn.call(&data.call_id, &data.name, &data.arguments),
             "tool/result" => {
-                for result in message.content.items().iter().filter_map(Field::object) {
+                for result in message.content.objects() {
                     let outcome = Outcome::text(&text(&result.content));
                     turn.result(&result.tool_call_id, outcome.failed(Some(result.is_error.0)));
                 }
@@ -189,7 +189,7 @@ fn take_reply(message: &Data, turn: &mut Turn) {
     if let Some(source) = message.source.object() {
         update(&mut turn.details().model, &source.model);
     }
-    for block in message.content.items().iter().filter_map(Field::object) {
+    for block in message.content.objects() {
         match &*block.r#type {
             "text" => turn.say(Role::Assistant, &block.text),
             "reasoning" => turn.say(Role::Reasoning, &block.text),

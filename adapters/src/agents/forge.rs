@@ -49,7 +49,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         for [context] in database.records(CONTEXT, &[id])?.iter().map(Record::texts) {
             let context = json::mend(context.as_bytes());
             let context: Context = serde_json::from_str(&context)?;
-            for entry in context.messages.items().iter().filter_map(Field::object) {
+            for entry in context.messages.objects() {
                 entry.message.object().unwrap_or(entry).write(&mut turn);
             }
         }
@@ -125,11 +125,11 @@ impl Speech<'_> {
         match &*self.role {
             "User" if !self.droppable.0 => turn.say(Role::User, self.typed()),
             "Assistant" => {
-                for reasoning in self.reasoning_details.items().iter().filter_map(Field::object) {
+                for reasoning in self.reasoning_details.objects() {
                     turn.say(Role::Reasoning, &reasoning.text);
                 }
                 turn.say(Role::Assistant, &self.content);
-                for call in self.tool_calls.items().iter().filter_map(Field::object) {
+                for call in self.tool_calls.objects() {
                     turn.call(&call.call_id, &call.name, &call.arguments);
                 }
             }

@@ -279,7 +279,7 @@ impl Record<'_> {
         if self.thoughts.items().is_empty() {
             self.content.write_thoughts(turn);
         }
-        for thought in self.thoughts.items().iter().filter_map(Field::object) {
+        for thought in self.thoughts.objects() {
             let text = [&*thought.subject, &*thought.description].join("\n");
             turn.say(Role::Reasoning, text.trim());
         }
@@ -291,7 +291,7 @@ impl Record<'_> {
     }
 
     fn calls(&self) -> impl Iterator<Item = &ToolCall<'_>> {
-        self.tool_calls.items().iter().filter_map(Field::object)
+        self.tool_calls.objects()
     }
 
     fn paths(&self) -> impl Iterator<Item = &str> {

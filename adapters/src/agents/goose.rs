@@ -12,7 +12,7 @@ use crate::formats::jsonl::{self, Format};
 use crate::formats::records::{self, Record, extents, utc};
 use crate::formats::sqlite::Database;
 use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, Place, stem};
 use crate::{Environment, Kind, ReadError, Reading, Role, TitleRank, Tokens, dated_id};
 
 pub(super) static GOOSE: Layout = Layout {
@@ -39,7 +39,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     if source.extension().is_none_or(|extension| extension != "jsonl") {
         return read_database(source, reading);
     }
-    let id = source.file_stem().unwrap_or_default().to_string_lossy();
+    let id = stem(source);
     jsonl::read(source, &mut Log(Chat::new(&id)), reading)
 }
 
@@ -146,7 +146,7 @@ struct Block<'a> {
 }
 
 fn write(role: &str, blocks: &Blocks, turn: &mut Turn) {
-    for block in blocks.items().iter().filter_map(Field::object) {
+    for block in blocks.objects() {
         match &*block.r#type {
             "text" if role == "user" => turn.say(Role::User, &block.text),
             "text" => turn.say(Role::Assistant, &block.text),

@@ -87,7 +87,7 @@ impl Format for Session {
             details.parent = Some(Parent { id, relation: Relation::Fork });
         }
 
-        for entry in record.messages.items().iter().filter_map(Field::object) {
+        for entry in record.messages.objects() {
             let is_new = entry.id.owned().is_none_or(|id| self.seen.insert(id));
             if let Some(role) =
                 speaker(&entry.role).filter(|_| is_new && entry.display_role.is_empty())

@@ -99,7 +99,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let folder = source.parent().unwrap_or(source);
     let id = folder.file_name().unwrap_or_default().to_string_lossy();
     let mut timeline = Timeline::default();
-    let index = json::read_document(&folder.with_file_name("index.jsonl")).unwrap_or_default();
+    let index = json::side_file(folder, "index.jsonl");
     let rows = index.lines().rev().filter(|line| line.contains(&*id));
     let mut rows = rows.filter_map(|line| serde_json::from_str::<Listed>(line).ok());
     if let Some(listed) = rows.find(|row| *row.session_id == *id) {

@@ -15,7 +15,7 @@ use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::sqlite::{self, Database, Table, cells};
 use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, Place, stem};
 use crate::{Details, Environment, ReadError, Reading, Role, TitleRank};
 
 pub(super) static KIRO: Layout = Layout {
@@ -46,7 +46,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         let chat = described(&id, &source.with_file_name("session.json"), reading);
         jsonl::read(source, &mut Events(chat), reading)
     } else {
-        let id = source.file_stem().unwrap_or_default().to_string_lossy();
+        let id = stem(source);
         let chat = described(&id, &source.with_extension("json"), reading);
         let mut log = CliLog { chat, time: None, reply: Reply::default() };
         jsonl::read(source, &mut log, reading)?;

@@ -14,7 +14,7 @@ use crate::formats::anthropic::Content;
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::{diff, hex, tags};
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, Place, stem};
 use crate::{Message, ReadError, Reading, Role, Scan, Store, TitleRank};
 
 const LIST: &str = "sessions.json";
@@ -123,9 +123,9 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
 
 impl Session<'_> {
     fn write(&self, source: &Path, reading: &mut Reading) {
-        let stem = source.file_stem().unwrap_or_default().to_string_lossy();
+        let stem = stem(source);
         let id = self.session_id.given().unwrap_or(&stem);
-        let list = json::read_document(&source.with_file_name(LIST)).unwrap_or_default();
+        let list = json::side_file(source, LIST);
         let list: Field<Session> = serde_json::from_str(&list).unwrap_or_default();
         let listed = list.objects().find(|row| &*row.session_id == id).unwrap_or(self);
         let cwd = self.workspace_directory.given().or(listed.workspace_directory.given());
@@ -200,7 +200,7 @@ impl Action<'_> {
 impl Execution<'_> {
     fn write_chat(&self, source: &Path, reading: &mut Reading) {
         let environment = reading.environment;
-        let mut chat = Chat::new(&source.file_stem().unwrap_or_default().to_string_lossy());
+        let mut chat = Chat::new(&stem(source));
         let mut turn = chat.at(None, reading);
         let details = turn.details();
         details.cwd = source.parent().and_then(|folder| project(folder, &environment.projects));

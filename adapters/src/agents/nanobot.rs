@@ -9,7 +9,7 @@ use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::openai::{self, ChatMessage};
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Place, Removal, stem};
 use crate::{Kind, ReadError, Reading, TitleRank, dated_id};
 
 const WORKSPACE: &str = ".workspace";
@@ -31,7 +31,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let named = json::read_companion(&source.with_file_name(WORKSPACE))?;
     let around = source.ancestors().nth(2).filter(|folder| folder.ends_with("workspace"));
     let cwd = Some(named.trim()).filter(|it| !it.is_empty()).or_else(|| around?.to_str());
-    let mut chat = Chat::new(&source.file_stem().unwrap_or_default().to_string_lossy());
+    let mut chat = Chat::new(&stem(source));
     chat.details(reading).cwd = cwd.map(str::to_owned);
     jsonl::read(source, &mut Transcript(chat), reading)
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::openai::ChatMessage;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Place, Removal, stem};
 use crate::{ReadError, Reading, Scan, Store, TitleRank};
 
 pub(super) static NANOCODER: Layout = Layout {
@@ -48,7 +48,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let text = json::read_document(source)?;
     let session: Session = serde_json::from_str(&text)?;
     let environment = reading.environment;
-    let mut chat = Chat::new(&source.file_stem().unwrap_or_default().to_string_lossy());
+    let mut chat = Chat::new(&stem(source));
     let mut turn = chat.at(None, reading);
     let details = turn.details();
     details.offer_title(TitleRank::Given, &session.title);
@@ -56,7 +56,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     details.model = session.model.owned();
     details.started = session.created_at.time(environment);
     details.updated = session.last_accessed_at.time(environment);
-    for message in session.messages.items().iter().filter_map(Field::object) {
+    for message in session.messages.objects() {
         let text = message.content.text();
         message.write_as(&mut turn, &text, exit_code(&text));
     }

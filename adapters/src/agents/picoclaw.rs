@@ -9,7 +9,7 @@ use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session;
 use crate::formats::openai::{self, ChatMessage};
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Place, Removal, stem};
 use crate::{ReadError, Reading, Role, dated_id};
 
 pub(super) static PICOCLAW: Layout = Layout {
@@ -39,7 +39,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let text = json::read_companion(&source.with_extension("meta.json"))?;
     // Without its key and its start, a known session would come back under another id.
     let meta: Meta = if text.is_empty() { Meta::default() } else { serde_json::from_str(&text)? };
-    let stem = source.file_stem().unwrap_or_default().to_string_lossy();
+    let stem = stem(source);
     let [started, updated] =
         [&meta.created_at, &meta.updated_at].map(|it| it.time(reading.environment));
     let mut chat = Chat::new(&dated_id(meta.key.given().unwrap_or(&stem), started));

@@ -11,7 +11,7 @@ use crate::formats::gemini::{Parts, Usage};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Place, Removal, stem};
 use crate::{Details, Kind, Parent, ReadError, Reading, Relation, TitleRank};
 
 const FILES: &[&str] = &[
@@ -50,7 +50,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     if source.extension().is_some_and(|it| it == "json") {
         return gemini::read(source, reading);
     }
-    let name = source.file_stem().unwrap_or_default().to_string_lossy();
+    let name = stem(source);
     let folder = source.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
     let subagent = name.strip_prefix("agent-");
     let mut chat = Chat::new(subagent.unwrap_or(&name));

@@ -58,7 +58,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
             let Some(data) = records::parse::<Data>(&data, reading) else { continue };
             let speaker = if kind == "agent" { Role::Assistant } else { Role::User };
             let mut turn = chat.at(time.time(reading.environment), reading);
-            for block in data.content.items().iter().filter_map(Field::object) {
+            for block in data.content.objects() {
                 block.write(speaker, &mut turn);
             }
         }

@@ -10,7 +10,7 @@ use crate::formats::chat::Chat;
 use crate::formats::jsonl::{self, Format};
 use crate::formats::openai::ChatMessage;
 use crate::formats::sqlite::{self, Database, Table, cells};
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Place, Removal, stem};
 use crate::{Details, Environment, Message, ReadError, Reading, Role, TitleRank, dated_id, own_id};
 
 pub(super) static ZEROCLAW: Layout = Layout {
@@ -27,7 +27,7 @@ pub(super) static ZEROCLAW: Layout = Layout {
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     if source.extension().is_some_and(|extension| extension == "jsonl") {
-        let chat = Chat::new(&source.file_stem().unwrap_or_default().to_string_lossy());
+        let chat = Chat::new(&stem(source));
         return jsonl::read(source, &mut Transcript(chat), reading);
     }
     let environment = reading.environment;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Place, Removal, stem};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) static ZEROSTACK: Layout = Layout {
@@ -64,7 +64,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let text = json::read_document(source)?;
     let session: Session = serde_json::from_str(&text)?;
     let environment = reading.environment;
-    let mut chat = Chat::new(&source.file_stem().unwrap_or_default().to_string_lossy());
+    let mut chat = Chat::new(&stem(source));
     let mut turn = chat.at(None, reading);
     let details = turn.details();
     details.offer_title(TitleRank::Given, &session.name);
@@ -72,10 +72,10 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     details.model = session.model.owned();
     details.started = session.created_at.time(environment);
     details.updated = session.updated_at.time(environment);
-    for compaction in session.compactions.items().iter().filter_map(Field::object) {
+    for compaction in session.compactions.objects() {
         turn.say(Role::Summary, &compaction.summary);
     }
-    for entry in session.messages.items().iter().filter_map(Field::object) {
+    for entry in session.messages.objects() {
         entry.write(&mut turn);
     }
     Ok(())

@@ -90,7 +90,7 @@ impl Parts<'_> {
     }
 
     fn parts(&self) -> impl Iterator<Item = &Part<'_>> {
-        self.0.items().iter().filter_map(Field::object)
+        self.0.objects()
     }
 
     fn texts(&self, thought: bool) -> impl Iterator<Item = &str> {

@@ -50,7 +50,7 @@ impl ChatMessage<'_> {
                     self.reasoning_content.given().unwrap_or(&self.reasoning),
                 );
                 turn.say(Role::Assistant, text);
-                for call in self.tool_calls.items().iter().filter_map(Field::object) {
+                for call in self.tool_calls.objects() {
                     let function = call.function.object().unwrap_or(call);
                     turn.call(&call.id, &function.name, &function.arguments);
                 }

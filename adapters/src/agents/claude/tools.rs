@@ -35,7 +35,7 @@ pub(super) fn read(name: &str, input: &RawValue) -> serde_json::Result<ToolUse> 
         "Write" | "write_file" => |input| input.edit(diff::created(&input.content)),
         "Edit" | "replace" => |input| input.edit(input.replacement()),
         "MultiEdit" => |input| {
-            let edits = input.edits.items().iter().filter_map(Field::object);
+            let edits = input.edits.objects();
             input.edit(edits.map(Input::replacement).collect::<Vec<_>>().join("\n@@\n"))
         },
         "NotebookEdit" => |input| input.edit(diff::created(&input.new_source)),

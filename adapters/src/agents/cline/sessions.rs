@@ -126,7 +126,7 @@ impl Entry<'_> {
             _ => {}
         };
         say(turn, self.content.text().unwrap_or_default());
-        for block in self.content.items().iter().filter_map(Field::object) {
+        for block in self.content.objects() {
             match &*block.r#type {
                 "text" => say(turn, &block.text),
                 "thinking" => turn.say(Role::Reasoning, &block.thinking),

@@ -50,7 +50,7 @@ pub(in crate::agents) fn id(source: &Path) -> Cow<'_, str> {
 
 pub(in crate::agents) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let environment = reading.environment;
-    let beside = |name| json::read_document(&source.with_file_name(name)).unwrap_or_default();
+    let beside = |name| json::side_file(source, name);
     let document = json::read_document(source)?;
     let transcript = if source.ends_with(USER_VIEW) {
         Transcript::of_user(&document, environment)?

@@ -44,7 +44,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let mut chat = Chat::new(document.session_id.given().ok_or_else(unnamed)?);
     chat.details(reading).model = document.selected_model.owned();
     let mut requested = HashSet::new();
-    for entry in document.timeline.items().iter().filter_map(Field::object) {
+    for entry in document.timeline.objects() {
         let mut turn = chat.at(entry.timestamp.time(reading.environment), reading);
         match &*entry.r#type {
             "user" => turn.say(Role::User, &entry.text),

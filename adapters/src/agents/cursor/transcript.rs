@@ -10,10 +10,11 @@ use crate::formats::anthropic::Content;
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
+use crate::layout::stem;
 use crate::{Environment, Kind, Parent, ReadError, Reading, Relation, Role};
 
 pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
-    let mut chat = Chat::new(&source.file_stem().unwrap_or_default().to_string_lossy());
+    let mut chat = Chat::new(&stem(source));
     let holder_of = |folder| {
         source.ancestors().find(|it| it.ends_with(folder))?.parent()?.file_name()?.to_str()
     };

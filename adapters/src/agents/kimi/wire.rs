@@ -219,11 +219,11 @@ impl Message<'_> {
             ("user", "user") => turn.say(Role::User, &text),
             ("user", "system_trigger") if is_subagent => turn.say(Role::User, &text),
             ("assistant", _) => {
-                for part in self.content.0.items().iter().filter_map(Field::object) {
+                for part in self.content.0.objects() {
                     turn.say(Role::Reasoning, &part.think);
                 }
                 turn.say(Role::Assistant, &text);
-                let calls = self.tool_calls.items().iter().filter_map(Field::object);
+                let calls = self.tool_calls.objects();
                 calls.for_each(|call| call.write_call(turn));
             }
             ("tool", _) => {

@@ -77,7 +77,7 @@ impl Stored {
         };
         data.describe(&mut writer.turn);
         writer.say(role, data.summary.text().unwrap_or(&data.text));
-        for part in parts.iter().chain(data.content.items().iter().filter_map(Field::object)) {
+        for part in parts.iter().chain(data.content.objects()) {
             writer.part(role, part);
         }
     }

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::database;
 use super::session::{Session, Stored, Times};
 use crate::formats::json::{self, Field, Text};
+use crate::layout::stem;
 use crate::{ReadError, Reading, Scan, Store};
 
 pub(super) const SESSIONS: &str = "storage/session/*/*.json";
@@ -72,7 +73,7 @@ pub(super) fn with_messages(_: &Store, mut scan: Scan) -> Scan {
 pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let folders = Folders::of(source)
         .ok_or_else(|| ReadError::Format("a session's file lies outside its tree".to_owned()))?;
-    let id = source.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let id = stem(source).into_owned();
     if database::any_holds(folders.data, &id, reading.environment) {
         return Ok(());
     }

@@ -118,7 +118,7 @@ impl Conversation {
 }
 
 fn objects<'a, T>(list: &'a Field<'_, T>) -> impl Iterator<Item = &'a T> {
-    list.items().iter().filter_map(Field::object)
+    list.objects()
 }
 
 /// omp's edits may name lines by their hashes, and so hold no old text to compare with.

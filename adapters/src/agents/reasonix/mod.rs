@@ -12,7 +12,7 @@ use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Flag, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::openai::{self, ChatMessage};
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Place, Removal, stem};
 use crate::{ReadError, Reading, Scan, Store, TitleRank};
 
 /// The logs that lie beside a transcript, as `<id>.<kind>.jsonl`.
@@ -54,7 +54,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     if source.ends_with(frames::EVENTS) {
         return frames::read(source, reading);
     }
-    let mut chat = Chat::new(&source.file_stem().unwrap_or_default().to_string_lossy());
+    let mut chat = Chat::new(&stem(source));
     for extension in ["meta.json", "jsonl.meta"] {
         describe(&mut chat, &source.with_extension(extension), reading)?;
     }

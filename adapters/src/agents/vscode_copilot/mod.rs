@@ -14,7 +14,7 @@ use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field};
 use crate::formats::sqlite::Database;
 use crate::formats::vscode;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Place, Removal, stem};
 use crate::{ReadError, Reading, Scan, Source, Store};
 
 const FILES: &[&str] = &[
@@ -77,7 +77,7 @@ fn is_transcript(source: &Path) -> bool {
 
 /// Takes the sessions of the extensions whose ids start with `extension`.
 fn read(source: &Path, extension: &str, reading: &mut Reading) -> Result<(), ReadError> {
-    let stem = source.file_stem().unwrap_or_default().to_string_lossy();
+    let stem = stem(source);
     let write = |session: &Session, id: &str, reading: &mut Reading| {
         if session.is_with(extension) {
             session.write(id, vscode::project(source), reading);
