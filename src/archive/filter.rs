@@ -30,6 +30,8 @@ pub struct Filter {
     /// Last used before this time.
     pub idle_since: Option<Timestamp>,
     pub only_deleted: bool,
+    /// Has no message.
+    pub only_empty: bool,
     pub session: Option<SessionId>,
     /// Has a message of any of these roles.
     pub roles: Vec<Role>,
@@ -84,6 +86,7 @@ impl Filter {
         require("started < ?", self.until.map(time));
         require("updated < ?", self.idle_since.map(time));
         require("deleted = ?", self.only_deleted.then_some(true.into()));
+        require("message_count = ?", self.only_empty.then_some(0.into()));
         require("id = ?", self.session.map(Value::from));
         require(
             "EXISTS (SELECT 1 FROM messages WHERE session = sessions.id

@@ -15,6 +15,7 @@ mod messages;
 mod redact_again;
 mod sessions;
 mod sources;
+pub mod stats;
 mod turn;
 mod writer;
 

@@ -2,9 +2,10 @@
 
 use crate::advice::Advice;
 
-const MISSING_COMMANDS: &str = "aider audit bench blame brief check completion ctx embed files fix friction goose
-    handoff how install log mcp origin promote recall recap remember repo restore review rules secrets serve
-    share shell stats status statusline sync tests trail uninstall update view warmup-status wip";
+const MISSING_COMMANDS: &str =
+    "aider audit bench brief check embed files friction goose log origin promote
+    recall recap remember repo restore review rules share shell status statusline tests trail update
+    warmup-status wip";
 
 /// A hook must succeed at once and say nothing: an agent blocks on its failure, and shows its output
 /// to the model.

@@ -1,21 +1,36 @@
 //! The command line: one file for each command, which parses, calls [`History`] and prints.
 
 mod arguments;
+mod blame;
+mod completion;
+mod ctx;
 mod deja_vu;
 mod delete;
 mod doctor;
+mod export;
 mod filters;
+mod fix;
 mod forget;
+mod handoff;
+mod how;
+mod import;
 mod index;
+mod install;
 mod list;
+mod mcp;
 mod pick;
 mod rename;
 mod report;
 mod resume;
 mod search;
+mod secrets;
+mod serve;
 mod show;
 mod sources;
+mod stats;
+mod sync;
 mod tag;
+mod uninstall;
 mod watch;
 
 use std::process::ExitCode;
@@ -67,15 +82,33 @@ enum Command {
     Watch(watch::Arguments),
     Sources(sources::Arguments),
     Doctor(doctor::Arguments),
+    #[command(visible_alias = "view")]
+    Serve(serve::Arguments),
+    Stats(stats::Arguments),
+    Export(export::Arguments),
+    Import(import::Arguments),
+    Sync(sync::Arguments),
+    Blame(blame::Arguments),
+    Fix(fix::Arguments),
+    How(how::Arguments),
+    Ctx(ctx::Arguments),
+    Handoff(handoff::Arguments),
+    Secrets(secrets::Arguments),
+    Mcp(mcp::Arguments),
+    Install(install::Arguments),
+    Uninstall(uninstall::Arguments),
+    Completion(completion::Arguments),
 }
 
 /// Runs the command that this process was started with.
 pub fn main() -> ExitCode {
     private::begin();
     report::silence_panics();
-    report::exit_code(|| match arguments::parse(std::env::args_os().collect())? {
-        Some(cli) => run(cli),
-        None => Ok(()),
+    report::exit_code(|| {
+        if completion::answer_shell()? {
+            return Ok(());
+        }
+        arguments::parse(std::env::args_os().collect())?.map_or(Ok(()), run)
     })
 }
 
@@ -98,6 +131,21 @@ fn run(cli: Cli) -> Result<()> {
         Some(Command::Watch(arguments)) => watch::run(&Config::load()?, arguments),
         Some(Command::Sources(arguments)) => sources::run(&history()?, arguments),
         Some(Command::Doctor(arguments)) => doctor::run(Config::load()?.patient(), arguments),
+        Some(Command::Serve(arguments)) => serve::run(Config::load()?, arguments),
+        Some(Command::Stats(arguments)) => stats::run(&history()?, arguments),
+        Some(Command::Export(arguments)) => export::run(&history()?, arguments),
+        Some(Command::Import(arguments)) => import::run(&history()?, arguments),
+        Some(Command::Sync(arguments)) => sync::run(&history()?, arguments),
+        Some(Command::Blame(arguments)) => blame::run(&history()?, arguments),
+        Some(Command::Fix(arguments)) => fix::run(&history()?, arguments),
+        Some(Command::How(arguments)) => how::run(&history()?, arguments),
+        Some(Command::Ctx(arguments)) => ctx::run(&history()?, arguments),
+        Some(Command::Handoff(arguments)) => handoff::run(history()?, arguments),
+        Some(Command::Secrets(arguments)) => secrets::run(&history()?, arguments),
+        Some(Command::Mcp(arguments)) => mcp::run(Config::load()?, arguments),
+        Some(Command::Install(arguments)) => install::run(&Config::load()?, arguments),
+        Some(Command::Uninstall(arguments)) => uninstall::run(&Config::load()?, arguments),
+        Some(Command::Completion(arguments)) => completion::run(arguments),
     }
 }
 

@@ -1,12 +1,14 @@
 //! Everything that can be done with the history. The fronts call this, and only present the results.
 
 mod annotate;
+pub mod answers;
 mod checkup;
 mod forget;
 mod live;
 mod lookup;
 mod resume;
 mod shell;
+pub mod stats;
 mod stores;
 
 use std::ops::Range;

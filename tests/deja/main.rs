@@ -1,8 +1,10 @@
 //! The real binary in a scratch home, with a module for each feature.
 
 mod agents;
+mod answers;
 mod claude;
 mod codex;
+mod completion;
 mod concurrency;
 mod conformance;
 mod deja_vu;
@@ -15,15 +17,23 @@ mod hermes;
 mod hermes_postgres;
 mod ids;
 mod incremental;
+mod installer;
 mod launch;
+mod manual;
+mod mcp;
 mod model;
 mod output;
 mod picker;
 mod ranking;
 mod reading;
 mod redaction;
+mod register;
 mod resume;
 mod settings;
 mod show;
+mod stats;
 mod support;
+mod sync;
+mod transfer;
 mod watch;
+mod web;

@@ -1,0 +1,1 @@
+//! Counts sessions and messages.

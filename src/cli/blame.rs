@@ -1,0 +1,12 @@
+//! `deja blame`.
+
+use anyhow::{Result, bail};
+
+use crate::history::History;
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {}
+
+pub(super) fn run(_: &History, _: Arguments) -> Result<()> {
+    bail!("`deja blame` is not built yet")
+}

@@ -1,0 +1,12 @@
+//! `deja install`.
+
+use anyhow::{Result, bail};
+
+use crate::config::Config;
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {}
+
+pub(super) fn run(_: &Config, _: Arguments) -> Result<()> {
+    bail!("`deja install` is not built yet")
+}

@@ -1,0 +1,1 @@
+//! Registers the MCP server with an agent.

@@ -1,0 +1,1 @@
+//! `deja answers`.
