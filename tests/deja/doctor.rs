@@ -1,8 +1,5 @@
 //! `deja doctor` and `deja sources`.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
-
 use insta::assert_snapshot;
 
 use crate::support::{Claude, Hermes, Home};
@@ -16,8 +13,7 @@ fn each_problem_comes_with_its_remedy() {
     home.write(".hermes/config.yaml", "sessions:\n  auto_prune: true\n  retention_days: 45\n");
     home.write(".codex/sessions/2026/03/02/rollout-x.jsonl", "{\"novel\": 1}\n");
     home.set("DEJA_NOTES_FILE", home.path("notes"));
-    fs::set_permissions(home.write("bin/deja", "#!/bin/sh\n"), Permissions::from_mode(0o755))
-        .unwrap();
+    home.script("bin/deja", "");
     home.set("PATH", home.path("bin"));
 
     let report = home.ok(&["doctor"]).stdout;

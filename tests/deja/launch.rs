@@ -1,7 +1,6 @@
 //! Running the agent: its arguments, its folder, tmux, and sessions that are already running.
 
-use std::fs::{self, File, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File};
 
 use serde_json::json;
 
@@ -13,13 +12,8 @@ const AWKWARD: &str = "it's a \"$HOME\" #{dir};";
 
 fn argv(home: &Home, arguments: &[&str]) -> String {
     let plan = home.json(&[&["resume"], arguments].concat());
-    plan["argv"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|word| word.as_str().unwrap())
-        .collect::<Vec<_>>()
-        .join(" ")
+    let words = plan["argv"].as_array().unwrap().iter().map(|word| word.as_str().unwrap());
+    words.collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -29,18 +23,8 @@ fn exec_becomes_the_agent_in_the_sessions_folder_with_no_shell() {
     fs::create_dir(home.path(AWKWARD)).unwrap();
     Claude::new(&home, "s1").cwd(home.path(AWKWARD)).user("hello").cwd("/elsewhere").user("moved");
     let mut shell = home.program("sh");
-    shell.args([
-        "-c",
-        "umask 022; exec \"$@\"",
-        "sh",
-        env!("CARGO_BIN_EXE_deja"),
-        "resume",
-        "s1",
-        "--exec",
-        "--",
-        "-p",
-        "a; $(b)",
-    ]);
+    shell.args(["-c", "umask 022; exec \"$@\"", "sh", env!("CARGO_BIN_EXE_deja")]);
+    shell.args(["resume", "s1", "--exec", "--", "-p", "a; $(b)"]);
     assert_eq!(
         home.finished(shell.output().unwrap()).to_string(),
         format!("~/{AWKWARD}\n[--resume][s1][-p][a; $(b)]0022\n[exit 7]")
@@ -91,19 +75,8 @@ fn arguments_last_to_the_next_resume_but_a_prompt_or_credential_does_not() {
         .user("hello")
         .record(json!({"type": "permission-mode", "permissionMode": "bypassPermissions"}));
     assert_eq!(argv(&home, &["s1"]), "claude --resume s1");
-    home.ok(&[
-        "resume",
-        "s1",
-        "--exec",
-        "--",
-        "--model",
-        "opus",
-        "--api-key",
-        "walrus",
-        "-p",
-        "go on",
-        "--verbose",
-    ]);
+    let given = ["--model", "opus", "--api-key", "walrus", "-p", "go on", "--verbose"];
+    home.ok(&[&["resume", "s1", "--exec", "--"], &given[..]].concat());
     assert_eq!(
         argv(&home, &["s1", "--", "--model=haiku"]),
         "claude --resume s1 --verbose --model=haiku"
@@ -213,8 +186,8 @@ fn tmux_runs_one_copy_that_outlives_its_terminal() {
 fn the_terminal_setting_is_filled_in() {
     let mut home = Home::new();
     home.install_agent("claude", "true");
-    let emulator = home.write("emulator", "#!/bin/sh\nprintf '[%s]' \"$@\" > \"$HOME/partial\"; mv \"$HOME/partial\" \"$HOME/opened\"\n");
-    fs::set_permissions(&emulator, Permissions::from_mode(0o755)).unwrap();
+    let emulator =
+        home.script("emulator", r#"cd "$HOME"; printf '[%s]' "$@" > partial; mv partial opened"#);
     Claude::new(&home, "s1").cwd(home.root()).user("hello");
     home.run(&["resume", "s1", "--terminal"]).assert_says("no `terminal` setting");
     home.write(

@@ -1,6 +1,3 @@
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-
 use insta::assert_snapshot;
 use serde_json::json;
 use vt100::Color;
@@ -165,8 +162,7 @@ fn a_missing_pager_is_done_without() {
 #[test]
 fn less_gets_the_whole_transcript_and_the_line_to_open_at() {
     let mut home = repair();
-    let less = home.write("bin/less", "#!/bin/sh\ncat\necho \"$@\"\n");
-    fs::set_permissions(&less, fs::Permissions::from_mode(0o700)).unwrap();
+    let less = home.script("bin/less", "cat\necho \"$@\"");
     home.set("PAGER", less);
 
     let screen = Terminal::run(&home, &["show", "s1", "--at", "7"]).exits_with(0).screen();

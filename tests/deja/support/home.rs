@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::SystemTime;
@@ -70,6 +71,13 @@ impl Home {
         path
     }
 
+    /// Writes a shell script that can be run.
+    pub fn script(&self, relative: impl AsRef<Path>, body: &str) -> PathBuf {
+        let path = self.write(relative, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+        path
+    }
+
     /// Moves a file or folder, making the folders above its new place.
     pub fn rename(&self, from: impl AsRef<Path>, to: impl AsRef<Path>) {
         fs::create_dir_all(self.path(&to).parent().unwrap()).unwrap();
@@ -100,8 +108,7 @@ impl Home {
 
     /// Puts a shell script on `PATH` in place of an agent.
     pub fn install_agent(&mut self, name: &str, script: &str) {
-        let program = self.write(format!("bin/{name}"), format!("#!/bin/sh\n{script}\n"));
-        fs::set_permissions(program, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        self.script(format!("bin/{name}"), script);
         self.set(
             "PATH",
             format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap()),
