@@ -17,6 +17,7 @@ mod import;
 mod index;
 mod install;
 mod list;
+mod man_page;
 mod mcp;
 mod pick;
 mod rename;
@@ -98,6 +99,8 @@ enum Command {
     Install(install::Arguments),
     Uninstall(uninstall::Arguments),
     Completion(completion::Arguments),
+    #[command(hide = true)]
+    ManPage(man_page::Arguments),
 }
 
 /// Runs the command that this process was started with.
@@ -146,6 +149,7 @@ fn run(cli: Cli) -> Result<()> {
         Some(Command::Install(arguments)) => install::run(&Config::load()?, arguments),
         Some(Command::Uninstall(arguments)) => uninstall::run(&Config::load()?, arguments),
         Some(Command::Completion(arguments)) => completion::run(arguments),
+        Some(Command::ManPage(arguments)) => man_page::run(arguments),
     }
 }
 

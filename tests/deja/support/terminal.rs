@@ -1,11 +1,11 @@
 use std::io::{Read, Write};
 use std::num::NonZeroU16;
+use std::process::Command;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
-
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::Home;
@@ -31,9 +31,18 @@ impl Terminal {
     }
 
     pub fn with_columns(columns: u16, home: &Home, arguments: &[&str]) -> Self {
+        Self::start(columns, &home.deja(arguments))
+    }
+
+    /// Any program, such as a shell.
+    pub fn of(command: &Command) -> Self {
+        Self::start(USUAL_COLUMNS, command)
+    }
+
+    fn start(columns: u16, command: &Command) -> Self {
         let size = PtySize { rows: ROWS.get(), cols: columns, ..PtySize::default() };
         let pty = native_pty_system().openpty(size).unwrap();
-        let deja = pty.slave.spawn_command(command(home, arguments)).unwrap();
+        let deja = pty.slave.spawn_command(for_terminal(command)).unwrap();
 
         let mut reader = pty.master.try_clone_reader().unwrap();
         let (sender, output) = mpsc::channel();
@@ -153,16 +162,15 @@ impl Drop for Terminal {
     }
 }
 
-fn command(home: &Home, arguments: &[&str]) -> CommandBuilder {
-    let deja = home.deja(arguments);
-    let mut command = CommandBuilder::new(deja.get_program());
-    command.args(arguments);
-    command.cwd(home.root());
+fn for_terminal(original: &Command) -> CommandBuilder {
+    let mut command = CommandBuilder::new(original.get_program());
+    command.args(original.get_args());
+    command.cwd(original.get_current_dir().unwrap());
     command.env_clear();
     command.env("TERM", "xterm-256color");
     // `less` may be missing, and would wait for a key.
     command.env("PAGER", "cat");
-    for (name, value) in deja.get_envs() {
+    for (name, value) in original.get_envs() {
         command.env(name, value.unwrap_or_default());
     }
     command
