@@ -3,7 +3,8 @@
 use strum::VariantArray;
 
 use super::keys::LEGEND;
-use super::{State, Tab};
+use super::state::{State, Tab};
+use crate::archive::Session;
 use crate::terminal::sessions::title;
 use crate::terminal::style::{BAD, FAINT, STRONG, WARNING, paint};
 use crate::terminal::text::{clean, counted, cut};
@@ -11,27 +12,21 @@ use crate::terminal::text::{clean, counted, cut};
 const MESSAGE_LINES: usize = 3;
 
 pub(super) fn render(state: &State, width: usize) -> String {
-    let tabs = Tab::VARIANTS.iter().map(|&tab| {
-        let name = match tab {
-            Tab::All => "All",
-            Tab::ThisProject => "This project",
-            Tab::Automation => "Automation",
-            Tab::Deleted => "Deleted",
-        };
-        // The brackets show it where there is no colour.
-        if tab == state.tab {
-            paint(STRONG.invert(), format!("[{name}]")).to_string()
-        } else {
-            paint(FAINT, format!(" {name} ")).to_string()
-        }
-    });
-    let tabs = tabs.collect::<Vec<_>>().join(" ");
     let last = match (&state.confirming, &state.message) {
         (Some(sessions), _) => wrapped(&question(sessions), width, BAD.bold()),
         (_, Some(message)) => wrapped(message, width, WARNING),
         _ => legend(state, width),
     };
-    format!("{tabs}\n{}\n{last}", standing(state, width))
+    [tabs(state.tab), standing(state, width), last].join("\n")
+}
+
+/// The brackets show the current one where there is no colour.
+fn tabs(current: Tab) -> String {
+    let label = |&tab: &Tab| match tab == current {
+        true => paint(STRONG.invert(), format!("[{tab}]")).to_string(),
+        false => paint(FAINT, format!(" {tab} ")).to_string(),
+    };
+    Tab::VARIANTS.iter().map(label).collect::<Vec<_>>().join(" ")
 }
 
 fn standing(state: &State, width: usize) -> String {
@@ -46,18 +41,12 @@ fn standing(state: &State, width: usize) -> String {
             .map(|percent| format!("indexing, {percent}%")),
         state.warning.clone(),
     ];
-    let pending = if state.found.generation == state.generation { "" } else { " …" };
-    paint(
-        FAINT,
-        cut(
-            &format!(" {}{pending}", facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")),
-            width,
-        ),
-    )
-    .to_string()
+    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+    let pending = if state.is_searching() { " …" } else { "" };
+    paint(FAINT, cut(&format!(" {facts}{pending}"), width)).to_string()
 }
 
-fn question(sessions: &[crate::archive::Session]) -> String {
+fn question(sessions: &[Session]) -> String {
     let what = match sessions {
         [only] => format!("\"{}\"", cut(title(only), 40)),
         _ => counted(sessions.len(), "session"),
@@ -82,21 +71,17 @@ fn wrapped(text: &str, width: usize, style: anstyle::Style) -> String {
 }
 
 fn legend(state: &State, width: usize) -> String {
-    let accept = (
-        "enter",
-        if state.prints_id {
-            "print"
-        } else if state.tab == Tab::Deleted {
-            "open"
-        } else {
-            "resume"
-        },
-    );
+    let accept = match state.tab {
+        _ if state.prints_id => "print",
+        Tab::Deleted => "open",
+        _ => "resume",
+    };
     let (mut legend, mut used) = (String::new(), 0);
-    for (key, effect) in [accept].into_iter().chain(LEGEND) {
+    for (key, effect) in [("enter", accept)].into_iter().chain(LEGEND) {
         let length = key.len() + effect.len() + 3;
         if used + length > width + 1 && used > 0 {
-            (legend, used) = (legend + "\n", 0);
+            legend.push('\n');
+            used = 0;
         }
         legend += &format!(" {} {} ", paint(STRONG, key), paint(FAINT, effect));
         used += length;

@@ -6,13 +6,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 use skim::{DisplayContext, ItemPreview, PreviewContext, SkimItem};
+use unicode_width::UnicodeWidthStr;
 
 use crate::archive::Session;
 use crate::terminal::sessions::title;
 use crate::terminal::text::fit;
 
 const AGE_COLUMNS: usize = 10;
+const NARROWEST_AGENT: usize = 6;
 const NARROWEST_TITLE: usize = 24;
+const WIDEST_PROJECT: usize = 16;
 
 pub(super) struct Row {
     pub session: Session,
@@ -20,9 +23,26 @@ pub(super) struct Row {
     pub at: Option<u32>,
     pub age: String,
     pub is_live: bool,
-    /// The widths of the agent's and the project's columns, the same for all rows of a list.
-    pub widths: [usize; 2],
+    pub widths: Widths,
     pub is_marked: AtomicBool,
+}
+
+/// Of the columns that are as wide as their longest entry.
+#[derive(Clone, Copy)]
+pub(super) struct Widths {
+    agent: usize,
+    project: usize,
+}
+
+impl Widths {
+    pub fn of<'a>(sessions: impl Iterator<Item = &'a Session>) -> Self {
+        let (mut agent, mut project) = (NARROWEST_AGENT, 0);
+        for session in sessions {
+            agent = agent.max(session.agent.len());
+            project = project.max(session.project.as_deref().map_or(0, str::width));
+        }
+        Self { agent, project: project.min(WIDEST_PROJECT) }
+    }
 }
 
 impl Row {
@@ -37,7 +57,7 @@ impl SkimItem for Row {
     }
 
     fn display(&self, context: DisplayContext) -> Line<'_> {
-        let (session, [agent_width, project_width]) = (&self.session, self.widths);
+        let session = &self.session;
         let mark = if self.is_marked.load(Ordering::Relaxed) {
             "+ ".yellow().bold()
         } else {
@@ -48,19 +68,16 @@ impl SkimItem for Row {
             (_, true) => " live".green().bold(),
             _ => Span::raw(""),
         };
-        let agent = fit(&session.agent, agent_width + 1).magenta();
+        let agent = fit(&session.agent, self.widths.agent + 1).magenta();
+        let project = fit(session.project.as_deref().unwrap_or_default(), self.widths.project);
         let mut right = vec![
-            format!(" {}", fit(session.project.as_deref().unwrap_or_default(), project_width))
-                .cyan(),
+            format!(" {project}").cyan(),
             format!(" {:>AGE_COLUMNS$}", self.age).dim(),
             format!("{:>5}", session.message_count).dim(),
         ];
         // On a narrow screen the last columns give way to the title.
-        let room = |right: &[Span]| {
-            context
-                .container_width
-                .saturating_sub(3 + agent.width() + right.iter().map(Span::width).sum::<usize>())
-        };
+        let after_agent = context.container_width.saturating_sub(3 + agent.width());
+        let room = |right: &[Span]| after_agent.saturating_sub(right.iter().map(Span::width).sum());
         while room(&right) < NARROWEST_TITLE && right.pop().is_some() {}
         let title = Span::raw(fit(&titled(session), room(&right).saturating_sub(state.width())));
         Line::from_iter([mark, agent, title, state].into_iter().chain(right).map(|span| {

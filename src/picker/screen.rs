@@ -7,22 +7,29 @@ use std::io::{Write, stderr};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use base64::Engine;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use skim::Rank;
 use skim::item::{MatchedItem, RankBuilder};
 use skim::options::SkimOptionsBuilder;
 use skim::tui::actions::Action as SkimAction;
 use skim::tui::{App, Event, Size, Tui};
-use skim::{Rank, SkimItem};
 
 use super::keys::Action;
+use super::preview::Preview;
 use super::row::Row;
+use crate::archive::SessionId;
+use crate::terminal::text::clean;
 
 /// From this many columns on, the preview is beside the rows rather than below.
 const WIDE: u16 = 130;
 const SHORTEST_WITH_PREVIEW: u16 = 18;
 /// The terminal's own colours, so that it suits light and dark themes alike.
 const THEME: &str = "none,current:bold,cursor:4:bold,prompt:4:bold,border:dim";
+/// How the names of skim's actions start that edit the query or scroll. The others accept, abort or
+/// change its mode.
+const EDITING_ACTIONS: &str = "add-char backward- forward- beginning-of end-of delete-char kill- \
+                               unix- up down page- preview-";
 
 pub(super) enum Input {
     Query(String),
@@ -87,9 +94,7 @@ impl Screen {
                 }
                 Event::Key(key) => self.edit(key)?,
                 Event::Paste(_) if is_confirming => return Ok(Input::Action(Action::Cancel)),
-                Event::Paste(text) => {
-                    self.handle(&Event::Paste(crate::terminal::text::clean(&text).into_owned()))?
-                }
+                Event::Paste(text) => self.handle(&Event::Paste(clean(&text).into_owned()))?,
                 Event::Resize(..) => return self.lay_out().map(|()| Input::Resized),
                 Event::Error(error) => return Err(failed(error)),
                 // skim's own follow-ups: the picker sees to reloads, previews and drawing itself.
@@ -108,6 +113,10 @@ impl Screen {
         self.rows.get(usize::try_from(self.app.item_list.selected()?.rank.index).ok()?).cloned()
     }
 
+    pub fn current_session(&self) -> Option<SessionId> {
+        self.current().map(|row| row.session.number)
+    }
+
     pub fn list_width(&self) -> usize {
         usize::from(self.app.layout.list_area.width).saturating_sub(2)
     }
@@ -118,12 +127,8 @@ impl Screen {
 
     pub fn set_rows(&mut self, rows: &[Arc<Row>], current: usize) -> Result<()> {
         let item = |(row, index): (&Arc<Row>, _)| {
-            MatchedItem::new(
-                Arc::clone(row) as Arc<dyn SkimItem>,
-                Rank { index, ..Rank::default() },
-                None,
-                &RankBuilder::default(),
-            )
+            let rank = Rank { index, ..Rank::default() };
+            MatchedItem::new(row.clone(), rank, None, &RankBuilder::default())
         };
         self.rows = rows.to_vec();
         self.app.item_list.clear();
@@ -145,56 +150,32 @@ impl Screen {
         Ok(())
     }
 
-    pub fn set_preview(&mut self, text: &str, scroll: usize) -> Result<()> {
-        self.app.preview.content(text.replace('\t', "    ").as_bytes()).map_err(failed)?;
-        self.app.preview.scroll_y = scroll;
+    pub fn set_preview(&mut self, preview: &Preview) -> Result<()> {
+        self.app.preview.content(preview.text.replace('\t', "    ").as_bytes()).map_err(failed)?;
+        self.app.preview.scroll_y = preview.scroll;
         self.draw()
     }
 
     /// Asks the terminal itself to set the clipboard (OSC 52), which works over SSH.
     pub fn copy(&self, text: &str) -> Result<()> {
-        Ok(write!(
-            stderr(),
-            "\x1b]52;c;{}\x07",
-            base64::engine::general_purpose::STANDARD.encode(text)
-        )?)
+        Ok(write!(stderr(), "\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text))?)
     }
 
     /// Applies a key at once. skim would queue its effect behind keys that were typed after it.
     fn edit(&mut self, key: KeyEvent) -> Result<()> {
-        use SkimAction as A;
-
         let bound = self.app.options.keymap.get(&KeyEvent::new(key.code, key.modifiers)).cloned();
         let actions = match key.code {
             KeyCode::Char(letter) if (key.modifiers - KeyModifiers::SHIFT).is_empty() => {
-                vec![A::AddChar(letter)]
+                vec![SkimAction::AddChar(letter)]
             }
             _ => bound.unwrap_or_default(),
         };
-        // Not those that accept, abort or change skim's mode.
-        let is_allowed = |action: &A| {
-            let name = action.name();
-            [
-                "add-char",
-                "backward-",
-                "forward-",
-                "beginning-of",
-                "end-of",
-                "delete-char",
-                "kill-",
-                "unix-",
-                "up",
-                "down",
-                "page-",
-                "preview-",
-            ]
-            .iter()
-            .any(|start| name.starts_with(start))
-        };
-        actions
-            .into_iter()
-            .filter(is_allowed)
-            .try_for_each(|action| self.handle(&Event::Action(action)))
+        for action in actions {
+            if EDITING_ACTIONS.split(' ').any(|start| action.name().starts_with(start)) {
+                self.handle(&Event::Action(action))?;
+            }
+        }
+        Ok(())
     }
 
     fn lay_out(&mut self) -> Result<()> {

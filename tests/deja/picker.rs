@@ -52,6 +52,19 @@ fn enter_straight_after_typing_acts_on_the_final_query() {
 }
 
 #[test]
+fn marked_sessions_are_printed_in_the_order_of_marking() {
+    let home = Home::new();
+    let ids = ["s1", "s2", "s3", "s4", "s5", "s6"];
+    for (id, day) in ids.into_iter().rev().zip(1..) {
+        Claude::new(&home, id).at(&format!("2026-03-0{day}T09:00:00Z")).user("hello");
+    }
+    home.ok(&["index"]);
+    let mut picker = Terminal::run(&home, &["--print"]);
+    picker.wait_for("6 sessions").press(&CONTROL_S.repeat(6)).wait_for("6 marked");
+    assert_eq!(picker.press(ENTER).exits_with(0).screen().trim(), ids.join("\n"));
+}
+
+#[test]
 fn bare_punctuation_is_searched_for_only_once_a_space_ends_it() {
     let home = zoo();
     Claude::new(&home, "walrus").assistant("tusks => long");
