@@ -2,6 +2,7 @@
 //! agent.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -16,9 +17,9 @@ const UNIT: &str = "deja-watch.service";
 const LABEL: &str = "deja.watch";
 
 /// Variables that move deja's files or narrow what it keeps. None can hold a password.
-const OWN_VARIABLES: &str =
-    "DEJA_CONFIG DEJA_DATA_DIR DEJA_CACHE_DIR DEJA_TEMP_DIR DEJA_INDEX_DIR DEJA_CONFIG_FILE
-    DEJA_EXCLUDE_PROJECTS DEJA_EXCLUDE_HARNESSES DEJA_STORES DEJA_PROJECT_ROOTS HCOM_DIR
+const OWN_PATHS: &str = "DEJA_CONFIG DEJA_DATA_DIR DEJA_CACHE_DIR DEJA_TEMP_DIR DEJA_INDEX_DIR
+    DEJA_CONFIG_FILE HCOM_DIR";
+const OWN_VALUES: &str = "DEJA_EXCLUDE_PROJECTS DEJA_EXCLUDE_HARNESSES DEJA_STORES
     XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME";
 
 pub struct Service<'a> {
@@ -81,23 +82,32 @@ impl<'a> Service<'a> {
     }
 
     /// A service does not inherit the shell's variables, so those that matter are written into it.
+    /// Nor does it start in this folder, so paths are made absolute.
     fn variables(&self) -> BTreeMap<String, String> {
         let environment = &self.config.environment;
-        // Only paths, so that a connection string is never written down.
-        let paths = |name: String| {
-            let paths = std::env::split_paths(environment.variable(&name)?)
-                .map(|path| environment.resolve(&path));
-            let existing = std::env::join_paths(paths.filter(|path| path.exists())).ok()?;
-            (!existing.is_empty()).then_some((name, existing))
+        let paths = |name: &str, is_wanted: fn(&PathBuf) -> bool| {
+            let listed = std::env::split_paths(environment.variable(name)?);
+            let listed = listed.filter(|path| !path.as_os_str().is_empty());
+            std::env::join_paths(listed.map(|it| environment.resolve(&it)).filter(is_wanted)).ok()
         };
-        let for_stores = AGENTS.iter().flat_map(Agent::variables).filter_map(paths);
-        let own = OWN_VARIABLES
-            .split_whitespace()
-            .filter_map(|name| Some((name.to_owned(), environment.variable(name)?.to_owned())));
-        for_stores
-            .chain(own)
-            .map(|(name, value)| (name, value.to_string_lossy().into_owned()))
-            .collect()
+        let mut variables = BTreeMap::new();
+        let mut add = |name: &str, value: Option<OsString>| {
+            if let Some(value) = value.filter(|value| !value.is_empty()) {
+                variables.insert(name.to_owned(), value.to_string_lossy().into_owned());
+            }
+        };
+        for name in AGENTS.iter().flat_map(Agent::variables) {
+            // Only paths that exist, so that a connection string is never written down.
+            add(&name, paths(&name, |path| path.exists()));
+        }
+        add("DEJA_PROJECT_ROOTS", paths("DEJA_PROJECT_ROOTS", |_| true));
+        for name in OWN_PATHS.split_whitespace() {
+            add(name, environment.path_variable(name).map(OsString::from));
+        }
+        for name in OWN_VALUES.split_whitespace() {
+            add(name, environment.variable(name).map(OsString::from));
+        }
+        variables
     }
 
     fn manage(&self, arguments: &[&str]) -> Result<()> {
@@ -105,17 +115,10 @@ impl<'a> Service<'a> {
         let output = Command::new(&manager).args(arguments).output()?;
         if !output.status.success() {
             let cause = String::from_utf8_lossy(&output.stderr);
-            bail!(
-                Advice::new(format!(
-                    "`{} {}` failed: {}",
-                    manager.display(),
-                    arguments.join(" "),
-                    cause.trim()
-                ))
-                .hint(
-                    "without a service manager, run `deja watch` in tmux, or `deja index` from cron"
-                )
-            );
+            let command = format!("{} {}", manager.display(), arguments.join(" "));
+            let hint =
+                "without a service manager, run `deja watch` in tmux, or `deja index` from cron";
+            bail!(Advice::new(format!("`{command}` failed: {}", cause.trim())).hint(hint));
         }
         Ok(())
     }

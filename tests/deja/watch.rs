@@ -1,7 +1,6 @@
 //! `deja watch`.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 
 use rusqlite::{Connection, OpenFlags};
 
@@ -49,8 +48,7 @@ fn sessions_are_saved_as_they_are_written_even_in_stores_that_appear_later() {
 #[cfg(target_os = "linux")]
 fn install_writes_a_unit_and_has_systemd_start_it() {
     let mut home = Home::new();
-    let systemctl = home.write("bin/systemctl", "#!/bin/sh\necho \"$*\" >> \"$HOME/calls\"\n");
-    fs::set_permissions(systemctl, Permissions::from_mode(0o755)).unwrap();
+    home.script("bin/systemctl", "echo \"$*\" >> \"$HOME/calls\"");
     fs::create_dir(home.path("codex")).unwrap();
     home.set("PATH", home.path("bin"));
     home.set("CODEX_HOME", "codex");
@@ -74,6 +72,16 @@ fn install_writes_a_unit_and_has_systemd_start_it() {
     --user restart deja-watch.service
     --user disable --now deja-watch.service
     ");
+}
+
+#[test]
+fn the_service_keeps_the_archive_that_a_relative_variable_named() {
+    let mut home = Home::new();
+    home.set("PATH", home.path("empty"));
+    home.set("DEJA_DATA_DIR", "data");
+    home.ok(&["watch", "--install"]);
+    let unit = fs::read_to_string(home.path(".config/systemd/user/deja-watch.service")).unwrap();
+    assert!(unit.contains(&format!("\"DEJA_DATA_DIR={}\"", home.path("data").display())), "{unit}");
 }
 
 #[test]
