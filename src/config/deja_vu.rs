@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use deja_adapters::Environment;
 use serde::Deserialize;
 
@@ -36,51 +36,51 @@ struct IndexSection {
 
 impl DejaVu {
     /// `folder` is the one that holds its settings.
-    pub fn load(folder: &Path, environment: &Environment) -> Result<Self> {
+    pub(super) fn load(folder: &Path, environment: &Environment) -> Result<Self> {
         let file = environment
             .path_variable("DEJA_CONFIG_FILE")
             .unwrap_or_else(|| folder.join("config.toml"));
         let ConfigFile { index } = toml::from_str(&read_if_present(&file)?.unwrap_or_default())
-            .map_err(|error| anyhow::anyhow!(error.message().to_owned()))
+            .map_err(|error| anyhow!(error.message().to_owned()))
             .with_context(|| format!("cannot read deja-vu's {}", file.display()))?;
 
-        let mut found = Self::default();
         let mirror = (environment.path_variable("DEJA_INDEX_DIR"))
             .or_else(|| Some(environment.resolve(Path::new(index.dir.as_ref()?))))
             .unwrap_or_else(|| environment.home.join(".cache/deja/index.db"));
-        for (folder, tombstones) in [folder, &mirror].into_iter().zip(&mut found.tombstones) {
-            if let Some(text) = read_if_present(&folder.join("tombstones"))? {
-                // A line with a NUL stands for a note, not a session.
-                let keys = entries(&text).filter(|line| line.contains(':') && !line.contains('\0'));
-                *tombstones = Some(keys.map(our_spelling).collect());
+
+        let mut projects = listed("DEJA_EXCLUDE_PROJECTS", environment);
+        let mut agents = listed("DEJA_EXCLUDE_HARNESSES", environment);
+        projects.extend(index.exclude_projects.iter().map(|it| it.to_lowercase()));
+        agents.extend(index.exclude_harnesses.iter().map(|it| it.to_lowercase()));
+        let excluded = read_if_present(&folder.join("exclude"))?.unwrap_or_default().to_lowercase();
+        for line in entries(&excluded) {
+            match line.strip_prefix("harness:") {
+                Some(agent) => agents.push(agent.trim().to_owned()),
+                None => projects.push(line.to_owned()),
             }
         }
 
-        let listed = |variable| {
-            let value =
-                environment.variable(variable).unwrap_or_default().to_string_lossy().to_lowercase();
-            Vec::from_iter(
-                value.split(',').map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned),
-            )
-        };
-        found.excluded_projects = listed("DEJA_EXCLUDE_PROJECTS");
-        found.excluded_agents = listed("DEJA_EXCLUDE_HARNESSES");
-        found.only_agents = listed("DEJA_STORES");
-        found.excluded_projects.extend(index.exclude_projects.iter().map(|it| it.to_lowercase()));
-        found.excluded_agents.extend(index.exclude_harnesses.iter().map(|it| it.to_lowercase()));
-        for line in
-            entries(&read_if_present(&folder.join("exclude"))?.unwrap_or_default().to_lowercase())
-        {
-            match line.strip_prefix("harness:") {
-                Some(agent) => found.excluded_agents.push(agent.trim().to_owned()),
-                None => found.excluded_projects.push(line.to_owned()),
-            }
-        }
-        for agent in found.excluded_agents.iter_mut().chain(&mut found.only_agents) {
-            *agent = our_agent(agent).to_owned();
-        }
-        Ok(found)
+        let ours = |agents: &[String]| agents.iter().map(|it| our_agent(it).to_owned()).collect();
+        Ok(Self {
+            tombstones: [tombstones(folder)?, tombstones(&mirror)?],
+            excluded_projects: projects,
+            excluded_agents: ours(&agents),
+            only_agents: ours(&listed("DEJA_STORES", environment)),
+        })
     }
+}
+
+fn tombstones(folder: &Path) -> Result<Option<BTreeSet<String>>> {
+    let Some(text) = read_if_present(&folder.join("tombstones"))? else { return Ok(None) };
+    // A line with a NUL stands for a note, not a session.
+    let keys = entries(&text).filter(|line| line.contains(':') && !line.contains('\0'));
+    Ok(Some(keys.map(our_spelling).collect()))
+}
+
+/// The items of a variable that holds a list, in lower case.
+fn listed(variable: &str, environment: &Environment) -> Vec<String> {
+    let value = environment.variable(variable).unwrap_or_default().to_string_lossy().to_lowercase();
+    value.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
 }
 
 /// deja-vu has other names for two agents, and adds to or takes from three agents' ids.

@@ -91,11 +91,11 @@ impl ProjectRule {
     }
 
     pub fn matches(&self, session: Whereabouts) -> bool {
-        let folders =
+        let mut folders =
             [session.cwd, session.repository].into_iter().flatten().map(str::to_lowercase);
         let is_profile = self.scope == Scope::DejaVu
             && session.profile.is_some_and(|profile| self.fits_part(&profile.to_lowercase()));
-        is_profile || folders.into_iter().any(|folder| self.matches_folder(&folder))
+        is_profile || folders.any(|folder| self.matches_folder(&folder))
     }
 
     fn matches_folder(&self, folder: &str) -> bool {

@@ -49,9 +49,10 @@ fn can_be_made(folder: &Path) -> bool {
 /// Removes abandoned copies of agents' databases at once, since they are not redacted. Anything else
 /// goes after 72 hours, together with the files that share its name, such as a database's log.
 pub fn sweep(folder: &Path) {
-    let Some(entries) = is_ours(folder).then(|| fs::read_dir(folder).ok()).flatten() else {
+    if !is_ours(folder) {
         return;
-    };
+    }
+    let Ok(entries) = fs::read_dir(folder) else { return };
     let mut groups = HashMap::<OsString, Vec<PathBuf>>::new();
     for path in entries.flatten().map(|entry| entry.path()) {
         let name = path.file_prefix().unwrap_or_default().to_owned();
@@ -68,10 +69,10 @@ pub fn sweep(folder: &Path) {
 
 fn is_old(path: &Path) -> bool {
     let Ok(metadata) = path.symlink_metadata() else { return false };
-    let mut within =
-        metadata.is_dir().then(|| fs::read_dir(path)).into_iter().flatten().flatten().flatten();
-    metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > LEFTOVER_AGE))
-        && within.all(|entry| is_old(&entry.path()))
+    let age = metadata.modified().ok().and_then(|time| time.elapsed().ok());
+    let all_within_are_old =
+        || fs::read_dir(path).into_iter().flatten().flatten().all(|entry| is_old(&entry.path()));
+    age.is_some_and(|age| age > LEFTOVER_AGE) && (!metadata.is_dir() || all_within_are_old())
 }
 
 /// What cannot be removed now is tried again by the next run.

@@ -1,6 +1,7 @@
 //! A session, laid out for reading.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use anstyle::Style;
 use deja_adapters::{Relation, Role};
@@ -13,9 +14,22 @@ use super::text::{clean, clean_lines, counted, cut};
 use crate::archive::{Message, Session};
 use crate::search::Highlighter;
 
-/// How many lines of a folded text show at its start and at its end.
-const OUTPUT_FOLD: (usize, usize) = (6, 4);
-const DIFF_FOLD: (usize, usize) = (40, 10);
+/// How many lines of a long text show at its start and at its end.
+#[derive(Clone, Copy)]
+struct Fold {
+    head: usize,
+    tail: usize,
+}
+
+impl Fold {
+    /// Hiding a line or two would save nothing.
+    fn hidden(self, lines: usize) -> Range<usize> {
+        if lines > self.head + self.tail + 2 { self.head..lines - self.tail } else { 0..0 }
+    }
+}
+
+const OUTPUT_FOLD: Fold = Fold { head: 6, tail: 4 };
+const DIFF_FOLD: Fold = Fold { head: 40, tail: 10 };
 const WIDEST_FOLDED_LINE: usize = 400;
 
 pub struct Transcript<'a> {
@@ -48,24 +62,8 @@ impl<'a> Transcript<'a> {
         children: &[Session],
     ) -> io::Result<()> {
         writeln!(out, "{}", paint(STRONG, clean(title(session))))?;
-        let local = |time| self.zone.to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string();
-        let facts = [
-            Some(session.id.clone()),
-            session.started.map(local),
-            Some(counted(session.message_count, "message")),
-            session.model.as_ref().map(|model| model.id.clone()),
-            session.profile.as_ref().map(|profile| format!("profile {profile}")),
-            session.channel.clone(),
-            (!session.names.is_empty()).then(|| format!("hcom {}", session.names.join(" "))),
-            (!session.tags.is_empty()).then(|| format!("#{}", session.tags.join(" #"))),
-        ];
-        let facts: Vec<String> = facts.into_iter().flatten().collect();
-        writeln!(
-            out,
-            "{} {}",
-            paint(AGENT, &session.agent),
-            paint(FAINT, format!("· {}", clean(&facts.join(" · "))))
-        )?;
+        let facts = paint(FAINT, format!("· {}", clean(&self.facts(session).join(" · "))));
+        writeln!(out, "{} {facts}", paint(AGENT, &session.agent))?;
         if let Some(cwd) = &session.cwd {
             let branch =
                 session.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
@@ -76,11 +74,8 @@ impl<'a> Transcript<'a> {
         }
         for child in children {
             let relation = child.relation.unwrap_or(Relation::Fork);
-            writeln!(
-                out,
-                "{}",
-                paint(FAINT, cut(&format!("{relation}: {}  {}", child.id, title(child)), 100))
-            )?;
+            let line = format!("{relation}: {}  {}", child.id, title(child));
+            writeln!(out, "{}", paint(FAINT, cut(&line, 100)))?;
         }
         if session.deleted {
             writeln!(out, "{}", paint(BAD, "deleted in its agent; this is deja's copy"))?;
@@ -110,11 +105,8 @@ impl<'a> Transcript<'a> {
             write!(out, " {}", paint(PROJECT, clean(path)))?;
         }
         if let Some(code) = message.exit_code {
-            write!(
-                out,
-                " {}",
-                paint(if code == 0 { GOOD } else { BAD.bold() }, format!("exit {code}"))
-            )?;
+            let style = if code == 0 { GOOD } else { BAD.bold() };
+            write!(out, " {}", paint(style, format!("exit {code}")))?;
         }
         write!(out, "  {}", paint(FAINT, format!("#{}{}", message.number, self.time(message))))?;
         if !message.active {
@@ -133,6 +125,21 @@ impl<'a> Transcript<'a> {
         }
     }
 
+    fn facts(&self, session: &Session) -> Vec<String> {
+        let local = |time| self.zone.to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string();
+        let facts = [
+            Some(session.id.clone()),
+            session.started.map(local),
+            Some(counted(session.message_count, "message")),
+            session.model.as_ref().map(|model| model.id.clone()),
+            session.profile.as_ref().map(|profile| format!("profile {profile}")),
+            session.channel.clone(),
+            (!session.names.is_empty()).then(|| format!("hcom {}", session.names.join(" "))),
+            (!session.tags.is_empty()).then(|| format!("#{}", session.tags.join(" #"))),
+        ];
+        facts.into_iter().flatten().collect()
+    }
+
     fn time(&mut self, message: &Message) -> String {
         let Some(time) = message.time.map(|time| self.zone.to_datetime(time)) else {
             return String::new();
@@ -146,32 +153,22 @@ impl<'a> Transcript<'a> {
         out: &mut dyn Write,
         text: &str,
         margin: &str,
-        fold: Option<(usize, usize)>,
+        fold: Option<Fold>,
         style: fn(&str) -> Style,
     ) -> io::Result<()> {
-        let count = text.lines().count();
-        let hidden = fold
-            .filter(|(start, end)| count > start + end + 2)
-            .map_or(0..0, |(start, end)| start..count - end);
+        let hidden = fold.map_or(0..0, |fold| fold.hidden(text.lines().count()));
         let room = self.width.map(|width| width.saturating_sub(margin.chars().count()).max(20));
         for (number, line) in clean_lines(text).enumerate() {
             if !hidden.contains(&number) {
                 let is_cut = fold.is_some() && line.len() > 4 * WIDEST_FOLDED_LINE;
                 let line = if is_cut { cut(&line, WIDEST_FOLDED_LINE).into() } else { line };
-                for row in
-                    room.map_or_else(|| vec![line.clone()], |room| textwrap::wrap(&line, room))
-                {
+                let whole = || vec![line.clone()];
+                for row in room.map_or_else(whole, |room| textwrap::wrap(&line, room)) {
                     writeln!(out, "{}{}", paint(FAINT, margin), self.painted(&row, style(&line)))?;
                 }
             } else if number == hidden.start {
-                writeln!(
-                    out,
-                    "{}",
-                    paint(
-                        FAINT,
-                        format!("{margin}… {} more lines (--full shows them)", hidden.len())
-                    )
-                )?;
+                let gap = format!("{margin}… {} more lines (--full shows them)", hidden.len());
+                writeln!(out, "{}", paint(FAINT, gap))?;
             }
         }
         Ok(())

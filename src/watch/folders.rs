@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::SyncSender;
 use std::sync::{Arc, Mutex};
 
-use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::event::ModifyKind;
+use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use crate::refresh::{LookedAt, Voucher};
 
@@ -25,15 +26,14 @@ struct Shared {
 }
 
 impl Shared {
+    /// Returns whether a refresh is due.
     fn hear(&mut self, event: &Event) -> bool {
-        if event.kind.is_remove()
-            || matches!(event.kind, notify::EventKind::Modify(notify::event::ModifyKind::Name(_)))
-        {
+        if matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_))) {
             // The watch goes with the folder, and one made in its place needs its own.
-            for path in
-                event.paths.iter().filter(|path| self.watched.contains(*path)).collect::<Vec<_>>()
-            {
-                self.watched.retain(|folder| !folder.starts_with(path));
+            for path in &event.paths {
+                if self.watched.contains(path) {
+                    self.watched.retain(|folder| !folder.starts_with(path));
+                }
             }
         }
         let matters = |path: &PathBuf| {
@@ -41,6 +41,14 @@ impl Shared {
                 || self.missing_roots.iter().any(|root| root.starts_with(path))
         };
         event.need_rescan() || event.paths.iter().any(matters)
+    }
+
+    /// Takes note of what a refresh looked at. Returns the folders that still need a watch.
+    fn want(&mut self, looked_at: &LookedAt, above_roots: HashSet<PathBuf>) -> HashSet<PathBuf> {
+        self.above_roots = above_roots;
+        self.missing_roots.clone_from(&looked_at.missing);
+        let wanted = looked_at.folders.iter().chain(&self.above_roots);
+        wanted.filter(|folder| !self.watched.contains(*folder)).cloned().collect()
     }
 }
 
@@ -71,21 +79,10 @@ impl Folders {
     /// Returns whether any folder is newly watched.
     pub fn follow(&mut self, looked_at: &LookedAt) -> bool {
         let Some(watcher) = &mut self.watcher else { return false };
-        let folders: HashSet<&Path> = looked_at.folders.iter().map(PathBuf::as_path).collect();
-        let nearest =
-            |root: &'_ PathBuf| root.ancestors().skip(1).find(|it| it.is_dir()).map(Path::to_owned);
-        let mut above_roots: HashSet<PathBuf> =
-            looked_at.missing.iter().filter_map(nearest).collect();
-        above_roots.retain(|folder| !folders.contains(folder.as_path()));
-
+        let above_roots = above_missing_roots(looked_at);
         // The lock is not held while watching, which waits for the thread that delivers events.
-        let unwatched: Vec<PathBuf> = {
-            let Ok(mut shared) = self.shared.lock() else { return false };
-            let wanted = folders.iter().copied().chain(above_roots.iter().map(PathBuf::as_path));
-            let unwatched =
-                wanted.filter(|it| !shared.watched.contains(*it)).map(Path::to_owned).collect();
-            (shared.above_roots, shared.missing_roots) = (above_roots, looked_at.missing.clone());
-            unwatched
+        let Ok(unwatched) = self.shared.lock().map(|mut it| it.want(looked_at, above_roots)) else {
+            return false;
         };
         self.hears_all = !looked_at.has_servers;
         let mut added = Vec::new();
@@ -100,6 +97,14 @@ impl Folders {
         let is_new = !added.is_empty();
         self.shared.lock().map(|mut shared| shared.watched.extend(added)).is_ok() && is_new
     }
+}
+
+/// The nearest folder above each missing root, unless it is watched for its own sake.
+fn above_missing_roots(looked_at: &LookedAt) -> HashSet<PathBuf> {
+    let folders: HashSet<&Path> = looked_at.folders.iter().map(PathBuf::as_path).collect();
+    let nearest =
+        looked_at.missing.iter().filter_map(|root| root.ancestors().skip(1).find(|it| it.is_dir()));
+    nearest.filter(|folder| !folders.contains(folder)).map(Path::to_owned).collect()
 }
 
 /// Changes that another machine makes on a network file system come with no event.
