@@ -11,12 +11,6 @@ built_in_url=
 # Words of deja's --help. They tell it from another program of that name, without running either.
 signature='Search, read and resume the history'
 
-# What a release holds under share/, as it is laid out under ~/.local/share.
-extras='man/man1/deja.1
-bash-completion/completions/deja
-zsh/site-functions/_deja
-fish/vendor_completions.d/deja.fish'
-
 usage() {
     cat <<'END'
 Usage: install.sh [VERSION]      install that version of deja, or the latest
@@ -48,7 +42,8 @@ quoted() {
     esac
 }
 
-is_deja() { [ -f "$1" ] && LC_ALL=C grep -qF "$signature" "$1"; }
+# BusyBox's grep sees nothing of a line after a NUL.
+is_deja() { [ -f "$1" ] && LC_ALL=C tr -d '\000' <"$1" | LC_ALL=C grep -F "$signature" >/dev/null; }
 
 exists() { [ -e "$1" ] || [ -L "$1" ]; }
 
@@ -63,8 +58,13 @@ choose_folders() {
     folder=${folder%/}
     program=$folder/deja
     share=${XDG_DATA_HOME:-$HOME/.local/share}
-    # Whoever names another folder wants nothing written outside it.
-    [ "$folder" = "$HOME/.local/bin" ] || extras=
+}
+
+# The files of a release that go under $share. Whoever names another folder wants nothing outside it.
+extras() {
+    [ "$folder" = "$HOME/.local/bin" ] || return 0
+    say man/man1/deja.1 bash-completion/completions/deja zsh/site-functions/_deja \
+        fish/vendor_completions.d/deja.fish
 }
 
 # Makes a release of the checkout that this script lies in. A piped script lies in none.
@@ -159,7 +159,7 @@ install_program() {
 }
 
 install_extras() {
-    for file in $extras; do
+    for file in $(extras); do
         { mkdir -p "$share/${file%/*}" && cp "$work/$build/share/$file" "$share/$file"; } 2>/dev/null ||
             say "warning: cannot write $share/$file" >&2
     done
@@ -212,7 +212,7 @@ uninstall() {
     if is_deja "$program"; then
         if is_service; then "$program" watch --uninstall || true; fi
         rm -f "$program"
-        for file in $extras; do rm -f "$share/$file"; done
+        for file in $(extras); do rm -f "$share/$file"; done
         say "Removed $program"
         if exists "$program.previous"; then say "The program that it replaced is $program.previous"; fi
     elif exists "$program"; then
