@@ -22,8 +22,9 @@ const VARIABLE: &str = "DEJA_COMPLETE";
 const SESSIONS_OFFERED: usize = 30;
 const WIDEST_TITLE: usize = 60;
 
+const BASH_WHOLE_WORDS: &str = include_str!("completion.bash");
 /// Loaded from `fpath`, the script runs at the first Tab, and has to answer that one too.
-const ZSH_FIRST_TAB: &str = "if [[ $funcstack[1] == _deja ]]; then $_comps[deja] \"$@\"; fi";
+const ZSH_FIRST_TAB: &str = "if [[ $funcstack[1] == _deja ]]; then $_comps[deja] \"$@\"; fi\n";
 
 /// Print the script that makes Tab complete commands, agents and session ids
 ///
@@ -41,7 +42,7 @@ pub(super) struct Arguments {
     shell: Shell,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Shell {
     Bash,
     Zsh,
@@ -49,17 +50,21 @@ enum Shell {
 }
 
 pub(super) fn run(Arguments { shell }: Arguments) -> Result<()> {
-    let completer: &dyn EnvCompleter = match shell {
-        Shell::Bash => &Bash,
-        Shell::Zsh => &Zsh,
-        Shell::Fish => &Fish,
+    let script = match shell {
+        Shell::Bash => {
+            BASH_WHOLE_WORDS.to_owned() + &script(&Bash)?.replace("-F _clap_complete_", "-F _")
+        }
+        Shell::Zsh => script(&Zsh)? + ZSH_FIRST_TAB,
+        Shell::Fish => script(&Fish)?,
     };
-    let mut out = io::stdout().lock();
-    completer.write_registration(VARIABLE, "deja", "deja", "deja", &mut out)?;
-    if shell == Shell::Zsh {
-        writeln!(out, "{ZSH_FIRST_TAB}")?;
-    }
-    Ok(())
+    Ok(io::stdout().write_all(script.as_bytes())?)
+}
+
+/// It calls the deja on `PATH`, so it can be packaged.
+fn script(shell: &dyn EnvCompleter) -> Result<String> {
+    let mut script = Vec::new();
+    shell.write_registration(VARIABLE, "deja", "deja", "deja", &mut script)?;
+    Ok(String::from_utf8(script)?)
 }
 
 /// Returns whether a shell had asked for completions, and has its answer.

@@ -45,6 +45,8 @@ fn assert_tab_works(home: &Home, shell: &str, arguments: &[&str], setup: &str) {
         ("deja sou\t", "deja sources".to_owned()),
         ("deja list --agent herm\t", "deja list --agent hermes".to_owned()),
         ("deja show 3f2\t", format!("deja show {POOL}")),
+        ("deja last --agent=herm\t", "deja last --agent=hermes".to_owned()),
+        ("deja resume codex:\t", format!("deja resume codex:{CACHE}")),
     ] {
         terminal.press(typed).wait_for(&completed).press("\x15");
     }
