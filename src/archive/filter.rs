@@ -21,6 +21,7 @@ pub struct Filter {
     pub channel: Option<String>,
     pub kind: Option<Kind>,
     pub tag: Option<String>,
+    pub machine: Option<String>,
     /// Part of the model's name.
     pub model: Option<String>,
     /// Last used at or after this time.
@@ -79,6 +80,10 @@ impl Filter {
         require(
             "instr(' ' || tags || ' ', ' ' || ? || ' ')",
             self.tag.as_deref().map(|tag| folded(tag.trim_start_matches('#'))),
+        );
+        require(
+            "machine IN (SELECT number FROM machines WHERE folded(name) = ?)",
+            self.machine.as_deref().map(folded),
         );
         require("kind = ?", self.kind.map(|kind| kind.to_string().into()));
         require("instr(folded(model), ?)", self.model.as_deref().map(folded));

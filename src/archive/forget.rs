@@ -80,9 +80,10 @@ impl Writer<'_> {
             parent = None;
         }
         self.add_tombstone(&session.agent, &session.key, parent)?;
-        self.execute("DELETE FROM messages WHERE session = ?", [session.number])?;
         self.execute("DELETE FROM sessions WHERE id = ?", [session.number])?;
-        self.execute("DELETE FROM launches WHERE session = ?", [session.number])?;
+        for table in ["messages", "activity", "tag_changes", "launches", "shared"] {
+            self.execute(&format!("DELETE FROM {table} WHERE session = ?"), [session.number])?;
+        }
         self.execute(
             "DELETE FROM names WHERE native_id = ? AND agent = ?",
             [&session.key, &session.agent],
@@ -161,7 +162,7 @@ impl Writer<'_> {
     pub(super) fn add_tombstone(&self, agent: &str, id: &str, parent: Option<&str>) -> Result<()> {
         let now = Timestamp::now().as_millisecond();
         self.execute(
-            "INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO tombstones (agent, native_id, parent, time) VALUES (?, ?, ?, ?)",
             (agent, id, parent, now),
         )?;
         Ok(())

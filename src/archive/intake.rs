@@ -166,7 +166,7 @@ impl<'a> Intake<'a> {
         let (writer, details, backup) = (self.writer, &part.details, self.reader.backup);
         let revision = writer.revision()?;
         let path = self.origin.source.path.to_string_lossy();
-        let sql = "SELECT path IS NULL OR path = ? FROM sessions WHERE id = ?";
+        let sql = "SELECT machine = 0 AND (path IS NULL OR path = ?) FROM sessions WHERE id = ?";
         if backup && writer.value(sql, (&path, session))? == Some(false) {
             writer.execute("UPDATE sessions SET revision = ? WHERE id = ?", (revision, session))?;
             return Ok(());
@@ -192,6 +192,7 @@ impl<'a> Intake<'a> {
         };
         writer.execute(
             "UPDATE sessions SET revision = ?, path = ?, deleted = deleted AND ?,
+                machine = 0, edition = edition + 1,
                 branch = ifnull(?, branch), model = ifnull(?, model), channel = ifnull(?, channel),
                 profile = ifnull(?, profile), kind = ifnull(?, kind), parent = ifnull(?, parent),
                 relation = ifnull(?, relation), archived = ifnull(?, archived),

@@ -150,23 +150,31 @@ impl Merge {
 
     /// Takes the reading's next turns, and returns how many of them were new.
     pub fn extend(&mut self, writer: &Writer, turns: &[Turn]) -> Result<u32> {
-        let (before, mut tool_calls, mut bytes) = (self.length, 0, 0);
+        let mut new = Vec::new();
         for turn in turns {
             if !self.is_repeat(writer, turn)? && !self.match_stored(writer, turn)? {
                 self.insert(writer, turn)?;
-                tool_calls +=
-                    u32::from(matches!(turn.role, Role::Command | Role::Edit | Role::Call));
-                bytes += turn.text.length;
+                new.push(turn);
             }
         }
-        if self.length > before {
-            writer.execute(
-                "UPDATE sessions SET message_count = ?, tool_calls = tool_calls + ?,
-                                     text_bytes = text_bytes + ? WHERE id = ?",
-                (self.length, tool_calls, bytes, self.session),
-            )?;
+        self.count_in(writer, &new)?;
+        Ok(u32::try_from(new.len())?)
+    }
+
+    /// Adds turns that were just inserted to the session's figures.
+    fn count_in(&self, writer: &Writer, new: &[&Turn]) -> Result<()> {
+        if new.is_empty() {
+            return Ok(());
         }
-        Ok(self.length - before)
+        let is_tool_call = |role| matches!(role, Role::Command | Role::Edit | Role::Call);
+        let tool_calls = new.iter().filter(|turn| is_tool_call(turn.role)).count();
+        let bytes: usize = new.iter().map(|turn| turn.text.length).sum();
+        writer.execute(
+            "UPDATE sessions SET message_count = ?, tool_calls = tool_calls + ?,
+                                 text_bytes = text_bytes + ? WHERE id = ?",
+            (self.length, tool_calls, bytes, self.session),
+        )?;
+        writer.add_activity(self.session, new.iter().filter_map(|turn| turn.time))
     }
 
     /// Puts the turns in order. Only a `whole` reading shows that the source has dropped a turn.
@@ -304,6 +312,7 @@ impl Writer<'_> {
              WHERE id = ?1",
             (session, self.revision()?, Role::Command as u8, Role::Edit as u8, Role::Call as u8),
         )?;
+        self.recount_activity(session)?;
         self.note_opening(session)
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! All of deja's own SQL is in this folder. Text gets in only as [`Redacted`](crate::redact::Redacted).
 
+mod activity;
 mod annotations;
 mod deja_vu;
 mod exclude;
@@ -10,6 +11,7 @@ mod forget;
 mod health;
 mod intake;
 mod lineage;
+mod machines;
 mod merge;
 mod messages;
 mod redact_again;
@@ -132,6 +134,11 @@ impl Archive {
         transaction.execute(
             "INSERT OR IGNORE INTO facts VALUES ('identity', ?)",
             [RandomState::new().hash_one(&self.file).cast_signed()],
+        )?;
+        transaction.execute(
+            "INSERT OR IGNORE INTO machines (number, id, name)
+             SELECT 0, printf('%016x', value), '' FROM facts WHERE name = 'identity'",
+            [],
         )?;
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
         transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;

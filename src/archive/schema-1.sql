@@ -11,9 +11,11 @@ CREATE TABLE sessions (
     title_rank    INTEGER NOT NULL DEFAULT 0,  -- 0: taken from the first prompt
     own_title     TEXT,                        -- given in deja
     tags          TEXT,                        -- given in deja, separated by spaces
+    renames       INTEGER NOT NULL DEFAULT 0,  -- how often own_title has changed, on any machine
     project       TEXT,
     cwd           TEXT,
     repository    TEXT,
+    remote        TEXT,                        -- the repository's origin, as host/path
     branch        TEXT,
     model         TEXT,
     channel       TEXT,
@@ -35,6 +37,9 @@ CREATE TABLE sessions (
     text_bytes    INTEGER NOT NULL DEFAULT 0,
     opening       INTEGER,                     -- hash of the first prompt, shared by runs of one job
     inherited     INTEGER NOT NULL DEFAULT 0,  -- leading messages that a fork copied from its parent
+    machine       INTEGER NOT NULL DEFAULT 0,  -- the one that last read it from its agent
+    edition       INTEGER NOT NULL DEFAULT 0,  -- grows with each such reading, on any machine
+    has_received  INTEGER NOT NULL DEFAULT 0,  -- whether any message came by import or sync
     revision      INTEGER NOT NULL,            -- of its last change
     rewritten     INTEGER NOT NULL DEFAULT 0,  -- revision of its last change other than an append
     UNIQUE (native_id, agent)
@@ -43,6 +48,7 @@ CREATE INDEX sessions_by_update ON sessions (updated);
 CREATE INDEX sessions_by_revision ON sessions (revision);
 CREATE INDEX sessions_by_folder ON sessions (cwd, repository);
 CREATE INDEX sessions_by_project ON sessions (project COLLATE NOCASE);
+CREATE INDEX sessions_by_machine ON sessions (machine);
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 
 CREATE TABLE messages (
@@ -51,7 +57,7 @@ CREATE TABLE messages (
     position  INTEGER NOT NULL,  -- from 0, without gaps
     key       INTEGER,           -- 32-bit hash of the agent's id for it
     digest    INTEGER NOT NULL,  -- hash of role, path and text
-    source    INTEGER NOT NULL,  -- the last source that gave it
+    source    INTEGER NOT NULL,  -- the last source that gave it; below 0, machine -1 - source
     standing  INTEGER NOT NULL,  -- 0: active, 1: compacted or rewound, 2: gone from its source
     role      INTEGER NOT NULL,
     time      INTEGER,
@@ -61,6 +67,22 @@ CREATE TABLE messages (
     text      BLOB NOT NULL      -- a zstd frame, or the text itself where that is no longer
 ) STRICT;
 CREATE INDEX messages_in_order ON messages (session, position, key);
+
+-- How many of a session's messages fall in each quarter of an hour, which no time zone splits.
+CREATE TABLE activity (
+    session  INTEGER NOT NULL,
+    period   INTEGER NOT NULL,  -- time / 900000
+    messages INTEGER NOT NULL,
+    PRIMARY KEY (session, period)
+) STRICT, WITHOUT ROWID;
+
+-- How often a tag was added or removed, on any machine, if it was ever removed. Odd means added.
+CREATE TABLE tag_changes (
+    session INTEGER NOT NULL,
+    tag     TEXT NOT NULL,
+    changes INTEGER NOT NULL,
+    PRIMARY KEY (session, tag)
+) STRICT, WITHOUT ROWID;
 
 -- The files that were read, and how far.
 CREATE TABLE sources (
@@ -94,6 +116,17 @@ CREATE TABLE tombstones (
     native_id TEXT NOT NULL,
     parent    TEXT,  -- set for a subagent that went with its parent
     time      INTEGER NOT NULL,
+    travels   INTEGER NOT NULL DEFAULT 0,  -- whether it is there for a verdict's sake
+    PRIMARY KEY (agent, native_id)
+) STRICT, WITHOUT ROWID;
+
+-- The last forget or unforget of a session that is to hold on every machine.
+CREATE TABLE verdicts (
+    agent     TEXT NOT NULL,
+    native_id TEXT NOT NULL,
+    number    INTEGER NOT NULL,  -- the higher wins; odd means forgotten
+    is_fresh  INTEGER NOT NULL,  -- made here, and not yet sent anywhere
+    revision  INTEGER NOT NULL,
     PRIMARY KEY (agent, native_id)
 ) STRICT, WITHOUT ROWID;
 
@@ -125,3 +158,32 @@ CREATE TABLE launches (
     pid           INTEGER,
     process_start INTEGER
 ) STRICT;
+
+-- This machine, which is number 0, and those whose sessions are here.
+CREATE TABLE machines (
+    number  INTEGER PRIMARY KEY,
+    id      TEXT NOT NULL UNIQUE,
+    name    TEXT NOT NULL,
+    renames INTEGER NOT NULL DEFAULT 0,
+    host    TEXT  -- as the user gave it to `deja sync ssh`
+) STRICT;
+
+-- The hubs and machines that this one has exchanged with, and how far.
+CREATE TABLE peers (
+    number  INTEGER PRIMARY KEY AUTOINCREMENT,
+    id      TEXT NOT NULL UNIQUE,
+    token   INTEGER,                     -- of the last batch that both sides are known to have
+    offered INTEGER,                     -- of a batch that was sent, and may have arrived
+    sent    INTEGER NOT NULL DEFAULT 0,  -- the revision up to which all has been sent
+    terms   INTEGER                      -- hash of the settings under which that holds
+) STRICT;
+
+-- What a peer is known to have of a session.
+CREATE TABLE shared (
+    session INTEGER NOT NULL,
+    peer    INTEGER NOT NULL,
+    message INTEGER NOT NULL,  -- 0: the session's details
+    digest  INTEGER NOT NULL,
+    state   INTEGER NOT NULL,  -- the message's standing, and whether it has an exit code
+    PRIMARY KEY (session, peer, message)
+) STRICT, WITHOUT ROWID;

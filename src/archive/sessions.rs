@@ -66,9 +66,12 @@ pub struct Model {
     pub id: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Provenance {
+    /// `local` if deja read it from an agent on this machine, otherwise `imported`.
     pub origin: &'static str,
+    /// The name of its machine.
+    pub instance: String,
 }
 
 impl Session {
@@ -205,7 +208,8 @@ impl Archive {
             "SELECT id, agent, native_id, ifnull(own_title, title), project, cwd, repository, branch, path, profile,
                     channel, model, kind, parent, relation, started, updated, message_count,
                     tool_calls, input_tokens, output_tokens, cached_tokens, deleted, archived,
-                    excluded, tags, ({NAMES})
+                    excluded, tags, ({NAMES}), machine = 0 AND edition > 0,
+                    (SELECT name FROM machines WHERE number = machine)
              FROM sessions WHERE {condition}"
         );
         self.all(&sql, parameters, |row| {
@@ -242,7 +246,10 @@ impl Archive {
                 excluded: row.get(24)?,
                 tags: words(row.get(25)?),
                 names: words(row.get(26)?),
-                source: Provenance { origin: "local" },
+                source: Provenance {
+                    origin: if row.get(27)? { "local" } else { "imported" },
+                    instance: row.get(28)?,
+                },
             })
         })
     }

@@ -188,7 +188,7 @@ impl Writer<'_> {
             if !held.contains(id.as_str()) {
                 self.execute(
                     &format!(
-                        "UPDATE sessions SET deleted = 1, revision = ?4
+                        "UPDATE sessions SET deleted = 1, edition = edition + 1, revision = ?4
                          WHERE agent = ?1 AND native_id = ?2 AND NOT deleted
                          AND NOT (SELECT backup FROM sources WHERE id = ?3)
                          AND NOT EXISTS ({LIVE_LOCATIONS} AND source <> ?3)"
@@ -247,10 +247,11 @@ impl Writer<'_> {
         let sql = format!(
             "SELECT sessions.id FROM sources CROSS JOIN locations ON sources.id = source
              CROSS JOIN sessions USING (agent, native_id)
-             WHERE agent = ? AND backup AND NOT deleted AND NOT EXISTS ({LIVE_LOCATIONS})"
+             WHERE agent = ? AND backup AND machine = 0 AND NOT deleted AND NOT EXISTS ({LIVE_LOCATIONS})"
         );
         for session in self.all(&sql, [agent], |row| row.get::<_, i64>(0))? {
-            let sql = "UPDATE sessions SET deleted = 1, revision = ? WHERE id = ?";
+            let sql =
+                "UPDATE sessions SET deleted = 1, edition = edition + 1, revision = ? WHERE id = ?";
             self.execute(sql, (self.revision()?, session))?;
         }
         Ok(())

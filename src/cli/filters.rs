@@ -40,6 +40,9 @@ pub(super) struct Filters {
     /// Only sessions with this tag
     #[arg(long)]
     tag: Option<String>,
+    /// Only sessions of the machine with this name
+    #[arg(long, value_name = "NAME")]
+    machine: Option<String>,
     /// Only sessions used since then: 12h, 30d, 2026-03-02, today, yesterday
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
@@ -88,6 +91,7 @@ impl Filters {
             kind: self.kind.as_deref().map(search::known_kind).transpose()?,
             model: self.model.clone(),
             tag: self.tag.clone(),
+            machine: self.machine.clone(),
             since: period(&self.since)?.map(|period| period.start),
             until: period(&self.until)?.map(|period| period.end),
             only_deleted: self.deleted,

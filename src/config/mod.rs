@@ -108,6 +108,18 @@ impl Config {
             .collect()
     }
 
+    /// The name by which this machine's sessions are known.
+    pub fn machine(&self) -> String {
+        let given = self.variable_or("DEJA_MACHINE", self.settings.machine.as_deref());
+        given.unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into_owned())
+    }
+
+    fn variable_or(&self, name: &str, setting: Option<&str>) -> Option<String> {
+        let variable = self.environment.variable(name).map(|value| value.to_string_lossy());
+        let value = variable.as_deref().or(setting)?.trim();
+        (!value.is_empty()).then(|| value.to_owned())
+    }
+
     pub fn archive_file(&self) -> PathBuf {
         self.data_folder.join("archive.sqlite")
     }

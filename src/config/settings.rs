@@ -19,6 +19,7 @@ pub struct Settings {
     pub tool_output_limit: usize,
     pub temp_dir: Option<PathBuf>,
     pub terminal: Option<String>,
+    pub machine: Option<String>,
 }
 
 /// A store besides those that deja finds by itself.
@@ -46,6 +47,7 @@ impl Default for Settings {
             tool_output_limit: 64 << 10,
             temp_dir: None,
             terminal: None,
+            machine: None,
         }
     }
 }

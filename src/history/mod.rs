@@ -145,6 +145,11 @@ impl History {
         Ok(self.archive.select(filter)?.len())
     }
 
+    /// The names of the machines that have a session here.
+    pub fn machines(&self) -> Result<Vec<String>> {
+        self.archive.machine_names()
+    }
+
     /// Positions count from 0.
     pub fn messages(&self, session: &Session, positions: Range<u32>) -> Result<Vec<Message>> {
         self.archive.messages(session.number, positions)

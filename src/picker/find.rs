@@ -95,7 +95,8 @@ fn rows(
     live: &HashSet<SessionId>,
 ) -> Vec<Arc<Row>> {
     let zone = history.config.environment.time_zone();
-    let widths = Widths::of(sessions.iter().map(|(session, _)| session));
+    let with_machine = history.machines().is_ok_and(|machines| machines.len() > 1);
+    let widths = Widths::of(sessions.iter().map(|(session, _)| session), with_machine);
     let row = |(session, at): (Session, _)| {
         let (age, is_live) = (age(session.updated, &zone), live.contains(&session.number));
         Arc::new(Row { session, at, age, is_live, widths, is_marked: AtomicBool::new(false) })

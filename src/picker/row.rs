@@ -9,7 +9,7 @@ use skim::{DisplayContext, ItemPreview, PreviewContext, SkimItem};
 use unicode_width::UnicodeWidthStr;
 
 use crate::archive::Session;
-use crate::terminal::sessions::title;
+use crate::terminal::sessions::{place, title};
 use crate::terminal::text::fit;
 
 const AGE_COLUMNS: usize = 10;
@@ -32,16 +32,19 @@ pub(super) struct Row {
 pub(super) struct Widths {
     agent: usize,
     project: usize,
+    /// The project's column names the machine too.
+    with_machine: bool,
 }
 
 impl Widths {
-    pub fn of<'a>(sessions: impl Iterator<Item = &'a Session>) -> Self {
+    pub fn of<'a>(sessions: impl Iterator<Item = &'a Session>, with_machine: bool) -> Self {
         let (mut agent, mut project) = (NARROWEST_AGENT, 0);
         for session in sessions {
             agent = agent.max(session.agent.len());
-            project = project.max(session.project.as_deref().map_or(0, str::width));
+            project = project
+                .max(place(session, with_machine, WIDEST_PROJECT).map_or(0, |it| it.width()));
         }
-        Self { agent, project: project.min(WIDEST_PROJECT) }
+        Self { agent, project, with_machine }
     }
 }
 
@@ -69,7 +72,8 @@ impl SkimItem for Row {
             _ => Span::raw(""),
         };
         let agent = fit(&session.agent, self.widths.agent + 1).magenta();
-        let project = fit(session.project.as_deref().unwrap_or_default(), self.widths.project);
+        let place = place(session, self.widths.with_machine, WIDEST_PROJECT);
+        let project = fit(&place.unwrap_or_default(), self.widths.project);
         let mut right = vec![
             format!(" {project}").cyan(),
             format!(" {:>AGE_COLUMNS$}", self.age).dim(),

@@ -1,5 +1,5 @@
-//! Applies the user's wishes to what is already archived: redaction rules, exclusions, and deja-vu's
-//! tombstones. Nothing is served until they hold.
+//! Applies the user's wishes to what is already archived: redaction rules, exclusions, deja-vu's
+//! tombstones and the machine's name. Nothing is served until they hold.
 
 use anyhow::Result;
 
@@ -12,13 +12,15 @@ use crate::redact::Redactor;
 const REDACTION: &str = "redaction rules";
 const EXCLUSIONS: &str = "exclusions";
 const TOMBSTONES: &str = "tombstones of deja-vu";
+const MACHINE: &str = "name of the machine";
 
 /// Each fact, with the value that it has once the policy is applied.
-fn wanted(config: &Config) -> [(&'static str, u64); 3] {
+fn wanted(config: &Config) -> [(&'static str, u64); 4] {
     [
         (REDACTION, Redactor::fingerprint(&config.settings.redact_patterns)),
         (EXCLUSIONS, config.exclusions.fingerprint()),
         (TOMBSTONES, fingerprint(&config.deja_vu.tombstones)),
+        (MACHINE, fingerprint(&config.machine())),
     ]
 }
 
@@ -46,6 +48,9 @@ pub fn apply(config: &Config, writer: &Writer) -> Result<()> {
                 }
             }
             EXCLUSIONS => writer.change_exclusions(&config.exclusions)?,
+            MACHINE => {
+                writer.name_this_machine(&Sanitiser::new(config)?.text(&config.machine()))?
+            }
             _ => writer.follow_tombstones(&config.deja_vu.tombstones)?,
         }
         writer.set_fact(fact, Some(value))?;

@@ -92,6 +92,7 @@ fn apply_typed_filter(word: &str, filter: &mut Filter, environment: &Environment
         "profile" => filter.profile = Some(value.to_owned()),
         "channel" => filter.channel = Some(value.to_owned()),
         "tag" => filter.tag = Some(value.to_owned()),
+        "machine" => filter.machine = Some(value.to_owned()),
         "model" => filter.model = Some(value.to_owned()),
         "since" => filter.since = Some(when::period(value, environment)?.start),
         "until" => filter.until = Some(when::period(value, environment)?.end),

@@ -38,8 +38,9 @@ impl<'a> Printer<'a> {
 
     pub fn rows(&self, out: &mut impl Write, sessions: &[Session]) -> Result<()> {
         let widest_project = if self.width.is_some() { WIDEST_PROJECT } else { usize::MAX };
+        let with_machine = self.history.machines()?.len() > 1;
         let cells = |session: &Session| {
-            let project = cut(session.project.as_deref().unwrap_or("-"), widest_project);
+            let project = place(session, with_machine, widest_project).unwrap_or("-".into());
             let id = clean(&self.id(session)?).into_owned();
             Ok([id, session.agent.clone(), project, age(session.updated, &self.zone)])
         };
@@ -66,7 +67,8 @@ impl<'a> Printer<'a> {
         let session = &hit.session;
         writeln!(out, "{}", self.headline(session, 0, STRONG))?;
         let mut facts = vec![paint(AGENT, &session.agent).to_string()];
-        facts.extend(session.project.as_deref().map(|it| paint(PROJECT, clean(it)).to_string()));
+        let place = place(session, self.history.machines()?.len() > 1, usize::MAX);
+        facts.extend(place.map(|it| paint(PROJECT, it).to_string()));
         let plain = [
             age(session.updated, &self.zone),
             clean(&self.id(session)?).into_owned(),
@@ -119,6 +121,19 @@ impl<'a> Printer<'a> {
 
 pub fn title(session: &Session) -> &str {
     session.title.as_deref().unwrap_or("(untitled)")
+}
+
+/// `project`, or `machine:project` as ssh would have it, each part cut to `columns`.
+pub fn place(session: &Session, with_machine: bool, columns: usize) -> Option<String> {
+    let project = session.project.as_deref().map(|project| cut(project, columns));
+    match with_machine {
+        true => Some(format!(
+            "{}:{}",
+            cut(&session.source.instance, columns),
+            project.unwrap_or_default()
+        )),
+        false => project,
+    }
 }
 
 pub fn speaker(role: Role) -> &'static str {
