@@ -1,7 +1,7 @@
 //! hcom launches agents under short names. It keeps no conversations, only which session each name
 //! stands for and how it was launched.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -51,24 +51,23 @@ pub fn read(environment: &Environment) -> Result<Vec<Named>, ReadError> {
         return Ok(Vec::new());
     }
     let uses = Database::open(&path, environment)?.read(|connection| {
-        Ok(stopped(connection, environment)?
-            .into_iter()
-            .chain(running(connection, environment)?)
-            .collect::<Vec<_>>())
+        let mut uses = stopped(connection, environment)?;
+        uses.extend(running(connection, environment)?);
+        Ok(uses)
     })?;
-    let latest: HashMap<String, usize> =
-        uses.iter().enumerate().map(|(order, it)| (it.name.clone(), order)).collect();
-    Ok(uses
-        .into_iter()
-        .enumerate()
-        .filter(|(order, it)| latest[&it.name] == *order)
-        .map(|(_, it)| it)
-        .collect())
+    let mut seen = HashSet::new();
+    let mut latest: Vec<_> =
+        uses.into_iter().rev().filter(|it| seen.insert(it.name.clone())).collect();
+    latest.reverse();
+    Ok(latest)
 }
 
 fn running(connection: &Connection, environment: &Environment) -> Result<Vec<Named>, ReadError> {
     let table = Table::require(connection, "instances", &["name"])?;
-    let columns = table.columns("name, tag, tool, session_id, launch_args, created_at, status, pid, launch_context, origin_device_id");
+    let columns = table.columns(
+        "name, tag, tool, session_id, launch_args, created_at, status, pid, \
+         launch_context, origin_device_id",
+    );
     let mut select = connection.prepare(&format!("SELECT {columns} FROM instances"))?;
     let rows = select.query_map([], |row| {
         let [name, tag, tool, session, arguments, time, status, pid, context, device] = cells(row);
@@ -114,9 +113,9 @@ fn stopped(connection: &Connection, environment: &Environment) -> Result<Vec<Nam
         let Event { action, snapshot } = serde_json::from_str(&data).unwrap_or_default();
         Ok((&*action == "stopped").then(|| Named {
             name: name.string().unwrap_or_default(),
-            tag: snapshot.tag.given().map(str::to_owned),
+            tag: snapshot.tag.owned(),
             agent: snapshot.tool.to_owned(),
-            session: snapshot.session_id.given().map(str::to_owned),
+            session: snapshot.session_id.owned(),
             arguments: words(&snapshot.launch_args),
             time: time.time(environment),
             process: None,

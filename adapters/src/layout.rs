@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 
+use crate::formats::paths::stem;
 use crate::formats::sqlite;
 use crate::{Adapter, Deletion, Environment, Launch, ReadError, Reading, Scan, Store, Target};
 
@@ -196,11 +197,6 @@ impl Place {
 pub(crate) fn without_side_files(_: &Store, mut scan: Scan) -> Scan {
     scan.sources.retain(|source| !stem(&source.path).contains('.'));
     scan
-}
-
-/// A file's name without its extension, which for many agents is the session's id.
-pub(crate) fn stem(path: &Path) -> std::borrow::Cow<'_, str> {
-    path.file_stem().unwrap_or_default().to_string_lossy()
 }
 
 fn is_database(path: &Path) -> bool {

@@ -1,6 +1,8 @@
 //! Whether a session is open in a running program. Age proves nothing, so only a process counts.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use rustix::process::{Pid, test_kill_process};
 
@@ -22,26 +24,21 @@ pub struct Process {
 impl Process {
     pub fn current() -> Self {
         let pid = rustix::process::getpid().as_raw_nonzero().get();
-        Self { pid, start: status(pid).map(|(_, start)| start) }
+        Self { pid, start: status(pid).map(|status| status.start) }
     }
 
     pub fn is_alive(self) -> bool {
         let exists = self.pid > 0
             && Pid::from_raw(self.pid)
                 .is_some_and(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH));
-        exists
-            && status(self.pid).is_none_or(|(is_zombie, start)| {
-                !is_zombie && self.start.is_none_or(|it| it == start)
-            })
+        let is_this_one =
+            |it: Status| !it.is_zombie && self.start.is_none_or(|start| start == it.start);
+        exists && status(self.pid).is_none_or(is_this_one)
     }
 
     /// Its terminal, such as `/dev/pts/3`.
     pub fn terminal(self) -> Option<String> {
-        let input = fs::read_link(format!("/proc/{}/fd/0", self.pid))
-            .ok()?
-            .into_os_string()
-            .into_string()
-            .ok()?;
+        let input = fs::read_link(format!("/proc/{}/fd/0", self.pid)).ok()?.to_str()?.to_owned();
         (input.starts_with("/dev/pts/") || input.starts_with("/dev/tty")).then_some(input)
     }
 
@@ -50,17 +47,21 @@ impl Process {
     }
 }
 
-/// Whether it has ended and only waits to be collected, and its start.
-fn status(pid: i32) -> Option<(bool, i64)> {
+struct Status {
+    /// It has ended, and only waits to be collected.
+    is_zombie: bool,
+    start: i64,
+}
+
+fn status(pid: i32) -> Option<Status> {
     let line = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
     // After its name, which may hold anything.
     let mut fields = line.rsplit_once(") ")?.1.split(' ');
-    Some((fields.next()? == "Z", fields.nth(18)?.parse().ok()?))
+    Some(Status { is_zombie: fields.next()? == "Z", start: fields.nth(18)?.parse().ok()? })
 }
 
 /// Whoever has locked this file. Linux lists its locks, so none need be taken to find out.
-pub(crate) fn locker(file: &std::path::Path, session: &str) -> Option<Holder> {
-    use std::os::unix::fs::MetadataExt;
+pub(crate) fn locker(file: &Path, session: &str) -> Option<Holder> {
     let holder = |process| Holder { session: session.to_owned(), process };
     let Ok(locks) = fs::read_to_string("/proc/locks") else {
         return fs::File::open(file).ok()?.try_lock_shared().is_err().then(|| holder(None));

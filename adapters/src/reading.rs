@@ -97,12 +97,12 @@ impl<'a> Reading<'a> {
     }
 
     /// The details of a session, to fill in. Naming a session says that the source holds it.
-    pub fn details(&mut self, session: &str) -> &mut Details {
+    pub(crate) fn details(&mut self, session: &str) -> &mut Details {
         &mut self.part(session).details
     }
 
     /// Adds the session's next message, unless it is blank.
-    pub fn push(&mut self, session: &str, message: Message) {
+    pub(crate) fn push(&mut self, session: &str, message: Message) {
         if message.role != Role::Edit && message.text.trim().is_empty() {
             return;
         }
@@ -115,7 +115,7 @@ impl<'a> Reading<'a> {
     }
 
     /// Gives the outcome of the command with this message id, which an earlier reading may have pushed.
-    pub fn set_exit_code(&mut self, session: &str, command_id: &str, exit_code: i32) {
+    pub(crate) fn set_exit_code(&mut self, session: &str, command_id: &str, exit_code: i32) {
         let part = self.part(session);
         match part.messages.iter_mut().rfind(|message| message.id.as_deref() == Some(command_id)) {
             Some(command) => command.exit_code = Some(exit_code),
@@ -123,36 +123,36 @@ impl<'a> Reading<'a> {
         }
     }
 
-    pub fn label(&mut self, label: Label) {
+    pub(crate) fn label(&mut self, label: Label) {
         self.report.labels.push(label);
     }
 
     /// Counts a damaged record. The cause must not quote it.
-    pub fn skip(&mut self, cause: impl Display) {
+    pub(crate) fn skip(&mut self, cause: impl Display) {
         self.report.skipped.count += 1;
         self.report.skipped.first_cause.get_or_insert_with(|| cause.to_string());
     }
 
     /// Says, before anything else, that this reading goes on from the earlier bookmark.
-    pub fn continue_source(&mut self) {
+    pub(crate) fn continue_source(&mut self) {
         self.report.continued = true;
     }
 
-    pub fn set_bookmark(&mut self, bookmark: String) {
+    pub(crate) fn set_bookmark(&mut self, bookmark: String) {
         self.report.bookmark = Some(bookmark);
     }
 
     /// Says that the session is still there, as its earlier mark describes it.
-    pub fn keep_session(&mut self, session: &str) {
+    pub(crate) fn keep_session(&mut self, session: &str) {
         self.report.held.push(session.to_owned());
     }
 
     /// Says, before its messages, that they follow those which its earlier mark stands for.
-    pub fn continue_session(&mut self, session: &str) {
+    pub(crate) fn continue_session(&mut self, session: &str) {
         self.part(session).continued = true;
     }
 
-    pub fn set_mark(&mut self, session: &str, mark: String) {
+    pub(crate) fn set_mark(&mut self, session: &str, mark: String) {
         self.report.marks.push((session.to_owned(), mark));
     }
 

@@ -13,6 +13,8 @@ use walkdir::cursor::{Dir, ReadDirBuffer};
 use walkdir::os::unix::MetadataExt;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use crate::formats::paths::name_bytes;
+
 /// A file that an adapter reads in one go.
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -33,7 +35,7 @@ impl Source {
     }
 
     /// Counts a side file that is read along with this source, if it exists.
-    pub fn add_companion(&mut self, path: &Path) {
+    pub(crate) fn add_companion(&mut self, path: &Path) {
         if let Ok(metadata) = walkdir::metadata(path) {
             self.include(&metadata);
         }
@@ -90,7 +92,7 @@ const FILES_PER_TASK: usize = 128;
 
 impl Scan {
     /// The file itself, if it exists.
-    pub fn file(path: PathBuf) -> Self {
+    pub(crate) fn file(path: PathBuf) -> Self {
         let mut scan = Self::default();
         let metadata = walkdir::metadata(&path);
         match &metadata {
@@ -127,7 +129,7 @@ impl Scan {
 
     /// The `wanted` files at most `depth` levels below `root`, which need not exist. Links are
     /// followed; a loop, a pipe or a file that vanishes meanwhile is passed over.
-    pub fn walk(root: &Path, depth: usize, wanted: impl Fn(&Path) -> bool + Sync) -> Self {
+    pub(crate) fn walk(root: &Path, depth: usize, wanted: impl Fn(&Path) -> bool + Sync) -> Self {
         let mut scan = Self::folder(root, depth, &wanted);
         if scan.folders.is_empty() && scan.sources.is_empty() {
             scan.missing.push(root.to_owned());
@@ -135,7 +137,7 @@ impl Scan {
         scan
     }
 
-    pub fn and(mut self, mut other: Self) -> Self {
+    pub(crate) fn and(mut self, mut other: Self) -> Self {
         if other.sources.len() > self.sources.len() {
             std::mem::swap(&mut self.sources, &mut other.sources);
         }
@@ -215,16 +217,6 @@ impl Scan {
             Err(cause) => self.unlisted.push(Unlisted { path, cause }),
         }
     }
-}
-
-/// A file's name; empty if it is not Unicode. `Path::file_name` parses, which shows in a scan's time.
-pub(crate) fn name(path: &Path) -> &str {
-    str::from_utf8(name_bytes(path)).unwrap_or_default()
-}
-
-fn name_bytes(path: &Path) -> &[u8] {
-    let path = path.as_os_str().as_bytes();
-    &path[memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1)..]
 }
 
 /// `Path::join`, in one allocation.

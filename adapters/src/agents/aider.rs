@@ -8,7 +8,8 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
 use crate::formats::chat::{Chat, Turn};
-use crate::formats::{diff, json, sqlite, time};
+use crate::formats::marks;
+use crate::formats::{diff, json, time};
 use crate::layout::{Layout, Place, Removal};
 use crate::{Message, ReadError, Reading, Role, dated_id, own_id};
 
@@ -50,7 +51,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         let (started, log) = launch.split_once('\n').unwrap_or((launch, ""));
         (ids.assign(ordinal, started.trim()), log.trim_end(), (started, log))
     });
-    sqlite::read_changed(launches, reading, |id, (started, log), reading| {
+    marks::read_changed(launches, reading, |id, (started, log), reading| {
         let started = time::from_text(started, reading.environment);
         let mut chat = Chat::new(id);
         let mut turn = chat.at(started, reading);
@@ -183,15 +184,9 @@ fn proposed_diffs(answer: &str) -> HashMap<&str, Vec<String>> {
     let (mut lines, mut path) = (answer.lines(), "");
     while let Some(line) = lines.next() {
         if line.starts_with("<<<<<<< ") {
-            let mut until = |marker| {
-                lines
-                    .by_ref()
-                    .take_while(|it| !it.starts_with(marker))
-                    .collect::<Vec<_>>()
-                    .join("\n")
-            };
-            let (old, new) = (until("======="), until(">>>>>>> "));
-            diffs.entry(path).or_default().push(diff::replaced(&old, &new));
+            let inside = lines.by_ref().take_while(|it| !it.starts_with(">>>>>>> "));
+            let block = [line].into_iter().chain(inside).collect::<Vec<_>>().join("\n");
+            diffs.entry(path).or_default().extend(diff::marked_block(&block));
         } else if !line.starts_with("```") && !line.trim().is_empty() {
             path = line.trim_matches([' ', '`', '*', ':']);
         }

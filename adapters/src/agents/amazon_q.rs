@@ -10,7 +10,8 @@ use serde_json::Value;
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::lazy_session::update;
-use crate::formats::sqlite::{self, Database, Table, cells};
+use crate::formats::marks;
+use crate::formats::sqlite::{Database, Table, cells};
 use crate::formats::tools::{self, Outcome};
 use crate::layout::{Layout, Place};
 use crate::{ReadError, Reading, Role};
@@ -106,7 +107,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
             }
         };
         let row = conversation.conversation_id.owned().map(|id| (id, &document, cwd));
-        sqlite::read_changed(row, reading, |id, cwd, reading| {
+        marks::read_changed(row, reading, |id, cwd, reading| {
             let mut chat = Chat::new(id);
             chat.details(reading).cwd = Some(cwd);
             conversation.write(&mut chat, reading);

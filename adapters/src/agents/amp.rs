@@ -11,8 +11,9 @@ use crate::formats::anthropic::{Usage, speaker};
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::lazy_session::update;
+use crate::formats::paths::stem;
 use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, stem};
+use crate::layout::{Layout, Place};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) static AMP: Layout = Layout::new(

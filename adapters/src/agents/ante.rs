@@ -8,10 +8,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::formats::chat::{Chat, Turn};
-use crate::formats::event_log::{EventLog, folder_name, lineage};
+use crate::formats::event_log::EventLog;
 use crate::formats::json::side_file;
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::lazy_session::update;
+use crate::formats::paths::folder_name;
+use crate::formats::subagents::lineage;
 use crate::formats::tools::Outcome;
 use crate::layout::{Layout, Place, Removal};
 use crate::{Details, Environment, Parent, ReadError, Reading, Relation, Role};

@@ -11,6 +11,7 @@ use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
+use crate::formats::paths::folder_name;
 use crate::formats::tools::{self, Outcome};
 use crate::formats::{tags, time, vscode};
 use crate::layout::{Layout, Place};
@@ -74,8 +75,7 @@ impl Format for Steps {
 }
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
-    let above = |levels| source.ancestors().nth(levels).unwrap_or(source);
-    let (id, root) = (above(3).file_name().unwrap_or_default().to_string_lossy(), above(5));
+    let (id, root) = (folder_name(source, 3), source.ancestors().nth(5).unwrap_or(source));
     let mut steps = Steps::default();
     jsonl::read(source, &mut steps, reading)?;
     let Steps(mut steps) = steps;

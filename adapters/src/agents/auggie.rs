@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Flag, Integer, Text};
+use crate::formats::paths::stem;
 use crate::formats::tags::element;
 use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal, stem};
+use crate::layout::{Layout, Place, Removal};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) static AUGGIE: Layout = Layout {

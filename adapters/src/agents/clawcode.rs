@@ -10,8 +10,9 @@ use crate::formats::anthropic::{ApiMessage, Block};
 use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
+use crate::formats::paths::stem;
 use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal, stem, without_side_files};
+use crate::layout::{Layout, Place, Removal, without_side_files};
 use crate::{Parent, ReadError, Reading, Relation, Role};
 
 pub(super) static CLAW_CODE: Layout = Layout {

@@ -6,10 +6,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::formats::chat::Chat;
-use crate::formats::event_log::{EventLog, folder_name};
+use crate::formats::event_log::EventLog;
 use crate::formats::json::side_file;
 use crate::formats::json::{Field, Text};
 use crate::formats::lazy_session::update;
+use crate::formats::paths::folder_name;
 use crate::formats::tools::Outcome;
 use crate::formats::typed_parts::speaker;
 use crate::layout::{Layout, Place};

@@ -7,12 +7,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::formats::chat::Chat;
-use crate::formats::event_log::{EventLog, lineage};
+use crate::formats::event_log::EventLog;
 use crate::formats::json::{Field, Text};
 use crate::formats::lazy_session::update;
+use crate::formats::paths::stem;
+use crate::formats::subagents::lineage;
 use crate::formats::tags::without_outer;
 use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal, stem};
+use crate::layout::{Layout, Place, Removal};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 const FILES: &[&str] = &["*/*.jsonl", "*/*/subagents/agent-*.jsonl"];

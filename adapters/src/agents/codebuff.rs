@@ -10,9 +10,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::formats::chat::{Chat, Turn};
-use crate::formats::event_log::folder_name;
 use crate::formats::json::side_file;
 use crate::formats::json::{self, Field, Text};
+use crate::formats::paths::folder_name;
 use crate::formats::tools::Outcome;
 use crate::layout::{Layout, Place, Removal};
 use crate::{ReadError, Reading, Role};

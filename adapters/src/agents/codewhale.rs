@@ -8,8 +8,9 @@ use serde_json::Value;
 use crate::formats::anthropic::{ApiMessage, Block};
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Text};
+use crate::formats::paths::stem;
 use crate::formats::{diff, tags};
-use crate::layout::{Layout, Place, Removal, stem};
+use crate::layout::{Layout, Place, Removal};
 use crate::{Parent, ReadError, Reading, Relation, Role, TitleRank};
 
 pub(super) static CODEWHALE: Layout = Layout {

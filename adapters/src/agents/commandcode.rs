@@ -10,7 +10,8 @@ use crate::formats::anthropic::{Block, Content, speaker};
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
-use crate::layout::{Layout, Place, Removal, stem, without_side_files};
+use crate::formats::paths::stem;
+use crate::layout::{Layout, Place, Removal, without_side_files};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) static COMMAND_CODE: Layout = Layout {

@@ -12,8 +12,9 @@ use serde_json::Value;
 use crate::formats::anthropic::Content;
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Integer, Text};
+use crate::formats::paths::stem;
 use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal, stem};
+use crate::layout::{Layout, Place, Removal};
 use crate::{Environment, ReadError, Reading, Role, TitleRank, Tokens};
 
 pub(super) static CONTINUE: Layout = Layout {

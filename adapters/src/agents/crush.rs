@@ -11,8 +11,8 @@ use crate::formats::sqlite::{self, Database};
 use crate::formats::tags;
 use crate::formats::tools::Outcome;
 use crate::{
-    Adapter, Deletion, Environment, Kind, Launch, Parent, ReadError, Reading, Relation, Role, Scan,
-    Store, Target, TitleRank,
+    Adapter, Deletion, Environment, Launch, ReadError, Reading, Role, Scan, Store, Target,
+    TitleRank,
 };
 
 const DATA_FOLDER: &str = ".crush";
@@ -62,9 +62,7 @@ impl Adapter for Crush {
             details.offer_title(TitleRank::Generated, title);
             details.cwd = cwd.as_ref().map(|cwd| cwd.to_string_lossy().into_owned());
             if !parent.is_empty() {
-                details.kind = Some(Kind::Subagent);
-                details.parent =
-                    Some(Parent { id: parent.to_owned(), relation: Relation::Subagent });
+                details.set_spawner(parent);
             }
             write_rows(&database.records(&transcript, &[id])?, chat, reading);
             Ok(())
@@ -101,10 +99,7 @@ fn listed_projects(environment: &Environment) -> Vec<Project> {
         .into_iter()
         .find_map(|name| environment.path_variable(name));
     let usual = || ["<xdg-data>/crush", "<localappdata>/crush"].map(|it| environment.folders(it));
-    let list = |folder: PathBuf| {
-        let document = json::read_document(&folder.join("projects.json")).ok()?;
-        serde_json::from_str::<ProjectList>(&document).ok()
-    };
+    let list = |folder: PathBuf| json::read_side_file::<ProjectList>(&folder.join("projects.json"));
     let folders = named.map_or_else(|| usual().concat(), |folder| vec![folder]);
     folders.into_iter().filter_map(list).flat_map(|list| list.projects).collect()
 }

@@ -12,6 +12,7 @@ use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{Field, Flag, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
+use crate::formats::paths::folder_name;
 use crate::formats::tools::Outcome;
 use crate::layout::{Layout, Place, Removal};
 use crate::{Kind, Parent, ReadError, Reading, Relation, Role, Scan, Store, TitleRank, Tokens};
@@ -42,8 +43,7 @@ fn newest_generations(_: &Store, mut scan: Scan) -> Scan {
 }
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
-    let folder = source.parent().and_then(Path::file_name).unwrap_or_default();
-    let mut log = Log { chat: Chat::new(&folder.to_string_lossy()), ..Log::default() };
+    let mut log = Log { chat: Chat::new(&folder_name(source, 1)), ..Log::default() };
     jsonl::read(source, &mut log, reading)
 }
 

@@ -12,8 +12,9 @@ use serde_json::Value;
 
 use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Flag, Text};
+use crate::formats::marks;
 use crate::formats::openai::{self, ChatMessage};
-use crate::formats::sqlite::{self, Database, Table, cells};
+use crate::formats::sqlite::{Database, Table, cells};
 use crate::layout::{Layout, Place};
 use crate::{Details, Environment, ReadError, Reading, Role, TitleRank};
 
@@ -47,7 +48,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let environment = reading.environment;
     let mut database = Database::open(source, environment)?;
     let sessions = database.read(|connection| sessions(connection, environment))?;
-    sqlite::read_changed(sessions, reading, |id, session, reading| {
+    marks::read_changed(sessions, reading, |id, session, reading| {
         let chain =
             database.read(|connection| chain(connection, id, session.last_node, environment))?;
         let mut chat = Chat::new(id);

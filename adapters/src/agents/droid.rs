@@ -9,8 +9,9 @@ use crate::formats::anthropic::{ApiMessage, Usage, without_reminders};
 use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
-use crate::layout::{Layout, Place, Removal, stem};
-use crate::{Kind, Parent, ReadError, Reading, Relation, Role, TitleRank};
+use crate::formats::paths::stem;
+use crate::layout::{Layout, Place, Removal};
+use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) static DROID: Layout = Layout {
     companions: &["{stem}.settings.json"],
@@ -80,8 +81,7 @@ impl Format for Transcript {
                     }
                 }
                 if let Some(id) = record.calling_session_id.owned() {
-                    details.kind = Some(Kind::Subagent);
-                    details.parent = Some(Parent { id, relation: Relation::Subagent });
+                    details.set_spawner(id);
                 }
             }
             "message" => {

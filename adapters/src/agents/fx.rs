@@ -7,9 +7,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::formats::chat::Chat;
-use crate::formats::event_log::{EventLog, folder_name};
+use crate::formats::event_log::EventLog;
 use crate::formats::json::side_file;
 use crate::formats::json::{Field, Text};
+use crate::formats::paths::folder_name;
 use crate::formats::tools::Outcome;
 use crate::layout::{Layout, Place, Removal};
 use crate::{Details, Kind, ReadError, Reading, Role, TitleRank};

@@ -18,9 +18,7 @@ use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
 use crate::layout::{Layout, Place, Removal};
-use crate::{
-    Environment, Kind, Parent, ReadError, Reading, Relation, Role, Scan, Store, TitleRank,
-};
+use crate::{Environment, ReadError, Reading, Role, Scan, Store, TitleRank};
 
 const PLACES: &[Place] = &[Place {
     variables: &["DEJA_GEMINI_ROOT", "GEMINI_CLI_HOME/.gemini"],
@@ -212,8 +210,7 @@ impl Log {
         let folder = source.parent().and_then(Path::file_name).and_then(OsStr::to_str);
         let in_chats = source.ancestors().nth(2).is_some_and(|above| above.ends_with("chats"));
         if let Some(parent) = folder.filter(|_| in_chats) {
-            details.kind = Some(Kind::Subagent);
-            details.parent = Some(Parent { id: parent.to_owned(), relation: Relation::Subagent });
+            details.set_spawner(parent);
         } else if let Some(summary) = &self.summary {
             // A subagent's is its result instead.
             details.offer_title(TitleRank::Generated, summary);

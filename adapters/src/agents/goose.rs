@@ -9,10 +9,11 @@ use serde_json::Value;
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::jsonl::{self, Format};
+use crate::formats::paths::stem;
 use crate::formats::records::{self, Record, extents, utc};
 use crate::formats::sqlite::Database;
 use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, stem};
+use crate::layout::{Layout, Place};
 use crate::{Environment, Kind, ReadError, Reading, Role, TitleRank, Tokens, dated_id};
 
 pub(super) static GOOSE: Layout = Layout {

@@ -10,7 +10,8 @@ use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
-use crate::layout::{Layout, Place, Removal, stem, without_side_files};
+use crate::formats::paths::stem;
+use crate::layout::{Layout, Place, Removal, without_side_files};
 use crate::{Parent, ReadError, Reading, Relation, TitleRank};
 
 pub(super) static JCODE: Layout = Layout {

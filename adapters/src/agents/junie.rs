@@ -11,6 +11,7 @@ use crate::formats::chat::Chat;
 use crate::formats::diff;
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::jsonl::{self, Format};
+use crate::formats::paths::folder_name;
 use crate::layout::{Layout, Place, Removal};
 use crate::{Details, Message, ReadError, Reading, Role, TitleRank};
 
@@ -97,7 +98,7 @@ struct Usage<'a> {
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let folder = source.parent().unwrap_or(source);
-    let id = folder.file_name().unwrap_or_default().to_string_lossy();
+    let id = folder_name(source, 1);
     let mut timeline = Timeline::default();
     let index = json::side_file(folder, "index.jsonl");
     let rows = index.lines().rev().filter(|line| line.contains(&*id));

@@ -13,9 +13,11 @@ use crate::formats::anthropic::Content;
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
-use crate::formats::sqlite::{self, Database, Table, cells};
+use crate::formats::marks;
+use crate::formats::paths::{folder_name, stem};
+use crate::formats::sqlite::{Database, Table, cells};
 use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, stem};
+use crate::layout::{Layout, Place};
 use crate::{Details, Environment, ReadError, Reading, Role, TitleRank};
 
 pub(super) static KIRO: Layout = Layout {
@@ -42,7 +44,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     if source.extension() != Some("jsonl".as_ref()) {
         read_database(source, reading)
     } else if source.ends_with("messages.jsonl") {
-        let id = source.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+        let id = folder_name(source, 1);
         let chat = described(&id, &source.with_file_name("session.json"), reading);
         jsonl::read(source, &mut Events(chat), reading)
     } else {
@@ -215,7 +217,7 @@ fn read_database(source: &Path, reading: &mut Reading) -> Result<(), ReadError> 
     let environment = reading.environment;
     let mut database = Database::open(source, environment)?;
     let conversations = database.read(|connection| conversations(connection, environment))?;
-    sqlite::read_changed(conversations, reading, |id, details, reading| {
+    marks::read_changed(conversations, reading, |id, details, reading| {
         let document = database.read(|connection| {
             let value = connection.query_row(NEWEST, [id], |row| Ok(cells::<1>(row)[0].json()));
             Ok(value.optional()?.flatten().unwrap_or_default())

@@ -3,7 +3,7 @@
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -12,9 +12,11 @@ use sha2::{Digest, Sha256};
 
 use crate::formats::anthropic::Content;
 use crate::formats::chat::{Chat, Turn};
+use crate::formats::hashed_path::hex;
 use crate::formats::json::{self, Field, Text};
-use crate::formats::{diff, hex, tags};
-use crate::layout::{Layout, Place, stem};
+use crate::formats::paths::{children, stem};
+use crate::formats::{diff, tags};
+use crate::layout::{Layout, Place};
 use crate::{Message, ReadError, Reading, Role, Scan, Store, TitleRank};
 
 const LIST: &str = "sessions.json";
@@ -215,10 +217,6 @@ impl Execution<'_> {
 
 fn hash(cwd: &str) -> String {
     hex(&Sha256::digest(cwd)[..16])
-}
-
-fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// Whichever known folder has the hash that `hashed` is named by.

@@ -9,8 +9,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::formats::chat::{Chat, Turn};
-use crate::formats::event_log::{EventLog, folder_name, lineage};
+use crate::formats::event_log::EventLog;
 use crate::formats::json::{self, Field, Text};
+use crate::formats::paths::folder_name;
+use crate::formats::subagents::lineage;
 use crate::formats::tools::Outcome;
 use crate::layout::{Layout, Place, Removal};
 use crate::{ReadError, Reading, Role, TitleRank};

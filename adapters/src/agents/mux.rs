@@ -7,10 +7,11 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::formats::chat::Chat;
-use crate::formats::event_log::{folder_name, lineage};
 use crate::formats::json::{self, Field, Flag, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
+use crate::formats::paths::folder_name;
+use crate::formats::subagents::lineage;
 use crate::formats::typed_parts::{Parts, speaker};
 use crate::layout::{Layout, Place};
 use crate::{ReadError, Reading, Role, Scan, Store};

@@ -9,7 +9,8 @@ use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::openai::{self, ChatMessage};
-use crate::layout::{Layout, Place, Removal, stem};
+use crate::formats::paths::stem;
+use crate::layout::{Layout, Place, Removal};
 use crate::{Kind, ReadError, Reading, TitleRank, dated_id};
 
 const WORKSPACE: &str = ".workspace";

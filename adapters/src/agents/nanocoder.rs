@@ -7,7 +7,8 @@ use serde::Deserialize;
 use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::openai::ChatMessage;
-use crate::layout::{Layout, Place, Removal, stem};
+use crate::formats::paths::stem;
+use crate::layout::{Layout, Place, Removal};
 use crate::{ReadError, Reading, Scan, Store, TitleRank};
 
 pub(super) static NANOCODER: Layout = Layout {

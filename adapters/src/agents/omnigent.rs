@@ -12,7 +12,7 @@ use crate::formats::records::{self, Record, extents};
 use crate::formats::sqlite::{Database, Table};
 use crate::formats::tools::Outcome;
 use crate::layout::{Layout, Place};
-use crate::{Kind, Parent, ReadError, Reading, Relation, Role, TitleRank};
+use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) static OMNIGENT: Layout = Layout {
     resume: Some("omnigent run --resume {id}"),
@@ -66,8 +66,9 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         details.offer_title(TitleRank::Given, title);
         details.cwd = cwd.string();
         details.branch = branch.string();
-        details.parent = parent.string().map(|id| Parent { id, relation: Relation::Subagent });
-        details.kind = details.parent.as_ref().map(|_| Kind::Subagent);
+        if let Some(id) = parent.string() {
+            details.set_spawner(id);
+        }
         for row in database.records(&transcript, &[row])? {
             let ([kind, data], [_, _, time]) = (row.texts(), row.cells());
             if let Some(item) = records::parse::<Item>(&json::mend(data.as_bytes()), reading) {

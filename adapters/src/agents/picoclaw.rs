@@ -9,7 +9,8 @@ use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session;
 use crate::formats::openai::{self, ChatMessage};
-use crate::layout::{Layout, Place, Removal, stem};
+use crate::formats::paths::stem;
+use crate::layout::{Layout, Place, Removal};
 use crate::{ReadError, Reading, Role, dated_id};
 
 pub(super) static PICOCLAW: Layout = Layout {

@@ -9,7 +9,7 @@ use crate::formats::records::{self, Record, extents, utc};
 use crate::formats::sqlite::{Cell, Database};
 use crate::formats::tools::Outcome;
 use crate::layout::{Layout, Place};
-use crate::{Kind, Parent, ReadError, Reading, Relation, Role, TitleRank, dated_id};
+use crate::{ReadError, Reading, Role, TitleRank, dated_id};
 
 pub(super) static PIEBALD: Layout = Layout::new(
     &[Place {
@@ -64,9 +64,9 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         details.offer_title(TitleRank::Generated, &title.text().unwrap_or_default());
         details.cwd = [worktree, cwd, project].into_iter().find_map(Cell::string);
         details.branch = branch.string();
-        details.parent =
-            dated(parent, parent_started).map(|id| Parent { id, relation: Relation::Subagent });
-        details.kind = details.parent.as_ref().map(|_| Kind::Subagent);
+        if let Some(id) = dated(parent, parent_started) {
+            details.set_spawner(id);
+        }
         write_parts(&database.records(&transcript, &[&session.id()])?, chat, reading);
         Ok(())
     })

@@ -9,8 +9,9 @@ use crate::formats::chat::Chat;
 use crate::formats::event_log::EventLog;
 use crate::formats::json::{Field, Text};
 use crate::formats::lazy_session::update;
+use crate::formats::paths::stem;
 use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal, stem};
+use crate::layout::{Layout, Place, Removal};
 use crate::{Details, ReadError, Reading, Role};
 
 pub(super) static POOLSIDE: Layout = Layout {

@@ -11,8 +11,9 @@ use crate::formats::gemini::{Parts, Usage};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
-use crate::layout::{Layout, Place, Removal, stem};
-use crate::{Details, Kind, Parent, ReadError, Reading, Relation, TitleRank};
+use crate::formats::paths::{folder_name, stem};
+use crate::layout::{Layout, Place, Removal};
+use crate::{Details, Parent, ReadError, Reading, Relation, TitleRank};
 
 const FILES: &[&str] = &[
     "projects/*/chats/**/*.jsonl",
@@ -51,14 +52,13 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         return gemini::read(source, reading);
     }
     let name = stem(source);
-    let folder = source.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+    let folder = folder_name(source, 1);
     let subagent = name.strip_prefix("agent-");
     let mut chat = Chat::new(subagent.unwrap_or(&name));
     let details = chat.details(reading);
     details.archived = Some(folder == "archive");
     if subagent.is_some() {
-        details.kind = Some(Kind::Subagent);
-        details.parent = Some(Parent { id: folder.into_owned(), relation: Relation::Subagent });
+        details.set_spawner(folder);
         if let Some(task) = json::read_side_file::<Task>(&source.with_extension("meta.json")) {
             details.offer_title(TitleRank::Generated, &task.description);
             details.model = task.persisted_cli_flags.model;

@@ -11,7 +11,7 @@ use crate::formats::records::{self, Record, extents, utc};
 use crate::formats::sqlite::Database;
 use crate::formats::tools::Outcome;
 use crate::layout::{Layout, Place};
-use crate::{Kind, Parent, ReadError, Reading, Relation, Role, TitleRank};
+use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) static SHELLEY: Layout = Layout::new(
     &[Place {
@@ -50,8 +50,9 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         details.cwd = cwd.string();
         details.model = model.string();
         details.archived = archived.flag();
-        details.parent = parent.string().map(|id| Parent { id, relation: Relation::Subagent });
-        details.kind = details.parent.as_ref().map(|_| Kind::Subagent);
+        if let Some(id) = parent.string() {
+            details.set_spawner(id);
+        }
         for row in database.records(&transcript, &[id])? {
             let ([kind, data], [_, _, time]) = (row.texts(), row.cells());
             let data = json::mend(data.as_bytes());

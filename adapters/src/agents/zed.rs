@@ -12,7 +12,8 @@ use serde_json::Value;
 use crate::formats::anthropic::Usage;
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Flag, MAX_RECORD_BYTES, Text};
-use crate::formats::sqlite::{self, Database, Table, cells};
+use crate::formats::marks;
+use crate::formats::sqlite::{Database, Table, cells};
 use crate::formats::tools::{self, Outcome};
 use crate::layout::{Layout, Place};
 use crate::{
@@ -105,7 +106,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let environment = reading.environment;
     let mut database = Database::open(source, environment)?;
     let threads = database.read(|connection| threads(connection, environment))?;
-    sqlite::read_changed(threads, reading, |id, details, reading| {
+    marks::read_changed(threads, reading, |id, details, reading| {
         let Some(document) = database.read(|connection| document(connection, id))? else {
             return Ok(());
         };

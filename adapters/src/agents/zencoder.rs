@@ -8,8 +8,9 @@ use serde::Deserialize;
 use crate::formats::chat::Chat;
 use crate::formats::json::{Field, Text};
 use crate::formats::jsonl::{self, Format};
+use crate::formats::paths::stem;
 use crate::formats::typed_parts::{Parts, speaker};
-use crate::layout::{Layout, Place, Removal, stem};
+use crate::layout::{Layout, Place, Removal};
 use crate::{Parent, ReadError, Reading, Relation};
 
 pub(super) static ZENCODER: Layout = Layout {

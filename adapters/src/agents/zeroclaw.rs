@@ -8,9 +8,11 @@ use rusqlite::Connection;
 
 use crate::formats::chat::Chat;
 use crate::formats::jsonl::{self, Format};
+use crate::formats::marks;
 use crate::formats::openai::ChatMessage;
-use crate::formats::sqlite::{self, Database, Table, cells};
-use crate::layout::{Layout, Place, Removal, stem};
+use crate::formats::paths::stem;
+use crate::formats::sqlite::{Database, Table, cells};
+use crate::layout::{Layout, Place, Removal};
 use crate::{Details, Environment, Message, ReadError, Reading, Role, TitleRank, dated_id, own_id};
 
 pub(super) static ZEROCLAW: Layout = Layout {
@@ -33,7 +35,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let environment = reading.environment;
     let mut database = Database::open(source, environment)?;
     let sessions = database.read(|connection| sessions(connection, environment))?;
-    sqlite::read_changed(sessions, reading, |id, details, reading| {
+    marks::read_changed(sessions, reading, |id, details, reading| {
         let messages = database.read(|connection| messages(connection, own_id(id), environment))?;
         *reading.details(id) = details;
         messages.into_iter().for_each(|message| reading.push(id, message));

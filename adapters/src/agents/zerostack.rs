@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Integer, Text};
+use crate::formats::paths::stem;
 use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal, stem};
+use crate::layout::{Layout, Place, Removal};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) static ZEROSTACK: Layout = Layout {

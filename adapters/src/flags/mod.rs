@@ -2,6 +2,8 @@
 
 mod table;
 
+use std::iter::{self, Peekable};
+
 use self::table::{HERMES_CHAT_ONLY, TABLE, UNGUARDED, UNKNOWN};
 use crate::Launch;
 
@@ -35,7 +37,32 @@ enum Treatment {
     Repeatable,
 }
 
+/// A flag as the table writes it, such as `-m/--model=`.
+#[derive(Clone, Copy)]
+struct Known {
+    entry: &'static str,
+    treatment: Treatment,
+}
+
+impl Known {
+    fn spellings(self) -> impl Iterator<Item = &'static str> {
+        self.entry.trim_end_matches(['=', '*']).split('/')
+    }
+
+    fn takes_value(self) -> bool {
+        self.entry.ends_with('=')
+    }
+
+    fn takes_list(self) -> bool {
+        self.entry.ends_with('*')
+    }
+}
+
 impl Argument {
+    fn bare(words: Vec<String>) -> Self {
+        Self { name: None, treatment: Treatment::Dropped, words }
+    }
+
     /// Whether a later resume should have it too.
     pub fn is_inheritable(&self) -> bool {
         self.treatment != Treatment::Dropped
@@ -46,12 +73,8 @@ impl Argument {
     }
 
     pub fn turns_approvals_off(&self) -> bool {
-        let value = self
-            .words
-            .join(" ")
-            .split_once([' ', '='])
-            .map(|(_, value)| value.to_owned())
-            .unwrap_or_default();
+        let typed = self.words.join(" ");
+        let (_, value) = typed.split_once([' ', '=']).unwrap_or_default();
         let spelt_out = format!("{} {value}", self.name()).to_lowercase();
         UNGUARDED.iter().any(|sign| spelt_out.contains(sign))
     }
@@ -68,44 +91,39 @@ impl Flags {
     pub fn parse(&self, words: &[String]) -> Vec<Argument> {
         let (mut arguments, mut words) = (Vec::new(), words.iter().cloned().peekable());
         while let Some(word) = words.next() {
-            if word == "--" || !word.starts_with('-') {
-                let rest = words.by_ref().take(if word == "--" { usize::MAX } else { 0 });
-                let words = [word.clone()].into_iter().chain(rest).collect();
-                arguments.push(Argument { name: None, treatment: Treatment::Dropped, words });
-                continue;
-            }
-            let typed = word.split('=').next().unwrap_or_default();
-            // `-mopus` is `-m opus`.
-            let known = self
-                .find(typed)
-                .or_else(|| self.find(typed.get(..2)?).filter(|(entry, _)| entry.ends_with('=')));
-            let has_value = typed != word || (known.is_some() && self.find(typed).is_none());
-            let is_bare = |next: &String| !next.starts_with('-');
-            let values: Vec<String> = match known.map(|(entry, _)| entry.chars().last()) {
-                _ if has_value => Vec::new(),
-                Some(Some('=')) => words
-                    .next_if(|next| next != "--" && self.find(next).is_none())
-                    .into_iter()
-                    .collect(),
-                Some(Some('*')) => std::iter::from_fn(|| words.next_if(is_bare)).collect(),
-                Some(_) => Vec::new(),
-                // What follows an unknown flag may be its value or a prompt, and prompts have spaces.
-                None => {
-                    words.next_if(|next| is_bare(next) && !next.contains(' ')).into_iter().collect()
-                }
-            };
-            let name = known
-                .and_then(|(entry, _)| entry.trim_end_matches(['=', '*']).rsplit('/').next())
-                .unwrap_or(typed)
-                .to_owned();
-            let treatment = known.map_or(Treatment::LastWins, |(_, treatment)| treatment);
-            arguments.push(Argument {
-                name: Some(name),
-                treatment,
-                words: [word].into_iter().chain(values).collect(),
+            arguments.push(match word.as_str() {
+                "--" => Argument::bare(iter::once(word).chain(&mut words).collect()),
+                flag if flag.starts_with('-') => self.flag(word, &mut words),
+                _ => Argument::bare(vec![word]),
             });
         }
         arguments
+    }
+
+    /// Takes the flag's values from the words that follow it.
+    fn flag(&self, word: String, rest: &mut Peekable<impl Iterator<Item = String>>) -> Argument {
+        let typed = word.split('=').next().unwrap_or_default();
+        let exact = self.find(typed);
+        // `-mopus` is `-m opus`.
+        let known = exact.or_else(|| self.find(typed.get(..2)?).filter(|it| it.takes_value()));
+        let holds_value = typed != word || (known.is_some() && exact.is_none());
+        let is_bare = |next: &String| !next.starts_with('-');
+        let mut words = vec![word.clone()];
+        match known {
+            _ if holds_value => {}
+            Some(flag) if flag.takes_value() => {
+                words.extend(rest.next_if(|next| next != "--" && self.find(next).is_none()));
+            }
+            Some(flag) if flag.takes_list() => {
+                words.extend(iter::from_fn(|| rest.next_if(is_bare)))
+            }
+            Some(_) => {}
+            // What follows an unknown flag may be its value or a prompt, and prompts have spaces.
+            None => words.extend(rest.next_if(|next| is_bare(next) && !next.contains(' '))),
+        }
+        let name = known.and_then(|flag| flag.spellings().last()).unwrap_or(typed);
+        let treatment = known.map_or(Treatment::LastWins, |flag| flag.treatment);
+        Argument { name: Some(name.to_owned()), treatment, words }
     }
 
     /// Those of the earlier arguments that still apply beside the new ones.
@@ -124,29 +142,26 @@ impl Flags {
     pub fn fork(&self, launch: &mut Launch) -> bool {
         match self.fork {
             Some(Fork::Add(flag)) => launch.argv.push(flag.to_owned()),
-            Some(Fork::Replace(old, new)) => launch
-                .argv
-                .iter_mut()
-                .filter(|word| *word == old)
-                .take(1)
-                .for_each(|word| *word = new.to_owned()),
+            Some(Fork::Replace(old, new)) => {
+                if let Some(word) = launch.argv.iter_mut().find(|word| *word == old) {
+                    new.clone_into(word);
+                }
+            }
             None => {}
         }
         self.fork.is_some()
     }
 
-    fn find(&self, flag: &str) -> Option<(&'static str, Treatment)> {
+    fn find(&self, flag: &str) -> Option<Known> {
         let lists = [
             (self.dropped, Treatment::Dropped),
             (self.last_wins, Treatment::LastWins),
             (self.repeatable, Treatment::Repeatable),
         ];
-        let mut entries = lists.into_iter().flat_map(|(list, treatment)| {
-            list.split_whitespace().map(move |entry| (entry, treatment))
+        let mut all = lists.into_iter().flat_map(|(list, treatment)| {
+            list.split_whitespace().map(move |entry| Known { entry, treatment })
         });
-        entries.find(|(entry, _)| {
-            entry.trim_end_matches(['=', '*']).split('/').any(|spelling| spelling == flag)
-        })
+        all.find(|known| known.spellings().any(|spelling| spelling == flag))
     }
 }
 

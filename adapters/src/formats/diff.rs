@@ -72,13 +72,15 @@ pub(crate) fn unified_edits(diff: &str) -> Vec<Message> {
 pub(crate) fn marked_blocks(text: &str) -> Option<String> {
     let opening = text.lines().find(|line| !line.is_empty() && !line.starts_with("```"))?;
     let opening = ["<<<<<<< SEARCH", "<<<<<<< ORIGINAL"].into_iter().find(|&it| it == opening)?;
-    let block = |block: &str| {
-        let (old, new) = block.rsplit_once("\n>>>>>>>")?.0.split_once("\n=======")?;
-        let [old, new] =
-            [old, new].map(|side| side.split_once('\n').map_or("", |(_, lines)| lines));
-        Some(replaced(old, new))
-    };
+    let block = |rest: &str| marked_block(rest.rsplit_once("\n>>>>>>>")?.0);
     text.split(opening).filter_map(block).reduce(|all, next| all + "\n@@\n" + &next)
+}
+
+/// The diff for one such block, from within its opening line to just before its closing one.
+pub(crate) fn marked_block(block: &str) -> Option<String> {
+    let (old, new) = block.split_once("\n=======")?;
+    let [old, new] = [old, new].map(|side| side.split_once('\n').map_or("", |(_, lines)| lines));
+    Some(replaced(old, new))
 }
 
 fn body(lines: impl Iterator<Item = String>) -> String {

@@ -1,6 +1,5 @@
 //! An append-only JSON Lines file that holds one session, each record of which stands by itself.
 
-use std::borrow::Cow;
 use std::marker::PhantomData;
 use std::path::Path;
 
@@ -8,7 +7,7 @@ use serde::Deserialize;
 
 use super::chat::Chat;
 use super::jsonl::{self, Format};
-use crate::{Details, Kind, Parent, ReadError, Reading, Relation};
+use crate::{Details, ReadError, Reading};
 
 pub(crate) trait EventLog: Sized {
     type Event<'a>: Deserialize<'a>;
@@ -56,18 +55,4 @@ impl<Events: EventLog> Format for Log<Events> {
     fn restore(&mut self, chat: Chat) {
         self.chat = chat;
     }
-}
-
-/// The name of the folder that lies `levels` above a file.
-pub(crate) fn folder_name(file: &Path, levels: usize) -> Cow<'_, str> {
-    file.ancestors().nth(levels).and_then(Path::file_name).unwrap_or_default().to_string_lossy()
-}
-
-/// What the path tells if it is `<parent>/<subagents>/..`, with `subagents` lying `levels` above.
-pub(crate) fn lineage(file: &Path, levels: usize, subagents: &str) -> Details {
-    let parent = (folder_name(file, levels) == subagents).then(|| Parent {
-        id: folder_name(file, levels + 1).into_owned(),
-        relation: Relation::Subagent,
-    });
-    Details { kind: parent.is_some().then_some(Kind::Subagent), parent, ..Details::default() }
 }

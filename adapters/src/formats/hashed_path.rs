@@ -7,3 +7,8 @@ pub(crate) fn is_hash_of<D: Digest>(hash: &str, path: &str) -> bool {
     let byte_at = |index: usize| u8::from_str_radix(hash.get(2 * index..2 * index + 2)?, 16).ok();
     D::digest(path).iter().enumerate().all(|(index, &byte)| byte_at(index) == Some(byte))
 }
+
+/// A hash, as agents write it in names and ids.
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -10,19 +10,17 @@ pub(crate) mod json;
 pub(crate) mod json_list;
 pub(crate) mod jsonl;
 pub(crate) mod lazy_session;
+pub(crate) mod marks;
 pub(crate) mod openai;
+pub(crate) mod paths;
 pub(crate) mod postgres;
 pub(crate) mod recent;
 pub(crate) mod records;
 pub(crate) mod sqlite;
+pub(crate) mod subagents;
 pub(crate) mod tags;
 pub(crate) mod time;
 pub(crate) mod tool_call;
 pub(crate) mod tools;
-pub(crate) mod vscode;
-
-/// A hash, as agents write it in names and ids.
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
 pub(crate) mod typed_parts;
+pub(crate) mod vscode;

@@ -7,7 +7,8 @@ use serde::Deserialize;
 
 use super::chat::Chat;
 use super::json;
-use super::sqlite::{self, Cell, Database, Table};
+use super::marks;
+use super::sqlite::{Cell, Database, Table};
 use crate::{ReadError, Reading};
 
 #[derive(Hash)]
@@ -52,7 +53,7 @@ impl Database<'_> {
     }
 }
 
-/// [`sqlite::read_changed`] for sessions whose record differs whenever they do.
+/// [`marks::read_changed`] for sessions whose record differs whenever they do.
 pub(crate) fn read_chats(
     sessions: &[Record],
     id: impl Fn(&Record) -> String,
@@ -60,7 +61,7 @@ pub(crate) fn read_chats(
     mut read: impl FnMut(&Record, &mut Chat, &mut Reading) -> Result<(), ReadError>,
 ) -> Result<(), ReadError> {
     let sessions = sessions.iter().map(|session| (id(session), session, session));
-    sqlite::read_changed(sessions.filter(|(id, ..)| !id.is_empty()), reading, |id, it, reading| {
+    marks::read_changed(sessions.filter(|(id, ..)| !id.is_empty()), reading, |id, it, reading| {
         read(it, &mut Chat::new(id), reading)
     })
 }

@@ -5,7 +5,6 @@
 
 use std::borrow::Cow;
 use std::fs::{self, DirBuilder, File, Permissions};
-use std::hash::{Hash, Hasher};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
@@ -14,13 +13,13 @@ use std::time::{Duration, SystemTime};
 use std::{array, thread};
 
 use jiff::Timestamp;
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, Row};
 use tempfile::TempDir;
-use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::formats::{json, time};
-use crate::{Environment, ReadError, Reading, Scan, Source};
+use crate::{Environment, ReadError, Scan, Source};
 
 /// Starts the name of a scratch folder with a copy of a database. The folder is locked while in use.
 pub const DATABASE_COPY_PREFIX: &str = "sqlite-";
@@ -221,11 +220,8 @@ fn sibling(database: &Path, suffix: &str) -> PathBuf {
 }
 
 fn uri(path: &Path, parameters: &str) -> String {
-    let escape = |&byte: &u8| match byte {
-        b'%' | b'?' | b'#' | 0x80.. => format!("%{byte:02X}"),
-        _ => char::from(byte).to_string(),
-    };
-    let path: String = path.as_os_str().as_bytes().iter().map(escape).collect();
+    const SPECIAL: &AsciiSet = &CONTROLS.add(b'%').add(b'?').add(b'#');
+    let path = percent_encode(path.as_os_str().as_bytes(), SPECIAL);
     format!("file:{path}?{parameters}")
 }
 
@@ -331,32 +327,4 @@ impl<'a> Cell<'a> {
             _ => time::from_text(&self.text()?, environment),
         }
     }
-}
-
-/// Reads the sessions that changed since the last reading. Each comes with its id and a `state` that
-/// differs whenever it does, such as its update time and its messages' count and length. One that
-/// cannot be read costs only itself.
-pub(crate) fn read_changed<S>(
-    sessions: impl IntoIterator<Item = (String, impl Hash, S)>,
-    reading: &mut Reading,
-    mut read: impl FnMut(&str, S, &mut Reading) -> Result<(), ReadError>,
-) -> Result<(), ReadError> {
-    for (id, state, session) in sessions {
-        let mut hasher = Xxh3Default::new();
-        state.hash(&mut hasher);
-        let mark = format!("{:x}", hasher.finish());
-        if reading.earlier.marks.get(&id) == Some(&mark) {
-            reading.keep_session(&id);
-            continue;
-        }
-        match read(&id, session, reading) {
-            Ok(()) => reading.set_mark(&id, mark),
-            Err(error) if error.is_transient() => return Err(error),
-            Err(error) => {
-                reading.skip(error);
-                reading.keep_session(&id);
-            }
-        }
-    }
-    Ok(())
 }

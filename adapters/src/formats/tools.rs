@@ -125,17 +125,7 @@ pub(crate) fn messages(tool: &str, arguments: &Value) -> Vec<Message> {
         .as_str()
         .and_then(|text| serde_json::from_str::<Value>(&json::mend(text.as_bytes())).ok());
     let arguments = decoded.as_ref().filter(|it| it.is_object()).unwrap_or(arguments);
-    let mut name = tool
-        .rsplit("__")
-        .next()
-        .unwrap_or(tool)
-        .rsplit(['.', ':'])
-        .next()
-        .unwrap_or(tool)
-        .to_ascii_lowercase();
-    name.retain(|letter| letter.is_ascii_alphanumeric());
-
-    let known = match name.as_str() {
+    let known = match bare_name(tool).as_str() {
         name if SHELLS.contains(&name) => {
             command(arguments).map(|line| vec![Message::command(line, None)])
         }
@@ -143,6 +133,13 @@ pub(crate) fn messages(tool: &str, arguments: &Value) -> Vec<Message> {
         _ => None,
     };
     known.unwrap_or_else(|| vec![Message::new(Role::Call, tool_call::describe(tool, arguments))])
+}
+
+/// A tool's name as the lists above spell it.
+fn bare_name(tool: &str) -> String {
+    let name = tool.rsplit_once("__").map_or(tool, |(_, name)| name);
+    let name = name.rsplit_once(['.', ':']).map_or(name, |(_, name)| name);
+    name.to_ascii_lowercase().replace(|letter: char| !letter.is_ascii_alphanumeric(), "")
 }
 
 fn field<'a>(object: &'a Value, names: &[&str]) -> Option<&'a Value> {
@@ -178,12 +175,8 @@ fn edits(arguments: &Value) -> Option<Vec<Message>> {
         _ => std::slice::from_ref(arguments),
     };
     let replacement = |change| {
-        Some(diff::replaced(
-            text(change, OLD).unwrap_or_default(),
-            text(change, NEW).filter(|new| {
-                !new.is_empty() || text(change, OLD).is_some_and(|old| !old.is_empty())
-            })?,
-        ))
+        let (old, new) = (text(change, OLD).unwrap_or_default(), text(change, NEW)?);
+        (!old.is_empty() || !new.is_empty()).then(|| diff::replaced(old, new))
     };
     let replacements: Vec<String> = changes.iter().filter_map(replacement).collect();
     let body = match replacements.is_empty() {

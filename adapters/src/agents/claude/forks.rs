@@ -9,8 +9,9 @@ use super::layout::{self, Owner};
 use super::transcript;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::lazy_session::update;
-use crate::layout::{Layout, Place, Removal, stem};
-use crate::{Kind, Parent, ReadError, Reading, Relation, Scan, Source, Store, TitleRank};
+use crate::formats::paths::stem;
+use crate::layout::{Layout, Place, Removal};
+use crate::{Parent, ReadError, Reading, Relation, Scan, Source, Store, TitleRank};
 
 pub(crate) static OPENCLAUDE: Layout = fork(
     &[Place {
@@ -115,8 +116,7 @@ fn read_qoder(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     if let Some(id) = about.fork_from.owned() {
         details.parent = Some(Parent { id, relation: Relation::Fork });
     } else if let Some(id) = about.parent_session_id.owned() {
-        details.parent = Some(Parent { id, relation: Relation::Subagent });
-        details.kind = Some(Kind::Subagent);
+        details.set_spawner(id);
     }
     Ok(())
 }

@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::formats::json;
-use crate::{Scan, Title, TitleRank, scan};
+use crate::formats::{json, paths};
+use crate::{Scan, Title, TitleRank};
 
 /// Down to `<project>/<id>/subagents/workflows/<run>/<file>`.
 const DEPTH: usize = 6;
@@ -29,7 +29,7 @@ pub(super) enum Owner<'a> {
 
 impl<'a> Owner<'a> {
     pub(super) fn of(transcript: &'a Path) -> Option<Self> {
-        let stem = scan::name(transcript).strip_suffix(".jsonl")?;
+        let stem = paths::name(transcript).strip_suffix(".jsonl")?;
         if stem == "journal" || stem.contains(".orphaned-") {
             return None;
         }

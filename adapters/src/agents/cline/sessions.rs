@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::tasks::id as folder_name;
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::lazy_session::update;
+use crate::formats::paths::folder_name;
 use crate::formats::tags;
 use crate::formats::tools::{Outcome, exit_code_in};
-use crate::{Kind, Parent, ReadError, Reading, Relation, Role, Scan, Store, TitleRank, Tokens};
+use crate::{ReadError, Reading, Role, Scan, Store, TitleRank, Tokens};
 
 const RUN_COMMANDS: &str = "run_commands";
 const INJECTED: [&str; 3] = ["environment_details", "mode_notice", "system-reminder"];
@@ -85,7 +85,7 @@ pub(super) fn with_manifests(_: &Store, mut scan: Scan) -> Scan {
 }
 
 fn manifest_path(transcript: &Path) -> PathBuf {
-    transcript.with_file_name(format!("{}.json", folder_name(transcript)))
+    transcript.with_file_name(format!("{}.json", folder_name(transcript, 1)))
 }
 
 pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
@@ -95,7 +95,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let manifest: Manifest = serde_json::from_str(&manifest).unwrap_or_default();
     let environment = reading.environment;
 
-    let lead = folder_name(source);
+    let lead = folder_name(source, 1);
     let name = source.file_name().unwrap_or_default().to_string_lossy();
     let subagent = Some(name.trim_end_matches(".messages.json")).filter(|name| *name != lead);
     let mut chat = Chat::new(&subagent.map_or(lead.to_string(), |name| format!("{lead}__{name}")));
@@ -103,8 +103,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     details.cwd = manifest.cwd.owned();
     details.model = manifest.model.owned();
     if subagent.is_some() {
-        details.kind = Some(Kind::Subagent);
-        details.parent = Some(Parent { id: lead.to_string(), relation: Relation::Subagent });
+        details.set_spawner(&*lead);
     } else {
         details.started = manifest.started_at.time(environment);
         let title = manifest.metadata.object().map_or("", |metadata| &metadata.title);

@@ -1,7 +1,6 @@
 //! A folder for each task, with two views of it that are rewritten whole: what the model saw, and
 //! what the user saw. The first is read, and the second fills its gaps.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::Path;
 
@@ -10,11 +9,9 @@ use serde::Deserialize;
 use super::transcript::Transcript;
 use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Text};
+use crate::formats::paths::folder_name;
 use crate::layout::{Layout, Place, Removal};
-use crate::{
-    Adapter, Deletion, Environment, Kind, Launch, Parent, ReadError, Reading, Relation, Scan,
-    Store, Target,
-};
+use crate::{Adapter, Deletion, Environment, Launch, ReadError, Reading, Scan, Store, Target};
 
 const MODEL_VIEW: &str = "api_conversation_history.json";
 const USER_VIEW: &str = "ui_messages.json";
@@ -43,11 +40,6 @@ fn one_source_each(_: &Store, mut scan: Scan) -> Scan {
     scan
 }
 
-/// The name of the folder that a file lies in.
-pub(in crate::agents) fn id(source: &Path) -> Cow<'_, str> {
-    source.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy()
-}
-
 pub(in crate::agents) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let environment = reading.environment;
     let beside = |name| json::side_file(source, name);
@@ -59,7 +51,7 @@ pub(in crate::agents) fn read(source: &Path, reading: &mut Reading) -> Result<()
         Transcript::of_model(&document, environment)?.completed_by(shown)
     };
 
-    let id = id(source);
+    let id = folder_name(source, 1);
     let mut chat = Chat::new(&id);
     let details = chat.details(reading);
     let summary = beside(SUMMARY);
@@ -69,8 +61,7 @@ pub(in crate::agents) fn read(source: &Path, reading: &mut Reading) -> Result<()
     details.model = transcript.model.clone().or_else(|| last_model(&beside("task_metadata.json")));
     details.tokens = transcript.tokens;
     if let Some(id) = summary.parent_task_id.owned() {
-        details.kind = Some(Kind::Subagent);
-        details.parent = Some(Parent { id, relation: Relation::Subagent });
+        details.set_spawner(id);
     }
     transcript.write(&mut chat, reading);
     Ok(())

@@ -10,6 +10,7 @@ mod twins;
 use std::path::Path;
 
 pub(super) use self::rollout::read_trae_rollout;
+use crate::formats::paths::name;
 use crate::{
     Adapter, Deletion, Environment, Holder, Launch, ReadError, Reading, Scan, Store, Target,
     process,
@@ -80,7 +81,7 @@ fn launch(verb: &str, target: Target, environment: &Environment) -> Launch {
 }
 
 fn is_rollout(path: &Path) -> bool {
-    let name = crate::scan::name(path);
+    let name = name(path);
     name.starts_with("rollout-")
         && [".jsonl", ".jsonl.zst", ".json"].iter().any(|ending| name.ends_with(ending))
 }

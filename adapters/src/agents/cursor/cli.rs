@@ -3,17 +3,19 @@
 use std::iter;
 use std::path::{Path, PathBuf};
 
-use md5::{Digest, Md5};
+use md5::Md5;
 use rusqlite::{Connection, OptionalExtension};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::typed;
 use crate::formats::chat::{Chat, Turn};
+use crate::formats::hashed_path::{hex, is_hash_of};
 use crate::formats::json::{self, Field, Text};
+use crate::formats::paths::folder_name;
 use crate::formats::sqlite::{Database, Table};
 use crate::formats::tools::Outcome;
-use crate::formats::{hex, tags, vscode};
+use crate::formats::{tags, vscode};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 const MESSAGE_FIELD: u64 = 1;
@@ -57,7 +59,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let root = database.read(|connection| blob(connection, root))?;
     let root = root.ok_or_else(|| ReadError::Format("the root blob is missing".to_owned()))?;
 
-    let folder = source.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+    let folder = folder_name(source, 1);
     let mut chat = Chat::new(meta.agent_id.given().unwrap_or(&folder));
     let started = meta.created_at.time(reading.environment);
     let known = known_project(source, &reading.environment.projects);
@@ -120,9 +122,9 @@ impl Entry<'_> {
 
 /// A chat lies below a folder that is named by the hash of its project's path.
 fn known_project(source: &Path, projects: &[PathBuf]) -> Option<String> {
-    let hashed = source.ancestors().nth(2)?;
+    let hash = folder_name(source, 2);
     let mut projects = projects.iter().filter_map(|project| project.to_str());
-    projects.find(|project| hashed.ends_with(hex(&Md5::digest(project)))).map(str::to_owned)
+    projects.find(|project| is_hash_of::<Md5>(&hash, project)).map(str::to_owned)
 }
 
 fn stated_workspace(text: &str) -> Option<&str> {

@@ -2,7 +2,6 @@
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
-use std::fs;
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -14,7 +13,9 @@ use super::typed;
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::lazy_session::update;
-use crate::formats::sqlite::{self, Database, Table, cells};
+use crate::formats::marks;
+use crate::formats::paths::children;
+use crate::formats::sqlite::{Database, Table, cells};
 use crate::formats::tools::Outcome;
 use crate::formats::vscode::{self, Uri};
 use crate::{Environment, Message, ReadError, Reading, Role, TitleRank, Tokens};
@@ -116,7 +117,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
         }
     }
     let projects = LazyCell::new(|| projects(source, environment));
-    sqlite::read_changed(database.read(composers)?, reading, |id, (), reading| {
+    marks::read_changed(database.read(composers)?, reading, |id, (), reading| {
         let values = database.read(|connection| values(connection, id))?;
         let Some(composer) = values.get(&format!("composerData:{id}")) else { return Ok(()) };
         let mut chat = Chat::new(id);
@@ -160,8 +161,8 @@ fn projects(global: &Path, environment: &Environment) -> HashMap<String, String>
         Some(ids.map(|id| (id, project.clone())).collect::<Vec<_>>())
     };
     let user = global.ancestors().nth(2).unwrap_or(global);
-    let workspaces = fs::read_dir(user.join("workspaceStorage")).into_iter().flatten().flatten();
-    workspaces.filter_map(|it| chats_of(&it.path().join("state.vscdb"))).flatten().collect()
+    let workspaces = children(&user.join("workspaceStorage"));
+    workspaces.filter_map(|it| chats_of(&it.join("state.vscdb"))).flatten().collect()
 }
 
 impl Tab<'_> {

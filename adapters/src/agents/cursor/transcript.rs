@@ -10,7 +10,7 @@ use crate::formats::anthropic::Content;
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
-use crate::layout::stem;
+use crate::formats::paths::stem;
 use crate::{Environment, Kind, Parent, ReadError, Reading, Relation, Role};
 
 pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {

@@ -13,6 +13,7 @@ use crate::formats::anthropic::Usage;
 use crate::formats::chat::{Chat, Turn};
 use crate::formats::json::{self, Field, Flag, Text};
 use crate::formats::jsonl::{self, Format};
+use crate::formats::paths::folder_name;
 use crate::formats::tools::Outcome;
 use crate::formats::{lazy_session, tags};
 use crate::layout::{Layout, Place, Removal};
@@ -41,8 +42,7 @@ pub(super) static GPTME: Layout = Layout {
 };
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
-    let name = source.parent().and_then(Path::file_name).unwrap_or_default();
-    let mut chat = Chat::new(&name.to_string_lossy());
+    let mut chat = Chat::new(&folder_name(source, 1));
     let config = json::read_companion(&source.with_file_name(CONFIG))?;
     let settings = toml::from_str::<Config>(&config).unwrap_or_default().chat;
     let cwd = settings.workspace.map(|folder| reading.environment.resolve(Path::new(&folder)));

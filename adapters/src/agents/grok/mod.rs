@@ -12,9 +12,9 @@ use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
 use crate::formats::chat::Chat;
-use crate::formats::event_log::folder_name;
 use crate::formats::json::side_file;
 use crate::formats::json::{Field, Text};
+use crate::formats::paths::folder_name;
 use crate::layout::{Layout, Place, Removal};
 use crate::{Details, Environment, Kind, Parent, ReadError, Reading, Relation, TitleRank};
 

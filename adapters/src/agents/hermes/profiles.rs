@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::servers;
+use crate::formats::paths::children;
 use crate::formats::sqlite;
 use crate::{Environment, Launch, Platform, Scan, Store};
 
@@ -45,8 +46,7 @@ pub(super) fn scan(store: &Store) -> Scan {
 
 /// The folders of the root and of each named profile, whether or not they hold a database.
 pub(super) fn homes(environment: &Environment) -> Vec<PathBuf> {
-    let named = fs::read_dir(profiles_folder(environment)).into_iter().flatten().flatten();
-    let mut named: Vec<PathBuf> = named.map(|entry| entry.path()).collect();
+    let mut named: Vec<PathBuf> = children(&profiles_folder(environment)).collect();
     named.sort();
     [home_of(None, environment)].into_iter().chain(named).collect()
 }

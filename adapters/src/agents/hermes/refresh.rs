@@ -3,17 +3,16 @@
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
-use std::hash::{Hash, Hasher};
 use std::iter;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::Xxh3Default;
 
 use super::compaction::Conversation;
 
 use super::rows::{Backend, MessageRow, Outline, SessionRow};
 use super::turn::{self, Turn};
 use super::{details, transcript};
+use crate::formats::marks::hash;
 use crate::{Parent, ReadError, Reading, Relation};
 
 /// An edit that keeps a row's length does not show in an outline. So this much text, from the most
@@ -214,11 +213,4 @@ fn appended_turns(rows: &[MessageRow], mark: Mark) -> Option<Vec<Turn>> {
     let has_copies = new.iter().filter_map(|row| row.uid.as_ref()).any(|uid| !uids.insert(uid));
     let turns = turn::decode(new);
     (!has_copies && transcript::stands_alone(&turns)).then_some(turns)
-}
-
-/// Should a new compiler or platform hash differently, sessions are merely read once more.
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = Xxh3Default::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

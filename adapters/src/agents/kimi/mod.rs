@@ -14,8 +14,9 @@ use crate::formats::chat::Chat;
 use crate::formats::hashed_path::is_hash_of;
 use crate::formats::json::{self, Field, Flag, Text};
 use crate::formats::jsonl;
+use crate::formats::paths::name;
 use crate::layout::{Layout, Place};
-use crate::{Details, Kind, Parent, ReadError, Reading, Relation, Scan, Store, TitleRank};
+use crate::{Details, Parent, ReadError, Reading, Relation, Scan, Store, TitleRank};
 
 const STATE_FILES: &[&str] = &["state.json", "../../state.json"];
 const UNTITLED: [&str; 2] = ["New Session", "Untitled"];
@@ -74,8 +75,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let details = chat.details(reading);
     details.cwd = state.cwd.owned().or(state.work_dir.owned()).or_else(|| listed_cwd(&folder));
     if subagent.is_some() {
-        details.kind = Some(Kind::Subagent);
-        details.parent = Some(Parent { id: session.to_owned(), relation: Relation::Subagent });
+        details.set_spawner(session);
     } else {
         details.started = started;
         state.describe(details);
@@ -95,10 +95,6 @@ fn locate(source: &Path) -> (PathBuf, Option<&str>) {
         // The first releases kept the context where the folder would be.
         _ => (source.with_extension(""), None),
     }
-}
-
-fn name(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
 #[derive(Default, Deserialize)]

@@ -10,7 +10,8 @@ use rusqlite::{Connection, Row};
 use super::{Listing, started};
 use crate::formats::json::{self, MAX_RECORD_BYTES};
 use crate::formats::jsonl::Format;
-use crate::formats::sqlite::{self, Database, Table, cells};
+use crate::formats::marks;
+use crate::formats::sqlite::{Database, Table, cells};
 use crate::{Environment, ReadError, Reading, dated_id};
 
 /// One of a key's transcripts.
@@ -34,7 +35,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let mut windows = database.read(|connection| windows(connection, environment))?;
     date_parents(&mut windows);
     let sessions = windows.iter().map(|it| (dated_id(&it.listing.key, it.started), it, it));
-    sqlite::read_changed(sessions, reading, |id, window, reading| {
+    marks::read_changed(sessions, reading, |id, window, reading| {
         let mut transcript = window.listing.transcript(id, reading);
         for event in database.read(|connection| events(connection, &window.uuid))? {
             let Ok(bytes) = event.into_bytes() else {

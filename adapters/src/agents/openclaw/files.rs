@@ -7,10 +7,11 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{Listing, database, file_name, started};
+use super::{Listing, database, started};
 use crate::agents::pi::Entry;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl;
+use crate::formats::paths::name;
 use crate::{Environment, ReadError, Reading, dated_id};
 
 const MAX_HEADER_BYTES: u64 = 64 << 10;
@@ -37,7 +38,7 @@ struct TrajectoryEvent {
 pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let environment = reading.environment;
     let header = first_line(source).unwrap_or_default();
-    let stem = file_name(source).split('.').next().unwrap_or_default();
+    let stem = name(source).split('.').next().unwrap_or_default();
     let uuid = serde_json::from_str::<Entry>(&header).ok().and_then(|header| header.id.owned());
     let uuid = uuid.as_deref().unwrap_or(stem);
     // Files stay behind when they are imported.

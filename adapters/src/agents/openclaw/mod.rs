@@ -7,12 +7,12 @@ mod database;
 mod files;
 mod markup;
 
-use std::fs;
 use std::path::Path;
 
 use jiff::Timestamp;
 
 use super::pi::{Entry, Transcript};
+use crate::formats::paths::{children, name};
 use crate::layout::{Layout, Place};
 use crate::{
     Adapter, Deletion, Details, Environment, Kind, Launch, Parent, ReadError, Reading, Relation,
@@ -51,10 +51,9 @@ impl Adapter for OpenClaw {
     fn stores(&self, environment: &Environment) -> Vec<Store> {
         let mut stores = LAYOUT.stores(environment);
         if stores.iter().any(|store| store.root == environment.home.join(".openclaw/agents")) {
-            let entries = fs::read_dir(&environment.home).into_iter().flatten().flatten();
             let profiles =
-                entries.filter(|it| it.file_name().as_encoded_bytes().starts_with(b".openclaw-"));
-            stores.extend(profiles.map(|profile| Store::usual(profile.path().join("agents"))));
+                children(&environment.home).filter(|it| name(it).starts_with(".openclaw-"));
+            stores.extend(profiles.map(|profile| Store::usual(profile.join("agents"))));
         }
         stores
     }
@@ -69,7 +68,7 @@ impl Adapter for OpenClaw {
 
     /// Only a key's current transcript reopens.
     fn resume(&self, target: Target, environment: &Environment) -> Option<Launch> {
-        let is_current = target.id.contains(':') && !file_name(target.source).contains(RESET);
+        let is_current = target.id.contains(':') && !name(target.source).contains(RESET);
         LAYOUT.resume(target, environment).filter(|_| is_current)
     }
 
@@ -80,12 +79,8 @@ impl Adapter for OpenClaw {
 
 fn without_copies(_: &Store, mut scan: Scan) -> Scan {
     let is_copy = |name: &str| name.contains(".trajectory.") || name.contains(".checkpoint.");
-    scan.sources.retain(|source| !is_copy(file_name(&source.path)));
+    scan.sources.retain(|source| !is_copy(name(&source.path)));
     scan
-}
-
-fn file_name(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {

@@ -2,13 +2,14 @@
 //! holds sign-in keys, in tables that are never read.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs;
 use std::path::Path;
 
 use rusqlite::Connection;
 
 use super::session::{Session, Stored};
-use crate::formats::sqlite::{self, Database, Table, cells};
+use crate::formats::marks;
+use crate::formats::paths::children;
+use crate::formats::sqlite::{Database, Table, cells};
 use crate::{Environment, ReadError, Reading};
 
 /// Oldest first.
@@ -55,7 +56,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let mut database = Database::open(source, environment)?;
     let sessions = database.read(|connection| list(connection, environment))?;
     let sessions = sessions.into_iter().map(|(id, listed)| (id, listed.clone(), listed));
-    sqlite::read_changed(sessions, reading, |id, listed, reading| {
+    marks::read_changed(sessions, reading, |id, listed, reading| {
         let messages =
             database.read(|connection| listed.generation.messages(connection, id, environment))?;
         listed.session.write(&messages, reading);
@@ -72,8 +73,7 @@ pub(super) fn any_holds(root: &Path, id: &str, environment: &Environment) -> boo
             connection.query_row(&sql, [id], |_| Ok(())).is_ok()
         }))
     };
-    let in_folder = fs::read_dir(root).into_iter().flatten().flatten().map(|entry| entry.path());
-    in_folder
+    children(root)
         .chain([root.to_owned()])
         .filter(|path| path.extension() == Some("db".as_ref()) && path.is_file())
         .filter_map(|path| Database::open(&path, environment).ok())

@@ -8,6 +8,7 @@ mod tree;
 use std::path::{Path, PathBuf};
 
 use super::cline::tasks::{self, WithTasks};
+use crate::formats::paths::folder_name;
 use crate::layout::{Layout, Place};
 use crate::{Adapter, Deletion, Environment, Launch, ReadError, Reading, Scan, Store, Target};
 
@@ -83,7 +84,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
 
 /// Kilo 7 imports the tasks of its older extension, under ids made from theirs.
 fn read_kilo_task(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
-    let digest = sha1_smol::Sha1::from(tasks::id(source).as_bytes()).digest();
+    let digest = sha1_smol::Sha1::from(folder_name(source, 1).as_bytes()).digest();
     let imported = format!("ses_migrated_{:.26}", digest.to_string());
     let is_imported = (KILO.current.stores(reading.environment).iter())
         .any(|store| database::any_holds(&store.root, &imported, reading.environment));

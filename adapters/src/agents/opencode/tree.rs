@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::database;
 use super::session::{Session, Stored, Times};
 use crate::formats::json::{self, Field, Text};
-use crate::layout::stem;
+use crate::formats::paths::stem;
 use crate::{ReadError, Reading, Scan, Store};
 
 pub(super) const SESSIONS: &str = "storage/session/*/*.json";

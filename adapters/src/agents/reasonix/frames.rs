@@ -13,6 +13,7 @@ use super::{Transcript, describe};
 use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Identified, MAX_RECORD_BYTES, Text};
 use crate::formats::jsonl;
+use crate::formats::paths::folder_name;
 use crate::{ReadError, Reading, TitleRank};
 
 pub(super) const EVENTS: &str = "events.frames";
@@ -22,7 +23,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let folder = source.parent().unwrap_or(source);
     let history = replay(source, &folder.with_file_name(".content-v1").join("objects"), reading)?;
 
-    let mut chat = Chat::new(&folder.file_name().unwrap_or_default().to_string_lossy());
+    let mut chat = Chat::new(&folder_name(source, 1));
     for side_file in [HEADER, "manifest.json"] {
         describe(&mut chat, &folder.join(side_file), reading)?;
     }

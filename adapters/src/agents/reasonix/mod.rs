@@ -12,7 +12,8 @@ use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Flag, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::openai::{self, ChatMessage};
-use crate::layout::{Layout, Place, Removal, stem};
+use crate::formats::paths::stem;
+use crate::layout::{Layout, Place, Removal};
 use crate::{ReadError, Reading, Scan, Store, TitleRank};
 
 /// The logs that lie beside a transcript, as `<id>.<kind>.jsonl`.

@@ -14,7 +14,7 @@ use crate::formats::jsonl::{self, Format};
 use crate::formats::openai::{self, ChatMessage};
 use crate::formats::tags;
 use crate::layout::{Layout, Place, Removal};
-use crate::{Kind, Parent, ReadError, Reading, Relation, Role, TitleRank, Tokens};
+use crate::{Parent, ReadError, Reading, Relation, Role, TitleRank, Tokens};
 
 const MESSAGES: &str = "messages.jsonl";
 const META: &str = "meta.json";
@@ -54,8 +54,7 @@ fn read_folder(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let mut chat = serde_json::from_str::<Meta>(&meta)?.chat(reading)?;
     if let Some(id) = spawner(source) {
         let details = chat.details(reading);
-        details.kind = Some(Kind::Subagent);
-        details.parent = Some(Parent { id, relation: Relation::Subagent });
+        details.set_spawner(id);
     }
     jsonl::read(source, &mut Transcript(chat), reading)
 }

@@ -12,9 +12,10 @@ use self::session::Session;
 use super::copilot;
 use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field};
+use crate::formats::paths::stem;
 use crate::formats::sqlite::Database;
 use crate::formats::vscode;
-use crate::layout::{Layout, Place, Removal, stem};
+use crate::layout::{Layout, Place, Removal};
 use crate::{ReadError, Reading, Scan, Source, Store};
 
 const FILES: &[&str] = &[

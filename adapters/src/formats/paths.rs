@@ -1,0 +1,31 @@
+//! The parts of a path that agents give meaning to, and what lies in a folder.
+
+use std::borrow::Cow;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+/// A file's name; empty if it is not Unicode. `Path::file_name` parses, which shows in a scan's time.
+pub(crate) fn name(path: &Path) -> &str {
+    str::from_utf8(name_bytes(path)).unwrap_or_default()
+}
+
+pub(crate) fn name_bytes(path: &Path) -> &[u8] {
+    let path = path.as_os_str().as_bytes();
+    &path[memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1)..]
+}
+
+/// A file's name without its extension, which for many agents is the session's id.
+pub(crate) fn stem(path: &Path) -> Cow<'_, str> {
+    path.file_stem().unwrap_or_default().to_string_lossy()
+}
+
+/// The name of the folder that lies `levels` above a file.
+pub(crate) fn folder_name(file: &Path, levels: usize) -> Cow<'_, str> {
+    file.ancestors().nth(levels).and_then(Path::file_name).unwrap_or_default().to_string_lossy()
+}
+
+/// A folder that cannot be listed has none.
+pub(crate) fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
