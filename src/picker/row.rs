@@ -9,7 +9,7 @@ use skim::{DisplayContext, ItemPreview, PreviewContext, SkimItem};
 use unicode_width::UnicodeWidthStr;
 
 use crate::archive::Session;
-use crate::terminal::sessions::{place, title};
+use crate::terminal::sessions::{labels, place, title};
 use crate::terminal::text::fit;
 
 const AGE_COLUMNS: usize = 10;
@@ -97,10 +97,5 @@ impl SkimItem for Row {
 }
 
 fn titled(session: &Session) -> String {
-    let labels = session
-        .names
-        .iter()
-        .map(|name| format!(" @{name}"))
-        .chain(session.tags.iter().map(|tag| format!(" #{tag}")));
-    labels.fold(title(session).to_owned(), |title, label| title + &label)
+    labels(session).fold(title(session).to_owned(), |title, label| format!("{title} {label}"))
 }

@@ -7,7 +7,7 @@ use deja_adapters::{Kind, Role};
 use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
 
-use super::style::{AGENT, BAD, FAINT, MATCH, PROJECT, STRONG, WARNING, paint};
+use super::style::{AGENT, BAD, FAINT, MATCH, PLAIN, PROJECT, STRONG, WARNING, paint};
 use super::text::{age, clean, counted, cut, fit, start_within};
 use crate::archive::Session;
 use crate::history::History;
@@ -58,7 +58,7 @@ impl<'a> Printer<'a> {
             for ((cell, width), style) in row[..shown].iter().zip(widths).zip(styles) {
                 write!(out, "{}  ", paint(style, fit(cell, width)))?;
             }
-            writeln!(out, "{}", self.headline(session, used, anstyle::Style::new()))?;
+            writeln!(out, "{}", self.headline(session, used, PLAIN))?;
         }
         Ok(())
     }
@@ -66,7 +66,7 @@ impl<'a> Printer<'a> {
     pub fn hit(&self, out: &mut impl Write, hit: &Hit) -> Result<()> {
         let session = &hit.session;
         writeln!(out, "{}", self.headline(session, 0, STRONG))?;
-        let mut facts = vec![paint(AGENT, &session.agent).to_string()];
+        let mut facts = vec![paint(AGENT, clean(&session.agent)).to_string()];
         let place = place(session, self.history.machines()?.len() > 1, usize::MAX);
         facts.extend(place.map(|it| paint(PROJECT, it).to_string()));
         let plain = [
@@ -78,38 +78,30 @@ impl<'a> Printer<'a> {
         match hit.tier {
             Tier::Exact => {}
             Tier::Close => facts.push(paint(WARNING, "close spelling").to_string()),
-            Tier::Relevance => facts.push(
-                paint(WARNING, format!("lacks {}", cut(&hit.missing.join(", "), 40))).to_string(),
-            ),
+            Tier::Relevance => {
+                let missing = cut(&hit.missing.join(", "), 40);
+                facts.push(paint(WARNING, format!("lacks {missing}")).to_string());
+            }
         }
         writeln!(out, "  {}", facts.join(&paint(FAINT, " · ").to_string()))?;
         for snippet in &hit.snippets {
             let room = self.width.map_or(usize::MAX, |width| width.saturating_sub(ROLE_COLUMNS));
-            writeln!(
-                out,
-                "  {} {}",
-                paint(FAINT, fit(speaker(snippet.role), ROLE_COLUMNS - 3)),
-                highlighted(snippet, room)
-            )?;
+            let speaker = paint(FAINT, fit(speaker(snippet.role), ROLE_COLUMNS - 3));
+            writeln!(out, "  {speaker} {}", highlighted(snippet, room))?;
         }
         Ok(())
     }
 
     /// The title and its marks, in what is left of a line after `used` columns.
     fn headline(&self, session: &Session, used: usize, style: anstyle::Style) -> String {
-        let labels = session
-            .names
-            .iter()
-            .map(|name| format!("@{name}"))
-            .chain(session.tags.iter().map(|tag| format!("#{tag}")));
-        let labels = clean(&labels.collect::<Vec<_>>().join(" ")).into_owned();
+        let labels = clean(&labels(session).collect::<Vec<_>>().join(" ")).into_owned();
         let marks = [
             (!labels.is_empty()).then_some((PROJECT, labels)),
             (session.kind != Kind::Chat).then(|| (FAINT, session.kind.to_string())),
             session.archived.then(|| (FAINT, "archived".to_owned())),
             session.deleted.then(|| (BAD, "deleted".to_owned())),
         ];
-        let used = used + marks.iter().flatten().map(|(_, mark)| mark.len() + 3).sum::<usize>();
+        let used = used + marks.iter().flatten().map(|(_, mark)| mark.width() + 3).sum::<usize>();
         let room =
             self.width.map_or(usize::MAX, |width| width.saturating_sub(used).max(NARROWEST_TITLE));
         let title = paint(style, cut(title(session), room)).to_string();
@@ -134,6 +126,12 @@ pub fn place(session: &Session, with_machine: bool, columns: usize) -> Option<St
         )),
         false => project,
     }
+}
+
+/// `@name` for each of hcom's names, and `#tag` for each tag.
+pub fn labels(session: &Session) -> impl Iterator<Item = String> {
+    let names = session.names.iter().map(|name| format!("@{name}"));
+    names.chain(session.tags.iter().map(|tag| format!("#{tag}")))
 }
 
 pub fn speaker(role: Role) -> &'static str {

@@ -63,7 +63,7 @@ impl<'a> Transcript<'a> {
     ) -> io::Result<()> {
         writeln!(out, "{}", paint(STRONG, clean(title(session))))?;
         let facts = paint(FAINT, format!("· {}", clean(&self.facts(session).join(" · "))));
-        writeln!(out, "{} {facts}", paint(AGENT, &session.agent))?;
+        writeln!(out, "{} {facts}", paint(AGENT, clean(&session.agent)))?;
         if let Some(cwd) = &session.cwd {
             let branch =
                 session.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
