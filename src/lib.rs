@@ -8,6 +8,7 @@ mod advice;
 mod archive;
 mod cli;
 mod config;
+mod exchange;
 mod export;
 mod history;
 mod html;

@@ -8,6 +8,7 @@ mod adapter;
 mod agents;
 mod environment;
 mod error;
+pub mod exports;
 mod flags;
 mod formats;
 pub mod hcom;
@@ -22,6 +23,7 @@ pub use agents::{AGENTS, agent};
 pub use environment::{Environment, HermesServer, Platform};
 pub use error::ReadError;
 pub use flags::{Argument, Flags};
+pub use formats::postgres::{Dsn, describe as describe_postgres_error};
 pub use formats::sqlite::DATABASE_COPY_PREFIX;
 pub use model::{
     DATE_SEPARATOR, Details, Kind, Message, Parent, Relation, Role, Title, TitleRank, Tokens,

@@ -91,6 +91,8 @@ pub struct Details<Text = String> {
     /// Where the session was launched. A continued reading does not move it.
     pub cwd: Option<Text>,
     pub repository: Option<Text>,
+    /// The repository's origin, as `host/path`.
+    pub remote: Option<Text>,
     pub branch: Option<Text>,
     pub model: Option<Text>,
     /// How the user reached the agent: `cli`, `telegram`, `cron`...
@@ -113,6 +115,7 @@ impl<Text> Default for Details<Text> {
             title: None,
             cwd: None,
             repository: None,
+            remote: None,
             branch: None,
             model: None,
             channel: None,

@@ -9,6 +9,13 @@ use super::messages::timestamp;
 use super::{Archive, Session, SessionId, Writer};
 use crate::redact::Redacted;
 
+pub const LONGEST_TAG: usize = 64;
+
+pub fn is_tag(text: &str) -> bool {
+    let is_allowed = |letter: char| letter.is_alphanumeric() || "-_./:+".contains(letter);
+    (1..=LONGEST_TAG).contains(&text.chars().count()) && text.chars().all(is_allowed)
+}
+
 /// The last resume of a session through deja.
 pub struct LastLaunch {
     pub arguments: Vec<String>,
@@ -63,7 +70,8 @@ impl Archive {
 impl Writer<'_> {
     /// `None` goes back to the agent's title.
     pub fn rename(&self, session: &Session, title: Option<&Redacted>) -> Result<()> {
-        let sql = "UPDATE sessions SET own_title = ?, revision = ? WHERE id = ?";
+        let sql =
+            "UPDATE sessions SET own_title = ?, renames = renames + 1, revision = ? WHERE id = ?";
         self.execute(sql, (title.map(|title| &**title), self.revision()?, session.number))?;
         Ok(())
     }
@@ -72,6 +80,16 @@ impl Writer<'_> {
     pub fn set_tags(&self, session: &Session, tags: &Redacted) -> Result<()> {
         let sql = "UPDATE sessions SET tags = nullif(?, ''), revision = ? WHERE id = ?";
         self.execute(sql, (&**tags, self.revision()?, session.number))?;
+        let removed = session.tags.iter().filter(|old| !tags.split(' ').any(|tag| tag == *old));
+        for tag in removed {
+            let sql = "INSERT INTO tag_changes VALUES (?, ?, 2)
+                       ON CONFLICT DO UPDATE SET changes = changes + changes % 2";
+            self.execute(sql, (session.number, tag))?;
+        }
+        for tag in tags.split(' ') {
+            let sql = "UPDATE tag_changes SET changes = changes | 1 WHERE session = ? AND tag = ?";
+            self.execute(sql, (session.number, tag))?;
+        }
         Ok(())
     }
 

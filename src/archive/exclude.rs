@@ -21,7 +21,7 @@ fn matched(rule: u64) -> String {
 }
 
 impl Writer<'_> {
-    /// Hides or shows every stored session, and has those that were kept out read again.
+    /// Hides or shows every stored session, and has those that were kept out read or fetched again.
     pub fn change_exclusions(&self, exclusions: &Exclusions) -> Result<()> {
         let kept_out = "SELECT l.source, l.native_id FROM locations l JOIN sources s ON s.id = l.source
                         WHERE NOT EXISTS (SELECT 1 FROM sessions
@@ -40,6 +40,7 @@ impl Writer<'_> {
             [],
         )?;
         self.forget_scan_digests()?;
+        self.start_over_with_all_peers()?;
         self.exclude_since(exclusions, 0)
     }
 

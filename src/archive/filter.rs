@@ -44,35 +44,48 @@ pub enum Project {
     Named(String),
     /// This folder, what lies beneath it, and the worktrees of a repository there.
     Within(String),
+    /// The same, and every clone of `remote`.
+    Repository { root: String, remote: String },
 }
 
 impl Filter {
     pub(super) fn to_sql(&self, archive: &Archive) -> Result<(String, Vec<Value>)> {
         let (mut sql, mut values) = (String::from("1"), Vec::new());
+        let folded = |text: &str| Value::from(text.to_lowercase());
+        let time = |time: Timestamp| Value::from(time.as_millisecond());
+
+        for project in &self.projects {
+            const WITHIN: &str = "instr(cwd || '/', ?) = 1 OR instr(repository || '/', ?) = 1";
+            let folder = |path: &str| Value::from(format!("{}/", path.trim_end_matches('/')));
+            let (condition, value) = match project {
+                Project::Named(name) if archive.has_project(name)? => {
+                    ("folded(project) = ?", folded(name))
+                }
+                Project::Named(name) if name.contains('/') => {
+                    ("instr(folded(cwd), ?)", folded(name))
+                }
+                Project::Named(name) => ("instr(folded(project), ?)", folded(name)),
+                Project::Within(path) | Project::Repository { root: path, .. } => {
+                    (WITHIN, folder(path))
+                }
+            };
+            let mut remotes = archive.remotes_where(condition, &value)?;
+            if let Project::Repository { remote, .. } = project {
+                remotes.push(remote.clone());
+            }
+            values.extend([value, list(remotes.into_iter()).unwrap_or(Value::Null)]);
+            let condition = condition.replace('?', &format!("?{}", values.len() - 1));
+            sql += &format!(
+                " AND ({condition} OR remote IN (SELECT value FROM json_each(?{})))",
+                values.len()
+            );
+        }
         let mut require = |condition: &str, value: Option<Value>| {
             if let Some(value) = value {
                 values.push(value);
                 sql += &format!(" AND ({})", condition.replace('?', &format!("?{}", values.len())));
             }
         };
-        let folded = |text: &str| Value::from(text.to_lowercase());
-        let time = |time: Timestamp| Value::from(time.as_millisecond());
-
-        for project in &self.projects {
-            match project {
-                Project::Named(name) if archive.has_project(name)? => {
-                    require("folded(project) = ?", Some(folded(name)))
-                }
-                Project::Named(name) if name.contains('/') => {
-                    require("instr(folded(cwd), ?)", Some(folded(name)))
-                }
-                Project::Named(name) => require("instr(folded(project), ?)", Some(folded(name))),
-                Project::Within(folder) => require(
-                    "instr(cwd || '/', ?) = 1 OR instr(repository || '/', ?) = 1",
-                    Some(format!("{}/", folder.trim_end_matches('/')).into()),
-                ),
-            }
-        }
         require("agent IN (SELECT value FROM json_each(?))", list(self.agents.iter().copied()));
         require("folded(branch) = ?", self.branch.as_deref().map(folded));
         require("folded(ifnull(profile, 'default')) = ?", self.profile.as_deref().map(folded));
@@ -103,6 +116,16 @@ impl Filter {
 }
 
 impl Archive {
+    /// One repository may lie under another path or name elsewhere, but has the same origin.
+    fn remotes_where(&self, condition: &str, value: &Value) -> Result<Vec<String>> {
+        let sql = format!(
+            "SELECT DISTINCT remote FROM sessions INDEXED BY sessions_by_remote
+             WHERE remote IS NOT NULL AND ({})",
+            condition.replace('?', "?1")
+        );
+        self.all(&sql, [value], |row| row.get(0))
+    }
+
     pub fn has_project(&self, name: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM sessions WHERE project = ? COLLATE NOCASE ";
         Ok(self.value::<u8>(sql, [name])?.is_some())

@@ -88,7 +88,12 @@ impl Writer<'_> {
             "DELETE FROM names WHERE native_id = ? AND agent = ?",
             [&session.key, &session.agent],
         )?;
-        self.execute("REPLACE INTO erasures VALUES (?, ?)", (session.number, self.revision()?))?;
+        self.note_erasure(session.number)
+    }
+
+    /// Has the bytes of what the session has lost removed from the index and from the file.
+    pub(super) fn note_erasure(&self, session: SessionId) -> Result<()> {
+        self.execute("REPLACE INTO erasures VALUES (?, ?)", (session, self.revision()?))?;
         self.require_scrubbing()
     }
 

@@ -153,11 +153,7 @@ impl<'a> Intake<'a> {
             None if part.continued && was_held => return Ok(None),
             None if writer.is_excluded(self.exclusions, whereabouts)? => return Ok(None),
             Some(session) => session,
-            None => {
-                let sql = "INSERT INTO sessions (agent, native_id, revision) VALUES (?, ?, ?)";
-                writer.execute(sql, (agent, &part.id, writer.revision()?))?;
-                SessionId::try_from(writer.connection.last_insert_rowid())?
-            }
+            None => writer.add_session(agent, &part.id)?,
         };
         Merge::new(writer, session, self.reader, part.continued).map(Some)
     }
@@ -181,9 +177,9 @@ impl<'a> Intake<'a> {
                 Path::new(repository.unwrap_or(cwd)).file_name().and_then(|name| name.to_str());
             // A repository that has since been removed is still the one that the session ran in.
             writer.execute(
-                "UPDATE sessions SET cwd = ?2, repository = ?3, project = ?4 WHERE id = ?1
+                "UPDATE sessions SET cwd = ?2, repository = ?3, project = ?4, remote = ?6 WHERE id = ?1
                  AND (cwd IS NULL OR (NOT ?5 AND (cwd <> ?2 OR ?3 IS NOT NULL)))",
-                (session, cwd, repository, project, part.continued),
+                (session, cwd, repository, project, part.continued, details.remote.as_deref()),
             )?;
         }
         // SQLite's integers are signed, and a damaged store can claim any number of tokens.
@@ -259,7 +255,7 @@ impl Writer<'_> {
         title: &deja_adapters::Title<Redacted>,
     ) -> Result<()> {
         self.execute(
-            "UPDATE sessions SET title = ?2, title_rank = ?3, revision = ?4
+            "UPDATE sessions SET title = ?2, title_rank = ?3, edition = edition + 1, revision = ?4
              WHERE id = ?1 AND title_rank <= ?3 AND (title IS NOT ?2 OR title_rank <> ?3)",
             (session, &*title.text, title.rank as u8, self.revision()?),
         )?;

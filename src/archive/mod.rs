@@ -4,21 +4,26 @@
 
 mod activity;
 mod annotations;
+mod arrival;
 mod deja_vu;
 mod exclude;
 mod filter;
 mod forget;
+mod header;
 mod health;
 mod intake;
 mod lineage;
 mod machines;
 mod merge;
 mod messages;
+mod peers;
+mod record;
 mod redact_again;
 mod sessions;
 mod sources;
 pub mod stats;
 mod turn;
+mod verdicts;
 mod writer;
 
 use std::hash::{BuildHasher, RandomState};
@@ -28,12 +33,18 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 
+pub use annotations::{LONGEST_TAG, is_tag};
+pub use arrival::{Arrival, Reception};
 pub use filter::{Filter, Project};
 pub use forget::Tombstone;
+pub use header::{Header, Ledger};
 pub use intake::{Ending, Intake, PackedPart};
 pub use messages::{Message, Row};
-pub use sessions::{Change, Session, SessionId, printable};
+pub use peers::{Lack, Peer, Receipt};
+pub use record::{Entry, FORMAT_VERSION, Record};
+pub use sessions::{Change, Model, Session, SessionId, printable};
 pub use sources::{Location, Origin, SourceId};
+pub use verdicts::Verdict;
 pub use writer::{Patience, Writer};
 
 use crate::advice::Advice;

@@ -9,13 +9,14 @@ use super::{SessionId, Writer};
 use crate::redact::Redacted;
 
 const MESSAGES_AT_ONCE: usize = 1024;
-const TEXT_COLUMNS: [&str; 10] = [
+const TEXT_COLUMNS: [&str; 11] = [
     "title",
     "own_title",
     "tags",
     "project",
     "cwd",
     "repository",
+    "remote",
     "branch",
     "model",
     "channel",
@@ -73,6 +74,16 @@ impl Writer<'_> {
         {
             if *redact(&arguments) != arguments {
                 self.execute("DELETE FROM launches WHERE session = ?", [session])?;
+                changed.insert(session);
+            }
+        }
+        let sql = "SELECT session, tag FROM tag_changes";
+        for (session, tag) in self.all(sql, [], |row| <(SessionId, String)>::try_from(row))? {
+            if *redact(&tag) != tag {
+                self.execute(
+                    "DELETE FROM tag_changes WHERE session = ? AND tag = ?",
+                    (session, tag),
+                )?;
                 changed.insert(session);
             }
         }

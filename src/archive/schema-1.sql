@@ -48,6 +48,7 @@ CREATE INDEX sessions_by_update ON sessions (updated);
 CREATE INDEX sessions_by_revision ON sessions (revision);
 CREATE INDEX sessions_by_folder ON sessions (cwd, repository);
 CREATE INDEX sessions_by_project ON sessions (project COLLATE NOCASE);
+CREATE INDEX sessions_by_remote ON sessions (remote, project, cwd, repository) WHERE remote IS NOT NULL;
 CREATE INDEX sessions_by_machine ON sessions (machine);
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 
@@ -130,7 +131,7 @@ CREATE TABLE verdicts (
     PRIMARY KEY (agent, native_id)
 ) STRICT, WITHOUT ROWID;
 
--- Sessions that were erased, so that the index can follow.
+-- Sessions that were erased, or lost text that must not linger, so that the index can follow.
 CREATE TABLE erasures (session INTEGER PRIMARY KEY, revision INTEGER NOT NULL) STRICT;
 
 -- The lines of deja-vu's tombstone files that have been followed.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use deja_adapters::{DATE_SEPARATOR, Kind, Relation, Tokens, own_id};
 use jiff::Timestamp;
 use rusqlite::params_from_iter;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::messages::timestamp;
 use super::{Archive, Filter};
@@ -20,7 +20,8 @@ pub type SessionId = u32;
 
 /// Serialises to the session object of every JSON document.
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Session {
     #[serde(skip)]
     pub number: SessionId,
@@ -61,14 +62,16 @@ pub struct Session {
     pub source: Provenance,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Model {
     pub id: String,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Provenance {
     /// `local` if deja read it from an agent on this machine, otherwise `imported`.
+    #[serde(skip_deserializing)]
     pub origin: &'static str,
     /// The name of its machine.
     pub instance: String,
@@ -110,6 +113,12 @@ impl Archive {
 
     pub fn session_of(&self, agent: &str, id: &str) -> Result<Option<Session>> {
         Ok(self.sessions_where("native_id = ? AND agent = ? AND NOT excluded", [id, agent])?.pop())
+    }
+
+    /// Whether deja has read the session from its agent's store, on any machine.
+    pub fn was_read_from_agent(&self, agent: &str, id: &str) -> Result<bool> {
+        let sql = "SELECT edition > 0 FROM sessions WHERE native_id = ? AND agent = ?";
+        Ok(self.value(sql, [id, agent])?.unwrap_or_default())
     }
 
     /// The numbers of the sessions that pass, most recent first.

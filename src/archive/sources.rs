@@ -9,7 +9,7 @@ use anyhow::Result;
 use deja_adapters::{Earlier, Skipped, Store};
 
 use super::turn::Standing;
-use super::{Archive, Session, Writer};
+use super::{Archive, Session, SessionId, Writer};
 
 pub type SourceId = i64;
 
@@ -100,6 +100,12 @@ impl Archive {
     pub fn is_held(&self, agent: &str, id: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM locations CROSS JOIN sources ON id = source WHERE native_id = ? AND agent = ?";
         Ok(self.value::<u8>(sql, [id, agent])?.is_some())
+    }
+
+    /// Whether an agent on this machine had the session when its store was last read.
+    pub fn is_held_live(&self, session: SessionId) -> Result<bool> {
+        let sql = format!("SELECT 1 FROM sessions WHERE id = ? AND EXISTS ({LIVE_LOCATIONS})");
+        Ok(self.value::<u8>(&sql, [session])?.is_some())
     }
 
     /// Where the session lies, the place where it last changed first.

@@ -84,6 +84,10 @@ impl Packed {
         }
         Self { bytes: text.as_bytes().to_owned(), length }
     }
+
+    pub fn unpack(&self) -> Result<String, DamagedText> {
+        unpack(&self.bytes, self.length)
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

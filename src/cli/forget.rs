@@ -23,7 +23,7 @@ const SESSIONS_SHOWN: usize = 20;
 /// Erase sessions from deja for good; the agent's own copy is untouched
 ///
 /// A session's subagents go with it. Its forks and continuations stay. deja keeps only the id, so
-/// that the session is never read again.
+/// that the session is never read again. The next sync erases it on the hub and your other machines too.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -47,6 +47,9 @@ pub(super) struct Arguments {
     /// Every session last used before then: 90d, 2026-01-31
     #[arg(long, value_name = "TIME")]
     before: Option<String>,
+    /// Leave it on the hub and on your other machines
+    #[arg(long, conflicts_with_all = ["list", "unforget"])]
+    local: bool,
     /// Say what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -87,6 +90,12 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     }
 
     let plan = history.plan_forgetting(choose(history, &arguments, agent)?)?;
+    let plan = if arguments.local { plan.on_this_machine_alone() } else { plan };
+    if plan.travels && !plan.sessions.is_empty() {
+        notice::warn(
+            "a forget travels: the next sync erases the hub's copy and every other machine's; --local keeps it to this one",
+        );
+    }
     if !arguments.dry_run && !plan.sessions.is_empty() {
         if !arguments.yes && !is_confirmed(history, &arguments, &plan)? {
             bail!("nothing was forgotten");
@@ -156,7 +165,9 @@ fn is_confirmed(history: &History, arguments: &Arguments, plan: &Forgetting) -> 
             Advice::new(format!("this would forget {sessions}, and needs confirmation"))
                 .hint("add --dry-run to list them, or --yes to go ahead")
         );
-    } else if !terminal::is_interactive() || (!is_selection(arguments) && plan.only_copies == 0) {
+    } else if !terminal::is_interactive()
+        || (!is_selection(arguments) && plan.only_copies == 0 && !plan.travels)
+    {
         return Ok(true);
     }
     let shown = &plan.sessions[..plan.sessions.len().min(SESSIONS_SHOWN)];
@@ -182,6 +193,7 @@ fn print_forgetting(history: &History, plan: &Forgetting, arguments: &Arguments)
             "messages": plan.messages,
             "only_copies": plan.only_copies,
             "kept": named(&plan.kept),
+            "travels": plan.travels,
         });
         return terminal::print_json(&Document { dry_run: arguments.dry_run, body: &body });
     }
@@ -219,6 +231,13 @@ fn print_restored(restored: &Restored, arguments: &Arguments) -> Result<()> {
         return terminal::print_json(&Document { dry_run: arguments.dry_run, body: restored });
     }
     let line = match (restored.restored, arguments.dry_run) {
+        (0, true) if restored.travels => {
+            "It would come back with a sync, if another machine still has it.".to_owned()
+        }
+        (0, false) if restored.travels => {
+            "It is no longer forgotten, and comes back with a sync if another machine still has it."
+                .to_owned()
+        }
         (0, true) => "Nothing would come back: its agent no longer has it.".to_owned(),
         (0, false) => {
             "It is no longer forgotten, but nothing came back: its agent no longer has it."

@@ -138,7 +138,9 @@ fn run(cli: Cli) -> Result<()> {
         Some(Command::Stats(arguments)) => stats::run(&history()?, arguments),
         Some(Command::Export(arguments)) => export::run(&history()?, arguments),
         Some(Command::Import(arguments)) => import::run(&history()?, arguments),
-        Some(Command::Sync(arguments)) => sync::run(&history()?, arguments),
+        Some(Command::Sync(arguments)) => {
+            sync::run(&History::open(Config::load()?.patient())?, arguments)
+        }
         Some(Command::Blame(arguments)) => blame::run(&history()?, arguments),
         Some(Command::Fix(arguments)) => fix::run(&history()?, arguments),
         Some(Command::How(arguments)) => how::run(&history()?, arguments),

@@ -50,6 +50,13 @@ pub(super) fn exit_code(run: impl FnOnce() -> Result<()>) -> ExitCode {
     ExitCode::FAILURE
 }
 
+/// Tells of all the errors but the last, which is the command's own.
+pub(super) fn last_of(mut errors: Vec<anyhow::Error>) -> Result<()> {
+    let last = errors.pop();
+    errors.iter().for_each(|error| notice::error(format_args!("{error:#}")));
+    last.map_or(Ok(()), Err)
+}
+
 /// Returns whether the refresh got to its end.
 pub(super) fn refresh(outcome: Result<Outcome>) -> Result<bool> {
     let outcome = outcome?;

@@ -1,12 +1,149 @@
 //! `deja sync`.
 
-use anyhow::{Result, bail};
+use std::io::{self, Write};
 
-use crate::history::History;
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+use serde_json::json;
 
+use super::report;
+use crate::advice::Advice;
+use crate::archive::{Patience, Session};
+use crate::exchange::{Host, Synced, Traffic};
+use crate::history::{Destination, History};
+use crate::terminal::progress::Bar;
+use crate::terminal::sessions::Printer;
+use crate::terminal::text::{clean, counted};
+use crate::terminal::{self, notice};
+
+/// Exchange sessions with your other machines, through a PostgreSQL hub or over SSH
+///
+/// On its own, it syncs both ways with the settings' `hub` (or DEJA_HUB) and `hosts`. Only redacted
+/// text leaves, and none of the projects in the setting `private_projects`.
 #[derive(clap::Args)]
-pub(super) struct Arguments {}
+#[command(after_help = "\
+Examples:
+  deja sync ssh server
+  deja sync ssh server --both
+  deja sync --dry-run
+  DEJA_HUB=postgresql://me@db.example.com/history deja sync")]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    way: Option<Way>,
+    /// List what would leave this machine, and change nothing
+    #[arg(long, global = true)]
+    dry_run: bool,
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    json: bool,
+}
 
-pub(super) fn run(_: &History, _: Arguments) -> Result<()> {
-    bail!("`deja sync` is not built yet")
+#[derive(clap::Subcommand)]
+enum Way {
+    /// Pull what is new from the deja on another machine
+    Ssh {
+        /// As you would give it to ssh
+        host: String,
+        /// Also send what is new here
+        #[arg(long)]
+        both: bool,
+    },
+    /// What `deja sync ssh` runs at the other end
+    #[command(hide = true)]
+    Answer,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize)]
+struct Report {
+    peer: String,
+    #[serde(flatten)]
+    synced: Synced,
+    /// In a dry run, those that would leave.
+    sessions: Option<Vec<Session>>,
+    error: Option<String>,
+}
+
+pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
+    let destinations = match &arguments.way {
+        Some(Way::Answer) => {
+            return history.answer_sync(
+                &mut io::stdin().lock(),
+                &mut io::stdout().lock(),
+                &Bar::new(),
+            );
+        }
+        Some(Way::Ssh { host, both }) => {
+            vec![Destination::Host { host: Host::new(host)?, pushes: *both }]
+        }
+        None => history.destinations()?,
+    };
+    if destinations.is_empty() {
+        bail!(Advice::new("there is nothing to sync with").hint(format!(
+            "run `deja sync ssh HOST`, set DEJA_HUB, or set `hub` or `hosts` in {}",
+            history.config.settings_file.display()
+        )));
+    }
+    report::refresh(history.refresh(Patience::Unlimited, &Bar::new()))?;
+
+    let (mut reports, mut failures) = (Vec::new(), Vec::new());
+    for destination in &destinations {
+        let peer = destination.to_string();
+        match sync(history, destination, arguments.dry_run)
+            .with_context(|| format!("cannot sync with {peer}"))
+        {
+            Ok(report) => {
+                report.synced.problems.iter().for_each(notice::warn);
+                if !arguments.json {
+                    print(history, &report)?;
+                }
+                reports.push(report);
+            }
+            Err(error) => {
+                reports.push(Report {
+                    peer,
+                    error: Some(format!("{error:#}")),
+                    ..Report::default()
+                });
+                failures.push(error);
+            }
+        }
+    }
+    if arguments.json {
+        terminal::print_json(&json!({"dry_run": arguments.dry_run, "peers": reports}))?;
+    }
+    report::last_of(failures)
+}
+
+fn sync(history: &History, destination: &Destination, dry_run: bool) -> Result<Report> {
+    let mut report = Report { peer: destination.to_string(), ..Report::default() };
+    if dry_run {
+        let outgoing = history.outgoing(destination, &Bar::new())?;
+        (report.synced.sent, report.sessions) = (outgoing.traffic, Some(outgoing.sessions));
+    } else {
+        report.synced = history.sync(destination, &Bar::new())?;
+    }
+    Ok(report)
+}
+
+fn print(history: &History, Report { peer, synced, sessions, .. }: &Report) -> Result<()> {
+    let (mut out, peer, sent) = (terminal::stdout(), clean(peer), amount(synced.sent));
+    match sessions {
+        Some(sessions) => {
+            Printer::new(history).rows(&mut out, sessions)?;
+            writeln!(out, "{peer}: would send {sent}.")?;
+        }
+        None => writeln!(out, "{peer}: received {}; sent {sent}.", amount(synced.received))?,
+    }
+    Ok(out.flush()?)
+}
+
+fn amount(Traffic { sessions, messages, forgets }: Traffic) -> String {
+    let moved = format!("{} of {}", counted(messages, "message"), counted(sessions, "session"));
+    match (sessions, forgets) {
+        (0, 0) => "nothing".to_owned(),
+        (0, _) => counted(forgets, "forget"),
+        (_, 0) => moved,
+        _ => format!("{moved} and {}", counted(forgets, "forget")),
+    }
 }

@@ -12,6 +12,8 @@ use crate::terminal::text::{clean, counted};
 use crate::watch::{self, service::Service};
 
 /// Archive sessions as the agents write them, before anything can purge them
+///
+/// If the settings name a `hub` or `hosts`, it also syncs with them as it goes.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -46,8 +48,10 @@ pub(super) fn run(config: &Config, arguments: Arguments) -> Result<()> {
         }
     } else {
         let mut log =
-            Log { verbose: arguments.verbose, has_begun: false, standing: HashSet::new() };
-        return watch::watch(config, &Silent, |refreshed| log.record(refreshed));
+            Log { verbose: arguments.verbose, has_begun: false, warnings: Warnings::default() };
+        let mut of_syncs = Warnings::default();
+        let report_sync = move |problems: Vec<String>| of_syncs.renew(problems);
+        return watch::watch(config, &Silent, |refreshed| log.record(refreshed), report_sync);
     };
     Ok(writeln!(std::io::stdout(), "{line}")?)
 }
@@ -55,18 +59,27 @@ pub(super) fn run(config: &Config, arguments: Arguments) -> Result<()> {
 struct Log {
     verbose: bool,
     has_begun: bool,
-    /// The warnings of the last refresh, which are not given again.
-    standing: HashSet<String>,
+    warnings: Warnings,
+}
+
+/// Those of the last round, which are not given again.
+#[derive(Default)]
+struct Warnings(HashSet<String>);
+
+impl Warnings {
+    fn renew(&mut self, warnings: Vec<String>) {
+        let warnings = HashSet::from_iter(warnings);
+        warnings.difference(&self.0).for_each(notice::warn);
+        self.0 = warnings;
+    }
 }
 
 impl Log {
     fn record(&mut self, refreshed: Result<&Outcome>) {
-        let warnings: HashSet<String> = match &refreshed {
+        self.warnings.renew(match &refreshed {
             Ok(outcome) => outcome.problems.iter().map(ToString::to_string).collect(),
             Err(error) => [format!("{error:#}")].into(),
-        };
-        warnings.difference(&self.standing).for_each(notice::warn);
-        self.standing = warnings;
+        });
         let Ok(outcome) = refreshed else { return };
         if !std::mem::replace(&mut self.has_begun, true) {
             notice::note("watching for new messages");

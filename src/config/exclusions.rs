@@ -56,6 +56,12 @@ impl Exclusions {
         }
     }
 
+    pub(super) fn of_projects(rules: &[String], environment: &Environment) -> Self {
+        let rules = rules.iter().filter(|rule| !rule.trim().is_empty());
+        let projects = rules.map(|rule| ProjectRule::new(rule, Scope::Name, environment));
+        Self { agents: Vec::new(), projects: projects.collect() }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.agents.is_empty() && self.projects.is_empty()
     }

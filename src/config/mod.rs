@@ -114,6 +114,21 @@ impl Config {
         given.unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into_owned())
     }
 
+    /// The hub's connection string, which may hold a password.
+    pub fn hub(&self) -> Option<String> {
+        self.variable_or("DEJA_HUB", self.settings.hub.as_deref())
+    }
+
+    /// Whether the user has named anything to sync with.
+    pub fn has_peers(&self) -> bool {
+        self.hub().is_some() || !self.settings.hosts.is_empty()
+    }
+
+    /// The projects whose sessions a sync never sends.
+    pub fn private_projects(&self) -> Exclusions {
+        Exclusions::of_projects(&self.settings.private_projects, &self.environment)
+    }
+
     fn variable_or(&self, name: &str, setting: Option<&str>) -> Option<String> {
         let variable = self.environment.variable(name).map(|value| value.to_string_lossy());
         let value = variable.as_deref().or(setting)?.trim();

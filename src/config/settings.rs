@@ -20,6 +20,9 @@ pub struct Settings {
     pub temp_dir: Option<PathBuf>,
     pub terminal: Option<String>,
     pub machine: Option<String>,
+    pub hub: Option<String>,
+    pub hosts: Vec<String>,
+    pub private_projects: Vec<String>,
 }
 
 /// A store besides those that deja finds by itself.
@@ -48,6 +51,9 @@ impl Default for Settings {
             temp_dir: None,
             terminal: None,
             machine: None,
+            hub: None,
+            hosts: Vec::new(),
+            private_projects: Vec::new(),
         }
     }
 }

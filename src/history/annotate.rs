@@ -6,12 +6,11 @@ use anyhow::{Context, Result, bail};
 
 use super::History;
 use crate::advice::Advice;
-use crate::archive::{Session, Writer};
+use crate::archive::{LONGEST_TAG, Session, Writer, is_tag};
 use crate::redact::Redactor;
 use crate::refresh::{self, Progress};
 
 const LONGEST_TITLE: usize = 1000;
-const LONGEST_TAG: usize = 64;
 
 impl History {
     /// A blank title goes back to the agent's. Returns the session as it now is.
@@ -68,8 +67,7 @@ impl History {
 
 fn tag(typed: &str) -> Result<String, Advice> {
     let tag = typed.trim().trim_start_matches('#').to_lowercase();
-    let is_word = |letter: char| letter.is_alphanumeric() || "-_./:+".contains(letter);
-    if tag.is_empty() || tag.chars().count() > LONGEST_TAG || !tag.chars().all(is_word) {
+    if !is_tag(&tag) {
         return Err(Advice::new(format!("`{typed}` is not a tag"))
             .hint(format!("a tag is one word of up to {LONGEST_TAG} letters, digits and -_./:+")));
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{History, quote};
 use crate::advice::Advice;
-use crate::archive::{Filter, Project, Session, Tombstone, printable};
+use crate::archive::{Filter, Project, Session, Tombstone, Writer, printable};
 use crate::refresh::{self, Progress};
 
 /// What forgetting some sessions comes to.
@@ -19,6 +19,15 @@ pub struct Forgetting {
     pub only_copies: usize,
     /// Their forks and continuations, which stay.
     pub kept: Vec<Session>,
+    /// Whether there is a hub or another machine on which they will be erased too.
+    pub travels: bool,
+    is_local: bool,
+}
+
+impl Forgetting {
+    pub fn on_this_machine_alone(self) -> Self {
+        Self { travels: false, is_local: true, ..self }
+    }
 }
 
 #[derive(Serialize)]
@@ -27,6 +36,8 @@ pub struct Restored {
     pub tombstones: Vec<Tombstone>,
     /// How many of them a store still holds.
     pub restored: usize,
+    /// Whether a sync may bring back more.
+    pub travels: bool,
 }
 
 impl History {
@@ -36,6 +47,7 @@ impl History {
         for project in &filter.projects {
             if let Project::Named(name) = project
                 && !name.contains('/')
+                && !self.archive.has_project(name)?
                 && let Some(similar) = sessions
                     .iter()
                     .filter_map(|it| it.project.as_ref())
@@ -73,6 +85,8 @@ impl History {
             only_copies: sessions.iter().filter(|session| session.deleted).count(),
             sessions,
             kept,
+            travels: self.has_peers()?,
+            is_local: false,
         })
     }
 
@@ -81,7 +95,8 @@ impl History {
     pub fn forget(&self, plan: &Forgetting, progress: &dyn Progress) -> Result<bool> {
         let writer = self.writer(progress)?;
         refresh::apply_policy(&self.config, &writer)?;
-        plan.sessions.iter().try_for_each(|session| writer.forget(session))?;
+        let forget = if plan.is_local { Writer::forget } else { Writer::forget_everywhere };
+        plan.sessions.iter().try_for_each(|session| forget(&writer, session))?;
         writer.commit()?;
         refresh::settle(&self.config, &writer, progress)
             .context("it is forgotten, but a later run must erase the last bytes")?;
@@ -101,23 +116,19 @@ impl History {
     ) -> Result<Restored> {
         let writer = self.writer(progress)?;
         let tombstones = self.tombstone_family(id, agent)?;
-        let mut restored = 0;
-        for tombstone in &tombstones {
-            restored += usize::from(self.archive.is_held(&tombstone.agent, &tombstone.key)?);
-        }
         if !dry_run {
-            tombstones.iter().try_for_each(|tombstone| writer.unforget(tombstone))?;
+            writer.unforget_everywhere(&tombstones[0])?;
             refresh::refresh_with(&self.config, &writer, progress)?.complete()?;
-            restored = 0;
-            for tombstone in &tombstones {
-                restored += usize::from(
-                    self.archive.sessions_with_id(&tombstone.key, "")?.iter().any(|it| {
-                        it.agent == tombstone.agent && [&it.key, &it.id].contains(&&tombstone.key)
-                    }),
-                );
-            }
         }
-        Ok(Restored { tombstones, restored })
+        let mut restored = 0;
+        for Tombstone { agent, key, .. } in &tombstones {
+            let is_it = |it: &Session| it.agent == *agent && [&it.key, &it.id].contains(&key);
+            restored += usize::from(match dry_run {
+                true => self.archive.is_held(agent, key)?,
+                false => self.archive.sessions_with_id(key, "")?.iter().any(is_it),
+            });
+        }
+        Ok(Restored { tombstones, restored, travels: self.has_peers()? })
     }
 
     /// The named tombstone, and those of the subagents that were forgotten with it.

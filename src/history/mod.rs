@@ -10,6 +10,7 @@ mod resume;
 mod shell;
 pub mod stats;
 mod stores;
+mod transfer;
 
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
@@ -23,6 +24,7 @@ pub use lookup::Lookup;
 pub use resume::{Resumption, Wishes};
 pub use shell::{is_unprintable, quote};
 pub use stores::{Emptiness, StoreReport, StoreState};
+pub use transfer::Destination;
 
 use crate::archive::{Archive, Filter, Message, Patience, Project, Session, Writer};
 use crate::config::{Config, scratch};
@@ -76,7 +78,10 @@ impl History {
     pub fn current_project(&self) -> Project {
         let Environment { current_dir, home, .. } = &self.config.environment;
         let root = refresh::repository_root(current_dir, home);
-        Project::Within(root.as_ref().unwrap_or(current_dir).to_string_lossy().into_owned())
+        search::project(
+            &root.as_ref().unwrap_or(current_dir).to_string_lossy(),
+            &self.config.environment,
+        )
     }
 
     /// Reads every source again and builds a new index. The archive loses nothing.

@@ -18,7 +18,7 @@ use anyhow::Result;
 use deja_adapters::{AGENTS, Store, is_server};
 
 pub use policy::{apply as apply_policy, is_applied as is_policy_applied};
-pub use repository::repository_root;
+pub use repository::{repository_remote, repository_root};
 pub use survey::{LookedAt, Problem, Survey};
 
 pub use vouch::Voucher;
@@ -45,6 +45,10 @@ pub trait Progress: Sync {
     fn indexing(&self) {}
     /// What has been taken in so far can now be found.
     fn indexed(&self) {}
+    /// So many sessions have been sent, received or imported, which is what deja is `doing`.
+    fn moved(&self, _doing: &'static str, _sessions: usize) {}
+    /// Another program, such as `ssh`, has said this.
+    fn remark(&self, _line: &str) {}
 }
 
 pub struct Silent;

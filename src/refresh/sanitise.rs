@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use deja_adapters::{Details, Label, Message, Part, Role, Title};
 
-use super::repository_root;
+use super::{repository_remote, repository_root};
 use crate::config::Config;
 use crate::redact::{Redacted, Redactor};
 
@@ -55,7 +55,9 @@ impl<'a> Sanitiser<'a> {
                 repository_root(Path::new(details.cwd.as_ref()?), &self.config.environment.home);
             Some(root?.to_string_lossy().into_owned())
         });
+        let remote = details.remote.or_else(|| repository_remote(Path::new(repository.as_ref()?)));
         Details {
+            remote: self.optional(remote),
             title: details.title.map(|title| self.title(title)),
             cwd: self.optional(details.cwd),
             repository: self.optional(repository),

@@ -52,10 +52,14 @@ pub fn print_json(body: &impl Serialize) -> Result<()> {
         body: &'a T,
     }
     let mut out = BufWriter::new(io::stdout().lock());
-    let mut serializer = serde_json::Serializer::with_formatter(&mut out, InertJson);
-    Document { schema_version: 2, body }.serialize(&mut serializer).map_err(io::Error::from)?;
+    write_json(&mut out, &Document { schema_version: 2, body })?;
     writeln!(out)?;
     Ok(out.flush()?)
+}
+
+/// JSON on one line that is safe to show on a terminal.
+pub fn write_json(out: impl Write, value: &impl Serialize) -> io::Result<()> {
+    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, InertJson))?)
 }
 
 /// Also escapes the characters that JSON allows raw but a terminal would act on.

@@ -30,15 +30,22 @@ impl Progress for Bar {
         if self.start.elapsed() < NOTICEABLE {
             return;
         }
-        let bar = self.bar.get_or_init(|| {
-            let template = "{spinner} {msg:16} {wide_bar:.cyan/dim} {bytes} of {total_bytes} ";
-            let style = ProgressStyle::with_template(template).expect("the template is valid");
-            let bar = ProgressBar::new(total).with_style(style.progress_chars("━╸─"));
-            bar.enable_steady_tick(Duration::from_millis(100));
-            bar
-        });
+        let template = "{spinner} {msg:16} {wide_bar:.cyan/dim} {bytes} of {total_bytes} ";
+        let bar = self.bar.get_or_init(|| spinning(template, total));
         bar.set_message("Reading history");
         bar.set_position(done);
+    }
+
+    fn moved(&self, doing: &'static str, sessions: usize) {
+        if self.start.elapsed() >= NOTICEABLE {
+            let bar = self.bar.get_or_init(|| spinning("{spinner} {msg}: {human_pos} sessions", 0));
+            bar.set_message(doing);
+            bar.set_position(sessions as u64);
+        }
+    }
+
+    fn remark(&self, line: &str) {
+        self.bar.get().map_or_else(|| notice::note(line), |bar| bar.suspend(|| notice::note(line)));
     }
 
     fn indexing(&self) {
@@ -46,6 +53,13 @@ impl Progress for Bar {
             bar.set_message("Indexing");
         }
     }
+}
+
+fn spinning(template: &str, total: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    let bar = ProgressBar::new(total).with_style(style.progress_chars("━╸─"));
+    bar.enable_steady_tick(Duration::from_millis(100));
+    bar
 }
 
 impl Drop for Bar {

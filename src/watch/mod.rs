@@ -5,6 +5,7 @@
 
 mod folders;
 pub mod service;
+mod syncing;
 
 use std::fs::TryLockError;
 use std::sync::mpsc::{self, Receiver};
@@ -19,6 +20,7 @@ use crate::config::{Config, private};
 use crate::history::History;
 use crate::refresh::{Outcome, Progress, Voucher};
 use folders::Folders;
+use syncing::Syncer;
 
 /// Events come in bursts; this gathers one into a single refresh.
 const SETTLING_TIME: Duration = Duration::from_millis(250);
@@ -27,11 +29,13 @@ const RESCAN_INTERVAL: Duration = Duration::from_secs(120);
 const POLL_INTERVAL: Duration = Duration::from_millis(1500);
 const RETRY_INTERVAL: Duration = Duration::from_secs(10);
 
-/// Runs until the process is killed, which is safe at any moment. `report` hears of each refresh.
+/// Runs until the process is killed, which is safe at any moment. `report` hears of each refresh,
+/// and `report_sync` of what went wrong in each sync.
 pub fn watch(
     config: &Config,
     progress: &dyn Progress,
     mut report: impl FnMut(Result<&Outcome>),
+    report_sync: impl FnMut(Vec<String>) + Send + 'static,
 ) -> Result<()> {
     private::create_folder(&config.data_folder)?;
     let lock = private::open_lock(&config.watch_lock())?;
@@ -46,7 +50,10 @@ pub fn watch(
 
     let (sender, events) = mpsc::sync_channel(1);
     let voucher = Voucher::listen(&config.watch_socket());
-    let mut folders = Folders::new(sender, voucher.clone());
+    let mut folders = Folders::new(sender.clone(), voucher.clone());
+    // After a sync has changed the archive, only a refresh can vouch for it again.
+    let syncer = Syncer::start(move || _ = sender.try_send(()), report_sync);
+    let mut last_fingerprint = None;
     loop {
         voucher.begin_refresh();
         // Anew each time, since the settings may have changed: an exclusion must hold at once.
@@ -64,6 +71,9 @@ pub fn watch(
                 continue;
             }
         };
+        if last_fingerprint.replace(fingerprint) != Some(fingerprint) {
+            syncer.nudge();
+        }
         // A file may have appeared in a new folder before the folder was watched.
         let has_new_folders = folders.follow(&outcome.looked_at);
         report(Ok(&outcome));

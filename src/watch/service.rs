@@ -19,7 +19,7 @@ const LABEL: &str = "deja.watch";
 /// Variables that move deja's files or narrow what it keeps. None can hold a password.
 const OWN_PATHS: &str = "DEJA_CONFIG DEJA_DATA_DIR DEJA_CACHE_DIR DEJA_TEMP_DIR DEJA_INDEX_DIR
     DEJA_CONFIG_FILE HCOM_DIR";
-const OWN_VALUES: &str = "DEJA_EXCLUDE_PROJECTS DEJA_EXCLUDE_HARNESSES DEJA_STORES
+const OWN_VALUES: &str = "DEJA_MACHINE DEJA_EXCLUDE_PROJECTS DEJA_EXCLUDE_HARNESSES DEJA_STORES
     XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME";
 
 pub struct Service<'a> {

@@ -1,1 +1,319 @@
-//! `deja transfer`.
+//! `deja export` and `deja import`.
+
+use std::fs::{self, File};
+use std::io::Write;
+
+use serde_json::{Value, json};
+
+use crate::support::{Claude, Hermes, Home, NOTHING, Remains, sorted};
+
+fn export(home: &Home, arguments: &[&str]) -> String {
+    let output = home.deja(&[&["export"], arguments].concat()).output().unwrap();
+    assert!(output.status.success(), "{}", home.finished(output));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn import(home: &Home, contents: impl AsRef<[u8]>) -> Value {
+    home.write("in.json", contents);
+    home.json(&["import", "in.json"])
+}
+
+/// Every session with its messages, but for the one thing that an import must change.
+fn contents(home: &Home) -> Vec<Value> {
+    let mut records: Vec<Value> =
+        export(home, &["--all"]).lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    records.iter_mut().for_each(|record| record["source"]["origin"] = Value::Null);
+    records.sort_by_key(|record| record["id"].to_string());
+    records
+}
+
+fn lines(records: &[Value]) -> String {
+    records.iter().map(|record| format!("{record}\n")).collect()
+}
+
+#[test]
+fn an_export_restores_the_same_sessions_and_a_second_import_changes_nothing() {
+    let old = Home::with_fixtures(&["demo", "goose/current"]);
+    let gone = Claude::new(&old, "gone").user("go on").user("go on").command("ls nope", "no", 2);
+    Hermes::profile(&old, "spare").session("empty");
+    old.ok(&["rename", "gone", "My own title"]);
+    old.ok(&["tag", "gone", "keep", "drop"]);
+    old.ok(&["tag", "gone", "--remove", "drop"]);
+    fs::remove_file(gone.path()).unwrap();
+
+    for format in ["jsonl", "json"] {
+        let (new, exported) = (Home::new(), export(&old, &["--all", "--format", format]));
+        assert_eq!(import(&new, &exported)["sessions"], old.list(&["--all"]).len());
+        assert_eq!(contents(&new), contents(&old));
+        assert_eq!(new.deleted(), ["gone"]);
+        assert_eq!(new.search(&["own title"]), ["gone"]);
+        assert_eq!(new.search(&["migration"]), old.search(&["migration"]));
+        assert_eq!(new.session("gone")["source"]["origin"], "imported");
+
+        for home in [&new, &old] {
+            let (before, again) = (contents(home), import(home, &exported));
+            assert_eq!((&again["sessions"], &again["messages"]), (&json!(0), &json!(0)));
+            assert_eq!(contents(home), before);
+        }
+    }
+}
+
+#[test]
+fn an_export_of_the_first_format_is_read_whole() {
+    let home = Home::with_fixtures(&["export/format-1"]);
+    home.ok(&["import", "backup.jsonl"]).assert_says("Imported 14 sessions (126 new messages).");
+    let session = home.session("Cart totals, the real cause");
+    assert_eq!((&session["tags"], &session["deleted"]), (&json!(["incident"]), &json!(true)));
+    let mut origin = Home::with_fixtures(&["archive/format-1"]);
+    origin.set("DEJA_MACHINE", "laptop");
+    assert_eq!(contents(&home), contents(&origin));
+}
+
+#[test]
+fn an_older_backup_undoes_nothing_and_a_newer_one_adds_to_it() {
+    let (home, other) = (Home::new(), Home::new());
+    let session = Claude::new(&home, "s1").user("first");
+    home.ok(&["rename", "s1", "Early"]);
+    let older = export(&home, &["--all"]);
+    session.assistant("second");
+    home.ok(&["rename", "s1", "Late"]);
+    let newer = export(&home, &["--all"]);
+    for backup in [&older, &newer, &older] {
+        import(&other, backup);
+    }
+    assert_eq!(other.transcript("Late"), ["user: first", "assistant: second"]);
+}
+
+#[test]
+fn a_session_that_was_imported_is_not_doubled_when_its_store_turns_up() {
+    let (home, other) = (Home::new(), Home::new());
+    let write = |home| {
+        _ = Hermes::new(home).session("h1").say("h1", "user", "go on").say("h1", "user", "go on")
+    };
+    write(&home);
+    import(&other, export(&home, &["--all"]));
+    other.run(&["resume", "h1"]).assert_says("was imported, and Hermes");
+    write(&other);
+    assert_eq!(other.transcript("h1"), ["user: go on", "user: go on"]);
+    assert_eq!(other.session("h1")["source"]["origin"], "local");
+}
+
+#[test]
+fn sessions_are_chosen_by_id_or_filter_and_the_format_by_the_files_name() {
+    let home = Home::new();
+    Claude::new(&home, "s1").user("one").subagent("sub").user("errand");
+    Hermes::new(&home).session("h1").say("h1", "user", "two");
+    let ids = |arguments: &[&str]| {
+        let id = |line| serde_json::from_str::<Value>(line).unwrap()["id"].as_str().unwrap().into();
+        sorted(export(&home, arguments).lines().map(id).collect())
+    };
+    assert_eq!(ids(&["s1"]), ["s1", "sub"]);
+    assert_eq!(ids(&["--agent", "hermes"]), ["h1"]);
+    home.run(&["export"]).assert_says("nothing is chosen to export");
+
+    home.ok(&["export", "h1", "-o", "out.MD"]).assert_says("wrote 1 session to out.MD");
+    assert!(fs::read_to_string(home.path("out.MD")).unwrap().starts_with("# two\n"));
+    home.run(&["export", "h1", "-o", "no/such.md"]).assert_says("cannot write no/such.md");
+}
+
+#[test]
+fn markdown_keeps_formatting_and_disarms_markup() {
+    let home = Home::new();
+    Claude::new(&home, "s1")
+        .user("Why <b>this</b>? ![x](http://localhost/x.png) \u{202e}")
+        .assistant("It is **late**:\n```py\nopen(")
+        .command("echo '```'", "```", 1);
+    insta::assert_snapshot!(export(&home, &["s1", "--format", "md"]), @r"
+    # Why \<b\>this\</b\>? !\[x\](http://localhost/x.png) �
+
+    - Session: `claude:s1`
+    - Started: `2026-03-02 09:00`
+    - Folder: `/work/shop`
+    - Branch: `main`
+
+    **you** · 2026-03-02 09:00
+
+    ```text
+    Why <b>this</b>? ![x](http://localhost/x.png) �
+    ```
+
+    **agent** · 2026-03-02 09:00
+
+    > It is **late**:
+    > ```py
+    > open(
+
+    **command** · exit 1 · 2026-03-02 09:00
+
+    ````sh
+    echo '```'
+    ````
+
+    **output**
+
+    ````text
+    ```
+    ````
+    ");
+}
+
+#[test]
+fn what_is_imported_is_redacted_again() {
+    let (home, token) = (Home::new(), format!("ghp_{}", "Zq7x".repeat(9)));
+    let said = format!("use {token} here");
+    let record = json!({
+        "harness": "claude", "id": "s1", "title": said, "cwd": said, "project": said, "branch": said,
+        "path": said, "model": {"id": said}, "tags": [token], "names": [token], "source": {"instance": said},
+        "ledger": {"own_title": said, "remote": said, "machine_id": "ab", "tag_changes": {&token: 2}},
+        "messages": [{"role": "edit", "path": said, "text": said}],
+    });
+    let hidden_in_id = json!({"harness": "claude", "id": token, "messages": []});
+    let in_an_error =
+        json!({"harness": "claude", "id": "s2", "messages": [{"role": token, "text": ""}]});
+    home.write("in.jsonl", lines(&[record, hidden_in_id, in_an_error]));
+    let run = home.run(&["import", "in.jsonl"]);
+    run.assert_says("Imported 1 session");
+    assert!(!run.to_string().contains("Zq7x"), "{run}");
+    assert_eq!(home.transcript("s1"), ["edit: use [redacted:github-token] here"]);
+    Remains::of(&home).assert_none(&token[4..]);
+}
+
+#[test]
+fn what_is_forgotten_or_excluded_stays_out() {
+    let home = Home::new();
+    Claude::new(&home, "s1").user("walrus").subagent("sub").user("walrus errand");
+    Claude::new(&home, "s2").cwd("/work/client").user("walrus");
+    let backup = export(&home, &["--all"]);
+    home.ok(&["forget", "s1"]);
+    home.write(".config/deja/deja.toml", "exclude_projects = ['client']");
+    let imported = import(&home, backup);
+    assert_eq!((&imported["forgotten"], &imported["excluded"]), (&json!(2), &json!(1)));
+    assert_eq!(home.search(&["walrus"]), NOTHING);
+    assert_eq!(export(&home, &["--all"]), "");
+}
+
+#[test]
+fn a_bad_line_is_named_and_costs_only_its_session() {
+    let (home, new) = (Home::new(), Home::new());
+    for id in ["s1", "s2", "s3", "s4"] {
+        Claude::new(&home, id).user("question").assistant("answer");
+    }
+    let mut records: Vec<String> = contents(&home).iter().map(Value::to_string).collect();
+    let cut = records[1].find("answer").unwrap();
+    records[1].truncate(cut);
+    records[2] = records[2].replace(r#""assistant""#, "7");
+    new.write("in.jsonl", format!("\u{feff}{}\r\n\r\n", records.join("\r\n")));
+    let run = new.run(&["import", "in.jsonl"]);
+    assert_eq!(run.code, Some(1));
+    run.assert_says("in.jsonl, line 2: it is cut short");
+    run.assert_says("in.jsonl, line 3: ");
+    assert_eq!(sorted(new.list(&[])), ["s1", "s4"]);
+}
+
+#[test]
+fn a_file_that_is_no_export_is_refused_with_the_cause() {
+    let home = Home::new();
+    let newer = r#"{"format_version":2,"conversation":[]}"#;
+    let cases: [(&[u8], _); 4] = [
+        (&b"# Notes\n".repeat(100), "not an export that deja can read"),
+        (b"\xff\xfe{\0", "UTF-16"),
+        (newer.as_bytes(), "line 1: a session has format 2, which is newer"),
+        (b"PK\x03\x04 and no more", "the zip file is damaged"),
+    ];
+    for (contents, cause) in cases {
+        home.write("in", contents);
+        let run = home.run(&["import", "in"]);
+        assert_eq!(run.code, Some(1));
+        run.assert_says(cause);
+    }
+}
+
+#[test]
+fn a_reformatted_export_and_the_output_of_show_are_read_from_standard_input() {
+    let home = Home::new();
+    Claude::new(&home, "s1").user("go on").user("go on").title("Named");
+    let document: Value = serde_json::from_str(&export(&home, &["s1", "--json"])).unwrap();
+    for json in [format!("{document:#}"), home.json(&["show", "s1"]).to_string()] {
+        let new = Home::new();
+        let input = File::open(new.write("in", json)).unwrap();
+        assert!(new.deja(&["import", "-"]).stdin(input).output().unwrap().status.success());
+        assert_eq!(new.transcript("Named"), ["user: go on", "user: go on"]);
+    }
+}
+
+#[test]
+fn hermes_own_export_reads_as_its_database_does() {
+    let (home, new) = (Home::new(), Home::new());
+    Hermes::new(&home).session("h1").say("h1", "user", "list it").command(
+        "h1",
+        "ls nope",
+        "no such file",
+        2,
+    );
+    let call = json!({"id": "c1", "function": {"name": "terminal", "arguments": r#"{"command":"ls nope"}"#}});
+    let at = |second: u32| f64::from(1_772_442_001 + second);
+    let parent = json!({
+        "id": "h1", "source": "cli", "started_at": at(0), "end_reason": "compression", "ended_at": at(3),
+        "system_prompt": "Current working directory: /work/shop",
+        "messages": [
+            {"id": 1, "role": "user", "content": [{"type": "text", "text": "list it"}], "timestamp": at(0)},
+            {"role": "assistant", "content": null, "tool_calls": [call], "timestamp": at(1)},
+            {"role": "tool", "tool_call_id": "c1", "content": r#"{"output":"no such file","exit_code":2}"#, "timestamp": at(1)},
+        ],
+    });
+    let child = json!({"id": "h2", "source": "cli", "parent_session_id": "h1", "started_at": at(3), "messages": []});
+    let exported = lines(&[child, parent]);
+    import(&new, &exported);
+    assert_eq!(new.transcript("h1"), home.transcript("h1"));
+    assert_eq!(new.session("h1")["messages"][1]["exit_code"], 2);
+    assert_eq!(new.session("h1")["project"], "shop");
+    assert_eq!(new.session("h2")["relation"], "continuation");
+    assert_eq!(import(&home, &exported)["messages"], 0);
+}
+
+#[test]
+fn deja_vus_files_add_what_deja_lacks_and_no_half_session() {
+    let home = Home::new();
+    Claude::new(&home, "known").user("as the agent wrote it");
+    let line = |id, role, text| json!({"harness": "claude", "session_id": id, "project": "work/api", "role": role, "text": text, "time": "2026-01-05T10:00:00Z"});
+    let whole = [
+        line("old", "user", "why"),
+        line("old", "tool-output", "because"),
+        line("known", "user", "as cut"),
+    ];
+    home.write("sync/deja-sync-1.jsonl", lines(&whole));
+    home.write(
+        "sync/deja-sync-2.jsonl",
+        lines(&[line("torn", "user", "half")]) + r#"{"harness":"cla"#,
+    );
+    home.run(&["import", "sync"]).assert_says("deja-sync-2.jsonl, line 2: it is cut short");
+    assert_eq!(sorted(home.list(&[])), ["known", "old"]);
+    assert_eq!(home.transcript("old"), ["user: why", "tool: because"]);
+    assert_eq!(home.transcript("known"), ["user: as the agent wrote it"]);
+    assert_eq!(home.list(&["--project", "api"]), ["old"]);
+}
+
+#[test]
+fn the_exports_of_chatgpt_and_claude_are_read_unpacked_or_zipped() {
+    let cases = [
+        ("chatgpt-export/current", "DEJA_CHATGPT_EXPORT", "conversations-000.json"),
+        ("claude-export/current", "DEJA_CLAUDE_EXPORT", "conversations.json"),
+    ];
+    for (fixture, variable, file) in cases {
+        let mut as_store = Home::with_fixtures(&[fixture]);
+        as_store.set(variable, as_store.path("export"));
+        let ids = sorted(as_store.list(&["--all"]));
+        assert!(!ids.is_empty());
+
+        let mut zip = zip::ZipWriter::new(File::create(as_store.path("export.zip")).unwrap());
+        zip.start_file(file, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(&fs::read(as_store.path("export").join(file)).unwrap()).unwrap();
+        zip.finish().unwrap();
+        for path in ["export", "export.zip"] {
+            let home = Home::new();
+            home.run(&["import", as_store.path(path).to_str().unwrap()]);
+            assert_eq!(sorted(home.list(&["--all"])), ids);
+            assert!(ids.iter().all(|id| home.transcript(id) == as_store.transcript(id)));
+        }
+    }
+}

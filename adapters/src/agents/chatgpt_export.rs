@@ -82,7 +82,7 @@ struct Part<'a> {
     content: Text<'a>,
 }
 
-fn read_conversation(json: &str, reading: &mut Reading) -> serde_json::Result<()> {
+pub(crate) fn read_conversation(json: &str, reading: &mut Reading) -> serde_json::Result<()> {
     let conversation: Conversation = serde_json::from_str(json)?;
     let Some(id) = conversation.conversation_id.given().or(conversation.id.given()) else {
         reading.skip("not a conversation from ChatGPT");

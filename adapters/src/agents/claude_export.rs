@@ -38,7 +38,7 @@ struct Entry<'a> {
     text: Text<'a>,
 }
 
-fn read_conversation(json: &str, reading: &mut Reading) -> serde_json::Result<()> {
+pub(crate) fn read_conversation(json: &str, reading: &mut Reading) -> serde_json::Result<()> {
     let conversation: Conversation = serde_json::from_str(json)?;
     let Some(id) = conversation.uuid.given() else {
         reading.skip("not a conversation from claude.ai");

@@ -1,14 +1,14 @@
-//! Streams a file that is one JSON list of objects, which may be far too large to hold. The list is
-//! split before it is parsed, so that damage within an object usually costs only that object.
+//! Streams JSON objects, in a list or a line each, that may be far too many to hold. They are split
+//! before they are parsed, so that damage within an object usually costs only that object.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
 use super::json::{self, BYTE_ORDER_MARK, MAX_RECORD_BYTES};
 use crate::{ReadError, Reading};
 
-/// Hands each object's text to `take`. An error counts that object as damaged.
+/// Hands the text of each object in a list to `take`. An error counts that object as damaged.
 pub(crate) fn read(
     path: &Path,
     reading: &mut Reading,
@@ -21,51 +21,145 @@ pub(crate) fn read(
         let cause = if is_zip { "a zip archive: unpack it first" } else { "not a JSON list" };
         return Err(ReadError::Format(cause.to_owned()));
     }
-    let (mut nesting, mut object) = (Nesting::default(), Vec::new());
-    while let chunk @ [_, ..] = input.fill_buf()? {
-        for &byte in chunk {
-            let was_inside = nesting.depth > 0;
-            nesting.advance(byte);
-            let is_inside = nesting.depth > 0;
-            let fits = (object.len() as u64) < MAX_RECORD_BYTES;
-            if fits && (was_inside || is_inside) {
-                object.push(byte);
-            }
-            if was_inside && !is_inside {
-                if !fits {
-                    reading.skip(format_args!("an item over {} MiB", MAX_RECORD_BYTES >> 20));
-                } else if let Err(error) = take(&json::mend(&object), reading) {
-                    reading.skip(json::cause(&error));
-                }
-                object.clear();
-            }
+    for item in Items::new(input, MAX_RECORD_BYTES as usize)? {
+        let Some(json) = item?.json else {
+            reading.skip(format_args!("an item over {} MiB", MAX_RECORD_BYTES >> 20));
+            continue;
+        };
+        match take(&json, reading) {
+            Err(error) if error.is_eof() => reading.skip("an item is cut short"),
+            Err(error) => reading.skip(json::cause(&error)),
+            Ok(()) => {}
         }
-        let length = chunk.len();
-        input.consume(length);
-    }
-    if nesting.depth > 0 {
-        reading.skip("the last item is cut short");
     }
     Ok(())
 }
 
+/// An object, or whatever stands where one should.
+pub struct Item {
+    /// Where it starts, from 1.
+    pub line: u64,
+    /// `None` if it is over the limit.
+    pub json: Option<String>,
+}
+
+pub struct Items<R> {
+    input: R,
+    limit: usize,
+    line: u64,
+}
+
+impl<R: BufRead> Items<R> {
+    pub fn new(mut input: R, limit: usize) -> io::Result<Self> {
+        if input.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
+            input.consume(BYTE_ORDER_MARK.len());
+        }
+        Ok(Self { input, limit, line: 1 })
+    }
+
+    /// Consumes bytes up to the one at which `ends` says so, and hands them to `take`.
+    fn advance(
+        &mut self,
+        mut ends: impl FnMut(u8) -> bool,
+        mut take: impl FnMut(&[u8]),
+    ) -> io::Result<()> {
+        while let chunk @ [_, ..] = self.input.fill_buf()? {
+            let end = chunk.iter().position(|&byte| ends(byte));
+            let taken = &chunk[..end.unwrap_or(chunk.len())];
+            take(taken);
+            self.line += memchr::memchr_iter(b'\n', taken).count() as u64;
+            let length = taken.len();
+            self.input.consume(length);
+            if end.is_some() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&mut self) -> io::Result<Option<Item>> {
+        self.advance(|byte| !b" \t\r\n,[]}".contains(&byte), |_| {})?;
+        let (line, limit) = (self.line, self.limit);
+        let (mut extent, mut bytes) = (Extent::default(), Vec::new());
+        self.advance(
+            |byte| extent.ends_before(byte),
+            |chunk| bytes.extend(if bytes.len() <= limit { chunk } else { &[] }),
+        )?;
+        let json = (bytes.len() <= limit).then(|| json::mend(&bytes).into_owned());
+        Ok((!bytes.is_empty()).then_some(Item { line, json }))
+    }
+}
+
+impl<R: BufRead> Iterator for Items<R> {
+    type Item = io::Result<Item>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.read().transpose()
+    }
+}
+
+/// Finds where an item ends.
 #[derive(Default)]
-struct Nesting {
+struct Extent {
+    length: usize,
     /// How many objects are open.
     depth: u64,
     in_string: bool,
-    after_backslash: bool,
+    previous: u8,
+    /// Its first line is a lone brace, so it is not one of those that take a line each.
+    is_spread: bool,
 }
 
-impl Nesting {
-    fn advance(&mut self, byte: u8) {
+impl Extent {
+    fn ends_before(&mut self, byte: u8) -> bool {
+        let starts_line = self.previous == b'\n';
+        let ends = match self.depth {
+            _ if self.length == 0 => false,
+            0 => starts_line || self.previous == b'}' || byte == b'{',
+            // The line before was cut short.
+            _ => starts_line && byte == b'{' && !self.is_spread,
+        };
+        let is_escaped = self.in_string && self.previous == b'\\';
         match byte {
-            _ if self.after_backslash => self.after_backslash = false,
+            b'\n' => (self.in_string, self.is_spread) = (false, self.is_spread || self.length <= 2),
+            _ if is_escaped => {}
             b'"' => self.in_string = !self.in_string,
-            _ if self.in_string => self.after_backslash = byte == b'\\',
+            _ if self.in_string => {}
             b'{' => self.depth += 1,
             b'}' => self.depth = self.depth.saturating_sub(1),
             _ => {}
         }
+        // An escaped backslash escapes nothing itself.
+        self.previous = if is_escaped && byte == b'\\' { 0 } else { byte };
+        self.length += 1;
+        ends
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn split(text: &str) -> Vec<(u64, String)> {
+        let items = Items::new(BufReader::with_capacity(3, text.as_bytes()), 40).unwrap();
+        let shown = |item: Item| (item.line, item.json.unwrap_or("too long".into()).trim().into());
+        items.map(|item| shown(item.unwrap())).collect()
+    }
+
+    #[test]
+    fn damage_ends_with_its_line() {
+        let long = format!("{{\"a\":\"{}\"}}", "x".repeat(50));
+        let lines = [r#"{"a":"}\\"}"#, r#"{"cut":"in a str"#, "junk", r#"{"cut":[1,"#, &long, "{}"];
+        let items = split(&format!("\u{feff}{}", lines.join("\r\n")));
+        let cut_with_junk = format!("{}\r\njunk", lines[1]);
+        let expected =
+            [(1, lines[0]), (2, &cut_with_junk), (4, lines[3]), (5, "too long"), (6, "{}")];
+        assert_eq!(items, expected.map(|(line, json)| (line, json.to_owned())));
+    }
+
+    #[test]
+    fn a_list_may_be_laid_out_in_any_way() {
+        let object = "{\n\"a\":[\n{\n}\n]\n}";
+        assert_eq!(split(&format!("[\n{object},{{}}]")), [(2, object.into()), (7, "{}".into())]);
     }
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod folder;
+mod remote;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -30,7 +31,7 @@ pub struct Wishes {
 }
 
 #[serde_with::skip_serializing_none]
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Resumption {
     pub session: Session,
     pub argv: Vec<String>,
@@ -56,7 +57,7 @@ impl Resumption {
     /// The program and the folder, if both are there.
     pub fn runnable(&self, config: &Config) -> Result<(PathBuf, &str), Advice> {
         self.missing_folder.clone().map_or(Ok(()), Err)?;
-        Ok((self.program(config)?, self.cwd.as_deref().unwrap_or_default()))
+        Ok((self.program(config)?, self.cwd.as_deref().unwrap_or(".")))
     }
 
     /// A command that is only printed may be run elsewhere, or later.
@@ -87,6 +88,9 @@ impl History {
         let mut warnings = Vec::new();
         let session = self.resumable(session, &mut warnings)?;
         let agent = agent_of(&session)?;
+        if let Some(host) = self.host_of(&session)? {
+            return self.plan_remote_resume(session, &host, wishes, warnings);
+        }
         let location = self.live_location(agent, &session, &mut warnings)?;
         let launch = agent.adapter.resume(target(&session, &location), &self.config.environment);
         // No agent's own ids start with a dash, and the agent would take one for a flag.
@@ -165,7 +169,9 @@ impl History {
         let mut advice = Advice::new(format!("deja never changes {}'s history", agent.name));
         let locations = self.archive.locations(session)?;
         let mut live = locations.iter().filter(|location| !location.backup).peekable();
-        if live.peek().is_none() {
+        if let Some(host) = self.host_of(session)? {
+            advice = advice.hint(format!("the session is on {host}: run this command there"));
+        } else if live.peek().is_none() {
             advice = advice.hint(format!("{} no longer has this session", agent.name));
         }
         for location in live {
@@ -248,6 +254,10 @@ impl History {
                 backup.source.display(),
                 agent.name
             ),
+            None if !was_live && !session.deleted => format!(
+                "session {} was imported, and {} on this machine does not have it",
+                session.id, agent.name
+            ),
             _ => format!(
                 "session {} was deleted in {}, so it cannot be resumed",
                 session.id, agent.name
@@ -257,8 +267,10 @@ impl History {
     }
 
     fn refusal(&self, session: &Session, problem: String) -> Result<Advice> {
+        let id = quote(&self.whole_id(session)?);
         Ok(Advice::new(problem)
-            .hint(format!("read deja's copy with `deja show {}`", quote(&self.whole_id(session)?))))
+            .hint(format!("read deja's copy with `deja show {id}`"))
+            .hint(format!("or carry on from a digest of it with `deja handoff {id} --to claude`")))
     }
 }
 

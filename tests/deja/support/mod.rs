@@ -11,6 +11,7 @@ mod json_lines;
 mod permissions;
 mod postgres;
 mod remains;
+mod sshd;
 mod terminal;
 
 pub use self::postgres::Postgres;
@@ -22,6 +23,7 @@ pub use home::{Home, Run, sorted};
 pub use https::Https;
 pub use permissions::Restriction;
 pub use remains::{Form, Remains, own_files};
+pub use sshd::Sshd;
 pub use terminal::Terminal;
 
 pub const NOTHING: [&str; 0] = [];

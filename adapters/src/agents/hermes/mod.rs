@@ -7,6 +7,7 @@ mod compaction;
 mod content;
 mod database;
 mod details;
+pub(crate) mod export;
 mod postgres;
 mod profiles;
 mod purge;

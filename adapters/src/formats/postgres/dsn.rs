@@ -44,11 +44,11 @@ const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
 
 /// It has no `Debug` or `Display`, since it holds a password.
 #[derive(Clone)]
-pub(crate) struct Dsn(BTreeMap<String, String>);
+pub struct Dsn(BTreeMap<String, String>);
 
 impl Dsn {
     /// `None` if it is neither a URL nor `key=value` pairs.
-    pub(crate) fn parse(text: &str, environment: &Environment) -> Option<Self> {
+    pub fn parse(text: &str, environment: &Environment) -> Option<Self> {
         let mut keys = match text.trim().split_once("://") {
             // SQLAlchemy's `postgresql+psycopg://` too.
             Some((scheme, rest)) if scheme.starts_with("postgres") && !scheme.contains('=') => {
@@ -82,7 +82,7 @@ impl Dsn {
     }
 
     /// Names the database, and holds no secret.
-    pub(crate) fn label(&self) -> String {
+    pub fn label(&self) -> String {
         let schema = self
             .get("options")
             .and_then(|options| options.split_once("search_path=")?.1.split(' ').next());

@@ -14,9 +14,9 @@ use std::time::Duration;
 use std::{fs, io, iter, thread};
 
 use postgres::fallible_iterator::FallibleIterator;
-use postgres::{IsolationLevel, Row, Transaction};
+use postgres::{Client, IsolationLevel, Row, Transaction};
 
-pub(crate) use self::dsn::Dsn;
+pub use self::dsn::Dsn;
 use crate::formats::sqlite::Cell;
 use crate::{Environment, ReadError};
 
@@ -27,6 +27,22 @@ const LONG_CONNECT_WAIT: Duration = Duration::from_secs(5);
 /// How long a server that failed is left alone.
 const REST: Duration = Duration::from_secs(60);
 const ROWS_PER_BATCH: usize = 256;
+
+impl Dsn {
+    /// A connection for deja's own use, such as to its hub.
+    pub fn connect(&self, environment: &Environment, wait: Duration) -> io::Result<Client> {
+        let (mut config, tls) = (self.config(environment)?, tls::connector(self, environment)?);
+        config.keepalives_idle(wait).tcp_user_timeout(LONG_WAIT);
+        let (outbox, replies) = mpsc::channel();
+        thread::spawn(move || outbox.send(config.connect(tls)).is_ok());
+        let connected = replies.recv_timeout(wait).map_err(|_| io::Error::other(silence(wait)))?;
+        connected.map_err(|error| io::Error::other(describe(&error)))
+    }
+}
+
+fn silence(wait: Duration) -> String {
+    format!("the server did not answer within {:.1} seconds", wait.as_secs_f32())
+}
 
 /// A row whose columns were all selected as text.
 pub(crate) struct TextRow(Row);
@@ -116,10 +132,7 @@ impl Snapshot {
         let (cause, was_free) = match self.replies.recv_timeout(wait) {
             Ok(Ok(rows)) => return Ok(rows),
             Ok(Err(error)) => (describe(&error), is_refusal(&error)),
-            Err(_) => (
-                format!("the server did not answer within {:.1} seconds", wait.as_secs_f32()),
-                false,
-            ),
+            Err(_) => (silence(wait), false),
         };
         if !was_free && let Some(folder) = self.failure_note.parent() {
             // Without the note the server is merely tried again.
@@ -159,7 +172,7 @@ fn causes(error: &postgres::Error) -> impl Iterator<Item = &(dyn Error + 'static
 }
 
 /// The error itself says only "db error"; a server's details may quote rows.
-fn describe(error: &postgres::Error) -> String {
+pub fn describe(error: &postgres::Error) -> String {
     match error.as_db_error() {
         Some(error) => error.message().to_owned(),
         None => causes(error).map(ToString::to_string).collect::<Vec<_>>().join(": "),

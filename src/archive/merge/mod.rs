@@ -3,11 +3,16 @@
 //! A turn that is stored already stays as it is. A new one goes after the last turn that both have.
 //! A stored turn that the source has dropped stays, inactive.
 
+mod likeness;
+mod received;
+
 use std::collections::VecDeque;
 
 use anyhow::Result;
 use deja_adapters::Role;
 use foldhash::{HashMap, HashSet};
+
+pub(super) use received::{Arriving, Terms};
 
 use super::turn::{self, DamagedText, Standing, Turn};
 use super::{SessionId, SourceId, Writer};
@@ -35,6 +40,8 @@ pub(super) struct Merge {
     seen: HashSet<(i64, i64)>,
     /// In a continued reading, the keys of the turns before it.
     earlier_keys: HashSet<i64>,
+    /// In a continued reading, the turns that another machine gave first: their ids, by digest and time.
+    received: HashMap<(i64, Option<i64>), VecDeque<i64>>,
     length: u32,
 }
 
@@ -63,6 +70,7 @@ struct StoredTurn {
     is_own: bool,
     key: Option<i64>,
     digest: i64,
+    role: u8,
     standing: Standing,
     time: Option<i64>,
     exit_code: Option<i32>,
@@ -85,9 +93,10 @@ struct Added {
 
 impl Stored {
     fn load(writer: &Writer, session: SessionId, reader: Reader) -> Result<Self> {
-        let sql = "SELECT id, source, standing, time, exit_code, key, digest, NOT EXISTS (
+        let sql =
+            "SELECT id, source, standing, time, exit_code, key, digest, source > 0 AND NOT EXISTS (
                        SELECT 1 FROM locations WHERE source = messages.source
-                       AND native_id = (SELECT native_id FROM sessions WHERE id = ?1))
+                       AND native_id = (SELECT native_id FROM sessions WHERE id = ?1)), role
                    FROM messages WHERE session = ?1 ORDER BY position";
         let turns = writer.all(sql, [session], |row| {
             let (source, is_orphan): (SourceId, bool) = (row.get(1)?, row.get(7)?);
@@ -100,6 +109,7 @@ impl Stored {
                 exit_code: row.get(4)?,
                 key: row.get(5)?,
                 digest: row.get(6)?,
+                role: row.get(8)?,
                 fate: Fate::Unmatched,
             })
         })?;
@@ -132,8 +142,9 @@ impl Merge {
         reader: Reader,
         continued: bool,
     ) -> Result<Self> {
-        let sql = "SELECT message_count FROM sessions WHERE id = ?";
-        let length = writer.value(sql, [session])?.unwrap_or_default();
+        let sql = "SELECT message_count, has_received FROM sessions WHERE id = ?";
+        let (length, has_received): (u32, bool) =
+            writer.all(sql, [session], |row| row.try_into())?.pop().unwrap_or_default();
         let stored = match continued || length == 0 {
             true => Stored::default(),
             false => Stored::load(writer, session, reader)?,
@@ -144,15 +155,35 @@ impl Merge {
         } else {
             HashSet::default()
         };
+        let mut received = HashMap::<_, VecDeque<_>>::default();
+        if continued && has_received {
+            let sql = "SELECT digest, time, id FROM messages WHERE session = ? AND source < 0 ORDER BY position";
+            for (digest, time, id) in writer.all(sql, [session], |row| row.try_into())? {
+                received.entry((digest, time)).or_default().push_back(id);
+            }
+        }
         let (added, seen) = (Vec::new(), HashSet::default());
-        Ok(Self { session, reader, stored, reached: 0, added, seen, earlier_keys, length })
+        Ok(Self {
+            session,
+            reader,
+            stored,
+            reached: 0,
+            added,
+            seen,
+            earlier_keys,
+            received,
+            length,
+        })
     }
 
     /// Takes the reading's next turns, and returns how many of them were new.
     pub fn extend(&mut self, writer: &Writer, turns: &[Turn]) -> Result<u32> {
         let mut new = Vec::new();
         for turn in turns {
-            if !self.is_repeat(writer, turn)? && !self.match_stored(writer, turn)? {
+            if !self.claim_received(writer, turn)?
+                && !self.is_repeat(writer, turn)?
+                && !self.match_stored(writer, turn)?
+            {
                 self.insert(writer, turn)?;
                 new.push(turn);
             }
@@ -187,6 +218,7 @@ impl Merge {
                 } else {
                     let sql = "UPDATE messages SET standing = ? WHERE id = ?";
                     writer.execute(sql, (Standing::Dropped as u8, turn.id))?;
+                    writer.touch(self.session)?;
                 }
             }
             if turn.fate == Fate::Superseded {
@@ -204,6 +236,14 @@ impl Merge {
             writer.execute(sql, (position, id))?;
         }
         writer.recount(self.session)
+    }
+
+    /// Two machines may read one store, and the other may have been quicker.
+    fn claim_received(&mut self, writer: &Writer, turn: &Turn) -> Result<bool> {
+        let ids = self.received.get_mut(&(turn.digest, turn.time));
+        let Some(id) = ids.and_then(VecDeque::pop_front) else { return Ok(false) };
+        writer.execute("UPDATE messages SET source = ? WHERE id = ?", (self.reader.source, id))?;
+        Ok(true)
     }
 
     fn is_repeat(&mut self, writer: &Writer, turn: &Turn) -> Result<bool> {
@@ -241,11 +281,7 @@ impl Merge {
     fn supersede_shorter(&mut self, writer: &Writer, turn: &Turn) -> Result<()> {
         let found = turn.key.and_then(|key| self.stored.first_unmatched(Identity::Key(key)));
         let Some(index) = found else { return Ok(()) };
-        let sql = "SELECT text, length FROM messages WHERE id = ?";
-        let old = writer.all(sql, [self.stored.turns[index].id], |row| row.try_into())?.pop();
-        let (bytes, length): (Vec<u8>, usize) = old.ok_or(DamagedText)?;
-        let new = turn::unpack(&turn.text.bytes, turn.text.length)?;
-        if new.starts_with(&turn::unpack(&bytes, length)?) {
+        if turn.text.unpack()?.starts_with(&writer.text_of(self.stored.turns[index].id)?) {
             self.stored.turns[index].fate = Fate::Superseded;
             self.reached = self.reached.max(index + 1);
         }
@@ -301,6 +337,20 @@ impl Merge {
 }
 
 impl Writer<'_> {
+    fn text_of(&self, message: i64) -> Result<String> {
+        let sql = "SELECT text, length FROM messages WHERE id = ?";
+        let stored = self.all(sql, [message], |row| row.try_into())?.pop();
+        let (bytes, length): (Vec<u8>, usize) = stored.ok_or(DamagedText)?;
+        Ok(turn::unpack(&bytes, length)?)
+    }
+
+    /// Records that the session has changed.
+    pub(super) fn touch(&self, session: SessionId) -> Result<()> {
+        let sql = "UPDATE sessions SET revision = ?1 WHERE id = ?2 AND revision <> ?1";
+        self.execute(sql, (self.revision()?, session))?;
+        Ok(())
+    }
+
     /// Brings a session's figures up to date after its messages were changed, moved or removed.
     pub(super) fn recount(&self, session: SessionId) -> Result<()> {
         self.execute(

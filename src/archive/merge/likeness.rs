@@ -1,0 +1,54 @@
+//! Tells whether two texts are versions of one message, and which is the better.
+
+use std::cmp::Ordering;
+
+const MARKER: &str = "[redacted:";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Likeness {
+    /// The new text is the old, with more of it masked.
+    BetterRedacted,
+    /// The new text goes on where the old one stops, as a streamed reply does.
+    Grown,
+    /// The old text is the better, in either way.
+    Worse,
+}
+
+/// Only a message with an id `may_grow`: without one, "yes" and "yes please" are two turns.
+pub(super) fn compare(old: &str, new: &str, may_grow: bool) -> Option<Likeness> {
+    match new.matches(MARKER).count().cmp(&old.matches(MARKER).count()) {
+        Ordering::Greater if masks(new, old) => Some(Likeness::BetterRedacted),
+        Ordering::Less if masks(old, new) => Some(Likeness::Worse),
+        _ if may_grow && old.starts_with(new) => Some(Likeness::Worse),
+        _ if may_grow && new.starts_with(old) => Some(Likeness::Grown),
+        _ => None,
+    }
+}
+
+/// Whether `masked` is `text`, once each marker may stand for anything.
+fn masks<'t>(masked: &str, text: &'t str) -> bool {
+    let Some((first, marked)) = masked.split_once(MARKER) else { return masked == text };
+    let after_markers =
+        marked.split(MARKER).map(|piece| piece.split_once(']').map_or(piece, |it| it.1));
+    let mut middle: Vec<&str> = after_markers.collect();
+    let last = middle.pop().unwrap_or_default();
+    let within = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    let find_next = |rest: &'t str, piece| Some(rest.split_once(piece)?.1);
+    within.and_then(|within| middle.into_iter().try_fold(within, find_next)).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_are_told_from_other_messages() {
+        let (plain, masked) =
+            ("ask ACME-7 or ACME-8.", "ask [redacted:custom] or [redacted:custom].");
+        assert_eq!(compare(plain, masked, false), Some(Likeness::BetterRedacted));
+        assert_eq!(compare(masked, plain, false), Some(Likeness::Worse));
+        assert_eq!(compare("ask ACME-7 and ACME-8.", masked, true), None);
+        assert_eq!(compare("yes", "yes please", true), Some(Likeness::Grown));
+        assert_eq!(compare("yes", "yes please", false), None);
+    }
+}

@@ -1,0 +1,176 @@
+//! What two dejas say to each other over SSH: lines of the export format, between lines that say
+//! where a batch starts and that it is stored.
+//!
+//! The one that was called sends first. Each side keeps track of what the other has, and both start
+//! over if they disagree about the last batch.
+
+use std::io::{BufRead, Read, Write};
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::link::{Batch, Link, Synced};
+use super::{BATCH_BYTES, LONGEST_RECORD, Local, refuse_newer};
+use crate::archive::{FORMAT_VERSION, Verdict};
+
+/// How many lines a login script may print before deja gets a word in.
+const MOST_NOISE: usize = 1000;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Line {
+    Hello {
+        format_version: u32,
+        #[serde(default)]
+        machine_id: String,
+    },
+    Place {
+        token: Option<i64>,
+        offered: Option<i64>,
+    },
+    /// So many records follow.
+    Batch {
+        token: i64,
+        verdicts: Vec<Verdict>,
+        records: usize,
+    },
+    Stored,
+    /// This side has no more to send.
+    Over,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the connection ended early")]
+pub(super) struct HungUp;
+
+pub(super) struct Conversation<'a> {
+    local: Local<'a>,
+    from: &'a mut dyn BufRead,
+    to: &'a mut dyn Write,
+}
+
+/// The part of the deja that was called.
+pub fn answer(local: Local, from: &mut dyn BufRead, to: &mut dyn Write) -> Result<()> {
+    let mut conversation = Conversation::new(local, from, to);
+    let machine = conversation.greet()?;
+    // A dry run has heard enough.
+    if conversation.from.fill_buf()?.is_empty() {
+        return Ok(());
+    }
+    local.refresh()?.problems.iter().for_each(|it| local.progress.remark(&it.to_string()));
+    let mut link = conversation.link(&machine)?;
+    conversation.send(&mut link)?;
+    local.settling(|| conversation.receive(&mut link))?;
+    link.synced.problems.iter().for_each(|problem| local.progress.remark(problem));
+    conversation.say(&Line::Over)
+}
+
+impl<'a> Conversation<'a> {
+    pub fn new(local: Local<'a>, from: &'a mut dyn BufRead, to: &'a mut dyn Write) -> Self {
+        Self { local, from, to }
+    }
+
+    /// Returns the id of the other machine.
+    pub fn greet(&mut self) -> Result<String> {
+        let machine_id = self.local.archive.this_machine()?.id;
+        self.say(&Line::Hello { format_version: FORMAT_VERSION, machine_id })?;
+        for _ in 0..MOST_NOISE {
+            let line = self.read(BATCH_BYTES)?;
+            let hello =
+                line.rfind(r#"{"hello":"#).map(|start| serde_json::from_str(&line[start..]));
+            if let Some(Ok(Line::Hello { format_version, machine_id })) = hello {
+                refuse_newer("the deja at the other end", format_version)?;
+                return Ok(machine_id);
+            }
+        }
+        bail!("what answers is not deja")
+    }
+
+    /// The part of the deja that called.
+    pub fn lead(&mut self, machine: &str, pushes: bool) -> Result<Synced> {
+        let (local, mut link) = (self.local, self.link(machine)?);
+        local.settling(|| {
+            self.receive(&mut link)?;
+            if pushes { self.send(&mut link) } else { self.say(&Line::Over) }
+        })?;
+        // It comes once the other side's index has followed.
+        let Line::Over = self.hear()? else { return out_of_turn() };
+        Ok(link.synced)
+    }
+
+    fn link(&mut self, machine: &str) -> Result<Link<'a>> {
+        let mut link = Link::open(self.local, machine)?;
+        let ours = link.peer;
+        self.say(&Line::Place { token: ours.token, offered: ours.offered })?;
+        let Line::Place { token, offered } = self.hear()? else { return out_of_turn() };
+        if token.is_some() && token == ours.offered {
+            // Our last batch arrived, though we never heard so.
+            link.remember(|peer| peer.token = token)?;
+        } else if token != ours.token && (ours.token.is_none() || ours.token != offered) {
+            link.start_over()?;
+        }
+        link.remember(|peer| peer.offered = None)?;
+        Ok(link)
+    }
+
+    fn send(&mut self, link: &mut Link) -> Result<()> {
+        link.send(|link, Batch { token, verdicts, parcels }| {
+            link.remember(|peer| peer.offered = Some(*token))?;
+            self.say(&Line::Batch {
+                token: *token,
+                verdicts: verdicts.clone(),
+                records: parcels.len(),
+            })?;
+            parcels.iter().try_for_each(|parcel| self.write(&parcel.record))?;
+            let Line::Stored = self.hear()? else { return out_of_turn() };
+            link.remember(|peer| peer.token = peer.offered.take())
+        })?;
+        self.say(&Line::Over)
+    }
+
+    fn receive(&mut self, link: &mut Link) -> Result<()> {
+        loop {
+            let (token, verdicts, count) = match self.hear()? {
+                Line::Batch { token, verdicts, records } => (token, verdicts, records),
+                Line::Over => return Ok(()),
+                _ => return out_of_turn(),
+            };
+            let (mut records, mut room) = (Vec::new(), BATCH_BYTES + LONGEST_RECORD);
+            for _ in 0..count {
+                let record = self.read(room)?;
+                room = room.saturating_sub(record.len() + size_of::<String>());
+                records.push(record);
+            }
+            link.receive(token, &verdicts, records)?;
+            self.say(&Line::Stored)?;
+        }
+    }
+
+    fn say(&mut self, line: &Line) -> Result<()> {
+        self.write(&serde_json::to_string(line)?)
+    }
+
+    fn write(&mut self, line: &str) -> Result<()> {
+        Ok(writeln!(self.to, "{line}").and_then(|()| self.to.flush()).map_err(|_| HungUp)?)
+    }
+
+    fn hear(&mut self) -> Result<Line> {
+        serde_json::from_str(&self.read(LONGEST_RECORD)?)
+            .ok()
+            .context("the other side's answer is garbled")
+    }
+
+    fn read(&mut self, limit: usize) -> Result<String> {
+        let mut line = Vec::new();
+        self.from.take(limit as u64 + 1).read_until(b'\n', &mut line)?;
+        match line.last() {
+            _ if line.len() > limit => bail!("the other side sends more than deja ever would"),
+            Some(b'\n') => Ok(String::from_utf8_lossy(&line).into_owned()),
+            _ => Err(HungUp.into()),
+        }
+    }
+}
+
+fn out_of_turn<T>() -> Result<T> {
+    bail!("the other side speaks out of turn")
+}
