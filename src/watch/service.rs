@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
-use deja_adapters::{AGENTS, Agent, Platform};
+use deja_adapters::{AGENTS, Agent, Environment, Platform};
 
 use crate::advice::Advice;
 use crate::config::{Config, private};
@@ -48,7 +48,7 @@ impl<'a> Service<'a> {
 
     pub fn install(&self) -> Result<()> {
         let program = std::env::current_exe()?;
-        let (program, variables) = (program.to_string_lossy(), self.variables());
+        let (program, variables) = (program.to_string_lossy(), variables(&self.config.environment));
         let text =
             if self.is_launchd { plist(&program, &variables) } else { unit(&program, &variables) };
         private::create_folder(self.file.parent().unwrap_or(Path::new("")))?;
@@ -81,35 +81,6 @@ impl<'a> Service<'a> {
         stopped.map(|()| true)
     }
 
-    /// A service does not inherit the shell's variables, so those that matter are written into it.
-    /// Nor does it start in this folder, so paths are made absolute.
-    fn variables(&self) -> BTreeMap<String, String> {
-        let environment = &self.config.environment;
-        let paths = |name: &str, is_wanted: fn(&PathBuf) -> bool| {
-            let listed = std::env::split_paths(environment.variable(name)?);
-            let listed = listed.filter(|path| !path.as_os_str().is_empty());
-            std::env::join_paths(listed.map(|it| environment.resolve(&it)).filter(is_wanted)).ok()
-        };
-        let mut variables = BTreeMap::new();
-        let mut add = |name: &str, value: Option<OsString>| {
-            if let Some(value) = value.filter(|value| !value.is_empty()) {
-                variables.insert(name.to_owned(), value.to_string_lossy().into_owned());
-            }
-        };
-        for name in AGENTS.iter().flat_map(Agent::variables) {
-            // Only paths that exist, so that a connection string is never written down.
-            add(&name, paths(&name, |path| path.exists()));
-        }
-        add("DEJA_PROJECT_ROOTS", paths("DEJA_PROJECT_ROOTS", |_| true));
-        for name in OWN_PATHS.split_whitespace() {
-            add(name, environment.path_variable(name).map(OsString::from));
-        }
-        for name in OWN_VALUES.split_whitespace() {
-            add(name, environment.variable(name).map(OsString::from));
-        }
-        variables
-    }
-
     fn manage(&self, arguments: &[&str]) -> Result<()> {
         let Some(manager) = self.manager() else { return Ok(()) };
         let output = Command::new(&manager).args(arguments).output()?;
@@ -122,6 +93,34 @@ impl<'a> Service<'a> {
         }
         Ok(())
     }
+}
+
+/// The variables that matter to a deja that is started without this shell's: a service, or an
+/// agent's MCP server. Nor does it start in this folder, so paths are made absolute.
+pub fn variables(environment: &Environment) -> BTreeMap<String, String> {
+    let paths = |name: &str, is_wanted: fn(&PathBuf) -> bool| {
+        let listed = std::env::split_paths(environment.variable(name)?);
+        let listed = listed.filter(|path| !path.as_os_str().is_empty());
+        std::env::join_paths(listed.map(|it| environment.resolve(&it)).filter(is_wanted)).ok()
+    };
+    let mut variables = BTreeMap::new();
+    let mut add = |name: &str, value: Option<OsString>| {
+        if let Some(value) = value.filter(|value| !value.is_empty()) {
+            variables.insert(name.to_owned(), value.to_string_lossy().into_owned());
+        }
+    };
+    for name in AGENTS.iter().flat_map(Agent::variables) {
+        // Only paths that exist, so that a connection string is never written down.
+        add(&name, paths(&name, |path| path.exists()));
+    }
+    add("DEJA_PROJECT_ROOTS", paths("DEJA_PROJECT_ROOTS", |_| true));
+    for name in OWN_PATHS.split_whitespace() {
+        add(name, environment.path_variable(name).map(OsString::from));
+    }
+    for name in OWN_VALUES.split_whitespace() {
+        add(name, environment.variable(name).map(OsString::from));
+    }
+    variables
 }
 
 fn unit(program: &str, variables: &BTreeMap<String, String>) -> String {
