@@ -11,23 +11,30 @@ use deja_adapters::Process;
 use crate::advice::Advice;
 use crate::archive::Session;
 use crate::config::{Config, private};
+use crate::history::answers::Handoff;
 use crate::history::{History, Resumption, quote};
 
 /// Replaces this process, so it returns only an error.
 pub fn exec(history: History, resumption: Resumption) -> Result<()> {
     let (program, folder) = resumption.runnable(&history.config)?;
     history.remember_launch(&resumption, Some(Process::current()))?;
+    let mut agent = Command::new(program);
+    agent.envs(&resumption.env);
+    replace_with(history, agent, &resumption.argv, folder)
+}
+
+/// Starts another agent on a session's digest. Like [`exec`], it returns only an error.
+pub fn hand_off(history: History, handoff: &Handoff) -> Result<()> {
+    let (program, folder) = handoff.runnable(&history.config)?;
+    replace_with(history, Command::new(program), &handoff.argv, folder)
+}
+
+fn replace_with(history: History, mut agent: Command, argv: &[String], folder: &str) -> Result<()> {
     // Closes the archive.
     drop(history);
-    let mut agent = Command::new(&program);
-    agent
-        .arg0(&resumption.argv[0])
-        .args(&resumption.argv[1..])
-        .envs(&resumption.env)
-        .env("PWD", folder)
-        .current_dir(folder);
+    agent.arg0(&argv[0]).args(&argv[1..]).env("PWD", folder).current_dir(folder);
     Err(private::with_users_umask(|| agent.exec()))
-        .with_context(|| format!("cannot start {}", program.display()))
+        .with_context(|| format!("cannot start {}", agent.get_program().display()))
 }
 
 /// A tmux session named after one of deja's.

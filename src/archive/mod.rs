@@ -39,7 +39,7 @@ pub use filter::{Filter, Project};
 pub use forget::Tombstone;
 pub use header::{Header, Ledger};
 pub use intake::{Ending, Intake, PackedPart};
-pub use messages::{Message, Row};
+pub use messages::{Message, Row, Workplace};
 pub use peers::{Lack, Peer, Receipt};
 pub use record::{Entry, FORMAT_VERSION, Record};
 pub use sessions::{Change, Model, Session, SessionId, printable};

@@ -1,5 +1,6 @@
 //! The command line: one file for each command, which parses, calls [`History`] and prints.
 
+mod answer;
 mod arguments;
 mod blame;
 mod completion;

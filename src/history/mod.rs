@@ -96,11 +96,14 @@ impl History {
         Ok(outcome)
     }
 
-    /// A damaged index is built again, and then asked again.
     pub fn search(&self, query: &Query, progress: &dyn Progress) -> Result<Results> {
-        let search = || search::search(&self.config, &self.archive, query);
+        self.asking_index(progress, || search::search(&self.config, &self.archive, query))
+    }
+
+    /// A damaged index is built again, and then asked again.
+    fn asking_index<T>(&self, progress: &dyn Progress, ask: impl Fn() -> Result<T>) -> Result<T> {
         // tantivy trusts its files, and may panic on a damaged one.
-        match panic::catch_unwind(AssertUnwindSafe(search)) {
+        match panic::catch_unwind(AssertUnwindSafe(&ask)) {
             Ok(Err(error)) if error.is::<Damaged>() => {}
             Ok(answer) => return answer,
             Err(_) => {}
@@ -108,7 +111,7 @@ impl History {
         let writer = self.writer(progress)?;
         progress.indexing();
         index::rebuild(&self.config.index_folder(), &writer)?;
-        search()
+        ask()
     }
 
     /// Runs `refresh` and the search side by side, and searches again only if the refresh changed something.

@@ -1,13 +1,26 @@
 //! Recognises deja's own questions and answers in a transcript, which must not outrank their source.
 
+use std::sync::LazyLock;
+
 use deja_adapters::Role;
+use memchr::memmem::Finder;
 
 use crate::archive::Message;
 
-/// Text that only deja's answers hold.
-const SIGNATURES: &[&str] = &["<deja-recall>", "{\"schema_version\":2,\"tier\":"];
+/// The tags around history that deja quotes to an agent. deja-vu's are the same.
+pub const FRAME: [&str; 2] = ["<deja-recall>", "</deja-recall>"];
+/// The last line of a digest.
+pub const DIGEST_MARK: &str = "<!-- deja digest -->";
 
-pub(super) fn asks_deja(message: &Message) -> bool {
+/// Text that only deja's answers hold. The last two start their JSON.
+const SIGNATURES: [&str; 4] =
+    [FRAME[0], DIGEST_MARK, r#"{"schema_version":2,"tier":"#, r#"[{"session":{"harness":"#];
+
+/// Made once, since every message is searched.
+static FINDERS: LazyLock<[Finder; SIGNATURES.len()]> =
+    LazyLock::new(|| SIGNATURES.map(Finder::new));
+
+pub fn asks_deja(message: &Message) -> bool {
     let is_deja = |program: &str| program == "deja" || program.ends_with("/deja");
     match message.role {
         Role::Command => message.text.split(['|', ';', '&', '(']).any(|command| {
@@ -22,7 +35,6 @@ pub(super) fn asks_deja(message: &Message) -> bool {
 }
 
 pub(super) fn quotes_deja(message: &Message) -> bool {
-    let holds =
-        |signature: &&str| memchr::memmem::find(message.text.as_bytes(), signature.as_bytes());
-    message.role != Role::Edit && SIGNATURES.iter().find_map(holds).is_some()
+    message.role != Role::Edit
+        && FINDERS.iter().any(|it| it.find(message.text.as_bytes()).is_some())
 }

@@ -95,6 +95,17 @@ pub struct Head {
 }
 
 impl Head {
+    /// Of the heads that lie at their sessions' numbers, those of these sessions.
+    pub fn only(heads: &[Option<Self>], sessions: &[SessionId]) -> Vec<Option<Self>> {
+        let mut kept = vec![None; heads.len()];
+        for &session in sessions {
+            if let Some(head) = heads.get(session as usize) {
+                kept[session as usize] = *head;
+            }
+        }
+        kept
+    }
+
     pub(super) fn to_columns(self) -> [u64; 4] {
         let job = u64::from(self.job) << 1 | u64::from(self.is_chat);
         [self.started.cast_unsigned(), self.updated.cast_unsigned(), self.size, job]

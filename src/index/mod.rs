@@ -15,9 +15,10 @@ use std::{fs, io};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
+pub use echo::{DIGEST_MARK, FRAME, asks_deja};
 pub use layout::{Head, Place, Voice};
-pub use reader::{Match, Reader};
-pub use tokens::{Shape, Tokens};
+pub use reader::{Anchor, Match, Reader};
+pub use tokens::{Shape, Tokens, phrase};
 pub use update::{catch_up, rebuild};
 
 use crate::advice::Advice;

@@ -39,6 +39,13 @@ pub struct Match {
     pub length: u32,
 }
 
+/// Where in a document a phrase may stand.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Anchor {
+    Anywhere,
+    Start,
+}
+
 fn damaged(error: impl std::fmt::Display) -> Damaged {
     Damaged(error.to_string())
 }
@@ -148,11 +155,42 @@ impl Reader {
             };
             match words {
                 [word] => segment.each_with_word(word, &mut found),
-                _ => segment.each_with_phrase(words, &mut found),
+                _ => segment.each_with_phrase(words, |_| true, &mut |document, ends| {
+                    found(document, ends.len() as u32);
+                }),
             }
             .map_err(damaged)?;
         }
         Ok(())
+    }
+
+    /// The admitted documents in which these words follow one another, in order. For common words
+    /// it is quicker than [`each_match`](Self::each_match), since it asks before it reads positions.
+    pub fn places(
+        &self,
+        words: &[String],
+        anchor: Anchor,
+        admits: impl Fn(Place) -> bool,
+    ) -> Result<Vec<Place>, Damaged> {
+        let mut places = Vec::new();
+        for segment in &self.segments {
+            let place = |document| Place(segment.places.get_val(document));
+            let admits = |document| admits(place(document)) && !segment.reader.is_deleted(document);
+            match (words, anchor) {
+                ([word], Anchor::Anywhere) => segment.each_with_word(word, &mut |document, _| {
+                    places.extend(admits(document).then(|| place(document)));
+                }),
+                _ => segment.each_with_phrase(words, admits, &mut |document, ends| {
+                    let is_at_start = ends[0] as usize + 1 == words.len();
+                    if is_at_start || anchor == Anchor::Anywhere {
+                        places.push(place(document));
+                    }
+                }),
+            }
+            .map_err(damaged)?;
+        }
+        places.sort_unstable();
+        Ok(places)
     }
 }
 
@@ -186,10 +224,12 @@ impl Segment {
         Ok(())
     }
 
+    /// Gives each document with the positions at which the phrase ends in it.
     fn each_with_phrase(
         &self,
         words: &[String],
-        found: &mut impl FnMut(DocId, u32),
+        admits: impl Fn(DocId) -> bool,
+        found: &mut impl FnMut(DocId, &[u32]),
     ) -> std::io::Result<()> {
         // Each list comes with the offset that puts its positions on the phrase's last word.
         let mut lists: Vec<(SegmentPostings, u32)> = Vec::new();
@@ -204,6 +244,10 @@ impl Segment {
         let (mut ends, mut positions) = (Vec::new(), Vec::new());
         let mut document = rarest.doc();
         while document != TERMINATED {
+            if !admits(document) {
+                document = rarest.advance();
+                continue;
+            }
             let mut ahead = others.iter_mut().map(|(list, _)| match list.doc() {
                 at if at < document => list.seek(document),
                 at => at,
@@ -221,7 +265,7 @@ impl Segment {
                 }
             }
             if !ends.is_empty() {
-                found(document, ends.len() as u32);
+                found(document, &ends);
             }
             document = rarest.advance();
         }

@@ -161,6 +161,17 @@ impl<'a> Tokens<'a> {
     }
 }
 
+/// The words that follow one another in the index wherever this text stands.
+pub fn phrase(text: &str) -> Vec<String> {
+    let (mut tokens, mut words) = (Tokens::new(text), Vec::new());
+    while tokens.step() {
+        if tokens.shape() != Shape::Whole {
+            words.push(tokens.term().to_owned());
+        }
+    }
+    words
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Build {
     Plain,

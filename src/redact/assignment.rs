@@ -7,6 +7,8 @@ use super::marker::{CREDENTIAL, Secret};
 use super::name;
 use super::value::{self, Evidence, head, is_one_of, tail};
 
+pub const AWS_KIND: &str = "aws-secret";
+
 pub const LONGEST_NAME: usize = 64;
 /// A longer value is judged by its start.
 const JUDGED: usize = 80;
@@ -56,7 +58,7 @@ pub fn find(text: &str, at: usize, found: &mut Vec<Secret>) {
             name::ends_with(name, "secret_access_key") || name::ends_with(name, "SecretAccessKey");
         found.push(Secret {
             span: start..start + length,
-            kind: if is_aws { "aws-secret" } else { CREDENTIAL },
+            kind: if is_aws { AWS_KIND } else { CREDENTIAL },
         });
     };
     for (tie, rest) in [tie(before, name, rest), paired_value(before, rest)].into_iter().flatten() {

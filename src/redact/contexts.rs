@@ -13,7 +13,7 @@ const ARGUMENT: &str = r#"(\\?"[^"\n]*"|'[^'\n]*'|[^\s"'`\\;]+)"#;
 const GAP: &str = r"(?:\s(?:[^\n|;&]|[;&][^\s&]|\\\r?\n)*?)?\s";
 
 pub struct Context {
-    kind: &'static str,
+    pub kind: &'static str,
     /// The pattern runs on each line that has one of these, in any case.
     pub keywords: &'static [&'static str],
     /// What the line must hold as well, which spares most mentions of a keyword the pattern.

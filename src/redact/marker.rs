@@ -57,6 +57,12 @@ fn merge(mut secrets: Vec<Secret>) -> Vec<Secret> {
     secrets
 }
 
+/// The kind in each of the text's markers.
+pub fn marked_kinds(text: &str) -> impl Iterator<Item = &str> {
+    let markers = text.match_indices(OPENING).filter_map(|(start, _)| starting_at(text, start));
+    markers.map(|marker| &text[marker.start + OPENING.len()..marker.end - 1])
+}
+
 /// The marker that a cut at `at` would split.
 pub fn around(text: &str, at: usize) -> Option<Range<usize>> {
     let mut starts = at.saturating_sub(OPENING.len() + LONGEST_KIND)..at;

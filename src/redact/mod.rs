@@ -31,6 +31,7 @@ use regex::Regex;
 use xxhash_rust::xxh3::Xxh3;
 
 use marker::Secret;
+pub use marker::marked_kinds;
 
 /// Raise this with any change to what is masked, so that stored text is redacted again.
 const RULES_VERSION: u32 = 1;
@@ -38,6 +39,23 @@ const RULES_VERSION: u32 = 1;
 /// A marker changes what its neighbours look like, so masked text is scanned again until it
 /// settles. The limit is for custom patterns that never do.
 const MAX_PASSES: usize = 8;
+
+const CUSTOM: &str = "custom";
+
+/// Every kind that a marker can name, in alphabetical order.
+pub fn kinds() -> Vec<&'static str> {
+    let in_tables = tokens::TOKENS.iter().map(|token| token.kind);
+    let in_tables = in_tables.chain(contexts::CONTEXTS.iter().map(|context| context.kind));
+    let mut kinds = Vec::from_iter(in_tables.chain([
+        assignment::AWS_KIND,
+        private_key::KIND,
+        url::KIND,
+        CUSTOM,
+    ]));
+    kinds.sort_unstable();
+    kinds.dedup();
+    kinds
+}
 
 /// A custom pattern that is not a regular expression.
 #[derive(Debug, thiserror::Error)]
@@ -84,6 +102,17 @@ impl Redactor {
         Redacted(text)
     }
 
+    /// The kinds of the secrets whose values are in the text. A marker that is already there is none.
+    pub fn kinds_exposed(&self, text: &str) -> Vec<String> {
+        let mut kinds: Vec<String> = marked_kinds(&self.redact(text)).map(str::to_owned).collect();
+        for marked in marked_kinds(text) {
+            if let Some(index) = kinds.iter().position(|kind| kind == marked) {
+                kinds.swap_remove(index);
+            }
+        }
+        kinds
+    }
+
     /// Changes when the built-in rules or the patterns change. Compiles nothing.
     pub fn fingerprint(patterns: &[String]) -> u64 {
         let mut hasher = Xxh3::new();
@@ -99,7 +128,7 @@ impl Redactor {
         let mut secrets = scan::secrets(text);
         let matches = self.custom.iter().flat_map(|pattern| pattern.captures_iter(text));
         let spans = matches.filter_map(|groups| groups.get(1).or(groups.get(0)));
-        secrets.extend(spans.map(|span| Secret { span: span.range(), kind: "custom" }));
+        secrets.extend(spans.map(|span| Secret { span: span.range(), kind: CUSTOM }));
         secrets
     }
 }

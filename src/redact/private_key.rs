@@ -8,6 +8,8 @@ use std::ops::Range;
 use super::marker::Secret;
 use super::value::{class_changes, head, tail};
 
+pub const KIND: &str = "private-key";
+
 pub const FENCES: &[&str] = &["PRIVATE KEY--", "PRIVATE KEY --", "PRIVATE KEY BLOCK--"];
 
 /// How OpenSSH, Ed25519, EC and DER keys start in base64.
@@ -48,7 +50,7 @@ pub fn find_putty(text: &str, at: usize, found: &mut Vec<Secret>) {
 }
 
 fn add(body: Option<Range<usize>>, found: &mut Vec<Secret>) {
-    found.extend(body.map(|span| Secret { span, kind: "private-key" }));
+    found.extend(body.map(|span| Secret { span, kind: KIND }));
 }
 
 fn body_after(text: &str, start: usize) -> Option<Range<usize>> {

@@ -3,6 +3,8 @@
 use super::marker::Secret;
 use super::value::{self, Evidence, head};
 
+pub const KIND: &str = "url-credentials";
+
 /// Cloud databases take signed tokens of this size as passwords.
 const LONGEST_AUTHORITY: usize = 2048;
 
@@ -18,7 +20,7 @@ pub fn find(text: &str, at: usize, found: &mut Vec<Secret>) {
     let Some(userinfo) = userinfo(url) else { return };
     let mut add = |offset: usize, secret: &str| {
         let span = start + offset..start + offset + secret.len();
-        found.push(Secret { span, kind: "url-credentials" });
+        found.push(Secret { span, kind: KIND });
     };
     let (user, password) = userinfo.split_once(':').unwrap_or((userinfo, ""));
     if user.len() >= 20 && value::is_random(user) && password.len() < 16 {

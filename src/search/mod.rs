@@ -12,6 +12,7 @@ mod scan;
 mod snippet;
 mod spelling;
 pub mod when;
+mod words;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -19,6 +20,7 @@ use serde::Serialize;
 pub use query::{Order, Query, known_agent, known_kind, known_role, project};
 pub use snippet::{Highlighter, Snippet};
 pub use spelling::Correction;
+pub use words::{Held, Words};
 
 use crate::archive::{Archive, Filter, Session};
 use crate::config::Config;

@@ -32,6 +32,8 @@ const RECENCY_DAYS: f32 = 30.0;
 /// How many runs of one job keep their place, and what becomes of the others' scores.
 const RUNS_SHOWN: u32 = 3;
 const REPEAT_PENALTY: f32 = 0.1;
+/// A session that had every word from deja goes on to repeat them in its own voice.
+const HEARSAY_PENALTY: f32 = 0.35;
 const FINALISTS: usize = 200;
 /// How much a word's rarity goes by sessions rather than messages. A project's name is in few messages,
 /// and yet in all its sessions.
@@ -39,7 +41,7 @@ const RARITY_BY_SESSION: f32 = 0.5;
 /// What a word's further mentions in a passage add, beside its best.
 const FURTHER_MENTIONS: f32 = 0.3;
 
-fn weight(voice: Voice) -> f32 {
+pub(super) fn weight(voice: Voice) -> f32 {
     match voice {
         Voice::Title => 1.5,
         Voice::Message(Role::User | Role::Assistant) => 1.0,
@@ -127,6 +129,8 @@ struct Tally {
     /// A bit for each sought clause that it has, and for each that it has as spelt.
     found: u64,
     found_as_spelt: u64,
+    /// And for each that it asked deja for, or was told by deja.
+    echoed: u64,
     best_messages: f32,
     as_a_whole: f32,
     /// The logarithm of its boosts.
@@ -165,13 +169,7 @@ impl<'a> Ranking<'a> {
     }
 
     pub fn keep_only(&mut self, sessions: &[SessionId]) {
-        let mut kept = vec![None; self.heads.len()];
-        for &session in sessions {
-            if let Some(head) = self.heads.get(session as usize) {
-                kept[session as usize] = *head;
-            }
-        }
-        self.heads = kept;
+        self.heads = Head::only(&self.heads, sessions);
     }
 
     pub fn page(&mut self, evidence: &[Evidence], hints: &Hints) -> Page {
@@ -247,6 +245,11 @@ impl<'a> Ranking<'a> {
                     tallies[session].found_as_spelt |= bit;
                 }
             }
+            for echo in evidence.sightings.iter().filter(|it| it.place.voice() == Voice::Echo) {
+                if let Some(tally) = tallies.get_mut(echo.place.session() as usize) {
+                    tally.echoed |= bit;
+                }
+            }
             let in_sessions = rarity(sessions.len(), self.sessions);
             let in_messages = rarity(evidence.sightings.len(), self.documents);
             evidence.rarity.set(in_messages + RARITY_BY_SESSION * (in_sessions - in_messages));
@@ -285,7 +288,8 @@ impl<'a> Ranking<'a> {
             let head = self.head(session).filter(|_| matches)?;
             let days_old = ((now - head.updated).max(0) / 86_400) as f32;
             let recency = 1.0 + RECENCY_BOOST / (1.0 + days_old / RECENCY_DAYS);
-            let boost = tally.boost.exp() * hints.boost(session, head) * recency;
+            let hearsay = if tally.echoed == all { HEARSAY_PENALTY } else { 1.0 };
+            let boost = tally.boost.exp() * hints.boost(session, head) * recency * hearsay;
             let tier = match (tally.found_as_spelt == all, tally.found == all) {
                 (true, _) => Tier::Exact,
                 (_, true) => Tier::Close,
@@ -379,7 +383,7 @@ impl<'a> Ranking<'a> {
 }
 
 /// BM25's inverse document frequency.
-fn rarity(holders: usize, of: f32) -> f32 {
+pub(super) fn rarity(holders: usize, of: f32) -> f32 {
     let holders = (holders as f32).min(of);
     (1.0 + (of - holders + 0.5) / (holders + 0.5)).ln()
 }

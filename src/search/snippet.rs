@@ -81,6 +81,11 @@ impl Highlighter {
         snippet
     }
 
+    /// The part of the text that a snippet would show.
+    pub fn best_stretch(&self, text: &str) -> Range<usize> {
+        window(text, &self.marks(text))
+    }
+
     /// The spans to highlight, in order and apart.
     pub fn spans(&self, text: &str) -> Vec<Range<usize>> {
         let mut end = 0;

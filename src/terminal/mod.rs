@@ -1,5 +1,6 @@
 //! Drawing on a terminal. Transcripts are strangers' text, so all of it passes through [`text`].
 
+pub mod cards;
 pub mod notice;
 pub mod pager;
 pub mod progress;
@@ -51,8 +52,12 @@ pub fn print_json(body: &impl Serialize) -> Result<()> {
         #[serde(flatten)]
         body: &'a T,
     }
+    print_bare_json(&Document { schema_version: 2, body })
+}
+
+pub fn print_bare_json(document: &impl Serialize) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
-    write_json(&mut out, &Document { schema_version: 2, body })?;
+    write_json(&mut out, document)?;
     writeln!(out)?;
     Ok(out.flush()?)
 }

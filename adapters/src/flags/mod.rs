@@ -1,5 +1,6 @@
 //! Joins the arguments that a session was launched with and those given now, for its resume command.
 
+mod first_prompt;
 mod table;
 
 use std::iter::{self, Peekable};

@@ -1,1 +1,130 @@
-//! Answers drawn from commands and edits.
+//! Answers drawn from what agents ran and edited.
+//!
+//! The index names the messages that may matter, and the archive gives those and their neighbours.
+
+mod blame;
+mod command;
+mod digest;
+mod error_line;
+mod fix;
+mod handoff;
+mod how;
+mod markdown;
+mod quotation;
+mod secrets;
+mod target;
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use anyhow::Result;
+use deja_adapters::Role;
+use jiff::Timestamp;
+
+pub use blame::{Blame, BlameQuery};
+pub use digest::{Digest, DigestQuery};
+pub use fix::{Fix, Outcome, most_telling};
+pub use handoff::Handoff;
+pub use how::Recipe;
+pub use quotation::{quoted, shortened};
+pub use secrets::Exposure;
+
+use super::History;
+use crate::archive::{Archive, Filter, Message, SessionId};
+use crate::index::{self, Anchor, Head, Place, Reader, Voice};
+use crate::refresh::Progress;
+
+/// Prompts that consist of these words only say to go on with an earlier one.
+const ASSENT: &str =
+    "again ahead carry continue do fine go good great it keep going lgtm now ok okay on
+    please proceed sounds sure thank thanks that try y yeah yep yes you";
+const PROMPTS_CONSIDERED: u32 = 5;
+/// How many messages after a prompt or an error are still taken to be about it.
+const LONGEST_TURN: u32 = 40;
+
+/// The part of the history that passes a filter, as it is at one moment.
+struct Scope<'a> {
+    archive: &'a Archive,
+    index: Reader,
+    /// By session number; `None` for one that does not pass.
+    heads: Vec<Option<Head>>,
+}
+
+impl History {
+    fn within<T>(
+        &self,
+        filter: &Filter,
+        progress: &dyn Progress,
+        answer: impl Fn(&Scope) -> Result<T>,
+    ) -> Result<T> {
+        self.asking_index(progress, || {
+            let index = Reader::open(&self.config.index_folder())?;
+            let _snapshot = self.archive.snapshot()?;
+            let mut heads = index.heads()?;
+            if *filter != Filter::default() {
+                heads = Head::only(&heads, &self.archive.select(filter)?);
+            }
+            answer(&Scope { archive: &self.archive, index, heads })
+        })
+    }
+}
+
+impl Scope<'_> {
+    fn head(&self, session: SessionId) -> Option<&Head> {
+        self.heads.get(session as usize)?.as_ref()
+    }
+
+    /// deja's own answers have no role, so they are never admitted.
+    fn admits(&self, place: Place, roles: &[Role]) -> bool {
+        matches!(place.voice(), Voice::Message(role) if roles.contains(&role))
+            && self.head(place.session()).is_some()
+    }
+
+    /// The messages of these roles that hold the text's words in a row.
+    fn places(&self, text: &str, anchor: Anchor, roles: &[Role]) -> Result<Vec<Place>> {
+        Ok(self.index.places(&index::phrase(text), anchor, |place| self.admits(place, roles))?)
+    }
+
+    /// Sorts the most recent session first.
+    fn recency(&self, session: SessionId) -> impl Ord + use<> {
+        Reverse((self.head(session).map(|head| head.updated), session))
+    }
+
+    /// Stands in for the time of a message that has none.
+    fn updated(&self, session: SessionId) -> Option<Timestamp> {
+        Timestamp::from_second(self.head(session)?.updated)
+            .ok()
+            .filter(|it| *it > Timestamp::UNIX_EPOCH)
+    }
+
+    fn message(&self, place: Place) -> Result<Option<Message>> {
+        self.archive.message(place.session(), place.position())
+    }
+
+    /// The position of the next prompt, or where the agent's work has moved on to other things.
+    fn end_of_turn(&self, session: SessionId, from: u32) -> Result<u32> {
+        let roles = self.archive.roles(session, from..from + LONGEST_TURN)?;
+        Ok(from + roles.iter().take_while(|&&role| role != Role::User).count() as u32)
+    }
+
+    /// What the user had asked for when this position was reached.
+    fn prompt_before(&self, session: SessionId, position: u32) -> Result<Option<Message>> {
+        let mut prompts =
+            self.archive.last_messages(session, Role::User, 0..position, PROMPTS_CONSIDERED)?;
+        let telling = prompts.iter().rposition(|prompt| !is_assent(&prompt.text));
+        prompts.truncate(telling.map_or(usize::MAX, |index| index + 1));
+        Ok(prompts.pop())
+    }
+}
+
+fn is_assent(prompt: &str) -> bool {
+    prompt.len() < 40 && index::phrase(prompt).iter().all(|word| is_among(word, ASSENT))
+}
+
+fn is_among(word: &str, list: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed == word)
+}
+
+fn on_page<T>(items: impl IntoIterator<Item = T>, page: &Range<usize>) -> impl Iterator<Item = T> {
+    items.into_iter().take(page.end).skip(page.start)
+}

@@ -11,7 +11,7 @@ use crate::history::{History, quote};
 
 impl History {
     /// The folder, and why the agent cannot be started in it, if it cannot.
-    pub(super) fn folder(
+    pub(in crate::history) fn folder(
         &self,
         session: &Session,
         wishes: &Wishes,

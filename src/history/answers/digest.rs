@@ -1,0 +1,286 @@
+//! One session in brief, as Markdown. No model is asked: every word of it is quoted.
+
+use std::path::Path;
+
+use anyhow::Result;
+use deja_adapters::Role;
+use serde::Serialize;
+
+use super::command::Line;
+use super::error_line::ErrorLine;
+use super::markdown::{self, Entry, Section, code, line};
+use super::{Scope, is_assent};
+use crate::archive::{Filter, Message, Session};
+use crate::history::{History, Lookup};
+use crate::index::{DIGEST_MARK, Voice};
+use crate::refresh::Progress;
+use crate::search::{Highlighter, Query, Tier, Words};
+
+/// A shorter text that starts an id is more likely a word.
+const SHORTEST_ID_PREFIX: usize = 6;
+const MOST_MATCHES: usize = 8;
+const MOST_REQUESTS: u32 = 30;
+/// Further failures are listed without their error.
+const FAILURES_EXPLAINED: usize = 10;
+/// Failures are looked for among this many of the last commands.
+const COMMANDS_READ: u32 = 500;
+/// The goal is looked for among this many of the first messages.
+const OPENING: u32 = 200;
+/// A message whose match lies further in than this loses its start.
+const LEAD: usize = 120;
+const GOAL: &str = "Goal";
+const ELLIPSIS: char = '…';
+/// Of a title, path, command or error.
+const LONGEST_NAME: usize = 120;
+
+pub struct DigestQuery<'a> {
+    /// What names a session, or words to find one by.
+    pub text: &'a str,
+    pub filter: Filter,
+    /// How many better matches to pass over.
+    pub offset: usize,
+    /// In bytes.
+    pub budget: usize,
+}
+
+#[derive(Serialize)]
+pub struct Digest {
+    /// How well the session matches the words, and how many sessions do.
+    pub tier: Tier,
+    pub total: usize,
+    pub session: Session,
+    pub markdown: String,
+}
+
+struct Failure<'a> {
+    line: Line<'a>,
+    command: &'a Message,
+    /// Whether the same command succeeded later.
+    is_mended: bool,
+}
+
+impl Digest {
+    pub const USUAL_BUDGET: usize = 8000;
+    /// The most leaves room to pass a digest as one argument of a program.
+    pub const BUDGETS: std::ops::RangeInclusive<u64> = 1000..=60_000;
+}
+
+impl History {
+    /// `None` if no session has that name or those words.
+    pub fn context(&self, query: &DigestQuery, progress: &dyn Progress) -> Result<Option<Digest>> {
+        let (mut tier, mut total, mut words) = (Tier::Exact, 1, String::new());
+        let session = match self.named_session(query.text.trim(), &query.filter)? {
+            Some(session) => session,
+            None => {
+                let search =
+                    Query::parse(query.text, query.filter.clone(), &self.config.environment)?;
+                let search =
+                    Query { offset: query.offset, limit: 1, with_snippets: false, ..search };
+                let mut results = self.search(&search, progress)?;
+                let Some(hit) = results.hits.pop() else { return Ok(None) };
+                (tier, total, words) = (hit.tier, results.total, search.text);
+                hit.session
+            }
+        };
+        let markdown = self.digest(&session, &words, query.budget, progress)?;
+        Ok(Some(Digest { tier, total, session, markdown }))
+    }
+
+    fn named_session(&self, text: &str, filter: &Filter) -> Result<Option<Session>> {
+        if text.contains(char::is_whitespace) {
+            return Ok(None);
+        }
+        let agent = if let [agent] = filter.agents[..] { Some(agent) } else { None };
+        let is_long = text.len() >= SHORTEST_ID_PREFIX;
+        match self.find(text, agent, Lookup::PrefixOrTitle) {
+            // A title is searched for too, which shows the turns that match.
+            Ok(found) if found.title.as_deref().is_some_and(|it| it.eq_ignore_ascii_case(text)) => {
+                Ok(None)
+            }
+            Ok(found) => {
+                Ok((is_long || found.id == text || !found.id.starts_with(text)).then_some(found))
+            }
+            Err(ambiguous) if is_long && self.archive.sessions_with_id(text, "")?.len() > 1 => {
+                Err(ambiguous)
+            }
+            Err(_) => Ok(None),
+        }
+    }
+
+    /// At most `budget` bytes. With `words`, it quotes the turns that match them.
+    pub(super) fn digest(
+        &self,
+        session: &Session,
+        words: &str,
+        budget: usize,
+        progress: &dyn Progress,
+    ) -> Result<String> {
+        let (header, footer) = (self.header(session, budget), format!("{DIGEST_MARK}\n"));
+        self.within(&Filter::default(), progress, |scope| {
+            let sections = scope.sections(session, words)?;
+            let room = budget.saturating_sub(header.len() + footer.len());
+            Ok([&header[..], &markdown::fit(&sections, room), &footer].concat())
+        })
+    }
+
+    fn header(&self, session: &Session, budget: usize) -> String {
+        let longest = LONGEST_NAME.min(budget / 16);
+        let zone = self.config.environment.time_zone();
+        let local = |time| zone.to_datetime(time).strftime("%Y-%m-%d %H:%M");
+        let facts = [
+            Some(format!(
+                "Session: {}, {} messages",
+                code(&session.to_string(), longest),
+                session.message_count
+            )),
+            session.cwd.as_deref().map(|cwd| format!("Folder: {}", code(cwd, longest))),
+            session.branch.as_deref().map(|branch| format!("Branch: {}", code(branch, longest))),
+            session.updated.map(|time| format!("Last used: {}", local(time))),
+            session.deleted.then(|| "Deleted in its agent".to_owned()),
+        ];
+        let facts: String = facts.into_iter().flatten().map(|fact| format!("- {fact}\n")).collect();
+        format!("# {}\n\n{facts}\n", line(session.title.as_deref().unwrap_or("Untitled"), longest))
+    }
+}
+
+impl Scope<'_> {
+    fn sections(&self, session: &Session, words: &str) -> Result<[Section; 7]> {
+        let last = |role, most| self.archive.last_messages(session.number, role, 0..u32::MAX, most);
+        let goal = self.goal(session)?;
+        let ending = self.ending(session, goal.as_ref())?;
+        let is_new =
+            |message: &Message| goal.iter().chain(&ending).all(|it| it.number != message.number);
+
+        let mut matches = self.matches(session, words)?;
+        // A long message is quoted elsewhere only from its start, which may lack the match.
+        matches.retain(|it| is_new(it) || it.text.starts_with(ELLIPSIS));
+        let mut requests =
+            if words.is_empty() { last(Role::User, MOST_REQUESTS)? } else { Vec::new() };
+        requests.retain(|it| it.active && is_new(it) && !is_assent(&it.text));
+        let section = |heading, weight, entries| Section { heading, weight, entries };
+        Ok([
+            section(GOAL, 3, goal.iter().map(quote).collect()),
+            section(
+                "Summary of earlier turns",
+                3,
+                last(Role::Summary, 1)?.iter().map(quote).collect(),
+            ),
+            section("Later requests", 3, requests.iter().rev().map(quote).collect()),
+            section("Turns that match", 6, matches.iter().map(quote).collect()),
+            section("Files changed", 2, self.files(session)?),
+            section(
+                "Commands that failed",
+                2,
+                self.failures(session, &last(Role::Command, COMMANDS_READ)?)?,
+            ),
+            section("Where it stopped", 4, ending.iter().map(quote).collect()),
+        ])
+    }
+
+    fn goal(&self, session: &Session) -> Result<Option<Message>> {
+        let prompts =
+            self.archive.last_messages(session.number, Role::User, 0..OPENING, OPENING)?;
+        let goal = prompts.into_iter().min_by_key(|it| (is_assent(&it.text), !it.active));
+        // A session that began with a handoff has its goal within that digest.
+        Ok(goal.map(|goal| match goal.text.split_once(&format!("\n## {GOAL}\n")) {
+            Some((_, rest)) if rest.contains(DIGEST_MARK) => {
+                Message { text: rest.to_owned(), ..goal }
+            }
+            _ => goal,
+        }))
+    }
+
+    /// The last reply, the last request, and what was last done after the reply.
+    fn ending(&self, session: &Session, goal: Option<&Message>) -> Result<Vec<Message>> {
+        let mut ending: Vec<Message> = Vec::new();
+        for role in [Role::Assistant, Role::Command, Role::Edit] {
+            let after = ending.last().map_or(0, |it| it.number);
+            ending.extend(self.archive.last_messages(session.number, role, after..u32::MAX, 1)?);
+        }
+        let request = self.prompt_before(session.number, u32::MAX)?;
+        ending.extend(request.filter(|it| goal.is_none_or(|goal| goal.number != it.number)));
+        ending.sort_by_key(|it| (it.role != Role::Assistant, it.role != Role::User));
+        Ok(ending)
+    }
+
+    /// The best first, each from a little before its first match.
+    fn matches(&self, session: &Session, words: &str) -> Result<Vec<Message>> {
+        let words = Words::new(words, &self.index)?;
+        let mut held = words.find(&self.index, |place| {
+            place.session() == session.number && matches!(place.voice(), Voice::Message(_))
+        })?;
+        held.sort_by(|a, b| b.merit.total_cmp(&a.merit));
+        let (highlighter, mut matches) = (words.highlighter(), Vec::new());
+        for held in held.iter().take(MOST_MATCHES) {
+            matches.extend(self.message(held.place)?.map(|it| from_match(it, &highlighter)));
+        }
+        Ok(matches)
+    }
+
+    fn files(&self, session: &Session) -> Result<Vec<Entry>> {
+        let item = |(path, edits): (String, u32)| {
+            let inner =
+                session.cwd.as_ref().and_then(|cwd| Path::new(&path).strip_prefix(cwd).ok());
+            let name = code(inner.and_then(Path::to_str).unwrap_or(&path), LONGEST_NAME);
+            Entry::Item(if edits > 1 { format!("{name} ({edits} edits)") } else { name })
+        };
+        Ok(self.archive.edit_counts(session.number)?.into_iter().map(item).collect())
+    }
+
+    /// The last failure of each command. Those that never succeeded afterwards come first.
+    fn failures(&self, session: &Session, commands: &[Message]) -> Result<Vec<Entry>> {
+        let (mut failures, mut passed) = (Vec::<Failure>::new(), Vec::new());
+        for command in commands.iter().rev() {
+            let line = Line::new(&command.text);
+            match self.succeeded(session.number, command)? {
+                Some(true) => passed.push(line),
+                Some(false) if failures.iter().all(|known| !known.line.is_same(&line)) => {
+                    let is_mended = passed.iter().any(|it| it.is_same(&line));
+                    failures.push(Failure { line, command, is_mended });
+                }
+                _ => {}
+            }
+        }
+        failures.sort_by_key(|failure| (failure.line.only_looks(), failure.is_mended));
+        let item = |(index, Failure { line, command, is_mended }): (usize, &Failure)| {
+            let outputs =
+                (index < FAILURES_EXPLAINED).then(|| self.outputs_of(session.number, command));
+            let outputs = outputs.transpose()?.unwrap_or_default();
+            let cause = outputs.iter().find_map(|output| ErrorLine::pick(&output.text));
+            let parts = [
+                Some(code(line.text, LONGEST_NAME)),
+                command.exit_code.filter(|&code| code != 0).map(|code| format!(", exit {code}")),
+                cause.map(|cause| format!(": {}", code(&cause.text, LONGEST_NAME))),
+                is_mended.then(|| " (succeeded later)".to_owned()),
+            ];
+            Ok(Entry::Item(parts.into_iter().flatten().collect()))
+        };
+        failures.iter().enumerate().map(item).collect()
+    }
+}
+
+fn quote(message: &Message) -> Entry {
+    let label = match message.role {
+        Role::User => "User".to_owned(),
+        Role::Assistant => "Agent".to_owned(),
+        Role::Reasoning => "Agent's reasoning".to_owned(),
+        Role::Summary => "Summary".to_owned(),
+        Role::Command => {
+            message.exit_code.map_or("Command".to_owned(), |it| format!("Command, exit {it}"))
+        }
+        Role::Edit => {
+            format!("Edit of {}", code(message.path.as_deref().unwrap_or_default(), LONGEST_NAME))
+        }
+        Role::Call => "Tool call".to_owned(),
+        Role::Tool => "Output".to_owned(),
+    };
+    Entry::Quote { number: message.number, label, text: message.text.clone() }
+}
+
+fn from_match(message: Message, highlighter: &Highlighter) -> Message {
+    let best = highlighter.best_stretch(&message.text).start;
+    match best > LEAD {
+        true => Message { text: format!("{ELLIPSIS}{}", &message.text[best..]), ..message },
+        false => message,
+    }
+}

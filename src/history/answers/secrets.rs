@@ -1,0 +1,239 @@
+//! Which sessions held credentials, and which of the agents' files still do.
+//!
+//! The markers in the archive say where to look. The files are then read again, since a value may
+//! have been removed from them. No value leaves the function that reads them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use deja_adapters::{Earlier, Environment, Part, Reading, Role};
+use foldhash::HashMap;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::{Scope, on_page};
+use crate::advice::Advice;
+use crate::archive::{Filter, Session, SessionId};
+use crate::history::History;
+use crate::index::{self, Anchor, Place, Voice};
+use crate::redact::{self, Redactor};
+use crate::refresh::Progress;
+
+#[derive(Serialize)]
+pub struct Exposures {
+    pub total: usize,
+    pub capped: bool,
+    /// How many sessions held each kind.
+    pub kinds: BTreeMap<&'static str, usize>,
+    pub hits: Vec<Exposure>,
+}
+
+#[derive(Serialize)]
+pub struct Exposure {
+    pub session: Session,
+    pub secrets: Vec<Secret>,
+    /// The files that could not be read, and so may still hold any of them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unchecked: Vec<Unchecked>,
+}
+
+/// One kind of credential in one session.
+#[derive(Serialize)]
+pub struct Secret {
+    pub kind: &'static str,
+    /// How many messages held it, and the number of the first.
+    pub count: usize,
+    pub at: u32,
+    /// The agent's files that hold it now.
+    pub files: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Unchecked {
+    pub path: String,
+    pub cause: String,
+}
+
+/// The positions of a session's messages that have a marker, by kind.
+type Marked = BTreeMap<&'static str, BTreeSet<u32>>;
+
+impl History {
+    pub fn secrets(
+        &self,
+        kind: Option<&str>,
+        filter: &Filter,
+        page: Range<usize>,
+        progress: &dyn Progress,
+    ) -> Result<Exposures> {
+        let mut kinds = redact::kinds();
+        kinds.retain(|known| kind.is_none_or(|kind| known.contains(&kind.to_lowercase())));
+        if kinds.is_empty() {
+            bail!(
+                Advice::new(format!("there is no kind `{}`", kind.unwrap_or_default()))
+                    .hint(format!("use one of {}", redact::kinds().join(", ")))
+            );
+        }
+        let mut exposures =
+            self.within(filter, progress, |scope| scope.exposures(&kinds, &page))?;
+        self.look_in_files(&mut exposures.hits)?;
+        Ok(exposures)
+    }
+
+    /// Reads each file once, however many of the sessions it holds.
+    fn look_in_files(&self, exposures: &mut [Exposure]) -> Result<()> {
+        let redactor = Redactor::new(&self.config.settings.redact_patterns)?;
+        let mut by_file = BTreeMap::<(String, PathBuf), HashMap<String, usize>>::new();
+        for (index, Exposure { session, .. }) in exposures.iter().enumerate() {
+            for location in self.archive.locations(session)? {
+                let sessions = by_file.entry((session.agent.clone(), location.source)).or_default();
+                sessions.insert(session.key.clone(), index);
+            }
+        }
+        let mut files = Vec::new();
+        for ((agent, path), sessions) in by_file {
+            // With their marks, a database's other sessions are passed over.
+            let mut marks = self.archive.marks(&agent, &path)?;
+            marks.retain(|key, _| !sessions.contains_key(key));
+            files.push(File { agent, path, sessions, earlier: Earlier { bookmark: None, marks } });
+        }
+        let environment = &self.config.environment;
+        let found: Vec<_> =
+            files.par_iter().map(|file| file.exposed(environment, &redactor)).collect();
+
+        for (file, exposed) in files.iter().zip(found) {
+            let path = file.path.to_string_lossy().into_owned();
+            for &index in file.sessions.values() {
+                let Exposure { secrets, unchecked, .. } = &mut exposures[index];
+                match &exposed {
+                    Ok(exposed) => secrets
+                        .iter_mut()
+                        .filter(|secret| exposed.contains(&(index, secret.kind.to_owned())))
+                        .for_each(|secret| secret.files.push(path.clone())),
+                    Err(error) => {
+                        let cause = redactor.redact(&error.to_string()).to_string();
+                        unchecked.push(Unchecked { path: path.clone(), cause });
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// One of an agent's sources.
+struct File {
+    agent: String,
+    path: PathBuf,
+    /// The sessions to look at, by key, each with its place on the page.
+    sessions: HashMap<String, usize>,
+    earlier: Earlier,
+}
+
+impl File {
+    /// Each session's place on the page, with each kind whose value is in the file.
+    fn exposed(
+        &self,
+        environment: &Environment,
+        redactor: &Redactor,
+    ) -> Result<BTreeSet<(usize, String)>> {
+        let agent =
+            deja_adapters::agent(&self.agent).context("this deja does not know its agent")?;
+        let mut exposed = BTreeSet::new();
+        let mut note = |parts: Vec<Part>| {
+            for part in parts {
+                let Some(&index) = self.sessions.get(&part.id) else { continue };
+                let texts = part.messages.iter().flat_map(|it| it.path.iter().chain([&it.text]));
+                let kinds = texts.flat_map(|text| redactor.kinds_exposed(text));
+                exposed.extend(kinds.map(|kind| (index, kind)));
+            }
+        };
+        let mut reading = Reading::new(environment, &self.earlier, &mut note);
+        agent.adapter.read(&self.path, &mut reading)?;
+        reading.finish();
+        Ok(exposed)
+    }
+}
+
+impl Scope<'_> {
+    fn exposures(&self, kinds: &[&'static str], page: &Range<usize>) -> Result<Exposures> {
+        let mut sessions = Vec::from_iter(self.marked(kinds)?);
+        sessions.retain(|(session, _)| self.head(*session).is_some());
+        sessions.sort_by_key(|(session, _)| self.recency(*session));
+        let mut kinds = BTreeMap::new();
+        for kind in sessions.iter().flat_map(|(_, marked)| marked.keys()) {
+            *kinds.entry(*kind).or_default() += 1;
+        }
+        let (total, mut hits) = (sessions.len(), Vec::new());
+        for (session, marked) in on_page(sessions, page) {
+            let secret = |(kind, positions): (_, BTreeSet<u32>)| Secret {
+                kind,
+                count: positions.len(),
+                at: positions.first().map_or(1, |first| first + 1),
+                files: Vec::new(),
+            };
+            let secrets = marked.into_iter().map(secret).collect();
+            let session = self.archive.session(session)?;
+            hits.extend(session.map(|session| Exposure {
+                session,
+                secrets,
+                unchecked: Vec::new(),
+            }));
+        }
+        Ok(Exposures { total, capped: total > page.end, kinds, hits })
+    }
+
+    /// Of every session, since one that does not pass the filter may have a fork that does.
+    fn marked(&self, kinds: &[&'static str]) -> Result<HashMap<SessionId, Marked>> {
+        let mut sessions = HashMap::<SessionId, Marked>::default();
+        for &kind in kinds {
+            let marker = index::phrase(&format!("redacted {kind}"));
+            let is_message = |place: Place| place.voice() != Voice::Title;
+            for place in self.index.places(&marker, Anchor::Anywhere, is_message)? {
+                if self.has_marker(place, kind)? {
+                    sessions
+                        .entry(place.session())
+                        .or_default()
+                        .entry(kind)
+                        .or_default()
+                        .insert(place.position());
+                }
+            }
+        }
+        for (fork, kind, position) in self.inherited(&sessions)? {
+            sessions.entry(fork).or_default().entry(kind).or_default().insert(position);
+        }
+        Ok(sessions)
+    }
+
+    /// The turns that a fork copied are not indexed, and yet they are in its file.
+    fn inherited(
+        &self,
+        own: &HashMap<SessionId, Marked>,
+    ) -> Result<Vec<(SessionId, &'static str, u32)>> {
+        let forks = self.archive.forks()?;
+        let by_session: HashMap<_, _> = forks.iter().map(|fork| (fork.session, fork)).collect();
+        let mut inherited = Vec::new();
+        for fork in &forks {
+            let lineage =
+                std::iter::successors(Some(fork), |it| by_session.get(&it.parent).copied());
+            let mut copied = u32::MAX;
+            for link in lineage.take(forks.len()) {
+                copied = copied.min(link.inherited);
+                for (&kind, positions) in own.get(&link.parent).into_iter().flatten() {
+                    inherited.extend(positions.range(..copied).map(|&at| (fork.session, kind, at)));
+                }
+            }
+        }
+        Ok(inherited)
+    }
+
+    /// The index cannot tell a marker from talk of a "redacted credential", or one that deja showed.
+    fn has_marker(&self, place: Place, kind: &str) -> Result<bool> {
+        let Some(message) = self.message(place)? else { return Ok(false) };
+        let is_shown_by_deja = place.voice() == Voice::Echo && message.role == Role::Tool;
+        let mut texts = message.path.iter().chain([&message.text]);
+        Ok(!is_shown_by_deja && texts.any(|text| redact::marked_kinds(text).any(|it| it == kind)))
+    }
+}

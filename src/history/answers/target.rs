@@ -1,0 +1,147 @@
+//! The file that is asked about, and whether an edit made in some folder was of that file.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use deja_adapters::Environment;
+
+use crate::advice::Advice;
+use crate::archive::Workplace;
+use crate::refresh::{repository_remote, repository_root};
+
+/// Where Claude Code and Hermes make worktrees within a repository.
+const WORKTREE_FOLDERS: [&str; 2] = [".claude/worktrees", ".worktrees"];
+
+/// An edit's full path, and where its session ran.
+pub(super) struct EditedFile<'a> {
+    pub path: PathBuf,
+    workplace: &'a Workplace,
+}
+
+impl<'a> EditedFile<'a> {
+    /// Some agents record a path as the model gave it, from the session's folder.
+    pub fn new(path: &str, workplace: &'a Workplace) -> Self {
+        let cwd = Path::new(workplace.cwd.as_deref().unwrap_or_default());
+        Self { path: normalised(&cwd.join(path)), workplace }
+    }
+}
+
+pub(super) struct Target<'a> {
+    environment: &'a Environment,
+    pub is_relative: bool,
+    /// As it was typed, and with its links followed.
+    pub spellings: [PathBuf; 2],
+    /// The main checkout of its repository.
+    repository: Option<PathBuf>,
+    remote: Option<String>,
+    /// Its path within the checkout or, if it is in none, its name.
+    pub inner: PathBuf,
+    /// What it must end in to be the same file in any project.
+    pub ending: PathBuf,
+    pub line: Option<usize>,
+    /// Thousands of edits were made in the same few folders.
+    checkouts: RefCell<HashMap<PathBuf, Option<PathBuf>>>,
+}
+
+impl<'a> Target<'a> {
+    /// Takes `PATH`, `PATH:LINE` or `PATH:LINE:COLUMN`.
+    pub fn new(text: &str, environment: &'a Environment) -> Result<Self> {
+        let (mut typed, mut line) = (text.trim(), None);
+        while let Some((path, number)) = typed.rsplit_once(':')
+            && let Ok(number) = number.parse()
+            && !environment.resolve(Path::new(typed)).exists()
+        {
+            (typed, line) = (path, Some(number));
+        }
+        let path = normalised(&environment.resolve(Path::new(typed)));
+        if path.is_dir() {
+            bail!(Advice::new(format!("{} is a folder", path.display())).hint("name one file"));
+        }
+        let repository = repository_root(&path, &environment.home);
+        let remote = repository.as_deref().and_then(repository_remote);
+        let checkout = path.ancestors().find(|it| repository.is_some() && it.join(".git").exists());
+        let inner = checkout.and_then(|checkout| path.strip_prefix(checkout).ok());
+        let inner = inner.unwrap_or(Path::new(path.file_name().unwrap_or_default())).to_owned();
+        let is_relative = !typed.starts_with(['/', '~']);
+        let ending = if is_relative { normalised(Path::new(typed)) } else { inner.clone() };
+        let spellings = [path.canonicalize().unwrap_or_else(|_| path.clone()), path];
+        Ok(Self {
+            environment,
+            is_relative,
+            spellings,
+            repository,
+            remote,
+            inner,
+            ending,
+            line,
+            checkouts: RefCell::default(),
+        })
+    }
+
+    pub fn exists(&self) -> bool {
+        self.spellings[0].is_file()
+    }
+
+    /// What the line that was asked for says now.
+    pub fn line_text(&self) -> Result<Option<String>> {
+        let Some(number) = self.line.filter(|_| self.exists()) else { return Ok(None) };
+        let name = self.spellings[1].display();
+        let file = File::open(&self.spellings[0]).with_context(|| format!("cannot read {name}"))?;
+        let line = BufReader::new(file).split(b'\n').nth(number.wrapping_sub(1));
+        let line = line.with_context(|| format!("{name} has no line {number}"))??;
+        Ok(Some(String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').trim().to_owned()))
+    }
+
+    /// Whether the edit was of this very file, in any checkout of its repository.
+    pub fn is(&self, edit: &EditedFile) -> bool {
+        let path = &edit.path;
+        let checkout = path.ancestors().nth(self.inner.components().count());
+        self.spellings.contains(path)
+            || (path.ends_with(&self.inner)
+                && checkout.is_some_and(|checkout| self.is_checkout(checkout, edit)))
+    }
+
+    fn is_checkout(&self, folder: &Path, edit: &EditedFile) -> bool {
+        let Some(main) = &self.repository else { return false };
+        let Workplace { cwd, repository, remote } = edit.workplace;
+        let [cwd, recorded] = [cwd, repository].map(|it| it.as_deref().map(Path::new));
+        let has_same_remote =
+            remote.as_ref().zip(self.remote.as_ref()).map(|(its, ours)| its == ours);
+        if recorded == Some(folder) && has_same_remote == Some(true) {
+            return true;
+        } else if let Some(repository) = self.repository_at(folder) {
+            return repository == *main;
+        } else if folder.starts_with(main) {
+            return WORKTREE_FOLDERS.iter().any(|it| folder.parent() == Some(&main.join(it)));
+        }
+        let was_worktree = recorded == Some(main) && cwd.is_some_and(|it| it.starts_with(folder));
+        // It has moved since, or is on another machine.
+        let is_namesake =
+            folder.file_name() == main.file_name() && recorded.or(cwd) == Some(folder);
+        (was_worktree || (is_namesake && has_same_remote.is_none())) && !folder.exists()
+    }
+
+    /// The main checkout of the repository that has a checkout right there.
+    fn repository_at(&self, folder: &Path) -> Option<PathBuf> {
+        let look = || {
+            repository_root(folder, &self.environment.home).filter(|_| folder.join(".git").exists())
+        };
+        self.checkouts.borrow_mut().entry(folder.to_owned()).or_insert_with(look).clone()
+    }
+}
+
+/// Without `.` and `..`. The file may be long gone, so the disk is not asked.
+pub(super) fn normalised(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut normal, component| {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(normal.pop()),
+            name => normal.push(name),
+        }
+        normal
+    })
+}

@@ -1,1 +1,0 @@
-//! Registers the MCP server with an agent.

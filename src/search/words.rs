@@ -1,0 +1,72 @@
+//! A query's words, for answers that want single messages and not ranked sessions.
+
+use anyhow::Result;
+
+use super::clause::{self, Clause};
+use super::rank::{rarity, weight};
+use super::{Highlighter, spelling};
+use crate::index::{Anchor, Place, Reader};
+
+pub struct Words {
+    sought: Vec<Clause>,
+}
+
+/// A message that holds some of the words.
+#[derive(Clone, Copy)]
+pub struct Held {
+    pub place: Place,
+    /// How many of them, in any form.
+    pub words: usize,
+    /// More for rarer words, and for speech.
+    pub merit: f32,
+}
+
+impl Words {
+    /// Reads the text as a search would, but takes only what it asks for.
+    pub fn new(text: &str, index: &Reader) -> Result<Self> {
+        let mut sought = clause::parse(text);
+        sought.retain(|clause| clause.need.is_sought());
+        spelling::expand(&mut sought, index, false)?;
+        Ok(Self { sought })
+    }
+
+    /// Without the spellings that may have been meant instead.
+    pub fn uncorrected(mut self) -> Self {
+        self.sought.iter_mut().for_each(|it| it.variants.retain(|variant| !variant.is_correction));
+        self
+    }
+
+    pub fn count(&self) -> usize {
+        self.sought.len()
+    }
+
+    pub fn highlighter(&self) -> Highlighter {
+        Highlighter::new(&self.sought, None)
+    }
+
+    /// The admitted messages that hold any of the words, in order.
+    pub fn find(&self, index: &Reader, admits: impl Fn(Place) -> bool) -> Result<Vec<Held>> {
+        let mut found = Vec::new();
+        for clause in &self.sought {
+            let mut places = Vec::new();
+            for variant in &clause.variants {
+                places.extend(index.places(&variant.words, Anchor::Anywhere, &admits)?);
+            }
+            places.sort();
+            places.dedup();
+            let rarity = rarity(places.len(), index.document_count() as f32);
+            let held =
+                |place: Place| Held { place, words: 1, merit: rarity * weight(place.voice()) };
+            found.extend(places.into_iter().map(held));
+        }
+        found.sort_by_key(|held| held.place);
+        found.dedup_by(|next, kept| {
+            let is_same = next.place == kept.place;
+            if is_same {
+                (kept.words, kept.merit) = (kept.words + 1, kept.merit + next.merit);
+            }
+            is_same
+        });
+        Ok(found)
+    }
+}
