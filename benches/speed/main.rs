@@ -1,6 +1,7 @@
 //! Times the release build, a whole process at a time, on a generated history of Hermes, Claude Code
 //! and Codex. `cargo bench -- 10` makes the history ten times as large.
 
+mod answers;
 mod history;
 mod picker;
 
@@ -108,4 +109,6 @@ fn main() {
     report("watcher, new line to indexed", median((0..ROUNDS).map(latency)));
     watch.kill().unwrap();
     watch.wait().unwrap();
+
+    answers::report_all(home, scale, &queries);
 }
