@@ -1,6 +1,7 @@
 //! Drawing on a terminal. Transcripts are strangers' text, so all of it passes through [`text`].
 
 pub mod cards;
+pub mod chart;
 pub mod notice;
 pub mod pager;
 pub mod progress;
