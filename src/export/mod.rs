@@ -1,5 +1,6 @@
 //! Writes sessions out, one at a time: for people to read, or for a deja to import.
 
+mod html;
 mod markdown;
 
 use std::io::Write;
@@ -21,6 +22,8 @@ pub enum Format {
     /// Markdown, for reading
     #[value(name = "md", alias = "markdown")]
     Markdown,
+    /// One web page that needs no other file, for reading
+    Html,
 }
 
 impl Format {
@@ -29,6 +32,7 @@ impl Format {
             Self::JsonLines => "jsonl",
             Self::Json => "json",
             Self::Markdown => "md",
+            Self::Html => "html",
         }
     }
 }
@@ -61,6 +65,7 @@ pub fn write(
                 markdown::write(&record?, &zone, out)?;
             }
         }
+        Format::Html => html::write(history, sessions, out)?,
     }
     Ok(out.flush()?)
 }

@@ -1,6 +1,7 @@
 //! A scratch home to run deja in, and writers of each agent's history to fill it.
 
 mod background;
+mod browser;
 mod claude;
 mod clock;
 mod codex;
@@ -11,11 +12,13 @@ mod json_lines;
 mod permissions;
 mod postgres;
 mod remains;
+mod site;
 mod sshd;
 mod terminal;
 
 pub use self::postgres::Postgres;
 pub use background::{Background, eventually, rounds};
+pub use browser::Browser;
 pub use claude::Claude;
 pub use codex::Codex;
 pub use hermes::Hermes;
@@ -23,6 +26,7 @@ pub use home::{Home, Run, sorted};
 pub use https::Https;
 pub use permissions::Restriction;
 pub use remains::{Form, Remains, own_files};
+pub use site::{Reply, Site};
 pub use sshd::Sshd;
 pub use terminal::Terminal;
 

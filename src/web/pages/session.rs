@@ -1,0 +1,227 @@
+//! One session: its transcript a page at a time, and what can be done with it.
+
+use anyhow::Result;
+use askama::Template;
+use axum::extract::{Form, Path, Query};
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::{IntoResponse, Redirect};
+use deja_adapters::{Kind, Relation};
+use serde::Deserialize;
+
+use super::rows::Row;
+use super::{Answer, Failure, Frame, Pager, list, render};
+use crate::advice::Advice;
+use crate::archive::{Filter, Message, Session, printable};
+use crate::export::{self, Format};
+use crate::history::{History, Lookup, Resumption, Wishes};
+use crate::html::{self, Fact, Transcript};
+use crate::refresh::Silent;
+use crate::search::{self, Highlighter, Results};
+use crate::terminal::sessions::title;
+use crate::terminal::text::counted;
+use crate::web::refresher::Freshness;
+use crate::web::view::{Key, LIST, Tab, View};
+use crate::web::with_history;
+
+const PAGE_LENGTH: u32 = 200;
+/// In bytes. A longer message is shown whole only when it is the one that is opened.
+const LONGEST_MESSAGE: usize = 128 << 10;
+const EXPORTS: [(&str, Format); 3] =
+    [("Markdown", Format::Markdown), ("JSON", Format::Json), ("HTML", Format::Html)];
+
+#[derive(Template)]
+#[template(path = "web/pages/session.html")]
+struct Page {
+    frame: Frame,
+    row: Row,
+    facts: Vec<Fact>,
+    relatives: Vec<Relative>,
+    resumption: Result<Resumption, String>,
+    /// What is looked for in it, and how many messages have that.
+    words: String,
+    matches: Option<u32>,
+    /// As HTML.
+    messages: Vec<String>,
+    pager: Pager,
+}
+
+struct Relative {
+    relation: &'static str,
+    session: Session,
+}
+
+/// Where to open: at a message, on a page, or else at the best match for the words.
+#[derive(Deserialize)]
+pub(in crate::web) struct Place {
+    #[serde(default)]
+    q: String,
+    at: Option<u32>,
+    page: Option<u32>,
+}
+
+pub(super) fn address(session: &Session) -> String {
+    let id = askama::filters::urlencode_strict(printable(&session.key)).map(|id| id.to_string());
+    format!("{LIST}/{}:{}", session.agent, id.unwrap_or_default())
+}
+
+/// The session with exactly this `agent:id`. Another that merely starts so must never stand in.
+pub(super) fn find(history: &History, id: &str) -> Result<Session, Failure> {
+    let session = history.find(id, None, Lookup::PrefixOrTitle).map_err(Failure::not_found)?;
+    let unknown = || Failure::not_found(Advice::new(format!("no session is called `{id}`")).into());
+    Some(session).filter(|session| session.to_string() == id).ok_or_else(unknown)
+}
+
+pub(in crate::web) async fn show(
+    freshness: Freshness,
+    Path(id): Path<String>,
+    Query(place): Query<Place>,
+) -> Answer {
+    with_history(move |history| {
+        let session = find(history, &id)?;
+        let zone = history.config.environment.time_zone();
+        let results = search_within(history, &session, &place.q)?;
+        let hit = results.as_ref().and_then(|results| results.hits.first());
+        let at = place.at.or(hit.map(|hit| hit.at).filter(|_| place.page.is_none()));
+        let pages = session.message_count.div_ceil(PAGE_LENGTH).max(1);
+        let page =
+            at.map(|at| at.div_ceil(PAGE_LENGTH)).or(place.page).unwrap_or(1).clamp(1, pages);
+
+        let mut here = format!("{}?", address(&session));
+        if results.is_some() {
+            here += &format!("{}&", serde_urlencoded::to_string([("q", &place.q)])?);
+        }
+        let highlighter = results.as_ref().map(|results| &results.highlighter);
+        let messages = history.messages(&session, (page - 1) * PAGE_LENGTH..page * PAGE_LENGTH)?;
+        render(&Page {
+            frame: Frame::new(title(&session), LIST, freshness),
+            facts: html::facts(&session, &zone),
+            relatives: relatives(history, &session)?,
+            resumption: resumption(history, &session),
+            matches: results.is_some().then(|| hit.map_or(0, |hit| hit.count)),
+            messages: transcript(history, messages, at, highlighter, &here)?,
+            pager: Pager::new(page as usize, pages as usize, |page| format!("{here}page={page}")),
+            row: Row::new(history, session)?,
+            words: place.q,
+        })
+    })
+    .await
+}
+
+fn search_within(history: &History, session: &Session, words: &str) -> Result<Option<Results>> {
+    let filter = Filter { session: Some(session.number), ..Filter::default() };
+    let query = search::Query { with_snippets: false, ..list::query(history, words, filter)? };
+    (!query.text.is_empty()).then(|| history.search(&query, &Silent)).transpose()
+}
+
+fn transcript(
+    history: &History,
+    messages: Vec<Message>,
+    at: Option<u32>,
+    highlighter: Option<&Highlighter>,
+    here: &str,
+) -> askama::Result<Vec<String>> {
+    let zone = history.config.environment.time_zone();
+    let mut transcript = Transcript::new(zone).opened_at(at, highlighter);
+    let html = |mut message: Message| {
+        let address = format!("{here}at={}", message.number);
+        let is_cut = message.text.len() > LONGEST_MESSAGE && at != Some(message.number);
+        if is_cut {
+            message.text.truncate(message.text.floor_char_boundary(LONGEST_MESSAGE));
+        }
+        transcript.message(&message, Some(html::Link { address: &address, is_cut }))
+    };
+    messages.into_iter().map(html).collect()
+}
+
+fn relatives(history: &History, session: &Session) -> Result<Vec<Relative>> {
+    let parent = session.parent_key.as_deref().and_then(|key| {
+        let session = find(history, &format!("{}:{}", session.agent, printable(key))).ok()?;
+        Some(Relative { relation: "Parent", session })
+    });
+    let child = |session: Session| {
+        let relation = match (session.relation, session.kind) {
+            (Some(Relation::Subagent), _) | (None, Kind::Subagent) => "Subagent",
+            (Some(Relation::Continuation), _) => "Continuation",
+            _ => "Fork",
+        };
+        Relative { relation, session }
+    };
+    Ok(parent.into_iter().chain(history.children(session)?.into_iter().map(child)).collect())
+}
+
+/// The command, or the reason why there is none. It is only shown, so a live session has one too.
+fn resumption(history: &History, session: &Session) -> Result<Resumption, String> {
+    let wishes = Wishes { force: true, ..Wishes::default() };
+    let mut plan =
+        history.plan_resume(session.clone(), &wishes).map_err(|error| format!("{error:#}"))?;
+    // Without its hints, which name flags of the command line.
+    let obstacle = plan.runnable(&history.config).err().map(|obstacle| obstacle.to_string());
+    plan.warnings.extend(obstacle);
+    Ok(plan)
+}
+
+#[derive(Deserialize)]
+pub(in crate::web) struct Title {
+    title: String,
+}
+
+pub(in crate::web) async fn rename(
+    Path(id): Path<String>,
+    Form(Title { title }): Form<Title>,
+) -> Result<Redirect, Failure> {
+    with_history(move |history| {
+        Ok(Redirect::to(&address(&history.rename(&find(history, &id)?, &title, &Silent)?)))
+    })
+    .await
+}
+
+/// All that the session is to have, separated by spaces or commas.
+#[derive(Deserialize)]
+pub(in crate::web) struct Tags {
+    tags: String,
+}
+
+pub(in crate::web) async fn retag(
+    Path(id): Path<String>,
+    Form(Tags { tags }): Form<Tags>,
+) -> Result<Redirect, Failure> {
+    with_history(move |history| {
+        let session = find(history, &id)?;
+        let typed = tags.replace(',', " ").to_lowercase();
+        let wanted = Vec::from_iter(
+            typed.split_whitespace().map(|it| it.trim_start_matches('#').to_owned()),
+        );
+        let removed =
+            Vec::from_iter(session.tags.iter().filter(|it| !wanted.contains(it)).cloned());
+        Ok(Redirect::to(&address(&history.retag(&session, &wanted, &removed, &Silent)?)))
+    })
+    .await
+}
+
+#[derive(Deserialize)]
+pub(in crate::web) struct Export {
+    /// The file's extension.
+    format: String,
+}
+
+pub(in crate::web) async fn export(
+    Path(id): Path<String>,
+    Query(Export { format }): Query<Export>,
+) -> Result<impl IntoResponse, Failure> {
+    with_history(move |history| {
+        let session = find(history, &id)?;
+        let (_, format) = (EXPORTS.into_iter().find(|(_, it)| it.extension() == format))
+            .ok_or_else(|| Advice::new(format!("there is no format `{format}`")))?;
+        let name = session.to_string().replace(|it: char| !it.is_ascii_alphanumeric(), "-");
+        let attachment = format!("attachment; filename=\"{name}.{}\"", format.extension());
+        let mut file = Vec::new();
+        export::write(history, &history.with_subagents(vec![session])?, format, &mut file)?;
+        let kind = "application/octet-stream".to_owned();
+        Ok(([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, attachment)], file))
+    })
+    .await
+}
+
+fn tagged(tag: &str) -> View {
+    View::new(LIST).in_tab(Tab::All).with(Key::Tag, tag)
+}

@@ -1,0 +1,130 @@
+//! The page in a real Chromium.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::net::TcpListener;
+
+use fantoccini::key::Key;
+use serde_json::{Value, json};
+
+use super::history;
+use crate::support::{Browser, Claude, Home, NOTHING, Site, eventually};
+
+const TITLES: &str = ".rows strong";
+
+#[test]
+fn a_person_filters_searches_reads_renames_exports_and_forgets() {
+    let home = history();
+    let (site, browser) = (Site::start(&home), Browser::start());
+    let stores = home.fingerprint();
+    browser.open(&site.address);
+    assert_eq!(browser.address(), "/");
+
+    browser.click("#menu a[href='/sessions']");
+    browser.click(".filters a[href*=telegram]");
+    browser.expect(TITLES, &["Roll back the deploy"]);
+    browser.click(".filters .quiet");
+    browser.click("option[value=billing]");
+    browser.expect(TITLES, &["Round invoices"]);
+    assert_eq!(browser.address(), "/sessions?project=billing");
+    browser.click(".filters .quiet");
+    browser.expect("[role=status]", &["4 sessions"]);
+    browser.fill("#project", &format!("{0}{0}", char::from(Key::Down)));
+    browser.click(".changed button");
+    browser.expect("[role=status]", &["3 sessions"]);
+
+    browser.press("/");
+    browser.press("TimeoutErr");
+    browser.expect(".snippet mark", &["TimeoutError"]);
+    browser.expect("#page:has(.snippet) .tabs [role=status]", &["1 session"]);
+    browser.press("or ");
+    eventually("the address follows", || {
+        browser.address().starts_with("/sessions?q=TimeoutError+&project=shop")
+    });
+    browser.press(&Key::Down);
+    browser.press(&Key::Enter);
+    browser.expect(".target details[open] mark", &["TimeoutError"]);
+    browser.expect(".turn details:not([open]) summary span", &["File created"]);
+
+    browser.press("c");
+    browser.expect("#copy", &["Copied"]);
+    assert_eq!(browser.evaluate("command.textContent"), home.json(&["resume", "pool"])["command"]);
+    browser.press("r");
+    browser.expect("#rename:has(input:focus) summary", &["Rename"]);
+    browser.press(&format!("Leaky export{}", char::from(Key::Enter)));
+    browser.expect("h1", &["Leaky export"]);
+    assert_eq!(home.session("pool")["title"], "Leaky export");
+
+    browser.click("#export summary");
+    browser.click("a[href$='format=json']");
+    browser.click("a[href$='format=md']");
+    let [json, markdown] = ["claude-pool.json", "claude-pool.md"].map(|it| browser.downloaded(it));
+    assert!(fs::read_to_string(markdown).unwrap().contains("The export **leaked** a connection."));
+    let exported: Value = serde_json::from_slice(&fs::read(&json).unwrap()).unwrap();
+    assert!(exported.to_string().contains("Leaky export"));
+
+    browser.click("a.danger");
+    browser.expect("h1", &["Forget 2 sessions?"]);
+    assert_eq!(home.search(&["leaked"]), ["pool"]);
+    browser.click(".destructive");
+    browser.expect("h1", &["Manage the archive"]);
+    assert_eq!(home.search(&["leaked"]), NOTHING);
+    assert_eq!(home.fingerprint(), stores);
+
+    let elsewhere = Home::new();
+    let site = Site::start(&elsewhere);
+    browser.open(&site.address);
+    browser.click("#menu a[href='/manage']");
+    browser.fill("#import", json.to_str().unwrap());
+    browser.click("#imported.done");
+    assert_eq!(elsewhere.session("pool")["title"], "Leaky export");
+}
+
+#[test]
+fn a_transcript_full_of_markup_runs_and_loads_nothing() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let bait = format!("http://{}/bait", listener.local_addr().unwrap());
+    let markup = format!(
+        "\"'></title></pre></summary><script>window.ran = 1</script>\u{202e}\u{1b}[2J \
+         <img src={bait} onerror='window.ran = 1'> <svg onload='window.ran = 1'> gadget"
+    );
+    let markdown = format!(
+        "{markup}\n\n<iframe src='{bait}'></iframe>\n<style>@import '{bait}';</style>\n\
+         <meta http-equiv=refresh content='0;url={bait}'>\n\n![picture]({bait}) <{bait}> \
+         [link](javascript:window.ran=1) &#x202e;\n\n```\"><script>window.ran = 1</script>\n{markup}\n```"
+    );
+    let home = Home::new();
+    let model = json!({"role": "assistant", "model": markup, "content": markdown});
+    (Claude::new(&home, "markup").cwd(format!("/work/{}", markup.replace('/', ""))))
+        .title(&markup)
+        .user(&markdown)
+        .command(&markup, &markup, 1)
+        .edit(&markup, &markup)
+        .record(json!({"type": "assistant", "gitBranch": markup, "message": model}));
+    let (site, browser) = (Site::start(&home), Browser::start());
+    let export =
+        home.write("export.html", home.ok(&["export", "markup", "--format", "html"]).stdout);
+
+    browser.open(&site.address);
+    let typed = serde_urlencoded::to_string([("q", &markup), ("project", &markup)]).unwrap();
+    let paths = [
+        "/",
+        "/sessions",
+        "/sessions?q=gadget",
+        &format!("/sessions?{typed}"),
+        "/sessions/claude:markup?q=script",
+        "/forget?session=claude:markup",
+    ];
+    let pages = paths.map(|path| format!("{}{path}", site.origin));
+    for page in pages.into_iter().chain([format!("file://{}", export.display())]) {
+        browser.open(&page);
+        let text = browser.evaluate("document.body.textContent").to_string();
+        assert!(text.contains("window.ran = 1") && !text.contains('\u{202e}'), "{page}: {text}");
+        // The policy would stop a script that got in, so the elements themselves are looked for.
+        let foreign = "body :is(script, style, meta, iframe), img:not(.brand *), [onerror], [onload], .turn .prose a";
+        browser.expect(foreign, &NOTHING);
+        assert_eq!(browser.evaluate("window.ran"), Value::Null, "{page}");
+    }
+    assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
+}
