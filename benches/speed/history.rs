@@ -85,6 +85,14 @@ impl History {
         ]
     }
 
+    /// Adds a session of 10,000 messages, and returns its `agent:id`.
+    pub fn write_long_session(&mut self, home: &Path) -> String {
+        let exchanges: Vec<Exchange> = (0..2500).map(|_| self.exchange()).collect();
+        let path = home.join(".codex/sessions/2026/03/02/rollout-long.jsonl");
+        self.write_lines(path, codex("long", "/work/project-1", &exchanges));
+        "codex:long".to_owned()
+    }
+
     pub fn append_to_transcript(&mut self) {
         let line = json!({"type": "user", "message": {"content": self.text(12)}});
         writeln!(

@@ -3,6 +3,7 @@
 
 mod answers;
 mod history;
+mod page;
 mod picker;
 
 use std::fs;
@@ -92,6 +93,10 @@ fn main() {
     report("picker, first frame with rows", first_frame);
     report("picker, key to results, median", median(keys.clone()));
     report("picker, key to results, slowest", keys.into_iter().max().unwrap());
+
+    let long_session = history.write_long_session(home);
+    run(home, &["index"]);
+    page::report_pages(home, &queries, &long_session);
 
     let mut watch = deja(home, &["watch"]).stderr(Stdio::piped()).spawn().unwrap();
     std::io::Read::read_exact(watch.stderr.as_mut().unwrap(), &mut [0]).unwrap();
