@@ -169,6 +169,8 @@ impl Writer<'_> {
             machine,
             is_whole,
             is_held_here,
+            is_foreign: header.ledger.edition == 0
+                && ours.as_ref().is_some_and(|ours| ours.ledger.edition > 0),
             has_say: ours.as_ref().is_none_or(|ours| header.authority() >= ours.authority()),
             is_newer: ours.is_some_and(|ours| header.ledger.edition > ours.ledger.edition),
         };

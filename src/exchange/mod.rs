@@ -114,12 +114,11 @@ fn parse_record(json: &str) -> Result<serde_json::Result<Record>, Advice> {
 fn cause(error: &serde_json::Error) -> String {
     let message = error.to_string();
     let message = message.split(" at line ").next().unwrap_or_default();
-    match message.split_once(", expected ") {
+    match message.rsplit_once(", expected ") {
         _ if error.is_eof() || message.starts_with("control character") => "it is cut short".into(),
         _ if !error.is_data() => "it is not valid JSON".into(),
-        Some(_) => {
-            format!("a value is not {}", message.rsplit(", expected ").next().unwrap_or_default())
-        }
+        Some((_, "u8" | "u32" | "u64" | "i32" | "i64")) => "a value is not a whole number".into(),
+        Some((_, expected)) => format!("a value is not {expected}"),
         None if message.contains('"') => "a value cannot be read".into(),
         None => message.into(),
     }

@@ -269,6 +269,10 @@ fn hermes_own_export_reads_as_its_database_does() {
     assert_eq!(new.session("h1")["project"], "shop");
     assert_eq!(new.session("h2")["relation"], "continuation");
     assert_eq!(import(&home, &exported)["messages"], 0);
+
+    let copy = json!({"role": "user", "content": "list it", "timestamp": at(9)});
+    let compacted = json!({"id": "h1", "source": "cli", "messages": [copy]});
+    assert_eq!(import(&home, compacted.to_string())["messages"], 0);
 }
 
 #[test]

@@ -34,6 +34,9 @@ pub(in crate::archive) struct Terms {
     pub has_say: bool,
     /// It is more recent, so a turn that it once had and now lacks is no longer active.
     pub is_newer: bool,
+    /// It is another program's export of a session that deja has read. In it,
+    /// a compaction's copies of turns have new times.
+    pub is_foreign: bool,
 }
 
 #[derive(Default)]
@@ -53,6 +56,8 @@ struct Union<'a> {
     twins: HashMap<(i64, Option<i64>), Vec<usize>>,
     /// The same by the agent's id, or else by time.
     kin: HashMap<(Option<i64>, Option<i64>), Vec<usize>>,
+    /// The same by digest alone, for a foreign account.
+    copies: HashMap<i64, Vec<usize>>,
     received: Received,
 }
 
@@ -94,11 +99,15 @@ impl<'a> Union<'a> {
         let reader = Reader { source: -1 - terms.machine, backup: true, replaces: false };
         let merge = Merge::new(writer, session, reader, false)?;
         let (mut twins, mut kin) = <(HashMap<_, Vec<_>>, HashMap<_, Vec<_>>)>::default();
+        let mut copies = HashMap::<_, Vec<_>>::default();
         for (index, stored) in merge.stored.turns.iter().enumerate() {
             twins.entry((stored.digest, stored.time)).or_default().push(index);
             kin.entry(kinship(stored.key, stored.time)).or_default().push(index);
+            if terms.is_foreign {
+                copies.entry(stored.digest).or_default().push(index);
+            }
         }
-        Ok(Self { writer, merge, terms, twins, kin, received: Received::default() })
+        Ok(Self { writer, merge, terms, twins, kin, copies, received: Received::default() })
     }
 
     /// Returns whether the turn was inserted.
@@ -108,7 +117,7 @@ impl<'a> Union<'a> {
             let before = (*number as usize).saturating_sub(1 + self.received.added);
             self.merge.reached = self.merge.reached.max(before.min(self.merge.stored.turns.len()));
         }
-        let found = match self.find_twin(turn, *repeat) {
+        let found = match self.find_twin(turn, *repeat).or_else(|| self.find_original(turn)) {
             Some(index) => Some((index, None)),
             None => self.find_version(turn)?.map(|(index, likeness)| (index, Some(likeness))),
         };
@@ -135,6 +144,21 @@ impl<'a> Union<'a> {
         // Machines in two zones disagree about a time that the agent wrote without one.
         twin.copied()
             .or_else(|| stored.first_unmatched(Identity::Untimed(Some(turn.key?), turn.digest)))
+    }
+
+    /// The last turn with this text that is no later and has no twin, if the account is foreign.
+    fn find_original(&self, turn: &Turn) -> Option<usize> {
+        let stored = &self.merge.stored.turns;
+        let is_original = |index: &usize| {
+            stored[*index].fate == Fate::Unmatched && stored[*index].time <= turn.time
+        };
+        self.copies
+            .get(&turn.digest)?
+            .iter()
+            .rev()
+            .take(MOST_COMPARISONS)
+            .copied()
+            .find(is_original)
     }
 
     fn find_version(&self, turn: &Turn) -> Result<Option<(usize, Likeness)>> {
