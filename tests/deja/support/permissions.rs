@@ -9,7 +9,7 @@ use std::process::Command;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-pub(super) const NOBODY: u32 = 65534;
+const NOBODY: u32 = 65534;
 
 /// A user without privileges, and a deja that it can reach: the build folder may be closed to it.
 pub struct Nobody {

@@ -10,7 +10,8 @@ use std::process::Command;
 use postgres::{Client, NoTls};
 use tempfile::TempDir;
 
-use super::permissions::NOBODY;
+/// PostgreSQL refuses to run as root.
+const SERVERS_USER: u32 = 65534;
 
 /// The owner comes in over the socket. Everyone else needs a password.
 const ACCESS: &str = "local all all trust\nhostssl all sealed 127.0.0.1/32 scram-sha-256\n\
@@ -26,7 +27,7 @@ impl Postgres {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let server = Self { folder: TempDir::new().unwrap(), port };
         if is_root() {
-            chown(&server.folder, Some(NOBODY), Some(NOBODY)).unwrap();
+            chown(&server.folder, Some(SERVERS_USER), Some(SERVERS_USER)).unwrap();
         }
         server.run("initdb --no-sync --username owner --encoding UTF8 --locale C data");
         server.make_certificate("data/server");
@@ -79,9 +80,8 @@ impl Postgres {
         let mut words = line.split_whitespace();
         let mut command = Command::new(words.next().unwrap());
         command.args(words).current_dir(&self.folder).env_clear().env("PATH", search_path());
-        // PostgreSQL refuses to run as root.
         if is_root() {
-            command.uid(NOBODY).gid(NOBODY);
+            command.uid(SERVERS_USER).gid(SERVERS_USER);
         }
         command
     }
