@@ -128,11 +128,8 @@ impl History {
         let zone = self.config.environment.time_zone();
         let local = |time| zone.to_datetime(time).strftime("%Y-%m-%d %H:%M");
         let facts = [
-            Some(format!(
-                "Session: {}, {} messages",
-                code(&session.to_string(), longest),
-                session.message_count
-            )),
+            Some(format!("Session: {}", code(&session.to_string(), longest))),
+            Some(format!("Messages: {}", session.message_count)),
             session.cwd.as_deref().map(|cwd| format!("Folder: {}", code(cwd, longest))),
             session.branch.as_deref().map(|branch| format!("Branch: {}", code(branch, longest))),
             session.updated.map(|time| format!("Last used: {}", local(time))),

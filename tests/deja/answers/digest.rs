@@ -29,7 +29,8 @@ fn a_digest_has_the_goal_matches_files_failures_and_ending() {
     assert_snapshot!(home.ok(&["ctx", "walrus", "leak"]), @r"
     # Pool exhaustion
 
-    - Session: `claude:3f2a9c1e-0000`, 15 messages
+    - Session: `claude:3f2a9c1e-0000`
+    - Messages: 15
     - Folder: `/work/shop`
     - Branch: `main`
     - Last used: 2026-03-02 09:00
