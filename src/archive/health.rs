@@ -1,28 +1,10 @@
 //! Checks the archive's file, without changing it.
 
-use std::path::Path;
-use std::time::Duration;
-
 use anyhow::Result;
-use rusqlite::{Connection, OpenFlags};
 
-use super::{Archive, MIGRATIONS, filter, turn};
+use super::{Archive, turn};
 
 impl Archive {
-    /// Opens it only to read, if it is there in today's format.
-    pub fn peek(file: &Path) -> Result<Option<Self>> {
-        if !file.exists() {
-            return Ok(None);
-        }
-        // A read-only connection would leave SQLite's side files behind.
-        let connection = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        connection.busy_timeout(Duration::from_millis(100))?;
-        connection.pragma_update(None, "query_only", true)?;
-        filter::register_functions(&connection)?;
-        let archive = Self { connection, file: file.to_owned() };
-        Ok((archive.format()? == MIGRATIONS.len()).then_some(archive))
-    }
-
     /// What is wrong with the file, if anything. It reads all of it.
     pub fn damage(&self) -> Result<Option<String>> {
         let verdict: String = self.value("PRAGMA integrity_check(1)", [])?.unwrap_or_default();

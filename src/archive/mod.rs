@@ -31,7 +31,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior};
 
 pub use annotations::{LONGEST_TAG, is_tag};
 pub use arrival::{Arrival, Reception};
@@ -85,6 +85,20 @@ impl Archive {
             archive.migrate()?;
         }
         Ok(archive)
+    }
+
+    /// Opens it only to read, if it is there in today's format.
+    pub fn peek(file: &Path) -> Result<Option<Self>> {
+        if !file.exists() {
+            return Ok(None);
+        }
+        // A read-only connection would leave SQLite's side files behind.
+        let connection = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        connection.busy_timeout(Duration::from_millis(100))?;
+        connection.pragma_update(None, "query_only", true)?;
+        filter::register_functions(&connection)?;
+        let archive = Self { connection, file: file.to_owned() };
+        Ok((archive.format()? == MIGRATIONS.len()).then_some(archive))
     }
 
     pub fn file(&self) -> &Path {

@@ -161,6 +161,23 @@ impl Archive {
         )
     }
 
+    /// The latest of the sessions whose id starts with `start`, of one agent or of any.
+    pub fn latest_with_id(
+        &self,
+        start: &str,
+        agent: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Session>> {
+        self.sessions_where(
+            "id IN (SELECT id FROM sessions
+                    WHERE native_id >= ?1 AND native_id < ?1 || char(1114111)
+                      AND agent = ifnull(?2, agent) AND NOT excluded
+                    ORDER BY updated DESC LIMIT ?3)
+             ORDER BY updated DESC",
+            (start, agent, limit),
+        )
+    }
+
     pub fn sessions_with_title(&self, title: &str) -> Result<Vec<Session>> {
         let condition = "folded(?) IN (folded(own_title), folded(title)) AND NOT excluded ORDER BY updated DESC";
         self.sessions_where(condition, [title])

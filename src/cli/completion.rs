@@ -8,12 +8,13 @@ use anyhow::Result;
 use clap::{Arg, Command, CommandFactory, ValueEnum, ValueHint};
 use clap_complete::env::{Bash, EnvCompleter, Fish, Zsh};
 use clap_complete::{ArgValueCandidates, ArgValueCompleter, CompleteEnv, CompletionCandidate};
-use deja_adapters::{AGENTS, Kind, Role};
+use deja_adapters::{AGENTS, Kind, Launch, Role};
 use strum::VariantArray;
 
 use super::Cli;
 use crate::config::Config;
 use crate::history::History;
+use crate::register::Client;
 use crate::terminal::sessions::title;
 use crate::terminal::text::cut;
 
@@ -101,7 +102,10 @@ fn with_values(argument: Arg) -> Arg {
     }
     match argument.get_id().as_str() {
         "id" | "ids" | "session" => argument.add(ArgValueCompleter::new(sessions)),
-        "agent" | "agents" | "to" => argument.add(ArgValueCandidates::new(agents)),
+        "agent" => argument.add(ArgValueCandidates::new(|| agents(AGENTS.iter().map(|it| it.id)))),
+        "agents" => argument.add(ArgValueCandidates::new(|| agents(Client::ids()))),
+        "to" => argument.add(ArgValueCandidates::new(|| agents(Launch::promptable_agents()))),
+        "path" => argument.value_hint(ValueHint::AnyPath),
         "kind" => argument.add(ArgValueCandidates::new(|| names(Kind::VARIANTS))),
         "role" => argument.add(ArgValueCandidates::new(|| names(Role::VARIANTS))),
         _ => argument,
@@ -112,8 +116,9 @@ fn names(values: &[impl Display]) -> Vec<CompletionCandidate> {
     values.iter().map(|value| CompletionCandidate::new(value.to_string())).collect()
 }
 
-fn agents() -> Vec<CompletionCandidate> {
-    AGENTS.iter().map(|it| CompletionCandidate::new(it.id).help(Some(it.name.into()))).collect()
+fn agents(ids: impl Iterator<Item = &'static str>) -> Vec<CompletionCandidate> {
+    let agents = ids.filter_map(deja_adapters::agent);
+    agents.map(|agent| CompletionCandidate::new(agent.id).help(Some(agent.name.into()))).collect()
 }
 
 /// An error would land in the middle of the user's line, and the command itself will report it.

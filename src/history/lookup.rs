@@ -6,9 +6,7 @@ use deja_adapters::{Kind, own_id};
 
 use super::{History, quote};
 use crate::advice::Advice;
-use crate::archive::{Archive, Filter, Session, Tombstone, printable};
-use crate::config::Config;
-use crate::refresh;
+use crate::archive::{Filter, Session, Tombstone, printable};
 
 const SHORTEST_PRINTED_ID: usize = 8;
 /// An id this short is printed whole. Hermes's are, since their start is only a date.
@@ -139,29 +137,22 @@ impl History {
         }
     }
 
-    /// Opens the history to read it, if nothing has to be created, upgraded or hidden first.
-    pub fn peek(config: Config) -> Result<Option<Self>> {
-        let Some(archive) = Archive::peek(&config.archive_file())? else { return Ok(None) };
-        Ok(refresh::is_policy_applied(&config, &archive)?.then_some(Self { config, archive }))
-    }
-
     /// The latest sessions whose id, or `agent:id`, starts with `typed`, each with that id in full.
     pub fn complete_id(&self, typed: &str, limit: usize) -> Result<Vec<(String, Session)>> {
         let qualified =
             typed.split_once(':').and_then(|(name, id)| Some((deja_adapters::agent(name)?.id, id)));
         let (agent, start) = qualified.map_or((None, typed), |(agent, id)| (Some(agent), id));
-        let mut sessions = if start.is_empty() {
+        let sessions = if start.is_empty() {
             let filter = Filter { agents: Vec::from_iter(agent), ..Filter::default() };
             self.list(&filter, false, 0..limit)?.sessions
         } else {
-            self.archive.sessions_with_id(start, "")?
+            self.archive.latest_with_id(start, agent, limit)?
         };
-        sessions.retain(|it| !it.excluded && agent.is_none_or(|agent| agent == it.agent));
         let with_id = |session: Session| {
             let id = if agent.is_some() { session.to_string() } else { self.whole_id(&session)? };
             Ok((id, session))
         };
-        sessions.into_iter().take(limit).map(with_id).collect()
+        sessions.into_iter().map(with_id).collect()
     }
 
     /// The shortest form of the id that is safe to print: it names this session alone.

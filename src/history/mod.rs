@@ -53,6 +53,12 @@ impl History {
         Ok(Self { config, archive })
     }
 
+    /// Opens the history to read it, if nothing has to be created, upgraded or hidden first.
+    pub fn peek(config: Config) -> Result<Option<Self>> {
+        let Some(archive) = Archive::peek(&config.archive_file())? else { return Ok(None) };
+        Ok(refresh::is_policy_applied(&config, &archive)?.then_some(Self { config, archive }))
+    }
+
     pub fn refresh(&self, patience: Patience, progress: &dyn Progress) -> Result<Outcome> {
         refresh::refresh(&self.config, &self.archive, patience, progress)
     }

@@ -52,6 +52,10 @@ pub struct Plan {
 }
 
 impl Client {
+    pub fn ids() -> impl Iterator<Item = &'static str> {
+        CLIENTS.iter().map(|client| client.id)
+    }
+
     pub fn named(name: &str) -> Result<&'static Self, Advice> {
         let lowercase = name.to_lowercase();
         let id = lowercase.trim_end_matches("-code").trim_end_matches("-cli");
@@ -195,5 +199,5 @@ fn command_line(argv: &[String]) -> String {
 }
 
 fn ids() -> String {
-    Vec::from_iter(CLIENTS.iter().map(|client| client.id)).join(", ")
+    Vec::from_iter(Client::ids()).join(", ")
 }

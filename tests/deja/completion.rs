@@ -83,13 +83,18 @@ fn fish_completes_with_titles() {
 #[test]
 fn every_place_for_a_session_or_an_agent_completes() {
     let home = indexed_home();
-    for line in ["show 3f", "tag ", "forget x 3f", "search pool --session 3", "--session "] {
+    for line in
+        ["show 3f", "tag ", "export ", "forget x 3f", "search pool --session 3", "--session "]
+    {
         assert_eq!(values(&home, line), [CACHE, POOL], "{line}");
     }
     assert_eq!(values(&home, "show claude:"), [format!("claude:{POOL}")]);
     assert_eq!(values(&home, "show codex:3f2"), NOTHING);
     assert_eq!(values(&home, "show --harness herm"), ["hermes"]);
     assert_eq!(values(&home, "list --agent codex,herm"), ["codex,hermes"]);
+    assert_eq!(values(&home, "handoff --to cod"), ["codex"]);
+    assert_eq!(values(&home, "install c"), ["claude", "codex", "cursor"]);
+    assert_eq!(values(&home, "blame bin/"), ["bin/deja"]);
     assert_eq!(values(&home, "list --kind a"), ["automation"]);
     assert_eq!(values(&home, "--role us"), ["user"]);
     assert_eq!(values(&home, "show --fu"), ["--full"]);
