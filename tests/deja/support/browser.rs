@@ -53,6 +53,8 @@ impl Browser {
 
     pub fn open(&self, address: &str) {
         self.runtime.block_on(self.client.goto(address)).unwrap();
+        // On a busy machine the driver may answer while the page is still being parsed.
+        eventually(address, || self.evaluate("document.readyState") == "complete");
     }
 
     /// The path and the query.

@@ -74,7 +74,7 @@ fn a_file_that_is_no_export_is_refused_however_large() {
     let site = Site::start(&home);
     let reply = site.post("/import", &"no export\n".repeat(500_000));
     assert_eq!(reply.status, 400, "{}", reply.text());
-    reply.assert_says("ine 1");
+    reply.assert_says("Line 1");
     assert_eq!(home.list(&["--all"]).len(), 6);
 }
 
@@ -87,8 +87,8 @@ fn another_machine_s_sessions_bring_a_filter_with_them() {
     assert!(!site.get("/sessions").body.contains("machine="));
 
     let reply = site.post("/import", &format!("{}{{\n", desk.ok(&["export", "--all"]).stdout));
-    reply.assert_says("1 session");
-    reply.assert_says("ine 2");
+    reply.assert_says("Imported 1 session");
+    reply.assert_says("Line 3: it is cut short");
     assert!(site.get("/sessions").body.contains("machine=desk"));
     assert_eq!(site.titles("/sessions?machine=desk"), ["From afar"]);
     site.get("/sessions/claude:far").assert_says("on desk");
