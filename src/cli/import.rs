@@ -45,7 +45,7 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
         let name = if is_stdin { "standard input".into() } else { file.to_string_lossy() };
         let before = imported.problems.len();
         let mut import =
-            |input: &mut dyn io::Read| history.import_into(&mut imported, input, &Bar::new());
+            |input: &mut dyn io::Read| history.import(&mut imported, input, &Bar::new());
         let outcome = match is_stdin {
             true => import(&mut io::stdin().lock()),
             false => File::open(file).map_err(Into::into).and_then(|mut file| import(&mut file)),

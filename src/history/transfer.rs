@@ -27,14 +27,8 @@ impl History {
         self.archive.record(session)
     }
 
-    #[allow(dead_code)]
-    pub fn import(&self, input: &mut dyn Read, progress: &dyn Progress) -> Result<Imported> {
-        let mut imported = Imported::default();
-        self.import_into(&mut imported, input, progress).map(|()| imported)
-    }
-
     /// Adds to `imported`, which so tells what was stored before an error too.
-    pub fn import_into(
+    pub fn import(
         &self,
         imported: &mut Imported,
         input: &mut dyn Read,

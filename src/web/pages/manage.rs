@@ -54,7 +54,7 @@ pub(in crate::web) async fn import(body: Body) -> Result<(StatusCode, Answer), F
     with_history(move |history| {
         history.refresh(Patience::Unlimited, &Silent)?;
         let mut imported = Imported::default();
-        let failure = history.import_into(&mut imported, &mut upload, &Silent).err();
+        let failure = history.import(&mut imported, &mut upload, &Silent).err();
         // A browser that cannot finish sending does not listen to the answer.
         io::copy(&mut upload, &mut io::sink())?;
         let is_whole = failure.is_none() && imported.problems.is_empty();
