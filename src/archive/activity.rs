@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{SessionId, Writer};
 
 /// A quarter of an hour, in milliseconds.
-const PERIOD: i64 = 15 * 60 * 1000;
+pub(super) const PERIOD: i64 = 15 * 60 * 1000;
 
 impl Writer<'_> {
     /// Counts new messages with these times.

@@ -49,6 +49,11 @@ pub enum Project {
 }
 
 impl Filter {
+    /// The agent, if just one is chosen. It tells apart sessions that have the same id.
+    pub fn only_agent(&self) -> Option<&'static str> {
+        if let [agent] = self.agents[..] { Some(agent) } else { None }
+    }
+
     pub(super) fn to_sql(&self, archive: &Archive) -> Result<(String, Vec<Value>)> {
         let (mut sql, mut values) = (String::from("1"), Vec::new());
         let folded = |text: &str| Value::from(text.to_lowercase());

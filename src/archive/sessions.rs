@@ -78,6 +78,10 @@ pub struct Provenance {
 }
 
 impl Session {
+    pub fn headline(&self) -> &str {
+        self.title.as_deref().unwrap_or("(untitled)")
+    }
+
     /// The key of the session that started this one as its subagent.
     pub fn spawner(&self) -> Option<&str> {
         self.parent_key.as_deref().filter(|_| self.relation == Some(Relation::Subagent))

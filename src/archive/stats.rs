@@ -5,11 +5,9 @@ use deja_adapters::{Kind, Role, Tokens};
 use jiff::Timestamp;
 use rusqlite::params_from_iter;
 
+use super::activity::PERIOD;
 use super::messages::timestamp;
 use super::{Archive, Filter, SessionId};
-
-/// The length of a period of the `activity` table, in milliseconds.
-const PERIOD: i64 = 900_000;
 
 /// What is counted of a session.
 pub struct Summary {

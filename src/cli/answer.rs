@@ -11,8 +11,8 @@ use crate::archive::{Filter, Session};
 use crate::history::{History, quote};
 use crate::terminal::progress::Bar;
 use crate::terminal::sessions::Printer;
-use crate::terminal::text::counted;
 use crate::terminal::{self, notice};
+use crate::wording::counted;
 
 impl Filters {
     /// Checks the flags, takes in what is new, and then looks up `--session`.

@@ -15,7 +15,6 @@ use super::Cli;
 use crate::config::Config;
 use crate::history::History;
 use crate::register::Client;
-use crate::terminal::sessions::title;
 use crate::terminal::text::cut;
 
 /// The scripts set this. clap's usual name, `COMPLETE`, could be meant for another program.
@@ -130,7 +129,7 @@ fn try_sessions(typed: &str) -> Result<Vec<CompletionCandidate>> {
     let Some(history) = History::peek(Config::load()?)? else { return Ok(Vec::new()) };
     let found = history.complete_id(typed, SESSIONS_OFFERED)?;
     let candidates = found.into_iter().filter(|(id, _)| is_plain(id)).map(|(id, session)| {
-        let about = format!("{} ({})", cut(title(&session), WIDEST_TITLE), session.agent);
+        let about = format!("{} ({})", cut(session.headline(), WIDEST_TITLE), session.agent);
         CompletionCandidate::new(id).help(Some(about.into()))
     });
     Ok(candidates.collect())

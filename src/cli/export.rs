@@ -16,7 +16,7 @@ use crate::export::{self, Format};
 use crate::history::{History, Lookup};
 use crate::terminal::notice;
 use crate::terminal::progress::Bar;
-use crate::terminal::text::counted;
+use crate::wording::counted;
 
 /// Write sessions to a file, to keep or to read
 ///
@@ -84,7 +84,7 @@ fn choose(history: &History, Arguments { ids, filters, .. }: &Arguments) -> Resu
         filters.find_session(history, &mut filter)?;
         return Ok(history.list(&filter, true, filters.page(usize::MAX))?.sessions);
     }
-    let agent = if let [agent] = filter.agents[..] { Some(agent) } else { None };
+    let agent = filter.only_agent();
     let mut named = Vec::new();
     for id in ids {
         filter.session = Some(history.find(id, agent, Lookup::PrefixOrTitle)?.number);

@@ -111,7 +111,7 @@ impl Filters {
     /// Adds `--session`, which can be looked up only after a refresh.
     pub fn find_session(&self, history: &History, filter: &mut Filter) -> Result<()> {
         if let Some(id) = &self.session {
-            let agent = if let [agent] = filter.agents[..] { Some(agent) } else { None };
+            let agent = filter.only_agent();
             filter.session = Some(history.find(id, agent, Lookup::PrefixOrTitle)?.number);
         }
         Ok(())

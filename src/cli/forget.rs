@@ -14,8 +14,9 @@ use crate::history::{Forgetting, History, Lookup, Restored};
 use crate::search::{self, when};
 use crate::terminal::progress::Bar;
 use crate::terminal::sessions::Printer;
-use crate::terminal::text::{age, clean, counted};
+use crate::terminal::text::clean;
 use crate::terminal::{self, notice};
+use crate::wording::{age, counted};
 
 /// How many sessions are listed before a question is asked about them.
 const SESSIONS_SHOWN: usize = 20;

@@ -11,8 +11,8 @@ use crate::archive::Patience;
 use crate::exchange::{Imported, is_part_of_export};
 use crate::history::History;
 use crate::terminal::progress::Bar;
-use crate::terminal::text::counted;
 use crate::terminal::{self, notice};
+use crate::wording::counted;
 
 const PROBLEMS_SHOWN: usize = 20;
 

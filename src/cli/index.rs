@@ -11,7 +11,7 @@ use crate::history::History;
 use crate::refresh::Problem;
 use crate::terminal;
 use crate::terminal::progress::Bar;
-use crate::terminal::text::counted;
+use crate::wording::counted;
 
 /// Take in what is new; every other command does this by itself
 #[derive(clap::Args)]

@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use crate::config::Config;
 use crate::register::{Client, Direction, Plan, State};
-use crate::terminal::text::{clean, counted};
+use crate::terminal::text::clean;
 use crate::terminal::{self, notice};
+use crate::wording::counted;
 
 /// Register deja's MCP server with an agent
 ///

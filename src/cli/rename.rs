@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::filters::Chosen;
 use crate::history::History;
+use crate::terminal;
 use crate::terminal::progress::Bar;
 use crate::terminal::text::clean;
-use crate::terminal::{self, sessions};
 
 /// Give a session a title of your own, in deja alone
 #[derive(clap::Args)]
@@ -40,5 +40,5 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     if arguments.json {
         return terminal::print_json(&json!({ "session": session }));
     }
-    Ok(writeln!(std::io::stdout(), "deja now calls it: {}", clean(sessions::title(&session)))?)
+    Ok(writeln!(std::io::stdout(), "deja now calls it: {}", clean(session.headline()))?)
 }

@@ -10,8 +10,8 @@ use crate::advice::Advice;
 use crate::archive;
 use crate::history::Emptiness;
 use crate::refresh::{Outcome, Problem};
-use crate::terminal::text::counted;
 use crate::terminal::{is_closed_pipe, notice};
+use crate::wording::counted;
 
 const PROBLEMS_SHOWN: usize = 5;
 

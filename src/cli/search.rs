@@ -11,8 +11,8 @@ use crate::history::{History, quote};
 use crate::search::{Order, Query, Results, Tier};
 use crate::terminal::progress::Bar;
 use crate::terminal::sessions::Printer;
-use crate::terminal::text::counted;
 use crate::terminal::{self, notice};
+use crate::wording::counted;
 
 /// Find sessions by what was said or done in them
 ///

@@ -12,9 +12,9 @@ use crate::advice::Advice;
 use crate::archive::{Message, Session};
 use crate::history::History;
 use crate::terminal::pager::Pager;
-use crate::terminal::text::counted;
 use crate::terminal::transcript::Transcript;
 use crate::terminal::{self, notice};
+use crate::wording::counted;
 
 /// Messages are loaded this many at a time, so that a huge session starts to show at once.
 const CHUNK: u32 = 500;

@@ -13,7 +13,8 @@ use crate::history::{History, StoreReport, StoreState};
 use crate::terminal;
 use crate::terminal::progress::Bar;
 use crate::terminal::style::{AGENT, FAINT, GOOD, WARNING, paint};
-use crate::terminal::text::{clean, counted, fit};
+use crate::terminal::text::{clean, fit};
+use crate::wording::counted;
 
 /// Show which stores were found, and what was read from each
 #[derive(clap::Args)]

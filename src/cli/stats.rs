@@ -13,11 +13,12 @@ use super::report;
 use crate::history::History;
 use crate::history::stats::{Calendar, Day, Share, Stats, Totals};
 use crate::terminal;
-use crate::terminal::chart::{bar, grouped, rounded, sparkline};
+use crate::terminal::chart::{bar, sparkline};
 use crate::terminal::progress::Bar;
-use crate::terminal::sessions::{Printer, title};
+use crate::terminal::sessions::Printer;
 use crate::terminal::style::{AGENT, FAINT, GOOD, PROJECT, STRONG, USER, WARNING, paint};
-use crate::terminal::text::{clean, counted, cut, fit};
+use crate::terminal::text::{clean, cut, fit};
+use crate::wording::{counted, grouped, rounded};
 
 const USUAL_ROWS: usize = 5;
 const USUAL_DAYS: usize = 60;
@@ -123,7 +124,7 @@ fn print(history: &History, stats: &Stats, rows: &Range<usize>) -> Result<()> {
         let id = Printer::new(history).id(session)?;
         let facts = format!("{} · {}", counted(*messages, "message"), clean(&id));
         let room = width.saturating_sub(LABEL_COLUMNS + facts.width() + 2).max(WIDEST_NAME);
-        fact(&mut out, "Longest", &cut(title(session), room), &facts)?;
+        fact(&mut out, "Longest", &cut(session.headline(), room), &facts)?;
     }
     print_calendar(&mut out, &stats.calendar, width)?;
 

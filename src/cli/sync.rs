@@ -13,8 +13,9 @@ use crate::exchange::{Host, Synced, Traffic};
 use crate::history::{Destination, History};
 use crate::terminal::progress::Bar;
 use crate::terminal::sessions::Printer;
-use crate::terminal::text::{clean, counted};
+use crate::terminal::text::clean;
 use crate::terminal::{self, notice};
+use crate::wording::counted;
 
 /// Exchange sessions with your other machines, through a PostgreSQL hub or over SSH
 ///

@@ -8,8 +8,9 @@ use anyhow::Result;
 use crate::config::Config;
 use crate::refresh::{Outcome, Silent};
 use crate::terminal::notice;
-use crate::terminal::text::{clean, counted};
+use crate::terminal::text::clean;
 use crate::watch::{self, service::Service};
+use crate::wording::counted;
 
 /// Archive sessions as the agents write them, before anything can purge them
 ///

@@ -17,6 +17,7 @@ use xxhash_rust::xxh3::Xxh3;
 pub use exclusions::{Exclusions, Whereabouts};
 pub use settings::Settings;
 
+use crate::advice::Advice;
 use deja_vu::DejaVu;
 
 #[derive(Clone)]
@@ -149,6 +150,12 @@ impl Config {
 
     pub fn index_folder(&self) -> PathBuf {
         self.cache_folder.join("tantivy")
+    }
+
+    /// The program that a shell would run, by a path that holds in any folder.
+    pub fn require_program(&self, name: &str) -> Result<PathBuf, Advice> {
+        let found = self.find_program(name).next().map(|path| self.environment.resolve(&path));
+        found.ok_or_else(|| Advice::new(format!("`{name}` is not on your PATH")))
     }
 
     /// The programs of this name on `PATH`, in the order in which a shell would try them.

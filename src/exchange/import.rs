@@ -17,6 +17,7 @@ use crate::advice::Advice;
 use crate::archive::{Arrival, Entry, Header, Ledger, Model, Reception, Record, Session};
 use crate::config::private;
 use crate::redact::Redactor;
+use crate::wording::counted;
 
 /// How deja's JSON export begins. What follows is a list, which can be streamed.
 pub const JSON_OPENING: &str = r#"{"schema_version":2,"sessions":["#;
@@ -267,7 +268,6 @@ impl Imported {
 
 impl fmt::Display for Imported {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         write!(
             out,
             "Imported {} ({})",

@@ -56,8 +56,7 @@ impl Host {
         local: Local,
         talk: impl FnOnce(&mut Conversation) -> Result<T>,
     ) -> Result<T> {
-        let missing = || Advice::new("`ssh` is not on your PATH").hint("install OpenSSH's client");
-        let mut ssh = Command::new(local.config.find_program("ssh").next().ok_or_else(missing)?);
+        let mut ssh = Command::new(local.config.require_program("ssh")?);
         if !stderr().is_terminal() || !local.config.environment.is_patient {
             // Nobody is there to answer a question, or to give up.
             ssh.args(["-oBatchMode=yes", "-oConnectTimeout=15", "-oServerAliveInterval=20"]);

@@ -8,8 +8,7 @@ use askama::Template;
 use crate::archive::Session;
 use crate::history::History;
 use crate::html::{self, Fact, Source, Transcript};
-use crate::terminal::sessions::title;
-use crate::terminal::text::counted;
+use crate::wording::counted;
 
 /// Messages are loaded this many at a time, so that memory stays flat.
 const CHUNK: u32 = 500;

@@ -8,13 +8,13 @@ use jiff::tz::TimeZone;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use crate::archive::{Entry, Record};
-use crate::terminal::sessions::{speaker, title};
 use crate::terminal::text::{clean, clean_lines};
+use crate::wording::speaker;
 
 pub(super) fn write(record: &Record, zone: &TimeZone, out: &mut dyn Write) -> io::Result<()> {
     let session = &record.header.session;
     let local = |time: Timestamp| zone.to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string();
-    writeln!(out, "# {}\n", escaped(title(session)))?;
+    writeln!(out, "# {}\n", escaped(session.headline()))?;
     let parent = session.relation.zip(session.parent.as_ref());
     let facts = [
         ("Session", Some(session.to_string())),

@@ -64,6 +64,21 @@ impl History {
         Ok(sessions)
     }
 
+    /// The same, without those that someone who tidies up cannot have meant: the hidden, the running,
+    /// whose next words would be lost too, and the empty whose subagents have something to say.
+    pub fn select_to_tidy(&self, filter: &Filter) -> Result<Vec<Session>> {
+        let (live, mut chosen) = (self.live_sessions()?, Vec::new());
+        for session in self.select_to_forget(filter)? {
+            let is_spared = session.excluded
+                || live.contains_key(&session.number)
+                || (filter.only_empty && self.plan_forgetting(vec![session.clone()])?.messages > 0);
+            if !is_spared {
+                chosen.push(session);
+            }
+        }
+        Ok(chosen)
+    }
+
     pub fn plan_forgetting(&self, chosen: Vec<Session>) -> Result<Forgetting> {
         let (mut sessions, mut kept, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         let mut waiting = std::collections::VecDeque::from(chosen);

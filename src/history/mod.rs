@@ -30,6 +30,7 @@ use crate::archive::{Archive, Filter, Message, Patience, Project, Session, Write
 use crate::config::{Config, scratch};
 use crate::index::{self, Damaged, Lag};
 use crate::refresh::{self, Outcome, Progress};
+use crate::repository;
 use crate::search::{self, Query, Results};
 
 pub struct History {
@@ -83,7 +84,7 @@ impl History {
     /// The repository that the user is in, or else the folder.
     pub fn current_project(&self) -> Project {
         let Environment { current_dir, home, .. } = &self.config.environment;
-        let root = refresh::repository_root(current_dir, home);
+        let root = repository::root(current_dir, home);
         search::project(
             &root.as_ref().unwrap_or(current_dir).to_string_lossy(),
             &self.config.environment,

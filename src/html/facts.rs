@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::archive::Session;
-use crate::terminal::chart::{grouped, rounded};
+use crate::wording::{grouped, rounded};
 
 /// How many colours `style.css` has for agents.
 const HUES: usize = 8;

@@ -8,8 +8,8 @@ use jiff::tz::TimeZone;
 use super::{markdown, marked};
 use crate::archive::Message;
 use crate::search::Highlighter;
-use crate::terminal::sessions::speaker;
 use crate::terminal::text::start_within;
+use crate::wording::speaker;
 
 /// A longer diff is folded.
 const LONGEST_OPEN_DIFF: usize = 40;

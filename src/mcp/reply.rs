@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::advice::Advice;
 use crate::history::answers::{quoted, shortened};
-use crate::terminal::text::counted;
+use crate::wording::counted;
 
 /// What the frame, the totals and any remarks take at most.
 pub(super) const OVERHEAD: usize = 600;

@@ -12,7 +12,7 @@ use crate::history::{History, Lookup};
 use crate::refresh::Silent;
 use crate::search::{self, Query, Tier, when};
 use crate::terminal::cards::Cards;
-use crate::terminal::text::counted;
+use crate::wording::counted;
 
 /// More would not fit in a reply.
 const MOST_RESULTS: u32 = 50;

@@ -10,7 +10,7 @@ use crate::archive::Session;
 use crate::history::{Resumption, Wishes};
 use crate::launch::Tmux;
 use crate::refresh::Silent;
-use crate::terminal::text::counted;
+use crate::wording::counted;
 
 impl Picker<'_> {
     /// Returns a choice if the picker is to give up the terminal.

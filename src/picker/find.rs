@@ -13,7 +13,7 @@ use crate::archive::{Filter, Session, SessionId};
 use crate::history::History;
 use crate::refresh::Silent;
 use crate::search::{Highlighter, Query, Results, Tier};
-use crate::terminal::text::age;
+use crate::wording::age;
 
 /// Nobody scrolls further; they type.
 const MOST_ROWS: usize = 200;

@@ -5,9 +5,9 @@ use strum::VariantArray;
 use super::keys::LEGEND;
 use super::state::{State, Tab};
 use crate::archive::Session;
-use crate::terminal::sessions::title;
 use crate::terminal::style::{BAD, FAINT, STRONG, WARNING, paint};
-use crate::terminal::text::{clean, counted, cut};
+use crate::terminal::text::{clean, cut};
+use crate::wording::counted;
 
 const MESSAGE_LINES: usize = 3;
 
@@ -48,7 +48,7 @@ fn standing(state: &State, width: usize) -> String {
 
 fn question(sessions: &[Session]) -> String {
     let what = match sessions {
-        [only] => format!("\"{}\"", cut(title(only), 40)),
+        [only] => format!("\"{}\"", cut(only.headline(), 40)),
         _ => counted(sessions.len(), "session"),
     };
     let only_copy = if sessions.iter().any(|it| it.deleted) {

@@ -9,7 +9,7 @@ use skim::{DisplayContext, ItemPreview, PreviewContext, SkimItem};
 use unicode_width::UnicodeWidthStr;
 
 use crate::archive::Session;
-use crate::terminal::sessions::{labels, place, title};
+use crate::terminal::sessions::{labels, place};
 use crate::terminal::text::fit;
 
 const AGE_COLUMNS: usize = 10;
@@ -97,5 +97,5 @@ impl SkimItem for Row {
 }
 
 fn titled(session: &Session) -> String {
-    labels(session).fold(title(session).to_owned(), |title, label| format!("{title} {label}"))
+    labels(session).fold(session.headline().to_owned(), |title, label| format!("{title} {label}"))
 }

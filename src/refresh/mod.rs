@@ -7,7 +7,6 @@ mod plan;
 mod policy;
 mod projects;
 mod read;
-mod repository;
 mod sanitise;
 mod survey;
 mod vouch;
@@ -18,7 +17,6 @@ use anyhow::Result;
 use deja_adapters::{AGENTS, Store, is_server};
 
 pub use policy::{apply as apply_policy, is_applied as is_policy_applied};
-pub use repository::{repository_remote, repository_root};
 pub use survey::{LookedAt, Problem, Survey};
 
 pub use vouch::Voucher;
@@ -184,26 +182,26 @@ fn take_in(
     sanitiser: &Sanitiser,
     progress: &dyn Progress,
 ) -> Result<Outcome> {
+    let carry_out = |plan: &Plan| {
+        let mut run =
+            read::Run::new(config, &survey.environment, writer, sanitiser, &plan.jobs, progress);
+        for (round, jobs) in plan.rounds(FIRST_ROUND_BYTES).enumerate() {
+            if round > 0 {
+                settle(config, writer, progress)?;
+            }
+            run.read(jobs)?;
+        }
+        run.finish()
+    };
     let unreadable_names = names::take_in(survey, config, writer, sanitiser)?;
     let plan = Plan::new(survey, writer)?;
     plan.begin(writer)?;
-    let mut run =
-        read::Run::new(config, &survey.environment, writer, sanitiser, &plan.jobs, progress);
-    let mut rounds = plan.rounds(FIRST_ROUND_BYTES).peekable();
-    while let Some(jobs) = rounds.next() {
-        run.read(jobs)?;
-        if rounds.peek().is_some() {
-            settle(config, writer, progress)?;
-        }
-    }
-    let mut outcome = run.finish()?;
+    let mut outcome = carry_out(&plan)?;
     outcome.problems.extend(unreadable_names);
     if plan.conclude(writer)? {
+        // These are only read again to see which turns they hold, and have nothing new to report.
         let plan = Plan::new(survey, writer)?;
-        let mut run =
-            read::Run::new(config, &survey.environment, writer, sanitiser, &plan.jobs, progress);
-        run.read(&plan.jobs)?;
-        run.finish()?;
+        carry_out(&plan)?;
         plan.conclude(writer)?;
     }
     settle(config, writer, progress)?;

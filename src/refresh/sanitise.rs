@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use deja_adapters::{Details, Label, Message, Part, Role, Title};
 
-use super::{repository_remote, repository_root};
 use crate::config::Config;
 use crate::redact::{Redacted, Redactor};
+use crate::repository;
 
 pub struct Sanitiser<'a> {
     redactor: Redactor,
@@ -52,10 +52,10 @@ impl<'a> Sanitiser<'a> {
     fn details(&self, details: Details) -> Details<Redacted> {
         let repository = details.repository.or_else(|| {
             let root =
-                repository_root(Path::new(details.cwd.as_ref()?), &self.config.environment.home);
+                repository::root(Path::new(details.cwd.as_ref()?), &self.config.environment.home);
             Some(root?.to_string_lossy().into_owned())
         });
-        let remote = details.remote.or_else(|| repository_remote(Path::new(repository.as_ref()?)));
+        let remote = details.remote.or_else(|| repository::remote(Path::new(repository.as_ref()?)));
         Details {
             remote: self.optional(remote),
             title: details.title.map(|title| self.title(title)),

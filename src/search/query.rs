@@ -10,7 +10,7 @@ use strum::VariantArray;
 use super::when;
 use crate::advice::Advice;
 use crate::archive::{Filter, Project};
-use crate::refresh::repository_remote;
+use crate::repository;
 
 /// The longest query, in bytes: room for a pasted stack trace.
 const LONGEST_QUERY: usize = 64 << 10;
@@ -115,7 +115,7 @@ pub fn project(text: &str, environment: &Environment) -> Project {
     let folder = environment.resolve(Path::new(text));
     let folder = if text.contains("..") { folder.canonicalize().unwrap_or(folder) } else { folder };
     let root = folder.to_string_lossy().into_owned();
-    match repository_remote(&folder) {
+    match repository::remote(&folder) {
         Some(remote) => Project::Repository { root, remote },
         None => Project::Within(root),
     }

@@ -8,11 +8,12 @@ use jiff::tz::TimeZone;
 
 use super::sessions::Printer;
 use super::style::{BAD, FAINT, GOOD, PLAIN, PROJECT, STRONG, WARNING, paint};
-use super::text::{age, clean, clean_lines, counted, cut};
+use super::text::{clean, clean_lines, cut};
 use crate::archive::{Message, Session};
 use crate::history::History;
 use crate::history::answers::{Blame, Exposure, Fix, Outcome, Recipe, most_telling};
 use crate::search::Hit;
+use crate::wording::{age, counted};
 
 const LABEL_COLUMNS: usize = 9;
 /// Where there is no terminal to fit.

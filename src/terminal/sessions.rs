@@ -3,15 +3,16 @@
 use std::io::Write;
 
 use anyhow::Result;
-use deja_adapters::{Kind, Role};
+use deja_adapters::Kind;
 use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
 
 use super::style::{AGENT, BAD, FAINT, MATCH, PLAIN, PROJECT, STRONG, WARNING, paint};
-use super::text::{age, clean, counted, cut, fit, start_within};
+use super::text::{clean, cut, fit, start_within};
 use crate::archive::Session;
 use crate::history::History;
 use crate::search::{Hit, Snippet, Tier};
+use crate::wording::{age, counted, speaker};
 
 const WIDEST_PROJECT: usize = 20;
 const NARROWEST_TITLE: usize = 10;
@@ -104,15 +105,11 @@ impl<'a> Printer<'a> {
         let used = used + marks.iter().flatten().map(|(_, mark)| mark.width() + 3).sum::<usize>();
         let room =
             self.width.map_or(usize::MAX, |width| width.saturating_sub(used).max(NARROWEST_TITLE));
-        let title = paint(style, cut(title(session), room)).to_string();
+        let title = paint(style, cut(session.headline(), room)).to_string();
         marks.into_iter().flatten().fold(title, |line, (style, mark)| {
             format!("{line} {}", paint(style, format!("[{mark}]")))
         })
     }
-}
-
-pub fn title(session: &Session) -> &str {
-    session.title.as_deref().unwrap_or("(untitled)")
 }
 
 /// `project`, or `machine:project` as ssh would have it, each part cut to `columns`.
@@ -132,19 +129,6 @@ pub fn place(session: &Session, with_machine: bool, columns: usize) -> Option<St
 pub fn labels(session: &Session) -> impl Iterator<Item = String> {
     let names = session.names.iter().map(|name| format!("@{name}"));
     names.chain(session.tags.iter().map(|tag| format!("#{tag}")))
-}
-
-pub fn speaker(role: Role) -> &'static str {
-    match role {
-        Role::User => "you",
-        Role::Assistant => "agent",
-        Role::Reasoning => "thinking",
-        Role::Summary => "summary",
-        Role::Command => "command",
-        Role::Edit => "edit",
-        Role::Call => "call",
-        Role::Tool => "output",
-    }
 }
 
 /// The snippet within `columns`, starting later if its first match would not show otherwise.

@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
@@ -55,30 +53,6 @@ pub fn fit(text: &str, columns: usize) -> String {
     let text = cut(text, columns);
     let padding = " ".repeat(columns.saturating_sub(text.width()));
     text + &padding
-}
-
-/// `1 session`, `2 sessions`, `3 matches`.
-pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
-    match count.try_into().unwrap_or(u64::MAX) {
-        1 => format!("1 {noun}"),
-        count if noun.ends_with("ch") => format!("{count} {noun}es"),
-        count => format!("{count} {noun}s"),
-    }
-}
-
-/// How long ago, or on which local day.
-pub fn age(time: Option<Timestamp>, zone: &TimeZone) -> String {
-    let Some(time) = time else { return "undated".to_owned() };
-    let now = Timestamp::now();
-    let (day, today) = (zone.to_datetime(time).date(), zone.to_datetime(now).date());
-    match now.duration_since(time).as_mins() {
-        -5..=0 => "just now".to_owned(),
-        minutes @ 1..60 => format!("{minutes}m ago"),
-        minutes @ 60.. if day == today => format!("{}h ago", minutes / 60),
-        _ if today.yesterday().is_ok_and(|yesterday| yesterday == day) => "yesterday".to_owned(),
-        _ if day.year() == today.year() => day.strftime("%b %-d").to_string(),
-        _ => day.to_string(),
-    }
 }
 
 #[cfg(test)]

@@ -8,11 +8,11 @@ use deja_adapters::{Relation, Role};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use super::sessions::{speaker, title};
 use super::style::{AGENT, BAD, FAINT, GOOD, MATCH, PLAIN, PROJECT, STRONG, USER, WARNING, paint};
-use super::text::{clean, clean_lines, counted, cut};
+use super::text::{clean, clean_lines, cut};
 use crate::archive::{Message, Session};
 use crate::search::Highlighter;
+use crate::wording::{counted, speaker};
 
 /// How many lines of a long text show at its start and at its end.
 #[derive(Clone, Copy)]
@@ -61,7 +61,7 @@ impl<'a> Transcript<'a> {
         session: &Session,
         children: &[Session],
     ) -> io::Result<()> {
-        writeln!(out, "{}", paint(STRONG, clean(title(session))))?;
+        writeln!(out, "{}", paint(STRONG, clean(session.headline())))?;
         let facts = paint(FAINT, format!("· {}", clean(&self.facts(session).join(" · "))));
         writeln!(out, "{} {facts}", paint(AGENT, clean(&session.agent)))?;
         if let Some(cwd) = &session.cwd {
@@ -74,7 +74,7 @@ impl<'a> Transcript<'a> {
         }
         for child in children {
             let relation = child.relation.unwrap_or(Relation::Fork);
-            let line = format!("{relation}: {}  {}", child.id, title(child));
+            let line = format!("{relation}: {}  {}", child.id, child.headline());
             writeln!(out, "{}", paint(FAINT, cut(&line, 100)))?;
         }
         if session.deleted {

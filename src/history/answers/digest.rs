@@ -90,7 +90,7 @@ impl History {
         if text.contains(char::is_whitespace) {
             return Ok(None);
         }
-        let agent = if let [agent] = filter.agents[..] { Some(agent) } else { None };
+        let agent = filter.only_agent();
         let is_long = text.len() >= SHORTEST_ID_PREFIX;
         match self.find(text, agent, Lookup::PrefixOrTitle) {
             // A title is searched for too, which shows the turns that match.

@@ -15,7 +15,6 @@ use crate::advice::Advice;
 use crate::archive::{Filter, Message, Session, SessionId};
 use crate::history::History;
 use crate::index::{Anchor, Place};
-use crate::redact::Redactor;
 use crate::refresh::Progress;
 use crate::search::Tier;
 
@@ -96,7 +95,7 @@ impl History {
         progress: &dyn Progress,
     ) -> Result<Fixes> {
         // It must read as it would in the archive: without colours, and with its secrets masked.
-        let error = Redactor::new(&self.config.settings.redact_patterns)?.redact(error);
+        let error = self.redactor()?.redact(error);
         let Some(error) = ErrorLine::pick(&error) else {
             bail!(
                 Advice::new("the error has no words to look for")

@@ -36,10 +36,7 @@ impl Handoff {
     pub fn runnable(&self, config: &Config) -> Result<(PathBuf, &str), Advice> {
         self.missing_folder.clone().map_or(Ok(()), Err)?;
         let name = self.argv.first().ok_or_else(|| Advice::new("no agent is named"))?;
-        let program = config.find_program(name).next();
-        let program =
-            program.ok_or_else(|| Advice::new(format!("`{name}` is not on your PATH")))?;
-        Ok((config.environment.resolve(&program), self.cwd.as_deref().unwrap_or_default()))
+        Ok((config.require_program(name)?, self.cwd.as_deref().unwrap_or_default()))
     }
 }
 

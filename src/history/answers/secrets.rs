@@ -83,7 +83,7 @@ impl History {
 
     /// Reads each file once, however many of the sessions it holds.
     fn look_in_files(&self, exposures: &mut [Exposure]) -> Result<()> {
-        let redactor = Redactor::new(&self.config.settings.redact_patterns)?;
+        let redactor = self.redactor()?;
         let mut by_file = BTreeMap::<(String, PathBuf), HashMap<String, usize>>::new();
         for (index, Exposure { session, .. }) in exposures.iter().enumerate() {
             for location in self.archive.locations(session)? {

@@ -11,10 +11,7 @@ use deja_adapters::Environment;
 
 use crate::advice::Advice;
 use crate::archive::Workplace;
-use crate::refresh::{repository_remote, repository_root};
-
-/// Where Claude Code and Hermes make worktrees within a repository.
-const WORKTREE_FOLDERS: [&str; 2] = [".claude/worktrees", ".worktrees"];
+use crate::repository::{self, WORKTREE_FOLDERS};
 
 /// An edit's full path, and where its session ran.
 pub(super) struct EditedFile<'a> {
@@ -61,8 +58,8 @@ impl<'a> Target<'a> {
         if path.is_dir() {
             bail!(Advice::new(format!("{} is a folder", path.display())).hint("name one file"));
         }
-        let repository = repository_root(&path, &environment.home);
-        let remote = repository.as_deref().and_then(repository_remote);
+        let repository = repository::root(&path, &environment.home);
+        let remote = repository.as_deref().and_then(repository::remote);
         let checkout = path.ancestors().find(|it| repository.is_some() && it.join(".git").exists());
         let inner = checkout.and_then(|checkout| path.strip_prefix(checkout).ok());
         let inner = inner.unwrap_or(Path::new(path.file_name().unwrap_or_default())).to_owned();
@@ -128,7 +125,8 @@ impl<'a> Target<'a> {
     /// The main checkout of the repository that has a checkout right there.
     fn repository_at(&self, folder: &Path) -> Option<PathBuf> {
         let look = || {
-            repository_root(folder, &self.environment.home).filter(|_| folder.join(".git").exists())
+            repository::root(folder, &self.environment.home)
+                .filter(|_| folder.join(".git").exists())
         };
         self.checkouts.borrow_mut().entry(folder.to_owned()).or_insert_with(look).clone()
     }

@@ -8,6 +8,7 @@ use super::Wishes;
 use crate::advice::Advice;
 use crate::archive::{Filter, Project, Session};
 use crate::history::{History, quote};
+use crate::repository::WORKTREE_FOLDERS;
 
 impl History {
     /// The folder, and why the agent cannot be started in it, if it cannot.
@@ -34,7 +35,7 @@ impl History {
         };
         let way_on = match self.successor(session)? {
             Some(folder) => format!("the project is at {folder}: add `--cwd {}`", quote(&folder)),
-            None => "say where to resume it with --cwd FOLDER".to_owned(),
+            None => "say where to start the agent with --cwd FOLDER".to_owned(),
         };
         Ok((cwd, Some(Advice::new(problem).hint(way_on))))
     }
@@ -43,17 +44,13 @@ impl History {
     fn successor(&self, session: &Session) -> Result<Option<String>> {
         let exists =
             |folder: &String| Path::new(folder).is_absolute() && Path::new(folder).is_dir();
-        // Claude Code and Hermes make worktrees within the repository.
-        let around = |cwd: &String| {
-            ["/.claude/worktrees/", "/.worktrees/"]
+        let around_worktree = session.cwd.as_ref().and_then(|cwd| {
+            WORKTREE_FOLDERS
                 .iter()
-                .find_map(|it| Some(cwd.split_once(it)?.0.to_owned()))
-        };
-        let main_checkout = session.repository.clone().filter(exists).or(session
-            .cwd
-            .as_ref()
-            .and_then(around)
-            .filter(exists));
+                .find_map(|it| Some(cwd.split_once(&format!("/{it}/"))?.0.to_owned()))
+        });
+        let main_checkout =
+            session.repository.clone().into_iter().chain(around_worktree).find(exists);
         let Some(project) = session.project.clone().filter(|_| main_checkout.is_none()) else {
             return Ok(main_checkout);
         };

@@ -57,12 +57,17 @@ impl Resumption {
     /// The program and the folder, if both are there.
     pub fn runnable(&self, config: &Config) -> Result<(PathBuf, &str), Advice> {
         self.missing_folder.clone().map_or(Ok(()), Err)?;
-        Ok((self.program(config)?, self.cwd.as_deref().unwrap_or(".")))
+        Ok((config.require_program(&self.argv[0])?, self.cwd.as_deref().unwrap_or(".")))
     }
 
     /// A command that is only printed may be run elsewhere, or later.
     pub fn with_obstacles_as_warnings(mut self, config: &Config) -> Self {
-        for obstacle in self.missing_folder.clone().into_iter().chain(self.program(config).err()) {
+        for obstacle in self
+            .missing_folder
+            .clone()
+            .into_iter()
+            .chain(config.require_program(&self.argv[0]).err())
+        {
             self.warnings.push(
                 obstacle
                     .hints
@@ -71,14 +76,6 @@ impl Resumption {
             );
         }
         self
-    }
-
-    fn program(&self, config: &Config) -> Result<PathBuf, Advice> {
-        let found = config
-            .find_program(&self.argv[0])
-            .next()
-            .map(|program| config.environment.resolve(&program));
-        found.ok_or_else(|| Advice::new(format!("`{}` is not on your PATH", self.argv[0])))
     }
 }
 
@@ -268,9 +265,9 @@ impl History {
 
     fn refusal(&self, session: &Session, problem: String) -> Result<Advice> {
         let id = quote(&self.whole_id(session)?);
-        Ok(Advice::new(problem)
-            .hint(format!("read deja's copy with `deja show {id}`"))
-            .hint(format!("or carry on from a digest of it with `deja handoff {id} --to claude`")))
+        Ok(Advice::new(problem).hint(format!("read deja's copy with `deja show {id}`")).hint(
+            format!("or carry on from a digest of it with `deja handoff {id} --to claude --exec`"),
+        ))
     }
 }
 

@@ -16,8 +16,8 @@ use crate::config::fingerprint;
 use crate::history::{Forgetting, History};
 use crate::refresh::Silent;
 use crate::search::when;
-use crate::terminal::text::counted;
 use crate::web::with_history;
+use crate::wording::counted;
 
 const SESSIONS_SHOWN: usize = 20;
 
@@ -109,21 +109,6 @@ impl Choice {
                 Filter { idle_since, only_empty: *empty, ..Filter::default() }
             }
         };
-        Ok(in_bulk(history, &filter)?)
+        Ok(history.select_to_tidy(&filter)?)
     }
-}
-
-/// The sessions that pass, without those that the user cannot have meant: the hidden, the running,
-/// whose next words would be lost too, and the empty whose subagents have something to say.
-pub(super) fn in_bulk(history: &History, filter: &Filter) -> anyhow::Result<Vec<Session>> {
-    let (live, mut chosen) = (history.live_sessions()?, Vec::new());
-    for session in history.select_to_forget(filter)? {
-        let is_spared = session.excluded
-            || live.contains_key(&session.number)
-            || (filter.only_empty && history.plan_forgetting(vec![session.clone()])?.messages > 0);
-        if !is_spared {
-            chosen.push(session);
-        }
-    }
-    Ok(chosen)
 }

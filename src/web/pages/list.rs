@@ -10,11 +10,10 @@ use crate::archive::Filter;
 use crate::history::History;
 use crate::refresh::Silent;
 use crate::search::{Order, Query, Results, Tier};
-use crate::terminal::chart::grouped;
-use crate::terminal::text::counted;
 use crate::web::refresher::Freshness;
 use crate::web::view::{Key, Tab, View};
 use crate::web::with_history;
+use crate::wording::{counted, grouped};
 
 const PAGE_LENGTH: usize = 20;
 

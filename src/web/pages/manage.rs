@@ -11,13 +11,13 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use tokio::runtime::Handle;
 
-use super::{Answer, Failure, Frame, MANAGE, Notice, forget, render};
+use super::{Answer, Failure, Frame, MANAGE, Notice, render};
 use crate::archive::{Filter, Patience};
 use crate::exchange::Imported;
 use crate::refresh::Silent;
-use crate::terminal::text::counted;
 use crate::web::refresher::Freshness;
 use crate::web::with_history;
+use crate::wording::counted;
 
 const PROBLEMS_SHOWN: usize = 10;
 
@@ -41,7 +41,7 @@ pub(in crate::web) struct Done {
 pub(in crate::web) async fn show(freshness: Freshness, Query(done): Query<Done>) -> Answer {
     with_history(move |history| {
         let empty = Filter { only_empty: true, ..Filter::default() };
-        let empty_sessions = forget::in_bulk(history, &empty)?.len();
+        let empty_sessions = history.select_to_tidy(&empty)?.len();
         render(&Page { frame: Frame::new("Manage", MANAGE, freshness), done, empty_sessions })
     })
     .await

@@ -22,7 +22,7 @@ use crate::history::{Emptiness, History};
 use crate::html::marked;
 use crate::refresh::Silent;
 use crate::search::Query;
-use crate::terminal::text::counted;
+use crate::wording::counted;
 
 const MANAGE: &str = "/manage";
 

@@ -7,11 +7,10 @@ use super::scope::Scope;
 use super::{Answer, Frame, Notice, render};
 use crate::history::stats::{Day, Share, Stats, Usage};
 use crate::html::Source;
-use crate::terminal::chart::{grouped, rounded};
-use crate::terminal::text::counted;
 use crate::web::refresher::Freshness;
 use crate::web::view::{Key, LIST, Tab, View};
 use crate::web::with_history;
+use crate::wording::{counted, grouped, rounded};
 
 const RECENT_SESSIONS: usize = 6;
 const SHARES_SHOWN: usize = 5;

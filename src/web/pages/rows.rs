@@ -9,8 +9,7 @@ use crate::archive::Session;
 use crate::history::History;
 use crate::html::{Source, local_time, marked};
 use crate::search::{Hit, Snippet, Tier};
-use crate::terminal::sessions::{speaker, title};
-use crate::terminal::text::{age, counted};
+use crate::wording::{age, counted, speaker};
 
 #[derive(Template)]
 #[template(path = "web/pages/rows.html")]

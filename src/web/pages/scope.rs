@@ -12,8 +12,8 @@ use crate::archive::Filter;
 use crate::history::History;
 use crate::history::stats::{Share, Summary, Totals, shares};
 use crate::html::{Source, channel_name};
-use crate::terminal::chart::grouped;
 use crate::web::view::{Key, Tab, View};
+use crate::wording::grouped;
 
 const PERIODS: [(&str, &str); 3] = [("Today", "today"), ("7 days", "7d"), ("30 days", "30d")];
 /// Those that the form in the sidebar has a field for.

@@ -17,11 +17,10 @@ use crate::history::{History, Lookup, Resumption, Wishes};
 use crate::html::{self, Fact, Transcript};
 use crate::refresh::Silent;
 use crate::search::{self, Highlighter, Results};
-use crate::terminal::sessions::title;
-use crate::terminal::text::counted;
 use crate::web::refresher::Freshness;
 use crate::web::view::{Key, LIST, Tab, View};
 use crate::web::with_history;
+use crate::wording::counted;
 
 const PAGE_LENGTH: u32 = 200;
 /// In bytes. A longer message is shown whole only when it is the one that is opened.
@@ -93,7 +92,7 @@ pub(in crate::web) async fn show(
         let highlighter = results.as_ref().map(|results| &results.highlighter);
         let messages = history.messages(&session, (page - 1) * PAGE_LENGTH..page * PAGE_LENGTH)?;
         render(&Page {
-            frame: Frame::new(title(&session), LIST, freshness),
+            frame: Frame::new(session.headline(), LIST, freshness),
             facts: html::facts(&session, &zone),
             relatives: relatives(history, &session)?,
             resumption: resumption(history, &session),

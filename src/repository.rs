@@ -1,18 +1,21 @@
-//! Finds the git repository that a folder belongs to, without running git.
+//! Finds the git repository that a folder belongs to, and its origin, without running git.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+/// Where Claude Code and Hermes make worktrees within a repository.
+pub const WORKTREE_FOLDERS: [&str; 2] = [".claude/worktrees", ".worktrees"];
+
 /// The main checkout of the repository around `folder`, also from one of its worktrees. The home
 /// folder does not count: a repository of dotfiles would swallow every project.
-pub fn repository_root(folder: &Path, home: &Path) -> Option<PathBuf> {
+pub fn root(folder: &Path, home: &Path) -> Option<PathBuf> {
     let mut candidates = folder.ancestors().take_while(|&it| it != home && it.is_absolute());
     let checkout = candidates.find(|candidate| candidate.join(".git").exists())?;
     Some(main_checkout(checkout).unwrap_or_else(|| checkout.to_owned()))
 }
 
 /// The repository's origin as `host/path`, which is the same in every clone however it was made.
-pub fn repository_remote(root: &Path) -> Option<String> {
+pub fn remote(root: &Path) -> Option<String> {
     let file = Some(root.join(".git/config")).filter(|file| file.is_file())?;
     let config = fs::read_to_string(file).ok()?;
     let section =
