@@ -1,15 +1,17 @@
 //! Takes in a record from a file or another machine. It is a stranger's, and is redacted again.
 
+use std::collections::{HashMap, HashSet};
+
 use anyhow::Result;
 use deja_adapters::{Role, TitleRank, own_id};
 use jiff::Timestamp;
 
-use super::merge::{Arriving, Terms};
-use super::peers::Print;
+use super::merge::{Account, Arriving};
+use super::peers::Holding;
 use super::turn::{self, Packed, Standing, Turn};
 use super::{Entry, Header, Ledger, Peer, Record, Session, SessionId, Writer, is_tag};
 use crate::config::{Exclusions, Whereabouts};
-use crate::redact::Redactor;
+use crate::redact::{MARKER, Redactor};
 
 const LONGEST_ID: usize = 1024;
 const LONGEST_AGENT: usize = 40;
@@ -19,6 +21,7 @@ const LONGEST_MACHINE_ID: usize = 40;
 pub struct Arrival {
     header: Header,
     turns: Vec<Arriving>,
+    is_whole: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,7 +40,7 @@ impl Arrival {
         output_limit: usize,
     ) -> Result<Self, &'static str> {
         let Record { mut header, messages, .. } = record;
-        identify(&mut header, redactor)?;
+        identify(&mut header)?;
         redact(&mut header, redactor);
         let Header { session, ledger } = &mut header;
         session.tags.retain(|tag| is_tag(tag));
@@ -54,26 +57,59 @@ impl Arrival {
         let times = || messages.iter().filter_map(|message| message.time);
         session.started = times().chain(session.started).min();
         session.updated = times().chain(session.updated).max();
+        let is_whole = messages.len() >= session.message_count as usize;
         let turns = messages.into_iter().map(|entry| arriving(entry, redactor, output_limit));
-        Ok(Self { turns: turns.collect(), header })
+        Ok(Self { turns: turns.collect(), header, is_whole })
+    }
+
+    /// Joins the runs of additions to one session, since storing each would read all its turns again.
+    pub fn gather(arrivals: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let (mut gathered, mut last_of) = (Vec::<Self>::new(), HashMap::new());
+        for arrival in arrivals {
+            let last = last_of.entry(arrival.name()).or_insert(usize::MAX);
+            match gathered.get_mut(*last).filter(|earlier| earlier.is_continued_by(&arrival)) {
+                Some(earlier) => {
+                    earlier.header = earlier.header.join(&arrival.header, false);
+                    earlier.turns.extend(arrival.turns);
+                }
+                None => {
+                    *last = gathered.len();
+                    gathered.push(arrival);
+                }
+            }
+        }
+        for Self { turns, .. } in gathered.iter_mut().filter(|arrival| !arrival.is_whole) {
+            // A turn that was sent again is in its latest state the last time.
+            let mut seen = HashSet::new();
+            turns.reverse();
+            turns.retain(|it| seen.insert((it.turn.digest, it.turn.time, it.repeat)));
+            turns.reverse();
+            turns.sort_by_key(|it| it.number);
+        }
+        gathered
+    }
+
+    pub fn name(&self) -> String {
+        self.header.session.to_string()
+    }
+
+    fn is_continued_by(&self, later: &Self) -> bool {
+        let (earlier, next) = (&self.header.ledger, &later.header.ledger);
+        !self.is_whole
+            && !later.is_whole
+            && earlier.machine_id == next.machine_id
+            && earlier.edition <= next.edition
     }
 }
 
 /// Sets the keys. Ids are stored as they are, so one that holds a secret is refused.
-fn identify(
-    Header { session, ledger }: &mut Header,
-    redactor: &Redactor,
-) -> Result<(), &'static str> {
+fn identify(Header { session, ledger }: &mut Header) -> Result<(), &'static str> {
     session.key = ledger.key.clone().unwrap_or_else(|| session.id.clone());
     session.parent_key = ledger.parent_key.clone().or_else(|| session.parent.clone());
     session.id = own_id(&session.key).to_owned();
     session.parent = session.parent_key.as_deref().map(|key| own_id(key).to_owned());
-    if !is_session_name(&session.agent, &session.key, redactor)
-        || session
-            .parent_key
-            .as_ref()
-            .is_some_and(|key| !is_session_name(&session.agent, key, redactor))
-    {
+    let mut keys = session.parent_key.iter().chain([&session.key]);
+    if !keys.all(|key| is_session_name(&session.agent, key)) {
         return Err("it has no usable `harness` and `id`");
     }
     let id = &ledger.machine_id;
@@ -83,13 +119,14 @@ fn identify(
     }
 }
 
-/// The agent may be one that only a later deja knows.
-pub(super) fn is_session_name(agent: &str, key: &str, redactor: &Redactor) -> bool {
+/// The agent may be one that only a later deja knows. The user's own patterns have no say: one for
+/// keys that are UUIDs would match every id.
+pub(super) fn is_session_name(agent: &str, key: &str) -> bool {
     let is_plain = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
     (1..=LONGEST_AGENT).contains(&agent.len())
         && agent.bytes().all(is_plain)
         && (1..=LONGEST_ID).contains(&key.len())
-        && [agent, key].iter().all(|text| !redactor.redact(text).contains("[redacted:"))
+        && [agent, key].iter().all(|text| !Redactor::BUILT_IN.redact(text).contains(MARKER))
 }
 
 /// The patterns name every field, so that a new one cannot be passed over.
@@ -117,8 +154,11 @@ fn redact(Header { session, ledger }: &mut Header, redactor: &Redactor) {
 fn arriving(entry: Entry, redactor: &Redactor, output_limit: usize) -> Arriving {
     let Entry { number, role, text, time, active, exit_code, path, dropped, key, repeat } = entry;
     let limit = if role == Role::Tool { output_limit } else { usize::MAX };
-    let text = redactor.redact(&text).shortened(limit);
-    let path = path.map(|path| redactor.redact(&path));
+    let (sent_text, sent_path) = (text, path);
+    let (text, path) =
+        (redactor.redact(&sent_text), sent_path.as_deref().map(|it| redactor.redact(it)));
+    let had_secret = *text != sent_text || path.as_deref() != sent_path.as_deref();
+    let text = text.shortened(limit);
     let turn = Turn {
         key,
         digest: turn::digest(role, path.as_deref(), &text),
@@ -133,14 +173,14 @@ fn arriving(entry: Entry, redactor: &Redactor, output_limit: usize) -> Arriving 
         path,
         text: Packed::new(&text),
     };
-    Arriving { turn, number, repeat }
+    Arriving { turn, number, repeat, had_secret }
 }
 
 impl Writer<'_> {
     /// Joins the arrival with what is stored. If it is `from` a peer, it is not sent back there.
     pub fn receive(
         &self,
-        Arrival { mut header, turns }: Arrival,
+        Arrival { mut header, turns, is_whole }: Arrival,
         from: Option<&Peer>,
         exclusions: &Exclusions,
     ) -> Result<Reception> {
@@ -156,8 +196,7 @@ impl Writer<'_> {
             return Ok(Reception::Excluded);
         }
         let number = stored.map_or_else(|| self.add_session(&theirs.agent, &theirs.key), Ok)?;
-        let (is_whole, changes_before) =
-            (turns.len() >= theirs.message_count as usize, self.change_count());
+        let changes_before = self.change_count();
         let machine = self.note_machine(&mut header)?;
 
         let is_held_here = self.is_held_live(number)?;
@@ -165,24 +204,37 @@ impl Writer<'_> {
         if ours.as_ref().is_none_or(|ours| !ours.is_same_as(&joined)) {
             self.store_header(number, &joined)?;
         }
-        let terms = Terms {
+        if ours.as_ref().is_some_and(|ours| ours.markers() < joined.markers()) {
+            self.note_erasure(number)?;
+            self.recount(number)?;
+        }
+        let (our_edition, their_edition) =
+            (ours.as_ref().map(|it| it.ledger.edition), header.ledger.edition);
+        let account = Account {
             machine,
             is_whole,
+            is_from_peer: from.is_some(),
+            is_foreign: their_edition == 0 && our_edition > Some(0),
+            has_say: ours.is_none_or(|ours| header.authority() >= ours.authority()),
+            is_newer: Some(their_edition) > our_edition,
             is_held_here,
-            is_foreign: header.ledger.edition == 0
-                && ours.as_ref().is_some_and(|ours| ours.ledger.edition > 0),
-            has_say: ours.as_ref().is_none_or(|ours| header.authority() >= ours.authority()),
-            is_newer: ours.is_some_and(|ours| header.ledger.edition > ours.ledger.edition),
         };
-        let received = self.receive_turns(number, &turns, terms)?;
+        let received = self.receive_turns(number, &turns, account)?;
         let is_changed = self.change_count() != changes_before;
-        if let Some(peer) = from {
-            self.unshare(number, peer, &received.replaced)?;
-            self.share(
-                number,
-                peer,
-                received.prints.into_iter().chain([Print::of_header(&header)]),
-            )?;
+        match from {
+            // The peer's copy is to be replaced whole, the next time that the session is sent.
+            Some(peer) if turns.iter().any(|turn| turn.had_secret) => {
+                self.unshare_all(number, peer)?
+            }
+            Some(peer) => {
+                self.unshare(number, peer, &received.replaced)?;
+                self.share(
+                    number,
+                    peer,
+                    received.holdings.into_iter().chain([Holding::of_header(&header)]),
+                )?;
+            }
+            None => {}
         }
         Ok(match is_changed {
             true => Reception::Changed { messages_added: received.added },

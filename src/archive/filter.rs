@@ -16,6 +16,8 @@ pub struct Filter {
     pub agents: Vec<&'static str>,
     /// All of these.
     pub projects: Vec<Project>,
+    /// A project does not take in the other clones of its repository.
+    pub without_clones: bool,
     pub branch: Option<String>,
     pub profile: Option<String>,
     pub channel: Option<String>,
@@ -60,29 +62,14 @@ impl Filter {
         let time = |time: Timestamp| Value::from(time.as_millisecond());
 
         for project in &self.projects {
-            const WITHIN: &str = "instr(cwd || '/', ?) = 1 OR instr(repository || '/', ?) = 1";
-            let folder = |path: &str| Value::from(format!("{}/", path.trim_end_matches('/')));
-            let (condition, value) = match project {
-                Project::Named(name) if archive.has_project(name)? => {
-                    ("folded(project) = ?", folded(name))
-                }
-                Project::Named(name) if name.contains('/') => {
-                    ("instr(folded(cwd), ?)", folded(name))
-                }
-                Project::Named(name) => ("instr(folded(project), ?)", folded(name)),
-                Project::Within(path) | Project::Repository { root: path, .. } => {
-                    (WITHIN, folder(path))
-                }
-            };
-            let mut remotes = archive.remotes_where(condition, &value)?;
-            if let Project::Repository { remote, .. } = project {
-                remotes.push(remote.clone());
-            }
+            let (condition, value) = project.to_sql(archive)?;
+            let remotes =
+                if self.without_clones { Vec::new() } else { project.remotes(archive)? };
             values.extend([value, list(remotes.into_iter()).unwrap_or(Value::Null)]);
-            let condition = condition.replace('?', &format!("?{}", values.len() - 1));
+            let (condition, remotes) =
+                (condition.replace('?', &format!("?{}", values.len() - 1)), values.len());
             sql += &format!(
-                " AND ({condition} OR remote IN (SELECT value FROM json_each(?{})))",
-                values.len()
+                " AND ({condition} OR remote IN (SELECT value FROM json_each(?{remotes})))"
             );
         }
         let mut require = |condition: &str, value: Option<Value>| {
@@ -120,17 +107,39 @@ impl Filter {
     }
 }
 
-impl Archive {
-    /// One repository may lie under another path or name elsewhere, but has the same origin.
-    fn remotes_where(&self, condition: &str, value: &Value) -> Result<Vec<String>> {
-        let sql = format!(
-            "SELECT DISTINCT remote FROM sessions INDEXED BY sessions_by_remote
-             WHERE remote IS NOT NULL AND ({})",
-            condition.replace('?', "?1")
-        );
-        self.all(&sql, [value], |row| row.get(0))
+impl Project {
+    fn to_sql(&self, archive: &Archive) -> Result<(&'static str, Value)> {
+        let (condition, value) = match self {
+            Self::Named(name) if archive.has_project(name)? => {
+                ("folded(project) = ?", name.to_lowercase())
+            }
+            Self::Named(name) if name.contains('/') => {
+                ("instr(folded(cwd), ?)", name.to_lowercase())
+            }
+            Self::Named(name) => ("instr(folded(project), ?)", name.to_lowercase()),
+            Self::Within(folder) | Self::Repository { root: folder, .. } => (
+                "instr(cwd || '/', ?) = 1 OR instr(repository || '/', ?) = 1",
+                format!("{}/", folder.trim_end_matches('/')),
+            ),
+        };
+        Ok((condition, value.into()))
     }
 
+    /// The origins of the repositories that it covers whole, which their clones share.
+    fn remotes(&self, archive: &Archive) -> Result<Vec<String>> {
+        let (condition, value) = match self {
+            Self::Repository { remote, .. } => return Ok(vec![remote.clone()]),
+            Self::Within(folder) => ("repository = ?", folder.trim_end_matches('/')),
+            Self::Named(name) => ("project = ? COLLATE NOCASE", name.as_str()),
+        };
+        let sql = format!(
+            "SELECT DISTINCT remote FROM sessions WHERE {condition} AND remote IS NOT NULL"
+        );
+        archive.all(&sql, [value], |row| row.get(0))
+    }
+}
+
+impl Archive {
     pub fn has_project(&self, name: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM sessions WHERE project = ? COLLATE NOCASE ";
         Ok(self.value::<u8>(sql, [name])?.is_some())

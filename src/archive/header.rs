@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::record::is_default;
 use super::{Archive, Session, SessionId, Writer};
+use crate::redact::MARKER;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Header {
@@ -46,6 +47,15 @@ pub struct Ledger {
     pub machine_renames: u32,
 }
 
+impl Ledger {
+    fn title_precedence(&self) -> (u32, Option<(usize, &str)>) {
+        (
+            self.renames,
+            self.own_title.as_deref().map(|title| (title.matches(MARKER).count(), title)),
+        )
+    }
+}
+
 impl Header {
     /// Differs when anything does that another machine could not work out for itself.
     pub(super) fn digest(&self) -> i64 {
@@ -70,9 +80,16 @@ impl Header {
         serde_json::to_string(&header).expect("a header has only strings as keys")
     }
 
+    /// How many secrets are masked in it.
+    pub(super) fn markers(&self) -> usize {
+        self.essence().matches(MARKER).count()
+    }
+
     /// Of two accounts, the greater has the say over what the agent recorded.
-    pub(super) fn authority(&self) -> (u32, &str) {
-        (self.ledger.edition, &self.ledger.machine_id)
+    pub(super) fn authority(&self) -> (u32, Option<Timestamp>, &str) {
+        // An agent's own export has no editions, and only its time tells a newer one.
+        let updated = self.session.updated.filter(|_| self.ledger.edition == 0);
+        (self.ledger.edition, updated, &self.ledger.machine_id)
     }
 
     /// If an agent on this machine holds the session, what it says stands.
@@ -94,12 +111,9 @@ impl Header {
         let mut agents_part = self.clone();
         let Ledger { own_title, renames, tag_changes, .. } = &mut agents_part.ledger;
         (*own_title, *renames, *tag_changes) = Default::default();
-        (agents_part.session.tags, agents_part.session.started) = Default::default();
-        let updated = agents_part.session.updated.take();
-        let essence = agents_part.essence();
-        // An agent's own export has no editions, and only its time tells a newer one.
-        let updated = updated.filter(|_| self.ledger.edition == 0);
-        (self.authority(), updated, essence.matches("[redacted:").count(), essence)
+        let Session { tags, started, updated, .. } = &mut agents_part.session;
+        (*tags, *started, *updated) = Default::default();
+        (self.authority(), agents_part.markers(), agents_part.essence())
     }
 
     /// Takes what any machine may add to: the times, and the user's title and tags.
@@ -107,7 +121,7 @@ impl Header {
         let (session, ledger) = (&mut self.session, &mut self.ledger);
         session.started = session.started.into_iter().chain(other.session.started).min();
         session.updated = session.updated.max(other.session.updated);
-        if (other.ledger.renames, &other.ledger.own_title) > (ledger.renames, &ledger.own_title) {
+        if other.ledger.title_precedence() > ledger.title_precedence() {
             ledger.renames = other.ledger.renames;
             ledger.own_title.clone_from(&other.ledger.own_title);
         }
@@ -132,8 +146,8 @@ impl Archive {
     /// `None` if the session is forgotten or excluded.
     pub(super) fn header(&self, number: SessionId) -> Result<Option<Header>> {
         let Some(session) = self.session(number)? else { return Ok(None) };
-        let sql = "SELECT tag, changes FROM tag_changes WHERE session = ?";
-        let tag_changes = self.all(sql, [number], |row| row.try_into())?;
+        let sql = "SELECT tag, min(changes, ?) FROM tag_changes WHERE session = ?";
+        let tag_changes = self.all(sql, (u32::MAX, number), |row| row.try_into())?;
         let sql = "SELECT remote, iif(title_rank > 0, title, NULL), title_rank, own_title,
                           min(s.renames, ?2), min(edition, ?2), m.id, min(m.renames, ?2)
                    FROM sessions s JOIN machines m ON m.number = machine WHERE s.id = ?1";

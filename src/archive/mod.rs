@@ -39,6 +39,7 @@ pub use filter::{Filter, Project};
 pub use forget::Tombstone;
 pub use header::{Header, Ledger};
 pub use intake::{Ending, Intake, PackedPart};
+pub use machines::Machine;
 pub use messages::{Message, Row, Workplace};
 pub use peers::{Lack, Peer, Receipt};
 pub use record::{Entry, FORMAT_VERSION, Record};

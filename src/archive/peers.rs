@@ -6,6 +6,7 @@ use foldhash::HashSet;
 use super::record::Outline;
 use super::turn::Standing;
 use super::{Archive, Header, Record, Session, SessionId, Writer};
+use crate::redact::Redactor;
 
 /// A hub or another machine. The default is one that has nothing.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -13,23 +14,23 @@ pub struct Peer {
     number: i64,
     /// Of the last batch that both sides are known to have.
     pub token: Option<i64>,
-    /// Of the last batch that was sent.
+    /// Of the last batch that was sent: over SSH until it is confirmed, to a hub once it is.
     pub offered: Option<i64>,
     /// The revision up to which everything has been sent.
     pub sent: i64,
     /// A hash of the settings under which that holds.
-    pub terms: Option<i64>,
+    pub settings: Option<i64>,
 }
 
-/// A message, or with the id 0 a header, in a certain state.
+/// That a peer has a message, or with the id 0 the header, in a certain state.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Print {
+pub(super) struct Holding {
     message: i64,
     digest: i64,
     state: u8,
 }
 
-impl Print {
+impl Holding {
     pub fn new(message: i64, digest: i64, standing: Standing, exit_code: Option<i32>) -> Self {
         Self { message, digest, state: (standing as u8) << 1 | u8::from(exit_code.is_some()) }
     }
@@ -54,7 +55,7 @@ pub struct Receipt {
     session: SessionId,
     /// The record has every message, and so takes the place of all earlier ones.
     pub is_whole: bool,
-    prints: Vec<Print>,
+    holdings: Vec<Holding>,
 }
 
 impl Lack {
@@ -73,10 +74,10 @@ impl Archive {
     }
 
     pub fn peer(&self, id: &str) -> Result<Option<Peer>> {
-        let sql = "SELECT number, token, offered, sent, terms FROM peers WHERE id = ?";
+        let sql = "SELECT number, token, offered, sent, settings FROM peers WHERE id = ?";
         let peers = self.all(sql, [id], |row| {
-            let (number, token, offered, sent, terms) = row.try_into()?;
-            Ok(Peer { number, token, offered, sent, terms })
+            let (number, token, offered, sent, settings) = row.try_into()?;
+            Ok(Peer { number, token, offered, sent, settings })
         });
         Ok(peers?.pop())
     }
@@ -93,27 +94,35 @@ impl Archive {
         let Some(header) = self.header(session)? else { return Ok(None) };
         let sql = "SELECT message, digest, state FROM shared WHERE session = ? AND peer = ?";
         let shared = self.all(sql, (session, peer.number), |row| {
-            Ok(Print { message: row.get(0)?, digest: row.get(1)?, state: row.get(2)? })
+            Ok(Holding { message: row.get(0)?, digest: row.get(1)?, state: row.get(2)? })
         })?;
-        let shared: HashSet<Print> = shared.into_iter().collect();
+        let shared: HashSet<Holding> = shared.into_iter().collect();
         let mut messages = self.outlines(session)?;
 
         // If the peer has a text that is gone from here, it may hold a secret: all must be replaced.
         let texts: HashSet<_> = messages.iter().map(|it| (it.id, it.digest)).collect();
         if shared.iter().all(|it| it.message == 0 || texts.contains(&(it.message, it.digest))) {
-            messages.retain(|outline| !shared.contains(&Print::of(outline)));
+            messages.retain(|outline| !shared.contains(&Holding::of(outline)));
         }
-        let has_all = messages.is_empty() && shared.contains(&Print::of_header(&header));
+        let has_all = messages.is_empty() && shared.contains(&Holding::of_header(&header));
         Ok((!has_all).then_some(Lack { header, messages }))
     }
 
-    pub fn parcel(&self, Lack { header, messages }: Lack) -> Result<(Record, Receipt)> {
+    pub fn parcel(
+        &self,
+        Lack { header, messages }: Lack,
+        redactor: &Redactor,
+    ) -> Result<(Record, Receipt)> {
         let receipt = Receipt {
             session: header.session.number,
             is_whole: messages.len() == header.session.message_count as usize,
-            prints: messages.iter().map(Print::of).chain([Print::of_header(&header)]).collect(),
+            holdings: messages
+                .iter()
+                .map(Holding::of)
+                .chain([Holding::of_header(&header)])
+                .collect(),
         };
-        Ok((self.fill(header, &messages)?, receipt))
+        Ok((self.fill(header, &messages, redactor)?, receipt))
     }
 }
 
@@ -136,33 +145,31 @@ impl Writer<'_> {
     }
 
     pub fn save_peer(&self, peer: &Peer) -> Result<()> {
-        let sql = "UPDATE peers SET (token, offered, sent, terms) = (?, ?, ?, ?) WHERE number = ?";
-        self.execute(sql, (peer.token, peer.offered, peer.sent, peer.terms, peer.number))?;
+        let sql =
+            "UPDATE peers SET (token, offered, sent, settings) = (?, ?, ?, ?) WHERE number = ?";
+        self.execute(sql, (peer.token, peer.offered, peer.sent, peer.settings, peer.number))?;
         Ok(())
     }
 
     pub fn confirm(
         &self,
         peer: &Peer,
-        Receipt { session, is_whole, prints }: Receipt,
+        Receipt { session, is_whole, holdings }: Receipt,
     ) -> Result<()> {
         if is_whole {
-            self.execute(
-                "DELETE FROM shared WHERE session = ? AND peer = ?",
-                (session, peer.number),
-            )?;
+            self.unshare_all(session, peer)?;
         }
         // It may have been forgotten while it was under way.
-        self.session(session)?.map_or(Ok(()), |_| self.share(session, peer, prints))
+        self.session(session)?.map_or(Ok(()), |_| self.share(session, peer, holdings))
     }
 
     pub(super) fn share(
         &self,
         session: SessionId,
         peer: &Peer,
-        prints: impl IntoIterator<Item = Print>,
+        holdings: impl IntoIterator<Item = Holding>,
     ) -> Result<()> {
-        for Print { message, digest, state } in prints {
+        for Holding { message, digest, state } in holdings {
             let sql = "REPLACE INTO shared VALUES (?, ?, ?, ?, ?)";
             self.execute(sql, (session, peer.number, message, digest, state))?;
         }
@@ -174,6 +181,11 @@ impl Writer<'_> {
             let sql = "DELETE FROM shared WHERE session = ? AND peer = ? AND message = ?";
             self.execute(sql, (session, peer.number, message))?;
         }
+        Ok(())
+    }
+
+    pub(super) fn unshare_all(&self, session: SessionId, peer: &Peer) -> Result<()> {
+        self.execute("DELETE FROM shared WHERE session = ? AND peer = ?", (session, peer.number))?;
         Ok(())
     }
 

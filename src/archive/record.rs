@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::messages::timestamp;
 use super::turn::{self, DamagedText, Standing};
 use super::{Archive, Header, Session, SessionId};
+use crate::redact::Redactor;
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -86,9 +87,9 @@ pub(super) struct Outline {
 
 impl Archive {
     /// The whole session; `None` if it has been forgotten meanwhile.
-    pub fn record(&self, session: &Session) -> Result<Option<Record>> {
+    pub fn record(&self, session: &Session, redactor: &Redactor) -> Result<Option<Record>> {
         let _snapshot = self.snapshot()?;
-        let with_messages = |header| self.fill(header, &self.outlines(session.number)?);
+        let with_messages = |header| self.fill(header, &self.outlines(session.number)?, redactor);
         self.header(session.number)?.map(with_messages).transpose()
     }
 
@@ -112,7 +113,14 @@ impl Archive {
         })
     }
 
-    pub(super) fn fill(&self, header: Header, outlines: &[Outline]) -> Result<Record> {
+    pub(super) fn fill(
+        &self,
+        mut header: Header,
+        outlines: &[Outline],
+        redactor: &Redactor,
+    ) -> Result<Record> {
+        // The archive must keep the path of the agent's file as it is, but need not pass it on so.
+        header.session.path = header.session.path.map(|path| redactor.redact(&path).to_string());
         let messages = outlines.iter().map(|outline| self.entry(outline)).collect::<Result<_>>()?;
         Ok(Record { format_version: FORMAT_VERSION, header, messages })
     }

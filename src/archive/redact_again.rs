@@ -87,7 +87,10 @@ impl Writer<'_> {
                 changed.insert(session);
             }
         }
-        changed.iter().try_for_each(|&session| self.recount(session))?;
+        for &session in &changed {
+            self.recount(session)?;
+            self.share_again(session)?;
+        }
         if !changed.is_empty() {
             self.require_scrubbing()?;
         }

@@ -48,7 +48,6 @@ CREATE INDEX sessions_by_update ON sessions (updated);
 CREATE INDEX sessions_by_revision ON sessions (revision);
 CREATE INDEX sessions_by_folder ON sessions (cwd, repository);
 CREATE INDEX sessions_by_project ON sessions (project COLLATE NOCASE);
-CREATE INDEX sessions_by_remote ON sessions (remote, project, cwd, repository) WHERE remote IS NOT NULL;
 CREATE INDEX sessions_by_machine ON sessions (machine);
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 
@@ -171,12 +170,12 @@ CREATE TABLE machines (
 
 -- The hubs and machines that this one has exchanged with, and how far.
 CREATE TABLE peers (
-    number  INTEGER PRIMARY KEY AUTOINCREMENT,
-    id      TEXT NOT NULL UNIQUE,
-    token   INTEGER,                     -- of the last batch that both sides are known to have
-    offered INTEGER,                     -- of a batch that was sent, and may have arrived
-    sent    INTEGER NOT NULL DEFAULT 0,  -- the revision up to which all has been sent
-    terms   INTEGER                      -- hash of the settings under which that holds
+    number   INTEGER PRIMARY KEY AUTOINCREMENT,
+    id       TEXT NOT NULL UNIQUE,
+    token    INTEGER,                     -- of the last batch that both sides are known to have
+    offered  INTEGER,                     -- of the last batch that was sent
+    sent     INTEGER NOT NULL DEFAULT 0,  -- the revision up to which all has been sent
+    settings INTEGER                      -- hash of those under which that holds
 ) STRICT;
 
 -- What a peer is known to have of a session.

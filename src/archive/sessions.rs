@@ -147,9 +147,9 @@ impl Archive {
         self.all(&sql, params_from_iter(values), |row| row.get(0))
     }
 
-    /// The sessions that pass, excluded ones too.
+    /// The sessions that pass, excluded ones too. To name one clone is not to give up the others.
     pub fn sessions_to_forget(&self, filter: &Filter) -> Result<Vec<Session>> {
-        let (condition, values) = filter.to_sql(self)?;
+        let (condition, values) = Filter { without_clones: true, ..filter.clone() }.to_sql(self)?;
         self.sessions_where(
             &format!("{condition} ORDER BY updated DESC, id"),
             params_from_iter(values),

@@ -8,8 +8,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::arrival::is_session_name;
-use super::{Archive, Session, Tombstone, Writer};
-use crate::redact::Redactor;
+use super::{Archive, Session, Tombstone, Writer, printable};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Verdict {
@@ -25,8 +24,13 @@ impl Verdict {
         self.number % 2 == 1
     }
 
-    pub fn is_sound(&self, redactor: &Redactor) -> bool {
-        is_session_name(&self.agent, &self.key, redactor)
+    /// `agent:id`.
+    pub fn name(&self) -> String {
+        format!("{}:{}", self.agent, printable(&self.key))
+    }
+
+    pub fn is_sound(&self) -> bool {
+        is_session_name(&self.agent, &self.key)
     }
 
     /// The number that holds once this verdict has met one that was exchanged before.
@@ -39,6 +43,11 @@ impl Verdict {
 impl Archive {
     pub fn verdicts_since(&self, revision: i64) -> Result<Vec<Verdict>> {
         self.verdicts_where("revision > ?", [revision])
+    }
+
+    /// Those that were made here and have not been sent anywhere.
+    pub fn fresh_verdicts(&self) -> Result<Vec<Verdict>> {
+        self.verdicts_where("is_fresh", [])
     }
 
     /// A session that was never judged has the number 0.
@@ -91,11 +100,18 @@ impl Writer<'_> {
     }
 
     /// Follows a peer's verdict, unless ours is the later. Returns whether that changed the session's fate.
-    pub fn obey(&self, theirs: &Verdict) -> Result<bool> {
-        let ours = self.verdict(&theirs.agent, &theirs.key)?;
-        let number = match ours.is_fresh {
-            true => ours.number_beside(theirs.number),
-            false => theirs.number_beside(ours.number),
+    ///
+    /// If ours `will_be_sent`, it reaches the exchange after theirs. If not, it never does, and must not
+    /// stand in the way of a forget.
+    pub fn obey(&self, theirs: &Verdict, will_be_sent: bool) -> Result<bool> {
+        let mut ours = self.verdict(&theirs.agent, &theirs.key)?;
+        let number = if ours.is_fresh && !will_be_sent && theirs.forgets() && !ours.forgets() {
+            ours.is_fresh = false;
+            Verdict { is_fresh: true, ..theirs.clone() }.number_beside(ours.number)
+        } else if ours.is_fresh {
+            ours.number_beside(theirs.number)
+        } else {
+            theirs.number_beside(ours.number)
         };
         if number == ours.number {
             return Ok(false);

@@ -62,6 +62,9 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
         report::emptiness(history.explain_emptiness(None, &Bar::new())?);
     }
     let Some(path) = output else { return write(&mut io::stdout().lock()) };
+    if sessions.is_empty() && path.is_file() {
+        bail!("there is nothing to export, so {} is left as it was", path.display());
+    }
     replace(&path, write).with_context(|| format!("cannot write {}", path.display()))?;
     notice::note(format_args!(
         "wrote {} to {}",

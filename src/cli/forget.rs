@@ -94,7 +94,7 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     let plan = if arguments.local { plan.on_this_machine_alone() } else { plan };
     if plan.travels && !plan.sessions.is_empty() {
         notice::warn(
-            "a forget travels: the next sync erases the hub's copy and every other machine's; --local keeps it to this one",
+            "a forget travels: a sync that sends will erase the hub's copy and every other machine's; --local keeps it to this one",
         );
     }
     if !arguments.dry_run && !plan.sessions.is_empty() {

@@ -62,6 +62,8 @@ struct Report {
     synced: Synced,
     /// In a dry run, those that would leave.
     sessions: Option<Vec<Session>>,
+    /// And those that would be erased there.
+    forgotten: Option<Vec<String>>,
     error: Option<String>,
 }
 
@@ -121,17 +123,25 @@ fn sync(history: &History, destination: &Destination, dry_run: bool) -> Result<R
     if dry_run {
         let outgoing = history.outgoing(destination, &Bar::new())?;
         (report.synced.sent, report.sessions) = (outgoing.traffic, Some(outgoing.sessions));
+        report.forgotten = Some(outgoing.forgotten);
     } else {
         report.synced = history.sync(destination, &Bar::new())?;
     }
     Ok(report)
 }
 
-fn print(history: &History, Report { peer, synced, sessions, .. }: &Report) -> Result<()> {
+fn print(
+    history: &History,
+    Report { peer, synced, sessions, forgotten, .. }: &Report,
+) -> Result<()> {
     let (mut out, peer, sent) = (terminal::stdout(), clean(peer), amount(synced.sent));
     match sessions {
         Some(sessions) => {
             Printer::new(history).rows(&mut out, sessions)?;
+            forgotten
+                .iter()
+                .flatten()
+                .try_for_each(|name| writeln!(out, "{}  to be erased", clean(name)))?;
             writeln!(out, "{peer}: would send {sent}.")?;
         }
         None => writeln!(out, "{peer}: received {}; sent {sent}.", amount(synced.received))?,
@@ -139,12 +149,13 @@ fn print(history: &History, Report { peer, synced, sessions, .. }: &Report) -> R
     Ok(out.flush()?)
 }
 
-fn amount(Traffic { sessions, messages, forgets }: Traffic) -> String {
-    let moved = format!("{} of {}", counted(messages, "message"), counted(sessions, "session"));
-    match (sessions, forgets) {
-        (0, 0) => "nothing".to_owned(),
-        (0, _) => counted(forgets, "forget"),
-        (_, 0) => moved,
-        _ => format!("{moved} and {}", counted(forgets, "forget")),
-    }
+fn amount(Traffic { sessions, messages, forgets, unforgets }: Traffic) -> String {
+    let parts = [
+        (sessions, format!("{} ({})", counted(sessions, "session"), counted(messages, "message"))),
+        (forgets, counted(forgets, "forget")),
+        (unforgets, counted(unforgets, "unforget")),
+    ];
+    let parts: Vec<_> =
+        parts.into_iter().filter(|(count, _)| *count > 0).map(|(_, text)| text).collect();
+    if parts.is_empty() { "nothing".to_owned() } else { parts.join(", ") }
 }

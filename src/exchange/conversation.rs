@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::link::{Batch, Link, Synced};
 use super::{BATCH_BYTES, LONGEST_RECORD, Local, refuse_newer};
+use crate::advice::Advice;
 use crate::archive::{FORMAT_VERSION, Verdict};
+use crate::wording::counted;
 
 /// How many lines a login script may print before deja gets a word in.
 const MOST_NOISE: usize = 1000;
@@ -72,14 +74,18 @@ impl<'a> Conversation<'a> {
 
     /// Returns the id of the other machine.
     pub fn greet(&mut self) -> Result<String> {
-        let machine_id = self.local.archive.this_machine()?.id;
-        self.say(&Line::Hello { format_version: FORMAT_VERSION, machine_id })?;
+        let own_id = self.local.archive.this_machine()?.id;
+        self.say(&Line::Hello { format_version: FORMAT_VERSION, machine_id: own_id.clone() })?;
         for _ in 0..MOST_NOISE {
             let line = self.read(BATCH_BYTES)?;
             let hello =
                 line.rfind(r#"{"hello":"#).map(|start| serde_json::from_str(&line[start..]));
             if let Some(Ok(Line::Hello { format_version, machine_id })) = hello {
                 refuse_newer("the deja at the other end", format_version)?;
+                if machine_id == own_id {
+                    bail!(Advice::new("both ends have the same archive, or one has a copy of the other's")
+                        .hint("to make a copy a machine of its own, export it, move it away, and import that"));
+                }
                 return Ok(machine_id);
             }
         }
@@ -89,12 +95,18 @@ impl<'a> Conversation<'a> {
     /// The part of the deja that called.
     pub fn lead(&mut self, machine: &str, pushes: bool) -> Result<Synced> {
         let (local, mut link) = (self.local, self.link(machine)?);
+        link.sends = pushes;
         local.settling(|| {
             self.receive(&mut link)?;
             if pushes { self.send(&mut link) } else { self.say(&Line::Over) }
         })?;
         // It comes once the other side's index has followed.
         let Line::Over = self.hear()? else { return out_of_turn() };
+        let waiting = if pushes { 0 } else { local.archive.fresh_verdicts()?.len() };
+        if waiting > 0 {
+            let forgets = counted(waiting, "forget");
+            local.progress.remark(&format!("it has not been told of {forgets}: only --both sends"));
+        }
         Ok(link.synced)
     }
 
@@ -103,10 +115,12 @@ impl<'a> Conversation<'a> {
         let ours = link.peer;
         self.say(&Line::Place { token: ours.token, offered: ours.offered })?;
         let Line::Place { token, offered } = self.hear()? else { return out_of_turn() };
-        if token.is_some() && token == ours.offered {
-            // Our last batch arrived, though we never heard so.
+        // A batch may have arrived though its sender never heard so.
+        let ours_arrived = token.is_some() && token == ours.offered;
+        let theirs_arrived = offered.is_some() && offered == ours.token;
+        if ours_arrived {
             link.remember(|peer| peer.token = token)?;
-        } else if token != ours.token && (ours.token.is_none() || ours.token != offered) {
+        } else if token != ours.token && !theirs_arrived {
             link.start_over()?;
         }
         link.remember(|peer| peer.offered = None)?;

@@ -10,10 +10,11 @@ use deja_adapters::{Dsn, describe_postgres_error};
 use postgres::types::Type;
 use postgres::{Client, IsolationLevel, Transaction};
 
-use super::link::{self, Batch, Link, Outgoing, Synced};
+use super::link::{Batch, Link, Synced};
+use super::outbox::{self, Outgoing};
 use super::{BATCH_BYTES, Local};
 use crate::advice::Advice;
-use crate::archive::Verdict;
+use crate::archive::{Peer, Verdict};
 use crate::config::Config;
 
 /// Step `n` takes a hub from format `n` to format `n + 1`.
@@ -45,7 +46,10 @@ impl Hub {
             let mut visit = Visit { client, pushed: HashSet::new(), position: 0 };
             let mut link = Link::open(local, &id)?;
             local.settling(|| {
-                visit.find_place(&mut link)?;
+                match place_of(visit.client, &link.peer)? {
+                    Some(position) => visit.position = position,
+                    None => link.start_over()?,
+                }
                 visit.pull(&mut link)?;
                 link.send(|link, batch| visit.push(link, batch))?;
                 visit.pull(&mut link)
@@ -58,7 +62,9 @@ impl Hub {
     pub fn outgoing(&self, local: Local) -> Result<Outgoing> {
         self.with_client(local, |client| {
             let id = identify(&mut begin(client)?)?.map(|(id, _)| id);
-            link::outgoing(local, id.as_deref())
+            let peer =
+                id.map(|id| local.archive.peer(&id)).transpose()?.flatten().unwrap_or_default();
+            outbox::outgoing(local, place_of(client, &peer)?.map_or_else(Peer::default, |_| peer))
         })
     }
 
@@ -130,6 +136,18 @@ fn set_up(client: &mut Client) -> Result<String> {
     Ok(id)
 }
 
+/// The number of the last batch that we have. `None` if the hub lacks one that it once had, as after a
+/// failover or a restore.
+fn place_of(client: &mut Client, hub: &Peer) -> Result<Option<i64>> {
+    let mut number = |token: Option<i64>| -> Result<Option<i64>> {
+        let Some(token) = token else { return Ok(Some(0)) };
+        let sql = "SELECT number FROM deja.batches WHERE token = $1";
+        let row = client.query_typed_opt(sql, &[(&token, Type::INT8)])?;
+        Ok(row.map(|row| row.try_get(0)).transpose()?)
+    };
+    Ok(number(hub.offered)?.and(number(hub.token)?))
+}
+
 /// One sync's dealings with the hub.
 struct Visit<'a> {
     client: &'a mut Client,
@@ -140,21 +158,6 @@ struct Visit<'a> {
 }
 
 impl Visit<'_> {
-    /// After a failover or a restore, the hub may lack batches that it once had.
-    fn find_place(&mut self, link: &mut Link) -> Result<()> {
-        let mut number = |token: Option<i64>| -> Result<Option<i64>> {
-            let Some(token) = token else { return Ok(Some(0)) };
-            let sql = "SELECT number FROM deja.batches WHERE token = $1";
-            let row = self.client.query_typed_opt(sql, &[(&token, Type::INT8)])?;
-            Ok(row.map(|row| row.try_get(0)).transpose()?)
-        };
-        match (number(link.peer.token)?, number(link.peer.offered)?) {
-            (Some(position), Some(_)) => self.position = position,
-            _ => link.start_over()?,
-        }
-        Ok(())
-    }
-
     fn pull(&mut self, link: &mut Link) -> Result<()> {
         let mut verdicts_seen = self.position;
         while let Some((number, token, wanted)) = self.next_batches()? {

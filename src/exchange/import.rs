@@ -38,14 +38,22 @@ pub struct Imported {
 }
 
 pub fn import(local: Local, input: &mut dyn Read, imported: &mut Imported) -> Result<()> {
+    let opening = opening(input)?;
+    let import = if opening.starts_with(b"PK\x03\x04") { import_zip } else { import_json };
+    import(local, &mut Cursor::new(opening).chain(input), imported)
+}
+
+fn opening(input: &mut dyn Read) -> io::Result<Vec<u8>> {
     let mut opening = Vec::new();
-    input.take(JSON_OPENING.len() as u64).read_to_end(&mut opening)?;
-    if opening.starts_with(b"PK\x03\x04") {
-        return import_zip(local, &mut Cursor::new(opening).chain(input), imported);
-    } else if [b"\xff\xfe", b"\xfe\xff"].iter().any(|mark| opening.starts_with(*mark)) {
+    input.take(JSON_OPENING.len() as u64).read_to_end(&mut opening).map(|_| opening)
+}
+
+fn import_json(local: Local, input: &mut dyn Read, imported: &mut Imported) -> Result<()> {
+    let mut opening = opening(input)?;
+    if [b"\xff\xfe", b"\xfe\xff"].iter().any(|mark| opening.starts_with(*mark)) {
         bail!(Advice::new("the file is in UTF-16").hint("save it as UTF-8"));
     } else if opening == JSON_OPENING.as_bytes() {
-        opening.clear();
+        opening = b"[".into();
     }
     let input = BufReader::with_capacity(1 << 16, Cursor::new(opening).chain(input));
     let redactor = local.redactor()?;
@@ -69,7 +77,7 @@ fn import_zip(local: Local, input: &mut dyn Read, imported: &mut Imported) -> Re
         let mut file = zip.by_index(index)?;
         if file.enclosed_name().is_some_and(|path| is_part_of_export(&path)) {
             is_export = true;
-            import(local, &mut file, imported)?;
+            import_json(local, &mut file, imported)?;
         }
     }
     if !is_export {
@@ -115,7 +123,8 @@ struct Shape<'a> {
 impl Import<'_> {
     fn read(&mut self, input: impl BufRead) -> Result<()> {
         let (mut good, mut bad) = (0, 0);
-        for item in Items::new(input, LONGEST_RECORD)? {
+        let mut items = Items::new(input, LONGEST_RECORD)?;
+        for item in items.by_ref() {
             let Item { line, json } = item?;
             let Some(json) = json else {
                 self.complain(
@@ -139,6 +148,9 @@ impl Import<'_> {
                     "it reads its own JSON Lines and JSON, and the exports of Hermes, deja-vu, ChatGPT and Claude.ai"
                 ));
             }
+        }
+        if let Some(line) = items.open_end().filter(|_| bad == 0) {
+            self.complain(Some(line), "the list is cut short");
         }
         let exports = mem::replace(&mut self.exports, Exports::new(&self.local.config.environment));
         exports.finish()?.into_iter().try_for_each(|exported| self.add_foreign(None, exported))

@@ -1,17 +1,19 @@
 //! This machine's side of an exchange with one peer, however the batches travel.
 
+use std::collections::HashSet;
 use std::fs::{File, TryLockError};
 use std::time::{Duration, Instant};
-use std::{mem, thread, vec};
+use std::{mem, thread};
 
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::outbox::Outbox;
 use super::{BATCH_BYTES, LONGEST_RECORD, Local, Traffic, cause, parse_record};
 use crate::advice::Advice;
-use crate::archive::{Arrival, Lack, Peer, Receipt, Session, SessionId, Verdict};
-use crate::config::{Exclusions, fingerprint, private};
+use crate::archive::{Arrival, Peer, Receipt, Reception, Session, Verdict};
+use crate::config::{fingerprint, private};
 use crate::redact::Redactor;
 
 /// How long another exchange with the same peer is waited for. Without a limit, two machines that
@@ -24,13 +26,6 @@ pub struct Synced {
     pub received: Traffic,
     /// What had to be left out.
     pub problems: Vec<String>,
-}
-
-/// What a sync would send.
-#[derive(Default)]
-pub struct Outgoing {
-    pub traffic: Traffic,
-    pub sessions: Vec<Session>,
 }
 
 /// What travels in one go. It is stored whole or not at all.
@@ -53,6 +48,10 @@ pub(super) struct Link<'a> {
     id: String,
     pub peer: Peer,
     pub synced: Synced,
+    /// Whether this side will send too.
+    pub sends: bool,
+    /// The names of the sessions that have changed, each of which counts once.
+    changed: HashSet<String>,
     _turn: File,
 }
 
@@ -64,7 +63,16 @@ impl<'a> Link<'a> {
             None => local.write(|writer| writer.start_over_with(id))?,
         };
         let (redactor, synced) = (local.redactor()?, Synced::default());
-        Ok(Self { local, redactor, id: id.to_owned(), peer, synced, _turn: turn })
+        Ok(Self {
+            local,
+            redactor,
+            id: id.to_owned(),
+            peer,
+            synced,
+            sends: true,
+            changed: HashSet::new(),
+            _turn: turn,
+        })
     }
 
     /// For a peer that has lost a batch, as one restored from a backup has.
@@ -97,19 +105,25 @@ impl<'a> Link<'a> {
         let arrivals: Vec<_> = records.into_par_iter().map(check).collect::<Result<_, Advice>>()?;
         self.peer.token = Some(token);
         let Synced { received, problems, .. } = &mut self.synced;
+        let mut skip = |cause: String| {
+            problems.push(format!("skipped a damaged session: {}", &*redactor.redact(&cause)))
+        };
+        let arrivals = Arrival::gather(
+            arrivals.into_iter().filter_map(|arrival| arrival.map_err(&mut skip).ok()),
+        );
         local.write(|writer| {
-            for verdict in verdicts.iter().filter(|verdict| verdict.is_sound(redactor)) {
-                received.forgets += usize::from(writer.obey(verdict)?);
+            for verdict in verdicts.iter().filter(|verdict| verdict.is_sound()) {
+                if writer.obey(verdict, self.sends)? {
+                    received.count_verdict(verdict);
+                }
             }
             for arrival in arrivals {
-                match arrival {
-                    Ok(it) => received.count(writer.receive(
-                        it,
-                        Some(&self.peer),
-                        &local.config.exclusions,
-                    )?),
-                    Err(cause) => problems
-                        .push(format!("skipped a damaged session: {}", &*redactor.redact(&cause))),
+                let name = arrival.name();
+                let reception =
+                    writer.receive(arrival, Some(&self.peer), &local.config.exclusions)?;
+                if let Reception::Changed { messages_added } = reception {
+                    received.sessions += usize::from(self.changed.insert(name));
+                    received.messages += messages_added;
                 }
             }
             writer.forget_orphans()?;
@@ -121,7 +135,7 @@ impl<'a> Link<'a> {
 
     /// Hands all that the peer lacks to `deliver`, which returns once the peer has stored a batch.
     pub fn send(&mut self, mut deliver: impl FnMut(&mut Self, &Batch) -> Result<()>) -> Result<()> {
-        if self.synced.received.forgets > 0 {
+        if self.synced.received.unforgets > 0 {
             // An unforget may have let in a session that only an agent here still has.
             self.local.refresh()?;
         }
@@ -134,18 +148,18 @@ impl<'a> Link<'a> {
             })?;
             self.local.progress.moved("Sending", self.synced.sent.sessions);
         }
-        self.remember(|peer| (peer.sent, peer.terms) = (outbox.revision, Some(outbox.terms)))
+        self.remember(|peer| (peer.sent, peer.settings) = (outbox.revision, Some(outbox.settings)))
     }
 
     fn pack(&mut self, outbox: &mut Outbox) -> Result<Option<Batch>> {
         let _snapshot = self.local.archive.snapshot()?;
         let Synced { sent, problems, .. } = &mut self.synced;
         let (verdicts, mut parcels, mut bytes) = (mem::take(&mut outbox.verdicts), Vec::new(), 0);
-        sent.forgets += verdicts.iter().filter(|verdict| verdict.is_fresh).count();
+        verdicts.iter().filter(|it| it.is_fresh).for_each(|verdict| sent.count_verdict(verdict));
         while bytes < BATCH_BYTES
             && let Some(lack) = outbox.next_lack()?
         {
-            let (record, receipt) = self.local.archive.parcel(lack)?;
+            let (record, receipt) = self.local.archive.parcel(lack, &self.redactor)?;
             let json = serde_json::to_string(&record)?;
             let session = record.header.session;
             if json.len() > LONGEST_RECORD {
@@ -162,68 +176,6 @@ impl<'a> Link<'a> {
         }
         let token = getrandom::u64()?.cast_signed();
         Ok((verdicts.len() + parcels.len() > 0).then_some(Batch { token, verdicts, parcels }))
-    }
-}
-
-/// What would be sent to the peer with this id; `None` is one that is not set up yet.
-pub(super) fn outgoing(local: Local, id: Option<&str>) -> Result<Outgoing> {
-    let _snapshot = local.archive.snapshot()?;
-    let peer = id.map(|id| local.archive.peer(id)).transpose()?.flatten();
-    let (mut outbox, mut outgoing) =
-        (Outbox::new(local, peer.unwrap_or_default())?, Outgoing::default());
-    outgoing.traffic.forgets = outbox.verdicts.iter().filter(|verdict| verdict.is_fresh).count();
-    while let Some(lack) = outbox.next_lack()? {
-        outgoing.traffic.sessions += 1;
-        outgoing.traffic.messages += lack.message_count();
-        outgoing.sessions.push(lack.session().clone());
-    }
-    Ok(outgoing)
-}
-
-/// What has changed since a peer was last brought up to date.
-struct Outbox<'a> {
-    local: Local<'a>,
-    peer: Peer,
-    private: Exclusions,
-    /// What the peer will be up to date with, once it has all this.
-    revision: i64,
-    terms: i64,
-    verdicts: Vec<Verdict>,
-    sessions: vec::IntoIter<SessionId>,
-}
-
-impl<'a> Outbox<'a> {
-    fn new(local: Local<'a>, peer: Peer) -> Result<Self> {
-        let (archive, private) = (local.archive, local.config.private_projects());
-        let revision = archive.position()?.revision;
-        // These change what is sent without changing any session.
-        let terms = fingerprint(&(&private, archive.machine_renames()?)).cast_signed();
-        let since = if peer.terms == Some(terms) { peer.sent } else { 0 };
-        let verdicts = archive.verdicts_since(peer.sent)?;
-        let sessions = archive.changed_since(since)?.into_iter();
-        Ok(Self { local, peer, private, revision, terms, verdicts, sessions })
-    }
-
-    fn next_lack(&mut self) -> Result<Option<Lack>> {
-        while let Some(session) = self.sessions.next() {
-            if let Some(lack) = self.local.archive.lack(&self.peer, session)?
-                && !self.is_private(lack.session())?
-            {
-                return Ok(Some(lack));
-            }
-        }
-        Ok(None)
-    }
-
-    /// A subagent need not say where it ran, so the session that started it counts too.
-    fn is_private(&self, session: &Session) -> Result<bool> {
-        let spawner = session.spawner().filter(|_| !self.private.is_empty());
-        let spawner =
-            spawner.map(|key| self.local.archive.session_of(&session.agent, key)).transpose()?;
-        Ok([session]
-            .into_iter()
-            .chain(spawner.iter().flatten())
-            .any(|it| self.private.hide(it.into())))
     }
 }
 

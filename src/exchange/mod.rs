@@ -2,11 +2,17 @@
 //!
 //! All three carry the same [`Record`]s, and everything that arrives is redacted again. The writer's
 //! lock is held only to store a batch that is already here, so no search waits for the network.
+//!
+//! The [`outbox`] finds the part of a session that a peer lacks, and the [`link`] packs it as a record
+//! into a batch. The [`hub`] or a [`conversation`] over [`ssh`] carries the batch. At the other end each
+//! record becomes an `Arrival`, which the archive joins with what it has. Both ends then note what the
+//! other holds, so that it is not sent again.
 
 mod conversation;
 mod hub;
 mod import;
 mod link;
+mod outbox;
 mod ssh;
 
 use anyhow::{Context, Result};
@@ -15,11 +21,12 @@ use serde::{Deserialize, Serialize};
 pub use conversation::answer;
 pub use hub::Hub;
 pub use import::{Imported, JSON_OPENING, import, is_part_of_export};
-pub use link::{Outgoing, Synced};
+pub use link::Synced;
+pub use outbox::Outgoing;
 pub use ssh::Host;
 
 use crate::advice::Advice;
-use crate::archive::{Archive, FORMAT_VERSION, Patience, Reception, Record, Writer};
+use crate::archive::{Archive, FORMAT_VERSION, Patience, Record, Verdict, Writer};
 use crate::config::Config;
 use crate::redact::Redactor;
 use crate::refresh::{self, Outcome, Progress};
@@ -72,16 +79,13 @@ impl Local<'_> {
 pub struct Traffic {
     pub sessions: usize,
     pub messages: usize,
-    /// Sessions that were forgotten, or let back in.
     pub forgets: usize,
+    pub unforgets: usize,
 }
 
 impl Traffic {
-    fn count(&mut self, reception: Reception) {
-        if let Reception::Changed { messages_added } = reception {
-            self.sessions += 1;
-            self.messages += messages_added;
-        }
+    fn count_verdict(&mut self, verdict: &Verdict) {
+        *if verdict.forgets() { &mut self.forgets } else { &mut self.unforgets } += 1;
     }
 }
 

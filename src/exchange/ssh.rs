@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 
 use super::Local;
 use super::conversation::{Conversation, HungUp};
-use super::link::{Outgoing, Synced};
+use super::link::Synced;
+use super::outbox::{self, Outgoing};
 use crate::advice::Advice;
 use crate::config::private;
 
@@ -48,7 +49,9 @@ impl Host {
 
     /// Changes nothing, on either side.
     pub fn outgoing(&self, local: Local) -> Result<Outgoing> {
-        self.call(local, |conversation| super::link::outgoing(local, Some(&conversation.greet()?)))
+        self.call(local, |conversation| {
+            outbox::outgoing(local, local.archive.peer(&conversation.greet()?)?.unwrap_or_default())
+        })
     }
 
     fn call<T>(
@@ -72,7 +75,8 @@ impl Host {
             let listener = scope.spawn(|| {
                 let lines = BufReader::new(remarks).split(b'\n').map_while(Result::ok);
                 let lines = lines.map(|line| String::from_utf8_lossy(&line).trim().to_owned());
-                lines.inspect(|line| progress.remark(&format!("{self}: {line}"))).last()
+                let lines = lines.inspect(|line| progress.remark(&format!("{self}: {line}")));
+                lines.filter(|line| !line.starts_with("hint:")).last()
             });
             let talked = talk(&mut Conversation::new(local, &mut BufReader::new(from), &mut to));
             // Which ends the deja at the other end, and so `ssh`.

@@ -21,12 +21,11 @@ pub struct Forgetting {
     pub kept: Vec<Session>,
     /// Whether there is a hub or another machine on which they will be erased too.
     pub travels: bool,
-    is_local: bool,
 }
 
 impl Forgetting {
     pub fn on_this_machine_alone(self) -> Self {
-        Self { travels: false, is_local: true, ..self }
+        Self { travels: false, ..self }
     }
 }
 
@@ -47,7 +46,6 @@ impl History {
         for project in &filter.projects {
             if let Project::Named(name) = project
                 && !name.contains('/')
-                && !self.archive.has_project(name)?
                 && let Some(similar) = sessions
                     .iter()
                     .filter_map(|it| it.project.as_ref())
@@ -79,29 +77,39 @@ impl History {
         Ok(chosen)
     }
 
-    pub fn plan_forgetting(&self, chosen: Vec<Session>) -> Result<Forgetting> {
-        let (mut sessions, mut kept, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-        let mut waiting = std::collections::VecDeque::from(chosen);
-        while let Some(session) = waiting.pop_front() {
+    /// The sessions, each followed by its subagents, excluded ones too.
+    pub(super) fn families(&self, mut chosen: Vec<Session>) -> Result<Vec<Session>> {
+        chosen.sort_by_key(|session| session.spawner().is_some());
+        chosen.reverse();
+        let (mut sessions, mut seen) = (Vec::new(), HashSet::new());
+        while let Some(session) = chosen.pop() {
             if seen.insert(session.number) {
-                for child in self.archive.children(&session)? {
-                    if child.spawner().is_some() {
-                        waiting.push_back(child)
-                    } else {
-                        kept.push(child)
-                    }
-                }
+                let children = self.archive.children(&session)?.into_iter();
+                chosen.extend(children.rev().filter(|child| child.spawner().is_some()));
                 sessions.push(session);
             }
         }
-        kept.retain(|session| !seen.contains(&session.number));
+        Ok(sessions)
+    }
+
+    pub fn plan_forgetting(&self, chosen: Vec<Session>) -> Result<Forgetting> {
+        // A subagent that comes after its parent is forgotten, and let back in, as part of it.
+        let (sessions, mut kept) = (self.families(chosen)?, Vec::new());
+        let going: HashSet<_> = sessions.iter().map(|session| session.number).collect();
+        for session in &sessions {
+            kept.extend(
+                self.archive
+                    .children(session)?
+                    .into_iter()
+                    .filter(|it| !going.contains(&it.number)),
+            );
+        }
         Ok(Forgetting {
             messages: sessions.iter().map(|session| u64::from(session.message_count)).sum(),
             only_copies: sessions.iter().filter(|session| session.deleted).count(),
             sessions,
             kept,
             travels: self.has_peers()?,
-            is_local: false,
         })
     }
 
@@ -110,7 +118,7 @@ impl History {
     pub fn forget(&self, plan: &Forgetting, progress: &dyn Progress) -> Result<bool> {
         let writer = self.writer(progress)?;
         refresh::apply_policy(&self.config, &writer)?;
-        let forget = if plan.is_local { Writer::forget } else { Writer::forget_everywhere };
+        let forget = if plan.travels { Writer::forget_everywhere } else { Writer::forget };
         plan.sessions.iter().try_for_each(|session| forget(&writer, session))?;
         writer.commit()?;
         refresh::settle(&self.config, &writer, progress)

@@ -17,14 +17,14 @@ pub enum Destination {
 }
 
 impl History {
-    /// The sessions, each followed by its subagents: what forgetting them would erase.
+    /// The sessions, each followed by its subagents.
     pub fn with_subagents(&self, sessions: Vec<Session>) -> Result<Vec<Session>> {
-        Ok(self.plan_forgetting(sessions)?.sessions.into_iter().filter(|it| !it.excluded).collect())
+        Ok(self.families(sessions)?.into_iter().filter(|it| !it.excluded).collect())
     }
 
     /// `None` if the session has been forgotten meanwhile.
     pub fn record(&self, session: &Session) -> Result<Option<Record>> {
-        self.archive.record(session)
+        self.archive.record(session, &self.redactor()?)
     }
 
     /// Adds to `imported`, which so tells what was stored before an error too.

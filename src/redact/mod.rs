@@ -30,6 +30,7 @@ use std::ops::Deref;
 use regex::Regex;
 use xxhash_rust::xxh3::Xxh3;
 
+pub use marker::OPENING as MARKER;
 use marker::Secret;
 pub use marker::marked_kinds;
 
@@ -89,6 +90,9 @@ impl Redactor {
         };
         Ok(Self { custom: patterns.iter().map(compile).collect::<Result<_, _>>()? })
     }
+
+    /// Without any pattern of the user's.
+    pub const BUILT_IN: Self = Self { custom: Vec::new() };
 
     /// Strips terminal escape sequences and masks every secret.
     pub fn redact(&self, text: &str) -> Redacted {

@@ -35,7 +35,7 @@ fn a_missing_folder_or_program_is_only_a_warning() {
     Claude::new(&home, "s1").cwd(home.path("gone")).user("hello");
     assert_snapshot!(home.ok(&["resume", "s1"]), @r"
     cd ~/gone && claude --resume s1
-    warning: its folder, ~/gone, is gone; say where to resume it with --cwd FOLDER
+    warning: its folder, ~/gone, is gone; say where to start the agent with --cwd FOLDER
     warning: `claude` is not on your PATH
     ");
 }

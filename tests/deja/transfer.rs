@@ -81,6 +81,7 @@ fn an_older_backup_undoes_nothing_and_a_newer_one_adds_to_it() {
     for backup in [&older, &newer, &older] {
         import(&other, backup);
     }
+    import(&other, newer.replace(r#""second""#, r#""[redacted:custom]""#));
     assert_eq!(other.transcript("Late"), ["user: first", "assistant: second"]);
 }
 
@@ -113,6 +114,8 @@ fn sessions_are_chosen_by_id_or_filter_and_the_format_by_the_files_name() {
 
     home.ok(&["export", "h1", "-o", "out.MD"]).assert_says("wrote 1 session to out.MD");
     assert!(fs::read_to_string(home.path("out.MD")).unwrap().starts_with("# two\n"));
+    home.run(&["export", "--agent", "codex", "-o", "out.MD"])
+        .assert_says("out.MD is left as it was");
     home.run(&["export", "h1", "-o", "no/such.md"]).assert_says("cannot write no/such.md");
 }
 
@@ -214,7 +217,8 @@ fn a_bad_line_is_named_and_costs_only_its_session() {
 fn a_file_that_is_no_export_is_refused_with_the_cause() {
     let home = Home::new();
     let newer = r#"{"format_version":2,"conversation":[]}"#;
-    let cases: [(&[u8], _); 4] = [
+    let cases: [(&[u8], _); 5] = [
+        (br#"{"schema_version":2,"sessions":["#, "line 1: the list is cut short"),
         (&b"# Notes\n".repeat(100), "not an export that deja can read"),
         (b"\xff\xfe{\0", "UTF-16"),
         (newer.as_bytes(), "line 1: a session has format 2, which is newer"),

@@ -47,6 +47,7 @@ pub struct Items<R> {
     input: R,
     limit: usize,
     line: u64,
+    is_in_list: bool,
 }
 
 impl<R: BufRead> Items<R> {
@@ -54,7 +55,12 @@ impl<R: BufRead> Items<R> {
         if input.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
             input.consume(BYTE_ORDER_MARK.len());
         }
-        Ok(Self { input, limit, line: 1 })
+        Ok(Self { input, limit, line: 1, is_in_list: false })
+    }
+
+    /// Once all are read: the last line, if the input has ended within a list.
+    pub fn open_end(&self) -> Option<u64> {
+        self.is_in_list.then_some(self.line)
     }
 
     /// Consumes bytes up to the one at which `ends` says so, and hands them to `take`.
@@ -78,7 +84,13 @@ impl<R: BufRead> Items<R> {
     }
 
     fn read(&mut self) -> io::Result<Option<Item>> {
-        self.advance(|byte| !b" \t\r\n,[]}".contains(&byte), |_| {})?;
+        let mut is_in_list = self.is_in_list;
+        let starts_item = |byte| {
+            is_in_list = (is_in_list || byte == b'[') && byte != b']';
+            !b" \t\r\n,[]}".contains(&byte)
+        };
+        self.advance(starts_item, |_| {})?;
+        self.is_in_list = is_in_list;
         let (line, limit) = (self.line, self.limit);
         let (mut extent, mut bytes) = (Extent::default(), Vec::new());
         self.advance(

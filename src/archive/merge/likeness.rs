@@ -2,16 +2,21 @@
 
 use std::cmp::Ordering;
 
-const MARKER: &str = "[redacted:";
+use crate::redact::MARKER;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Likeness {
+    Same,
     /// The new text is the old, with more of it masked.
     BetterRedacted,
     /// The new text goes on where the old one stops, as a streamed reply does.
     Grown,
     /// The old text is the better, in either way.
     Worse,
+    /// Each masks a word that the other does not.
+    RedactedOtherwise,
+    /// The texts differ, and only their place tells that they are one message.
+    ReadOtherwise,
 }
 
 /// Only a message with an id `may_grow`: without one, "yes" and "yes please" are two turns.
@@ -21,8 +26,16 @@ pub(super) fn compare(old: &str, new: &str, may_grow: bool) -> Option<Likeness> 
         Ordering::Less if masks(old, new) => Some(Likeness::Worse),
         _ if may_grow && old.starts_with(new) => Some(Likeness::Worse),
         _ if may_grow && new.starts_with(old) => Some(Likeness::Grown),
+        _ if differ_only_in_masked_words(old, new) => Some(Likeness::RedactedOtherwise),
         _ => None,
     }
+}
+
+fn differ_only_in_masked_words(old: &str, new: &str) -> bool {
+    let [old, new] = [old, new].map(str::split_whitespace);
+    old.clone().count() == new.clone().count()
+        && old.clone().ne(new.clone())
+        && old.zip(new).all(|(old, new)| old == new || old.contains(MARKER) || new.contains(MARKER))
 }
 
 /// Whether `masked` is `text`, once each marker may stand for anything.
@@ -48,6 +61,8 @@ mod tests {
         assert_eq!(compare(plain, masked, false), Some(Likeness::BetterRedacted));
         assert_eq!(compare(masked, plain, false), Some(Likeness::Worse));
         assert_eq!(compare("ask ACME-7 and ACME-8.", masked, true), None);
+        let (first, second) = ("[redacted:custom] or b", "a or [redacted:custom]");
+        assert_eq!(compare(first, second, false), Some(Likeness::RedactedOtherwise));
         assert_eq!(compare("yes", "yes please", true), Some(Likeness::Grown));
         assert_eq!(compare("yes", "yes please", false), None);
     }

@@ -3,6 +3,7 @@
 //! A turn that is stored already stays as it is. A new one goes after the last turn that both have.
 //! A stored turn that the source has dropped stays, inactive.
 
+mod counterpart;
 mod likeness;
 mod received;
 
@@ -12,10 +13,23 @@ use anyhow::Result;
 use deja_adapters::Role;
 use foldhash::{HashMap, HashSet};
 
-pub(super) use received::{Arriving, Terms};
+pub(super) use received::{Account, Arriving};
 
 use super::turn::{self, DamagedText, Standing, Turn};
 use super::{SessionId, SourceId, Writer};
+
+/// The source of a turn that came from this machine's account by import or sync. Files' ids are positive.
+fn received_from(machine: i64) -> SourceId {
+    -1 - machine
+}
+
+/// Machines in two zones disagree about a time that the agent wrote without one.
+fn may_be_same_moment(one: Option<i64>, other: Option<i64>) -> bool {
+    const QUARTER_HOUR: u64 = 15 * 60 * 1000;
+    let is_offset =
+        |distance: u64| distance.is_multiple_of(QUARTER_HOUR) && distance <= 26 * 4 * QUARTER_HOUR;
+    one == other || one.zip(other).is_some_and(|(one, other)| is_offset(one.abs_diff(other)))
+}
 
 /// Who is reading, and why.
 #[derive(Clone, Copy)]
@@ -40,8 +54,8 @@ pub(super) struct Merge {
     seen: HashSet<(i64, i64)>,
     /// In a continued reading, the keys of the turns before it.
     earlier_keys: HashSet<i64>,
-    /// In a continued reading, the turns that another machine gave first: their ids, by digest and time.
-    received: HashMap<(i64, Option<i64>), VecDeque<i64>>,
+    /// In a continued reading, the turns that another machine gave first: their ids and times, by digest.
+    received: HashMap<i64, VecDeque<(i64, Option<i64>)>>,
     length: u32,
 }
 
@@ -75,6 +89,12 @@ struct StoredTurn {
     time: Option<i64>,
     exit_code: Option<i32>,
     fate: Fate,
+}
+
+impl StoredTurn {
+    fn is_received(&self) -> bool {
+        self.source < 0
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -159,7 +179,7 @@ impl Merge {
         if continued && has_received {
             let sql = "SELECT digest, time, id FROM messages WHERE session = ? AND source < 0 ORDER BY position";
             for (digest, time, id) in writer.all(sql, [session], |row| row.try_into())? {
-                received.entry((digest, time)).or_default().push_back(id);
+                received.entry(digest).or_default().push_back((id, time));
             }
         }
         let (added, seen) = (Vec::new(), HashSet::default());
@@ -240,10 +260,20 @@ impl Merge {
 
     /// Two machines may read one store, and the other may have been quicker.
     fn claim_received(&mut self, writer: &Writer, turn: &Turn) -> Result<bool> {
-        let ids = self.received.get_mut(&(turn.digest, turn.time));
-        let Some(id) = ids.and_then(VecDeque::pop_front) else { return Ok(false) };
+        let Some(twins) = self.received.get_mut(&turn.digest) else { return Ok(false) };
+        let found = twins.iter().position(|(_, time)| may_be_same_moment(*time, turn.time));
+        let Some((id, _)) = found.and_then(|index| twins.remove(index)) else { return Ok(false) };
         writer.execute("UPDATE messages SET source = ? WHERE id = ?", (self.reader.source, id))?;
         Ok(true)
+    }
+
+    /// The next stored turn, if it is this one as another machine has read it.
+    fn next_in_another_zone(&self, turn: &Turn) -> Option<usize> {
+        let next = self.stored.turns.get(self.reached)?;
+        let is_from_elsewhere =
+            next.source != self.reader.source && next.source.min(self.reader.source) < 0;
+        let is_same = next.digest == turn.digest && may_be_same_moment(next.time, turn.time);
+        (next.fate == Fate::Unmatched && is_from_elsewhere && is_same).then_some(self.reached)
     }
 
     fn is_repeat(&mut self, writer: &Writer, turn: &Turn) -> Result<bool> {
@@ -259,7 +289,8 @@ impl Merge {
     fn match_stored(&mut self, writer: &Writer, turn: &Turn) -> Result<bool> {
         let found = (self.stored)
             .first_unmatched(Identity::Exact(turn.key, turn.digest, turn.time))
-            .or_else(|| self.stored.first_unmatched(Identity::Untimed(turn.key, turn.digest)));
+            .or_else(|| self.stored.first_unmatched(Identity::Untimed(turn.key, turn.digest)))
+            .or_else(|| self.next_in_another_zone(turn));
         let Some(index) = found else {
             self.supersede_shorter(writer, turn)?;
             return Ok(false);

@@ -85,8 +85,8 @@ impl History {
         let mut warnings = Vec::new();
         let session = self.resumable(session, &mut warnings)?;
         let agent = agent_of(&session)?;
-        if let Some(host) = self.host_of(&session)? {
-            return self.plan_remote_resume(session, &host, wishes, warnings);
+        if let Some(machine) = self.holder_elsewhere(&session)? {
+            return self.plan_remote_resume(session, machine, wishes, warnings);
         }
         let location = self.live_location(agent, &session, &mut warnings)?;
         let launch = agent.adapter.resume(target(&session, &location), &self.config.environment);
@@ -166,8 +166,9 @@ impl History {
         let mut advice = Advice::new(format!("deja never changes {}'s history", agent.name));
         let locations = self.archive.locations(session)?;
         let mut live = locations.iter().filter(|location| !location.backup).peekable();
-        if let Some(host) = self.host_of(session)? {
-            advice = advice.hint(format!("the session is on {host}: run this command there"));
+        if let Some(machine) = self.holder_elsewhere(session)? {
+            advice =
+                advice.hint(format!("the session is on {}: run this command there", machine.name));
         } else if live.peek().is_none() {
             advice = advice.hint(format!("{} no longer has this session", agent.name));
         }

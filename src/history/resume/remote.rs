@@ -3,34 +3,42 @@
 //! The deja there does the work: it alone knows the store, the folder and the inherited arguments. So
 //! nothing that came from another machine is ever part of a command but the session's id.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use deja_adapters::Launch;
 
 use super::{Resumption, Wishes};
-use crate::archive::Session;
+use crate::archive::{Machine, Session};
 use crate::exchange::Host;
 use crate::history::shell::command_line;
 use crate::history::{History, quote};
 
 impl History {
-    /// `None` unless it is only on another machine that an agent holds the session.
-    pub(super) fn host_of(&self, session: &Session) -> Result<Option<Host>> {
+    /// The other machine whose agent holds the session, unless one here does.
+    pub(super) fn holder_elsewhere(&self, session: &Session) -> Result<Option<Machine>> {
         if session.deleted || self.archive.is_held_live(session.number)? {
             return Ok(None);
         }
-        let machine = self.archive.machine_of(session)?;
         // One of the same name is most likely this machine, before its archive was restored.
-        let name = Some(machine.name).filter(|name| *name != self.config.machine());
-        Ok(machine.host.or(name).map(|host| Host::new(&host)).transpose()?)
+        let is_other = |it: &Machine| it.host.is_some() || it.name != self.config.machine();
+        Ok(Some(self.archive.machine_of(session)?).filter(is_other))
     }
 
     pub(super) fn plan_remote_resume(
         &self,
         session: Session,
-        host: &Host,
+        machine: Machine,
         wishes: &Wishes,
         warnings: Vec<String>,
     ) -> Result<Resumption> {
+        // A name comes from elsewhere, and does not get to choose a user or a port.
+        let name = Some(machine.name.clone()).filter(|name| !name.contains(['@', ':', '/']));
+        let Some(host) = machine.host.or(name).and_then(|host| Host::new(&host).ok()) else {
+            let problem = format!("the session is on `{}`, which is not a host name", machine.name);
+            bail!(
+                self.refusal(&session, problem)?
+                    .hint("or run `deja sync ssh HOST` once, so that deja knows the way")
+            );
+        };
         let Wishes { arguments, fresh, fork, force, cwd } = wishes;
         let mut words = vec!["resume".to_owned(), "--tmux".to_owned(), session.to_string()];
         let flags = [(fresh, "--fresh"), (fork, "--fork"), (force, "--force")];

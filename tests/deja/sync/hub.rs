@@ -127,6 +127,12 @@ fn a_project_is_found_under_every_path_of_its_repository() {
         assert_eq!(sorted(laptop.list(&["--project", project])), ["s1", "s2"], "{project}");
     }
     assert_eq!(laptop.list(&["--project", "./fresh"]), ["s3"]);
+
+    Claude::new(&laptop, "s4").cwd(laptop.path("code/shop/web")).user("question");
+    assert_eq!(laptop.list(&["--project", "~/code/shop/web"]), ["s4"]);
+    laptop
+        .ok(&["forget", "--project", "checkout", "--dry-run"])
+        .assert_says("Would forget 1 session");
 }
 
 #[test]
@@ -166,7 +172,7 @@ fn a_local_forget_stays_here_and_its_unforget_fetches_the_session_again() {
     assert_eq!((laptop.list(&[]).len(), server.list(&[]).len()), (0, 1));
 
     laptop.ok(&["forget", "--unforget", "s1"]).assert_says("comes back with a sync");
-    assert_eq!(sync(&laptop), Moved { received: [2, 2, 0], ..Moved::default() });
+    assert_eq!(sync(&laptop), Moved { received: [1, 2, 0], ..Moved::default() });
     assert_eq!(laptop.transcript("s1"), ["user: first", "user: second"]);
 }
 
@@ -178,6 +184,7 @@ fn of_a_forget_and_an_unforget_the_one_that_is_exchanged_later_wins() {
     sync_each([&owner, &other, &late]);
     // By the clock this is the first of the three.
     late.ok(&["forget", "s1"]);
+    late.ok(&["sync", "--dry-run"]).assert_says("claude:s1  to be erased");
     other.ok(&["forget", "s1"]);
     sync(&other);
     other.ok(&["forget", "--unforget", "s1"]);
@@ -206,6 +213,8 @@ fn only_redacted_text_leaves_and_a_better_rule_cleans_every_copy() {
     sync_each([&laptop, &server, &strict]);
     assert!(!hub.text().contains(&token));
     Remains::of(&strict).assert_none("narwhal7");
+    assert!(!hub.text().contains("narwhal7"));
+    sync(&server);
 
     add_setting(&laptop, "redact_patterns = ['walrus7']");
     sync_each([&laptop, &server, &laptop]);
@@ -213,6 +222,8 @@ fn only_redacted_text_leaves_and_a_better_rule_cleans_every_copy() {
     Remains::of(&server).assert_none("walrus7");
     sync_each([&strict, &laptop]);
     Remains::of(&strict).assert_none("walrus7");
+    assert!(!hub.text().contains("walrus7") && !hub.text().contains("narwhal7"));
+    assert_eq!((sync(&strict), sync(&laptop)), Default::default());
     assert!([&laptop, &server, &strict].iter().all(|home| home.transcript("h1").len() == 1));
 }
 
@@ -222,16 +233,22 @@ fn a_private_project_stays_and_a_dry_run_shows_the_rest_and_changes_nothing() {
     let laptop = hub.machine("laptop");
     Claude::new(&laptop, "open").user("shown");
     Claude::new(&laptop, "closed").cwd("/work/client").user("walrus");
+    let placeless = [("kid", "closed", "subagent"), ("next", "kid", "continuation")].map(|(id, parent, relation)| {
+        let said = json!([{"role": "user", "text": "walrus"}]);
+        json!({"harness": "claude", "id": id, "parent": parent, "relation": relation, "messages": said})
+    });
+    laptop.write("in.json", json!(placeless).to_string());
+    laptop.ok(&["import", "in.json"]);
     add_setting(&laptop, "private_projects = ['client']");
     let run = laptop.ok(&["sync", "--dry-run"]);
-    run.assert_says("would send 1 message of 1 session");
+    run.assert_says("would send 1 session (1 message)");
     assert!(run.stdout.contains("shown") && !run.stdout.contains("walrus"));
     hub.execute("CREATE SCHEMA deja AUTHORIZATION me; REVOKE CREATE ON DATABASE history FROM me");
 
     sync(&laptop);
     assert!(!hub.text().contains("walrus"));
     laptop.write(super::SETTINGS, "machine = 'laptop'");
-    assert_eq!(sync(&laptop).sent, [1, 1, 0]);
+    assert_eq!(sync(&laptop).sent, [3, 3, 0]);
 }
 
 #[test]
@@ -314,6 +331,7 @@ fn a_hub_that_has_lost_its_last_batches_gets_them_again() {
         "DELETE FROM deja.records WHERE token IN (SELECT token FROM deja.batches WHERE number > 1);
          DELETE FROM deja.batches WHERE number > 1; UPDATE deja.hub SET last_batch = 1",
     );
+    assert_eq!(super::sync_with(&laptop, &["--dry-run"]).sent, [1, 2, 0]);
     Claude::new(&server, "s2").user("takes the lost number");
     sync_each([&server, &laptop, &server]);
     assert_eq!(server.transcript("s1"), ["user: first", "user: second"]);
@@ -371,4 +389,73 @@ fn the_watcher_syncs_as_it_goes() {
     session.user("afterwards");
     eventually("it pushes what is new", || hub.text().contains("afterwards"));
     assert_eq!(sorted(laptop.list(&[])), ["s0", "s1"]);
+}
+
+#[test]
+fn a_new_pattern_cleans_titles_and_paths_too_and_never_hides_an_id() {
+    let hub = Hub::start();
+    let (laptop, server) = (hub.machine("laptop"), hub.machine("server"));
+    let session = Claude::in_folder(&laptop, ".claude/projects/walrus7", "sess7").user("question");
+    laptop.ok(&["rename", "sess7", "rotate walrus7"]);
+    sync_each([&laptop, &server]);
+    add_setting(&laptop, "redact_patterns = ['walrus7']");
+    add_setting(&server, "redact_patterns = ['sess7']");
+    session.user("more");
+    sync_each([&laptop, &server, &laptop]);
+    assert!(!hub.text().contains("walrus7"));
+    Remains::of(&server).assert_none("walrus7");
+    assert_eq!(server.search(&["question more"]), ["sess7"]);
+    laptop.ok(&["forget", "sess7"]);
+    sync_each([&laptop, &server]);
+    assert_eq!(server.list(&[]), NOTHING);
+}
+
+#[test]
+fn machines_in_two_zones_that_read_one_store_double_nothing() {
+    let hub = Hub::start();
+    let [west, mut east, mut late] = ["west", "east", "late"].map(|name| hub.machine(name));
+    east.set("TZ", "JST-9");
+    late.set("TZ", "IST-5:30");
+    let write = |home| {
+        let hermes = Hermes::new(home);
+        hermes.session("h1").say("h1", "user", "go on").say("h1", "user", "go on");
+        hermes.execute("UPDATE messages SET timestamp = datetime(timestamp, 'unixepoch')");
+    };
+    write(&west);
+    write(&east);
+    sync_each([&west, &east, &late]);
+    write(&late);
+    sync_each([&late, &west, &east]);
+    assert_ne!(
+        west.session("h1")["messages"][0]["time"],
+        east.session("h1")["messages"][0]["time"]
+    );
+    for home in [&west, &east, &late] {
+        assert_eq!(home.transcript("h1"), ["user: go on"; 2]);
+    }
+}
+
+#[test]
+fn a_turn_that_its_machine_reads_anew_is_replaced_everywhere() {
+    let hub = Hub::start();
+    let (laptop, server) = (hub.machine("laptop"), hub.machine("server"));
+    Claude::new(&laptop, "s1").command("make", &"a line of output\n".repeat(5000), 0).user("next");
+    sync_each([&laptop, &server]);
+    add_setting(&laptop, "tool_output_limit = 200000");
+    sync_each([&laptop, &server, &laptop]);
+    assert_eq!(laptop.transcript("s1").len(), 3);
+    assert!(server.transcript("s1") == laptop.transcript("s1"));
+}
+
+#[test]
+fn a_subagent_that_went_with_its_project_comes_back_with_its_parent() {
+    let hub = Hub::start();
+    let (laptop, server) = (hub.machine("laptop"), hub.machine("server"));
+    Claude::new(&laptop, "s1").user("question").subagent("sub").user("errand");
+    sync_each([&laptop, &server]);
+    server.ok(&["forget", "--project", "shop", "--yes"]);
+    sync_each([&server, &laptop]);
+    server.ok(&["forget", "--unforget", "s1"]);
+    sync_each([&server, &laptop, &server]);
+    assert_eq!(sorted(server.list(&["--all"])), ["s1", "sub"]);
 }

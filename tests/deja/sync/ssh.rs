@@ -154,3 +154,30 @@ fn another_machines_session_is_resumed_there_in_tmux() {
     );
     assert!(!laptop.path("started").exists());
 }
+
+#[test]
+fn a_forget_that_gave_no_warning_stays_here() {
+    let (_sshd, laptop, server) = pair();
+    Claude::new(&laptop, "s1").user("question");
+    Claude::new(&server, "s1").user("question");
+    assert!(!laptop.ok(&["forget", "s1"]).stderr.contains("travels"));
+    sync_with(&laptop, BOTH);
+    assert_eq!((laptop.list(&[]).len(), server.list(&[]).len()), (0, 1));
+}
+
+#[test]
+fn a_machine_that_only_pulls_sends_no_forget_and_overrules_none() {
+    let (_sshd, laptop, server) = pair();
+    Claude::new(&server, "s1").user("question");
+    sync_with(&laptop, PULL);
+    laptop.ok(&["forget", "s1"]);
+    laptop.ok(&["sync", "ssh", "box"]).assert_says("it has not been told of 1 forget");
+    laptop.ok(&["forget", "--unforget", "s1"]);
+    assert_eq!(sync_with(&laptop, PULL).received, [1, 1, 0]);
+
+    server.ok(&["forget", "s1"]);
+    sync_with(&laptop, PULL);
+    sync_with(&laptop, BOTH);
+    assert_eq!((laptop.list(&[]).len(), server.list(&[]).len()), (0, 0));
+    laptop.run(&["sync", "ssh", "laptop"]).assert_says("both ends have the same archive");
+}
