@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::report;
+use crate::advice::Advice;
 use crate::archive::Patience;
 use crate::exchange::{Imported, is_part_of_export};
 use crate::history::History;
@@ -70,7 +71,12 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
 }
 
 fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
+    if !path.exists() && path != Path::new("-") {
+        bail!(
+            Advice::new(format!("there is no file {}", path.display()))
+                .hint("to search for words that start with `import`, use `deja search`")
+        );
+    } else if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
     let entries = fs::read_dir(path).with_context(|| format!("cannot list {}", path.display()))?;

@@ -36,7 +36,8 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     let (filter, page) = (filters.after_refresh(history)?, filters.page(USUAL_LIMIT));
     let exposures = history.secrets(secret_kind.as_deref(), &filter, page.clone(), &Bar::new())?;
     if exposures.total == 0 {
-        answer::note_emptiness(history, &filter, "found no session with such a credential")?;
+        let credential = if secret_kind.is_some() { "such a credential" } else { "a credential" };
+        answer::note_emptiness(history, &filter, &format!("found no session with {credential}"))?;
     }
     if json {
         return terminal::print_json(&exposures);

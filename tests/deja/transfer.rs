@@ -230,6 +230,7 @@ fn a_file_that_is_no_export_is_refused_with_the_cause() {
         assert_eq!(run.code, Some(1));
         run.assert_says(cause);
     }
+    home.run(&["import", "error", "in"]).assert_says("there is no file error");
 }
 
 #[test]
