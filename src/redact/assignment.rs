@@ -1,31 +1,34 @@
-//! A value given to a telling name, in any language, shell, markup or header.
+//! Finds a secret that is assigned to a name such as `password`, in any language, shell, markup or
+//! header.
 //!
-//! Source code is full of these names, so this is the busiest rule and is written by hand. Its
-//! functions pass along `rest`: the text still to be read, which always runs to the text's end.
+//! Source code is full of such names, so this rule runs most often and is written by hand. In its
+//! functions, `rest` is the unread text and always runs to the end of the input, so its length
+//! gives its offset.
 
 use super::marker::{CREDENTIAL, Secret};
 use super::name;
-use super::value::{self, Evidence, head, is_one_of, tail};
+use super::text::{ends_with_ignore_case, has_mixed_case, head, is_one_of, tail, words};
+use super::value::{self, Confidence};
 
 pub const AWS_KIND: &str = "aws-secret";
 
 pub const LONGEST_NAME: usize = 64;
-/// A longer value is judged by its start.
-const JUDGED: usize = 80;
+/// Only this many bytes of a value are checked to decide whether it is a secret.
+const CHECKED_BYTES: usize = 80;
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 const BLANKS: [char; 2] = [' ', '\t'];
 
-/// How a value is tied to its name, which decides what an unquoted word is.
+/// The syntax that joins a name to its value. It decides how an unquoted word is read.
 #[derive(Clone, Copy, PartialEq)]
-enum Tie {
-    /// `--name value`, `<name>value`: a word is text.
+enum Syntax {
+    /// `--name value`, `<name>value`: an unquoted word is a literal string.
     Literal,
     /// `name=value`: a shell variable, or a keyword argument.
-    Tight,
-    /// `name: value`: YAML, or a field, a type or a sentence.
+    Equals,
+    /// `name: value`: YAML, a struct field, a type annotation or a sentence.
     Colon,
-    /// `name = value`: a word is a variable.
-    Spaced,
+    /// `name = value`: source code, where an unquoted word is a variable.
+    SpacedEquals,
     /// `name value`, `name is value`: most often a sentence.
     Prose,
 }
@@ -34,10 +37,10 @@ struct Assignment<'a> {
     /// The text up to the name.
     before: &'a str,
     name: &'a str,
-    tie: Tie,
+    syntax: Syntax,
 }
 
-/// `at` is the offset of a keyword within a name.
+/// Adds the secret, if any, that is assigned to the name around the keyword at offset `at`.
 pub fn find(text: &str, at: usize, found: &mut Vec<Secret>) {
     let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
     let end = at + text[at..].bytes().take(LONGEST_NAME).take_while(in_name).count();
@@ -51,28 +54,34 @@ pub fn find(text: &str, at: usize, found: &mut Vec<Secret>) {
         start += 1;
     }
     let (before, name, rest) = (&text[..start], &text[start..end], &text[end..]);
-    let Some(evidence) = name::evidence(name) else { return };
+    let Some(confidence) = name::confidence(name) else { return };
     let mut add = |rest: &str, length: usize| {
         let start = text.len() - rest.len();
-        let is_aws =
-            name::ends_with(name, "secret_access_key") || name::ends_with(name, "SecretAccessKey");
+        let is_aws = ends_with_ignore_case(name, "secret_access_key")
+            || ends_with_ignore_case(name, "SecretAccessKey");
         found.push(Secret {
             span: start..start + length,
             kind: if is_aws { AWS_KIND } else { CREDENTIAL },
         });
     };
-    for (tie, rest) in [tie(before, name, rest), paired_value(before, rest)].into_iter().flatten() {
-        if name::ends_with(name, "cookie") && tie != Tie::Prose && cookies(rest, &mut add) {
+    for (syntax, rest) in
+        [read_separator(before, name, rest), paired_value(before, rest)].into_iter().flatten()
+    {
+        if ends_with_ignore_case(name, "cookie")
+            && syntax != Syntax::Prose
+            && cookies(rest, &mut add)
+        {
             return;
         }
-        if let Some((rest, length)) = (Assignment { before, name, tie }).secret(rest, evidence) {
+        if let Some((rest, length)) = (Assignment { before, name, syntax }).secret(rest, confidence)
+        {
             return add(rest, length);
         }
     }
 }
 
-/// Reads what joins a name to its value.
-fn tie<'a>(before: &str, name: &str, rest: &'a str) -> Option<(Tie, &'a str)> {
+/// Reads the separator after a name. Returns its syntax and the text from the value on.
+fn read_separator<'a>(before: &str, name: &str, rest: &'a str) -> Option<(Syntax, &'a str)> {
     let closed = rest.trim_start_matches('\\').strip_prefix(QUOTES);
     let is_quoted = closed.is_some() && before.ends_with(QUOTES);
     let rest = if is_quoted { closed? } else { rest.trim_start_matches('*') };
@@ -84,50 +93,52 @@ fn tie<'a>(before: &str, name: &str, rest: &'a str) -> Option<(Tie, &'a str)> {
     if ["==", "::", "=~", "://"].iter().any(|operator| next.starts_with(operator)) {
         None
     } else if let Some(value) = [":=", "=>", "?="].iter().find_map(|sign| next.strip_prefix(sign)) {
-        Some((Tie::Spaced, value.trim_start_matches(BLANKS)))
+        Some((Syntax::SpacedEquals, value.trim_start_matches(BLANKS)))
     } else if let Some(value) = next.strip_prefix('=') {
         match (is_spaced, value.starts_with(BLANKS)) {
-            (false, false) => Some((if is_flag { Tie::Literal } else { Tie::Tight }, value)),
-            (false, true) => Some((Tie::Prose, value.trim_start_matches(BLANKS))),
-            (true, _) => Some((Tie::Spaced, on_next_line(value).trim_start_matches(BLANKS))),
+            (false, false) => Some((if is_flag { Syntax::Literal } else { Syntax::Equals }, value)),
+            (false, true) => Some((Syntax::Prose, value.trim_start_matches(BLANKS))),
+            (true, _) => {
+                Some((Syntax::SpacedEquals, on_next_line(value).trim_start_matches(BLANKS)))
+            }
         }
     } else if let Some(value) = next.strip_prefix(':') {
         let value = value.strip_prefix("** ").unwrap_or(value).trim_start_matches(BLANKS);
         let is_ternary = is_spaced && tail(before, 3).contains('?');
         let is_shell_default = before.ends_with("${");
         let is_path = before.ends_with('/') || before.ends_with(':') && !rest.starts_with(": ");
-        let tied = after_type(value)
-            .map_or((Tie::Colon, block_scalar(value)), |value| (Tie::Spaced, value));
-        (!is_ternary && !is_shell_default && !is_path).then_some(tied)
+        let parsed = after_type(value)
+            .map_or((Syntax::Colon, block_scalar(value)), |value| (Syntax::SpacedEquals, value));
+        (!is_ternary && !is_shell_default && !is_path).then_some(parsed)
     } else if let Some(value) = rest.strip_prefix('>') {
-        (is_quoted || before.ends_with(['<', ':'])).then(|| (Tie::Literal, value.trim_start()))
+        (is_quoted || before.ends_with(['<', ':'])).then(|| (Syntax::Literal, value.trim_start()))
     } else if let Some(value) = rest.strip_prefix('(') {
         let is_setter = name.starts_with("set") || name.starts_with("with") || name == "password";
-        (is_setter && value.starts_with(QUOTES)).then_some((Tie::Literal, value))
+        (is_setter && value.starts_with(QUOTES)).then_some((Syntax::Literal, value))
     } else if let Some(value) = rest.strip_prefix(',').filter(|_| is_quoted) {
         let value = value.trim_start_matches(BLANKS);
         let is_argument = before[..before.len() - 1].ends_with('(');
-        let tie = if is_flag && !is_argument || value::is_constant(name) {
-            Tie::Literal
+        let syntax = if is_flag && !is_argument || value::is_constant(name) {
+            Syntax::Literal
         } else {
-            Tie::Prose
+            Syntax::Prose
         };
-        ((is_flag || is_argument) && value.starts_with(QUOTES)).then_some((tie, value))
+        ((is_flag || is_argument) && value.starts_with(QUOTES)).then_some((syntax, value))
     } else if !is_spaced {
         None
     } else if is_flag || is_set_by_command(before, name) {
-        Some((Tie::Literal, next))
+        Some((Syntax::Literal, next))
     } else if before.ends_with(['<', ':'])
         && let Some(content) = after_attributes(next)
     {
-        Some((Tie::Literal, content))
+        Some((Syntax::Literal, content))
     } else if name.contains("assword") && after_verb(next).starts_with(['"', '\'']) {
-        Some((Tie::Literal, after_verb(next)))
+        Some((Syntax::Literal, after_verb(next)))
     } else {
-        Some(
-            after_type(next)
-                .map_or_else(|| (Tie::Prose, after_verb(next)), |value| (Tie::Spaced, value)),
-        )
+        Some(after_type(next).map_or_else(
+            || (Syntax::Prose, after_verb(next)),
+            |value| (Syntax::SpacedEquals, value),
+        ))
     }
 }
 
@@ -190,11 +201,12 @@ fn block_scalar(rest: &str) -> &str {
     below.map_or(rest, |line| line.trim_start_matches(['+', '-']).trim_start_matches(BLANKS))
 }
 
-/// The value of a name that is itself a value, as in `name: DB_PASSWORD` and then `value: …`.
-fn paired_value<'a>(before: &str, rest: &'a str) -> Option<(Tie, &'a str)> {
+/// Finds the value when name and value are two separate fields, as in `name: DB_PASSWORD` followed
+/// by `value: …`.
+fn paired_value<'a>(before: &str, rest: &'a str) -> Option<(Syntax, &'a str)> {
     let label = tail(before, 24).trim_end_matches([' ', ':', '=', '"', '\'', '\\', '>']);
     if label.ends_with('\n')
-        || !["name", "key", "variable"].iter().any(|word| name::ends_with(label, word))
+        || !["name", "key", "variable"].iter().any(|word| ends_with_ignore_case(label, word))
     {
         return None;
     }
@@ -218,10 +230,11 @@ fn paired_value<'a>(before: &str, rest: &'a str) -> Option<(Tie, &'a str)> {
         return None;
     }
     let rest = rest.trim_start_matches(['\\', '"', '\'', ' ']).strip_prefix([':', '=', '>'])?;
-    Some((Tie::Literal, rest.trim_start_matches(BLANKS)))
+    Some((Syntax::Literal, rest.trim_start_matches(BLANKS)))
 }
 
-/// Any cookie may be a session, whatever its name. Returns whether one was masked.
+/// Checks every cookie's value, since a session token can have any name. Returns whether one was
+/// masked.
 fn cookies(rest: &str, add: &mut impl FnMut(&str, usize)) -> bool {
     let length =
         |text: &str| text.find([';', ' ', '"', '\'', '\\', '\r', '\n']).unwrap_or(text.len());
@@ -231,16 +244,19 @@ fn cookies(rest: &str, add: &mut impl FnMut(&str, usize)) -> bool {
         && !name.contains([' ', '\n', '(', ':', '"', '\''])
     {
         rest = rest[name.len() + 1..].trim_start_matches('"');
-        let mut value = &rest[..length(head(rest, JUDGED))];
+        let mut value = &rest[..length(head(rest, CHECKED_BYTES))];
         let is_attribute = is_one_of(name, &["domain", "path", "expires", "max-age"]);
-        if !is_attribute && Evidence::Likely.accepts(value) {
+        if !is_attribute && Confidence::Likely.accepts(value) {
             value = &rest[..length(rest)];
             add(rest, value.len());
             masked = true;
         }
         match rest[value.len()..].trim_start_matches('"').strip_prefix(';') {
-            // A cookie with such a name is a keyword hit of its own, which reads on from there.
-            Some(more) if !name::ends_with(name, "cookie") => rest = more.trim_start_matches(' '),
+            // A name that ends in `cookie` matches a keyword itself, and that match handles the
+            // cookies after it.
+            Some(more) if !ends_with_ignore_case(name, "cookie") => {
+                rest = more.trim_start_matches(' ')
+            }
             _ => break,
         }
     }
@@ -248,37 +264,37 @@ fn cookies(rest: &str, add: &mut impl FnMut(&str, usize)) -> bool {
 }
 
 impl Assignment<'_> {
-    /// The text from the secret on, and the secret's length.
-    fn secret<'a>(&self, rest: &'a str, evidence: Evidence) -> Option<(&'a str, usize)> {
+    /// If the value is a secret: the text from its first byte on, and its length.
+    fn secret<'a>(&self, rest: &'a str, confidence: Confidence) -> Option<(&'a str, usize)> {
         let rest = after_fallback(rest).unwrap_or(rest);
         if let Some((quote, inside)) = opening_quote(rest).or_else(|| self.opening_brace(rest)) {
             let length = quoted_length(inside, quote);
             return self
-                .accepts_quoted(head(&inside[..length], JUDGED), evidence)
+                .accepts_quoted(head(&inside[..length], CHECKED_BYTES), confidence)
                 .then_some((inside, length));
         }
-        let judged = head(rest, JUDGED);
-        let value = &rest[..self.bare_length(judged)];
-        if !self.accepts_bare(value, &rest[value.len()..], evidence) {
+        let checked = head(rest, CHECKED_BYTES);
+        let value = &rest[..self.unquoted_length(checked)];
+        if !self.accepts_unquoted(value, &rest[value.len()..], confidence) {
             return None;
         }
-        Some((rest, self.bare_length(rest)))
+        Some((rest, self.unquoted_length(rest)))
     }
 
-    /// ODBC quotes with braces, where code has a format field: `;PWD={a;b}`.
+    /// ODBC quotes a value with braces: `;PWD={a;b}`. Elsewhere braces are a format placeholder.
     fn opening_brace<'a>(&self, rest: &'a str) -> Option<(&'a str, &'a str)> {
-        let inside = rest.strip_prefix('{').filter(|_| self.tie == Tie::Tight)?;
-        let (value, after) = head(inside, JUDGED).split_once('}')?;
+        let inside = rest.strip_prefix('{').filter(|_| self.syntax == Syntax::Equals)?;
+        let (value, after) = head(inside, CHECKED_BYTES).split_once('}')?;
         let in_connection_string = self.before.ends_with(';') || after.starts_with(';');
         (in_connection_string
             && !value.starts_with('{')
-            && !value::is_plain(value)
+            && !value::is_plain_text(value)
             && !value::is_expression(value))
         .then_some(("}", inside))
     }
 
-    fn accepts_quoted(&self, value: &str, evidence: Evidence) -> bool {
-        self.weigh(value, evidence).accepts(value)
+    fn accepts_quoted(&self, value: &str, confidence: Confidence) -> bool {
+        self.adjust_for_prose(value, confidence).accepts(value)
             && !is_between_strings(value)
             && !is_format_string(value)
             && !self.is_label(value)
@@ -291,34 +307,34 @@ impl Assignment<'_> {
             && (value.starts_with(char::is_uppercase)
                 && value.split(' ').skip(1).any(|word| word.starts_with(char::is_lowercase))
                 || name::mentions_secret(value));
-        let is_in_name =
-            |word: &str| name::words(self.name).any(|own| own.eq_ignore_ascii_case(word));
-        let repeats_name = name::words(value).all(|word| word.len() == 1 || is_in_name(word));
-        value::is_plain(value)
+        let is_in_name = |word: &str| words(self.name).any(|own| own.eq_ignore_ascii_case(word));
+        let repeats_name = words(value).all(|word| word.len() == 1 || is_in_name(word));
+        value::is_plain_text(value)
             && value.contains(|c: char| c.is_ascii_alphabetic())
             && (is_sentence || repeats_name || value::is_constant(value))
     }
 
-    fn accepts_bare(&self, value: &str, after: &str, evidence: Evidence) -> bool {
+    fn accepts_unquoted(&self, value: &str, after: &str, confidence: Confidence) -> bool {
         let in_arguments = after.starts_with([',', ')']);
-        let is_environment =
-            self.tie == Tie::Tight && !self.name.contains(char::is_lowercase) && !in_arguments;
-        let evidence = match evidence {
-            Evidence::Likely if is_environment && value.len() >= 16 && !value.contains('_') => {
-                Evidence::Certain
+        let is_environment = self.syntax == Syntax::Equals
+            && !self.name.contains(char::is_lowercase)
+            && !in_arguments;
+        let confidence = match confidence {
+            Confidence::Likely if is_environment && value.len() >= 16 && !value.contains('_') => {
+                Confidence::Certain
             }
-            _ => self.weigh(value, evidence),
+            _ => self.adjust_for_prose(value, confidence),
         };
-        if value.starts_with("--") || !evidence.accepts(value) {
+        if value.starts_with("--") || !confidence.accepts(value) {
             false
         } else if is_environment && !value.contains(['(', '[']) {
             true
-        } else if value::is_expression(value) || self.is_type(value, after, evidence) {
+        } else if value::is_expression(value) || self.is_type(value, after, confidence) {
             false
-        } else if !value::is_plain(value) {
+        } else if !value::is_plain_text(value) {
             let stem = value.strip_suffix(char::is_numeric).unwrap_or(value);
-            let is_numbered_variable = value::is_wordy(stem) && name::mentions_secret(stem);
-            !is_numbered_variable && !value::is_jargon(value)
+            let is_numbered_variable = value::looks_like_words(stem) && name::mentions_secret(stem);
+            !is_numbered_variable && !value::is_technical_term(value)
         } else if !value.contains(char::is_alphabetic) {
             value.len() >= 4 && !in_arguments
         } else {
@@ -326,27 +342,29 @@ impl Assignment<'_> {
         }
     }
 
-    /// `token: Ed25519Token,` declares a field, whatever digits its type has.
-    fn is_type(&self, value: &str, after: &str, evidence: Evidence) -> bool {
-        self.tie == Tie::Colon
-            && evidence != Evidence::Certain
+    /// Whether the value is a type name. `token: Ed25519Token,` declares a field, although the
+    /// digits make the type look like a secret.
+    fn is_type(&self, value: &str, after: &str, confidence: Confidence) -> bool {
+        self.syntax == Syntax::Colon
+            && confidence != Confidence::Certain
             && (after.starts_with([',', ';', ')']) || after.starts_with(" = "))
             && value.starts_with(char::is_uppercase)
-            && value.split(char::is_numeric).all(value::is_wordy)
+            && value.split(char::is_numeric).all(value::looks_like_words)
     }
 
-    /// An unquoted word is a weak password in a configuration file, and a variable in code.
+    /// Whether an unquoted word is a weak password, as in a configuration file, and not a variable
+    /// in code.
     fn accepts_word(&self, word: &str, after: &str) -> bool {
-        let is_compound = word.contains('_') || value::has_mixed_case(word);
+        let is_compound = word.contains('_') || has_mixed_case(word);
         let is_variable =
-            name::mentions_secret(word) && (is_compound || name::ends_with(self.name, word));
+            name::mentions_secret(word) && (is_compound || ends_with_ignore_case(self.name, word));
         let is_resource = ["-credentials", "-creds", "-auth", "-tls", "-cert"]
             .iter()
             .any(|kind| word.ends_with(kind));
         if is_variable || is_resource {
             return false;
         }
-        if self.tie != Tie::Prose
+        if self.syntax != Syntax::Prose
             && word.ends_with(char::is_numeric)
             && !after.starts_with([',', ')'])
         {
@@ -354,35 +372,41 @@ impl Assignment<'_> {
         }
         let ends_line =
             after.is_empty() || ["\n", "\r", "\\n", " #"].iter().any(|end| after.starts_with(end));
-        match self.tie {
-            Tie::Literal => word.len() >= 6 && word.contains(char::is_lowercase),
-            Tie::Tight => !after.starts_with([',', ')']) && !self.before.ends_with("self."),
-            Tie::Colon => ends_line && !word.starts_with(char::is_uppercase) && !word.contains('_'),
-            Tie::Spaced => ends_line && (word.contains('-') || word.len() >= 16 && !is_compound),
-            Tie::Prose => false,
-        }
-    }
-
-    /// In a sentence any word may follow a name, so the name counts for less.
-    fn weigh(&self, value: &str, evidence: Evidence) -> Evidence {
-        match (self.tie, evidence) {
-            (Tie::Prose, Evidence::Certain)
-                if !value::is_wordy(value) && !name::ends_with(self.name, "-pass") =>
-            {
-                Evidence::Likely
+        match self.syntax {
+            Syntax::Literal => word.len() >= 6 && word.contains(char::is_lowercase),
+            Syntax::Equals => !after.starts_with([',', ')']) && !self.before.ends_with("self."),
+            Syntax::Colon => {
+                ends_line && !word.starts_with(char::is_uppercase) && !word.contains('_')
             }
-            (Tie::Prose, _) => Evidence::Possible,
-            _ => evidence,
+            Syntax::SpacedEquals => {
+                ends_line && (word.contains('-') || word.len() >= 16 && !is_compound)
+            }
+            Syntax::Prose => false,
         }
     }
 
-    /// Passwords hold punctuation, so a delimiter ends one only where another field follows.
-    fn bare_length(&self, rest: &str) -> usize {
+    /// Lowers the confidence in a sentence, where any word may follow a name such as "password".
+    fn adjust_for_prose(&self, value: &str, confidence: Confidence) -> Confidence {
+        match (self.syntax, confidence) {
+            (Syntax::Prose, Confidence::Certain)
+                if !value::looks_like_words(value)
+                    && !ends_with_ignore_case(self.name, "-pass") =>
+            {
+                Confidence::Likely
+            }
+            (Syntax::Prose, _) => Confidence::Possible,
+            _ => confidence,
+        }
+    }
+
+    /// The length of an unquoted value. Passwords can contain `&`, `;` and `,`, so these end the
+    /// value only if another `name=` follows.
+    fn unquoted_length(&self, rest: &str) -> usize {
         let starts_field = |after: &str| {
             let field = head(after, 32).split_once('=').map(|(field, _)| field);
             field.is_some_and(|field| {
                 (field.len() > 1 || field == "v")
-                    && field.split([' ', '-', '.', ';']).all(value::is_wordy)
+                    && field.split([' ', '-', '.', ';']).all(value::looks_like_words)
             })
         };
         let ends_value = |&(at, c): &(usize, char)| match c {
@@ -402,16 +426,17 @@ impl Assignment<'_> {
     }
 }
 
-/// In `"password=" + password + "&"`, the quote after the name closes a string.
+/// Whether the quoted text is really code between two strings. In `"password=" + password + "&"`,
+/// the quote after the name closes a string.
 fn is_between_strings(value: &str) -> bool {
     value.starts_with([' ', ',', ')', ';', '+'])
-        && value.split(['+', '%', '$']).all(value::is_plain)
+        && value.split(['+', '%', '$']).all(value::is_plain_text)
 }
 
 fn is_format_string(value: &str) -> bool {
     let field = value.split_once('{').and_then(|(_, rest)| rest.split_once('}'));
-    field.is_some_and(|(field, _)| value::is_plain(field))
-        || value.split("%s").all(value::is_plain) && value.contains("%s")
+    field.is_some_and(|(field, _)| value::is_plain_text(field))
+        || value.split("%s").all(value::is_plain_text) && value.contains("%s")
 }
 
 /// Skips to the default in `process.env.NAME || "default"`.
@@ -421,7 +446,8 @@ fn after_fallback(rest: &str) -> Option<&str> {
     [" || ", " ?? "].iter().find_map(|operator| rest.strip_prefix(operator))
 }
 
-/// The quote that opens a string, escaped as deeply as it is nested in JSON, and the text after it.
+/// The quote that opens a string, with any backslashes from being nested in JSON, and the text
+/// after it.
 fn opening_quote(rest: &str) -> Option<(&str, &str)> {
     let prefixed = rest
         .strip_prefix(['b', 'r', 'u', 'f', 'N', '@', '$'])

@@ -1,11 +1,12 @@
-//! Places where a command, a header or a file format takes a secret without naming it.
+//! Secrets that are recognised by their position in a command, header or file format, such as the
+//! argument of `mysql -p`.
 
 use std::ops::Range;
 
 use regex::bytes::Regex;
 
 use super::marker::{CREDENTIAL, Secret};
-use super::value::Evidence::{self, Certain, Likely, Possible};
+use super::value::Confidence::{self, Certain, Likely, Possible};
 
 /// A shell word, captured with its quotes.
 const ARGUMENT: &str = r#"(\\?"[^"\n]*"|'[^'\n]*'|[^\s"'`\\;]+)"#;
@@ -16,14 +17,14 @@ pub struct Context {
     pub kind: &'static str,
     /// The pattern runs on each line that has one of these, in any case.
     pub keywords: &'static [&'static str],
-    /// What the line must hold as well, which spares most mentions of a keyword the pattern.
-    pub needs: &'static str,
+    /// The pattern runs only if the line also contains this. It rules out most lines cheaply.
+    pub must_contain: &'static str,
     /// Captures the secret. `<arg>` stands for [`ARGUMENT`] and `<gap>` for [`GAP`].
     pattern: &'static str,
-    evidence: Evidence,
-    /// A sample with its secret in `«»`, and a look-alike.
+    confidence: Confidence,
+    /// For the tests: a sample with its secret in `«»`, and a look-alike that must not be masked.
     #[cfg_attr(not(test), expect(dead_code))]
-    pub proof: [&'static str; 2],
+    pub examples: [&'static str; 2],
 }
 
 impl Context {
@@ -44,7 +45,7 @@ impl Context {
             let value = opened.trim_end_matches(['\\', '"', '\'']);
             let start = line.start + group.end() - opened.len();
             let is_flag = word.starts_with("--") || word.starts_with('-') && word.len() <= 3;
-            let is_secret = !is_flag && self.evidence.accepts(value);
+            let is_secret = !is_flag && self.confidence.accepts(value);
             is_secret.then(|| Secret { span: start..start + value.len(), kind: self.kind })
         })
     }
@@ -52,12 +53,12 @@ impl Context {
 
 const fn context(
     keywords: &'static [&'static str],
-    needs: &'static str,
+    must_contain: &'static str,
     pattern: &'static str,
-    evidence: Evidence,
-    proof: [&'static str; 2],
+    confidence: Confidence,
+    examples: [&'static str; 2],
 ) -> Context {
-    Context { kind: CREDENTIAL, keywords, needs, pattern, evidence, proof }
+    Context { kind: CREDENTIAL, keywords, must_contain, pattern, confidence, examples }
 }
 
 const fn of_kind(kind: &'static str, context: Context) -> Context {
@@ -76,7 +77,7 @@ pub const CONTEXTS: &[Context] = &[
     context(&["basic "], "", r"\bBasic ([A-Za-z0-9+/]{20,}=*)", Possible,
         ["auth_header = 'Basic «{base64:32}»'", "Basic HTTPAuthenticationHandler"]),
 
-    // Addresses
+    // URLs and connection strings
     context(&["sig=", "signature=", "?code=", "&code=", "?key=", "&key=", "sessionid="], "", r"(?i)[?&;](?:sig|(?:x-amz-|x-goog-|oauth_)?signature|code|key|sessionid)=([\w%+/=.~-]{16,})", Possible,
         ["https://a.example.com/b?sv=2024&sig=«{alnum:43}%3D»&sp=r", "https://example.com/?sig=short&code=authorization_code"]),
     of_kind("webhook", context(&["hooks.slack.com/"], "", r"hooks\.slack\.com/\w+/(?:[A-Z0-9]+/){1,3}(\w{16,})", Certain,
@@ -94,7 +95,7 @@ pub const CONTEXTS: &[Context] = &[
     of_kind("url-credentials", context(&["jdbc:oracle:", "sqlplus ", "expdp ", "impdp "], "/", r#"(?:jdbc:oracle:\w+:|(?:sqlplus|expdp|impdp)(?: -\w+)* )\w+/([^\s@]+)"#, Certain,
         ["jdbc:oracle:thin:app/«{alnum:12}»@db:1521/shop", "sqlplus / as sysdba"])),
 
-    // Keys whose mark is in the middle
+    // Keys that have a fixed string in the middle instead of a prefix
     of_kind("azure-key", context(&["7Q~", "8Q~"], "Q~", r"([\w~.-]{3}[78]Q~[\w~.-]{31,})", Likely,
         ["«{alnum:3}8Q~{alnum:34}»", "PROGRA8Q~1"])),
     of_kind("azure-key", context(&["JQQJ99"], "", r"([A-Za-z0-9+/]{32,}JQQJ99[A-Za-z0-9+/]{16,}=*)", Likely,

@@ -1,7 +1,7 @@
 //! Removes terminal escape sequences, which could otherwise split a secret or hide its name.
 //!
-//! A terminal's parser would let an unfinished sequence swallow the rest of the text. Here it
-//! costs only its first bytes.
+//! In a terminal's parser, an unfinished sequence would swallow the rest of the text. Here only the
+//! first bytes of such a sequence are removed.
 
 const ESCAPE: char = '\x1b';
 const BELL: char = '\x07';
@@ -17,7 +17,7 @@ pub fn strip(text: &str) -> String {
     plain
 }
 
-/// What is left of `piece`, the text between two escape characters, without its sequence.
+/// Removes the escape sequence at the start of `piece`, the text between two escape characters.
 fn after_sequence(piece: &str, terminator_follows: bool) -> &str {
     if let Some(control) = piece.strip_prefix('[') {
         let rest = control.trim_start_matches(|c| matches!(c, '!'..='?'));

@@ -1,7 +1,7 @@
 //! Finds hundreds of keywords in one pass, by their first three bytes.
 //!
-//! Every process that reads a new message builds this, and an Aho-Corasick automaton that searches
-//! as fast takes far longer to build than this filter.
+//! Every process that reads a new message has to build this filter first. An equally fast
+//! Aho-Corasick automaton would take far longer to build.
 
 const FILTER_BITS: u32 = 18;
 
@@ -22,26 +22,26 @@ type Trigram = u32;
 
 pub struct Keywords<T> {
     keywords: Vec<Keyword<T>>,
-    /// Each way in which a keyword can start, with its index; sorted.
-    openings: Vec<(Trigram, usize)>,
-    /// One bit for the hash of each opening.
+    /// Every spelling of each keyword's first three bytes, with the keyword's index. Sorted.
+    prefixes: Vec<(Trigram, usize)>,
+    /// A bit set of the prefixes' hashes, which rules out most positions with one look-up.
     filter: Box<[u64; 1 << (FILTER_BITS - 6)]>,
 }
 
 impl<T: Copy> Keywords<T> {
     pub fn new(keywords: Vec<Keyword<T>>) -> Self {
-        let mut openings = Vec::new();
+        let mut prefixes = Vec::new();
         for (index, keyword) in keywords.iter().enumerate() {
-            openings.extend(keyword.openings().into_iter().map(|opening| (opening, index)));
+            prefixes.extend(keyword.prefixes().into_iter().map(|prefix| (prefix, index)));
         }
-        openings.sort_unstable();
-        openings.dedup();
+        prefixes.sort_unstable();
+        prefixes.dedup();
         let mut filter = Box::new([0; _]);
-        for &(opening, _) in &openings {
-            let (word, bit) = slot(opening);
+        for &(prefix, _) in &prefixes {
+            let (word, bit) = slot(prefix);
             filter[word] |= bit;
         }
-        Self { keywords, openings, filter }
+        Self { keywords, prefixes, filter }
     }
 
     /// Reports the offset and payload of every keyword in `text`, from left to right.
@@ -49,10 +49,9 @@ impl<T: Copy> Keywords<T> {
         let mut at = 0;
         while let Some(skipped) = self.next_candidate(&text[at..]) {
             at += skipped;
-            let opening = trigram([text[at], text[at + 1], text[at + 2]]);
-            let first = self.openings.partition_point(|entry| entry.0 < opening);
-            for &(_, index) in self.openings[first..].iter().take_while(|entry| entry.0 == opening)
-            {
+            let prefix = trigram([text[at], text[at + 1], text[at + 2]]);
+            let first = self.prefixes.partition_point(|entry| entry.0 < prefix);
+            for &(_, index) in self.prefixes[first..].iter().take_while(|entry| entry.0 == prefix) {
                 if self.keywords[index].starts(&text[at..]) {
                     report(at, self.keywords[index].payload);
                 }
@@ -61,10 +60,10 @@ impl<T: Copy> Keywords<T> {
         }
     }
 
-    /// The hot loop: out of line, it keeps its state in registers.
+    /// The hot loop. It is not inlined, so that its state stays in registers.
     #[inline(never)]
     fn next_candidate(&self, text: &[u8]) -> Option<usize> {
-        // Four bytes are one load; three are not.
+        // Four bytes load in one instruction and three do not, so load four and shift one out.
         text.array_windows().position(|&bytes| {
             let (word, bit) = slot(u32::from_le_bytes(bytes) << 8);
             self.filter[word] & bit != 0
@@ -73,7 +72,7 @@ impl<T: Copy> Keywords<T> {
 }
 
 impl<T> Keyword<T> {
-    fn openings(&self) -> Vec<Trigram> {
+    fn prefixes(&self) -> Vec<Trigram> {
         let spell = |bytes: [u8; 3], capitals: u8| {
             trigram(std::array::from_fn(|i| match capitals >> i & 1 {
                 0 => bytes[i].to_ascii_lowercase(),

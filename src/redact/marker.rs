@@ -1,4 +1,5 @@
-//! Writes `[redacted:<kind>]`, and recognises it so that it is never masked or cut itself.
+//! Writes the marker `[redacted:<kind>]`, and recognises existing markers so that they are never
+//! masked again or cut in half.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -17,7 +18,7 @@ pub struct Secret {
     pub kind: &'static str,
 }
 
-/// The text with markers for its secrets, or `None` if that changes nothing.
+/// The text with each secret replaced by a marker, or `None` if that changes nothing.
 pub fn mask(text: &str, secrets: Vec<Secret>) -> Option<String> {
     if secrets.is_empty() {
         return None;
@@ -41,7 +42,8 @@ pub fn mask(text: &str, secrets: Vec<Secret>) -> Option<String> {
     (copied > 0).then(|| masked + &text[copied..])
 }
 
-/// Joins overlapping secrets, under the first kind that says more than "credential".
+/// Merges overlapping secrets. The result gets the first kind that is more specific than
+/// "credential" or "bearer-token".
 fn merge(mut secrets: Vec<Secret>) -> Vec<Secret> {
     secrets.sort_by_key(|secret| (secret.span.start, Reverse(secret.span.end)));
     secrets.dedup_by(|next, kept| {
@@ -70,6 +72,7 @@ pub fn around(text: &str, at: usize) -> Option<Range<usize>> {
     starting_at(text, start).filter(|marker| at < marker.end)
 }
 
+/// The span of the marker that starts at `start`, if there is one.
 pub fn starting_at(text: &str, start: usize) -> Option<Range<usize>> {
     let rest = text[start..].strip_prefix(OPENING)?;
     let in_kind = |byte: &u8| byte.is_ascii_lowercase() || *byte == b'-';

@@ -21,6 +21,7 @@ mod scan;
 mod shorten;
 #[cfg(test)]
 mod tests;
+mod text;
 mod tokens;
 mod url;
 mod value;

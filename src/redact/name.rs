@@ -1,6 +1,7 @@
 //! What the name of a variable, field, header or flag says about its value.
 
-use super::value::{Evidence, is_one_of, tail};
+use super::text::{ends_with_ignore_case, is_one_of, words};
+use super::value::Confidence;
 
 /// Every name that can hold a secret contains one of these.
 pub const KEYWORDS: &[&str] = &[
@@ -50,6 +51,7 @@ const PASSWORD_ENDINGS: &[&str] = &[
     "mnemonic",
 ];
 
+/// After one of these words, `key` is a secret, as in `api_key`.
 const SECRET_KEYS: &[&str] = &[
     "api",
     "secret",
@@ -80,7 +82,7 @@ const SECRET_KEYS: &[&str] = &[
     "role",
 ];
 
-/// Words that make a key or a token an identifier.
+/// After one of these words, `key` or `token` is an identifier and no secret, as in `cache_key`.
 const HARMLESS_QUALIFIERS: &[&str] = &[
     "public",
     "pub",
@@ -108,11 +110,11 @@ const HARMLESS_QUALIFIERS: &[&str] = &[
     "site",
 ];
 
-/// Words before `pass` that make it a round of work or a test result.
+/// After one of these words, `pass` does not mean "password", as in `first_pass` or `tests_pass`.
 const OTHER_PASSES: &[&str] =
     &["first", "second", "last", "next", "render", "per", "tests", "must", "should", "by"];
 
-/// Last words that change nothing: `SECRET_KEY_BASE` is as secret as `SECRET_KEY`.
+/// Ignored at the end of a name: `SECRET_KEY_BASE` is as secret as `SECRET_KEY`.
 const NEUTRAL_ENDINGS: &[&str] = &[
     "value",
     "data",
@@ -136,7 +138,7 @@ const NEUTRAL_ENDINGS: &[&str] = &[
     "phrase",
 ];
 
-/// Last words of names that describe a secret without holding it.
+/// A name that ends in one of these describes a secret without holding it, as in `token_file`.
 const DESCRIPTIVE_ENDINGS: &[&str] = &[
     "id",
     "ids",
@@ -162,8 +164,8 @@ const DESCRIPTIVE_ENDINGS: &[&str] = &[
     "chars",
 ];
 
-/// `None` for a name that holds no secret.
-pub fn evidence(name: &str) -> Option<Evidence> {
+/// How strongly a name suggests that its value is a secret; `None` if it does not at all.
+pub fn confidence(name: &str) -> Option<Confidence> {
     let mut backwards = words(name).rev().skip_while(|word| is_one_of(word, NEUTRAL_ENDINGS));
     let last = backwards.next()?;
     let qualifier = backwards.next().unwrap_or("");
@@ -174,53 +176,38 @@ pub fn evidence(name: &str) -> Option<Evidence> {
         || is(&["secret"]) && is_one_of(qualifier, &["existing", "pull", "tls"])
     {
         None
-    } else if PASSWORD_ENDINGS.iter().any(|ending| ends_with(last, ending)) {
-        Some(Evidence::Certain)
+    } else if PASSWORD_ENDINGS.iter().any(|ending| ends_with_ignore_case(last, ending)) {
+        Some(Confidence::Certain)
     } else if is(&["pass", "pw"]) {
         let is_qualified = !qualifier.is_empty() && !is_one_of(qualifier, OTHER_PASSES);
-        Some(if is_qualified { Evidence::Certain } else { Evidence::Likely })
+        Some(if is_qualified { Confidence::Certain } else { Confidence::Likely })
     } else if is(&["key", "keys"]) && is_one_of(qualifier, SECRET_KEYS) {
         Some(if is_one_of(qualifier, &["api", "secret"]) {
-            Evidence::Certain
+            Confidence::Certain
         } else {
-            Evidence::Likely
+            Confidence::Likely
         })
-    } else if ends_with(last, "token") {
-        (!is_harmless()).then_some(Evidence::Likely)
+    } else if ends_with_ignore_case(last, "token") {
+        (!is_harmless()).then_some(Confidence::Likely)
     } else if is(&["auth", "authorization", "credential", "credentials", "creds", "pin"]) {
-        Some(Evidence::Likely)
+        Some(Confidence::Likely)
     } else if is(&["key"]) {
-        (!is_harmless()).then_some(Evidence::Possible)
+        (!is_harmless()).then_some(Confidence::Possible)
     } else if is(&["cookie", "pat", "salt", "hmac", "secrets", "phpsessid", "jsessionid"]) {
-        Some(Evidence::Possible)
+        Some(Confidence::Possible)
     } else {
         let is_inside =
             || words(name).any(|word| is_one_of(word, &["password", "secret", "token", "apikey"]));
         let is_key = || {
             is_one_of(qualifier, &["key"]) && words(name).any(|word| is_one_of(word, SECRET_KEYS))
         };
-        (!is(DESCRIPTIVE_ENDINGS) && (is_inside() || is_key())).then_some(Evidence::Possible)
+        (!is(DESCRIPTIVE_ENDINGS) && (is_inside() || is_key())).then_some(Confidence::Possible)
     }
 }
 
-/// Whether an identifier is itself about secrets, as a variable that holds one would be.
+/// Whether an identifier contains a word such as `password`, as a variable holding a secret would.
 pub fn mentions_secret(identifier: &str) -> bool {
     const NOUNS: &[&str] =
         &["password", "passwd", "pass", "pwd", "pw", "passphrase", "secret", "token", "key"];
     words(identifier).any(|word| is_one_of(word, NOUNS))
-}
-
-pub fn ends_with(name: &str, ending: &str) -> bool {
-    tail(name, ending.len()).eq_ignore_ascii_case(ending)
-}
-
-/// The runs of letters in `snake_case`, `kebab-case` or `camelCase`.
-pub fn words(name: &str) -> impl DoubleEndedIterator<Item = &str> {
-    let same_word = |a: &u8, b: &u8| {
-        a.is_ascii_alphabetic()
-            && b.is_ascii_alphabetic()
-            && !(a.is_ascii_lowercase() && b.is_ascii_uppercase())
-    };
-    let chunks = name.as_bytes().chunk_by(same_word);
-    chunks.filter(|chunk| chunk[0].is_ascii_alphabetic()).flat_map(str::from_utf8)
 }

@@ -1,4 +1,4 @@
-//! Hands each keyword in a text to its rule.
+//! Searches a text for keywords, and runs the rule that belongs to each one found.
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -17,12 +17,12 @@ type Finder = fn(&str, usize, &mut Vec<Secret>);
 const FINDERS: [(&[&str], Case, Finder); 5] = [
     (name::KEYWORDS, Case::Any, assignment::find),
     (&["://"], Case::Exact, url::find),
-    (private_key::FENCES, Case::Exact, private_key::find_at_fence),
-    (private_key::OPENINGS, Case::Exact, private_key::find_unfenced),
+    (private_key::BOUNDARIES, Case::Exact, private_key::find_at_boundary),
+    (private_key::BASE64_PREFIXES, Case::Exact, private_key::find_without_boundary),
     (&["Private-Lines: "], Case::Exact, private_key::find_putty),
 ];
 
-/// An index into one of the three tables.
+/// An index into [`TOKENS`], [`CONTEXTS`] or [`FINDERS`].
 #[derive(Clone, Copy)]
 enum Rule {
     Token(usize),
@@ -63,12 +63,13 @@ pub fn secrets(text: &str) -> Vec<Secret> {
         Rule::Finder(index) if at >= scan.finder_read_to[index] => scan.finder(index, at),
         _ => {}
     });
-    // The colon in a marker can pass for the one in `user:password`.
+    // The colon in an existing marker can be mistaken for the one in `user:password`.
     scan.found.retain(|secret| marker::around(text, secret.span.start).is_none());
     scan.found
 }
 
-/// Remembers how far each rule has read, so that a repeated keyword cannot make it read again.
+/// Remembers how far each rule has read, so that a repeated keyword cannot make a rule read the
+/// same text again.
 struct Scan<'a> {
     text: &'a str,
     found: Vec<Secret>,
@@ -94,7 +95,7 @@ impl Scan<'_> {
         let start = memrchr(b'\n', &self.text.as_bytes()[..at]).map_or(0, |newline| newline + 1);
         let line = start..line_end(self.text, at);
         self.context_read_to[index] = line.end;
-        if self.text[line.clone()].contains(context.needs) {
+        if self.text[line.clone()].contains(context.must_contain) {
             let regex = CONTEXT_REGEXES[index].get_or_init(|| compile(&context.pattern()));
             self.found.extend(context.find(regex, self.text, line));
         }
@@ -105,17 +106,18 @@ impl Scan<'_> {
         let known = self.found.len();
         find(self.text, at, &mut self.found);
         if self.found.len() > known && marker::around(self.text, at).is_some() {
-            // The kind in a marker is not the name of what follows it.
+            // A keyword inside a marker, as in `[redacted:github-token]`, is not a variable's name.
             self.found.truncate(known);
         }
         if let Some(secret) = self.found[known..].last() {
-            // A misread quote can end a value just after the name of the next one.
+            // Go back by one name: after a misread quote, the secret may include the next one's
+            // name.
             self.finder_read_to[index] = secret.span.end.saturating_sub(assignment::LONGEST_NAME);
         }
     }
 }
 
-/// The end of the line at `at`, with the lines that a backslash joins to it.
+/// The end of the line at `at`, including lines continued with a backslash.
 fn line_end(text: &str, at: usize) -> usize {
     let mut newlines = memchr_iter(b'\n', &text.as_bytes()[at..]).map(|offset| at + offset);
     let is_continued = |end: usize| text[..end].trim_end_matches('\r').ends_with('\\');

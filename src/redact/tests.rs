@@ -55,12 +55,12 @@ fn samples(file: &str) -> impl Iterator<Item = String> {
 fn token_samples() -> impl Iterator<Item = String> {
     TOKENS
         .iter()
-        .flat_map(|token| token.prefixes().map(|prefix| format!("«{prefix}{}»", token.proof[0])))
+        .flat_map(|token| token.prefixes().map(|prefix| format!("«{prefix}{}»", token.examples[0])))
 }
 
 fn all_samples() -> Vec<String> {
-    let contexts = CONTEXTS.iter().flat_map(|context| context.proof.map(str::to_owned));
-    let look_alikes = TOKENS.iter().map(|token| token.proof[1].to_owned());
+    let contexts = CONTEXTS.iter().flat_map(|context| context.examples.map(str::to_owned));
+    let look_alikes = TOKENS.iter().map(|token| token.examples[1].to_owned());
     token_samples()
         .chain(look_alikes)
         .chain(contexts)
@@ -69,8 +69,8 @@ fn all_samples() -> Vec<String> {
         .collect()
 }
 
-/// Describes the fault, unless exactly what is in `«»` gets masked.
-fn fault(sample: &str) -> Option<String> {
+/// Describes what went wrong, unless exactly the text in `«»` gets masked.
+fn mismatch(sample: &str) -> Option<String> {
     static SECRET: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"«[^»]*»|\[redacted:[a-z-]+\]").unwrap());
     let actual = redact(&sample.replace(['«', '»'], ""));
@@ -82,10 +82,11 @@ fn fault(sample: &str) -> Option<String> {
 fn every_rule_masks_its_sample_and_keeps_its_look_alike() {
     let check = |template: &String| {
         let sample = fill(template, 1);
-        fault(&sample).or_else(|| fault(&format!("Then I ran this:\n{sample}\nand it failed.")))
+        mismatch(&sample)
+            .or_else(|| mismatch(&format!("Then I ran this:\n{sample}\nand it failed.")))
     };
-    let faults: Vec<_> = all_samples().iter().filter_map(check).collect();
-    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    let mismatches: Vec<_> = all_samples().iter().filter_map(check).collect();
+    assert!(mismatches.is_empty(), "{}", mismatches.join("\n"));
 }
 
 #[test]
@@ -93,7 +94,7 @@ fn tokens_are_found_wherever_a_word_can_start() {
     for frame in ["use <> for now", r"one\n<>\ntwo", "a%3D<>", r"\u001b[1;32m<>", "ключ<>…", "(<>)"]
     {
         for template in token_samples() {
-            assert_eq!(fault(&frame.replace("<>", &fill(&template, 2))), None);
+            assert_eq!(mismatch(&frame.replace("<>", &fill(&template, 2))), None);
         }
     }
 }

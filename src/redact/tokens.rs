@@ -1,11 +1,12 @@
-//! Credentials that give themselves away by a prefix.
+//! Credentials that are recognised by a fixed prefix, such as `ghp_`.
 
 use std::ops::Range;
 
 use regex::bytes::Regex;
 
 use super::marker::Secret;
-use super::value::{self, head, tail};
+use super::text::{class_changes, head, tail};
+use super::value;
 
 const SHORTEST_TOKEN: usize = 16;
 
@@ -15,9 +16,10 @@ pub struct Token {
     prefixes: &'static str,
     /// The pattern of what follows a prefix.
     body: &'static str,
-    /// A body that is masked after every prefix, and a look-alike that is kept.
+    /// For the tests: a body that must be masked after every prefix, and a look-alike that must not
+    /// be masked.
     #[cfg_attr(not(test), expect(dead_code))]
-    pub proof: [&'static str; 2],
+    pub examples: [&'static str; 2],
 }
 
 impl Token {
@@ -45,12 +47,13 @@ impl Token {
             .map(|span| Secret { span, kind: self.kind })
     }
 
-    /// Tells a token from an identifier or a placeholder with the same prefix.
+    /// Whether this is a generated token, and not an identifier or placeholder with the same
+    /// prefix.
     fn is_generated(&self, token: &str) -> bool {
         let body = self.prefixes().find_map(|prefix| token.strip_prefix(prefix)).unwrap_or(token);
 
         let is_worded =
-            |part: &str| value::is_wordy(part) && value::class_changes(part) * 5 <= part.len();
+            |part: &str| value::looks_like_words(part) && class_changes(part) * 5 <= part.len();
         let is_name = body.contains(char::is_lowercase)
             && body.split(['-', '_', '.']).all(|part| part.len() <= 5 || is_worded(part));
         let is_filler = ["xxxxxxxx", "XXXXXXXX"].iter().any(|filler| body.contains(filler));
@@ -58,14 +61,16 @@ impl Token {
     }
 }
 
-/// A cheap test that spares most keyword hits the compiling and running of a pattern.
+/// Whether a token could start at `at`. This cheap check rules out most keyword hits before a regex
+/// is compiled or run.
 pub fn may_start(text: &str, at: usize) -> bool {
     let start = head(&text[at..], SHORTEST_TOKEN);
     let in_token = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.+/=~$%".contains(&byte);
     starts_word(&text[..at]) && start.len() == SHORTEST_TOKEN && start.bytes().all(in_token)
 }
 
-/// Spelled-out escapes end in a letter or digit, yet a word starts after them.
+/// Whether a new word starts after `before`. A written-out escape such as `%3D` or `\u001b[1m`
+/// counts as a word boundary, although it ends in a letter or digit.
 fn starts_word(before: &str) -> bool {
     if !before.ends_with(|c: char| c.is_ascii_alphanumeric()) {
         return true;
@@ -89,7 +94,7 @@ const fn token(
     sample: &'static str,
     look_alike: &'static str,
 ) -> Token {
-    Token { kind, prefixes, body, proof: [sample, look_alike] }
+    Token { kind, prefixes, body, examples: [sample, look_alike] }
 }
 
 #[rustfmt::skip]

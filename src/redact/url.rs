@@ -1,7 +1,8 @@
 //! The password in `scheme://user:password@host`, or a token in place of the user.
 
 use super::marker::Secret;
-use super::value::{self, Evidence, head};
+use super::text::head;
+use super::value::{self, Confidence};
 
 pub const KIND: &str = "url-credentials";
 
@@ -26,12 +27,13 @@ pub fn find(text: &str, at: usize, found: &mut Vec<Secret>) {
     if user.len() >= 20 && value::is_random(user) && password.len() < 16 {
         add(0, user);
     }
-    if Evidence::Certain.accepts(password) {
+    if Confidence::Certain.accepts(password) {
         add(user.len() + 1, password);
     }
 }
 
-/// People leave `@`, `/`, `#` and `?` unescaped in passwords, so this is wider than the standard.
+/// The `user:password` part of a URL. People leave `@`, `/`, `#` and `?` unescaped in passwords, so
+/// this accepts more than the standard does.
 fn userinfo(url: &str) -> Option<&str> {
     let first_at = url.find('@')?;
     if let Some(path) = url[..first_at].find(['/', '?']) {

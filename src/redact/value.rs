@@ -1,24 +1,27 @@
-//! Decides whether a value is a secret, or code or a placeholder that stands for one.
+//! Decides whether a value is a real secret, or only code or a placeholder.
 
 use super::marker;
-use super::name::words;
+use super::text::{class_changes, has_mixed_case, is_identifier, is_one_of, words};
 
 /// How strongly the surroundings say that a value is a secret.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Evidence {
-    /// Only a password goes here: anything but a placeholder is masked.
+pub enum Confidence {
+    /// Only a secret is expected, as after `password=`. Anything but a placeholder is masked.
     Certain,
-    /// Words go here too, as in a sentence or a lexer's `token`: the value must not read as any.
+    /// Ordinary words are common too, as in a sentence or a lexer's `token`. The value is masked
+    /// unless it looks like words.
     Likely,
-    /// All sorts go here, as in `key`: the value must be long and random.
+    /// Many kinds of value are common, as after `key=`. The value is masked only if it is long and
+    /// random.
     Possible,
 }
 
-impl Evidence {
+impl Confidence {
+    /// Whether `value` is masked at this level of confidence.
     pub fn accepts(self, value: &str) -> bool {
         let fits = match self {
             Self::Certain => value.len() >= 3 && value.contains(char::is_alphanumeric),
-            Self::Likely => value.len() >= 6 && !value.contains(' ') && !is_plain(value),
+            Self::Likely => value.len() >= 6 && !value.contains(' ') && !is_plain_text(value),
             Self::Possible => is_random(value) && !is_id(value),
         };
         fits && !is_placeholder(value) && !is_location(value)
@@ -80,16 +83,17 @@ const NON_VALUES: &[&str] = &[
     "parameter",
 ];
 
-/// Words that mark a value as one to fill in.
+/// Words that mark a placeholder, as in `your-key-here`.
 const FILLER: &[&str] =
     &["your", "placeholder", "redacted", "changeme", "here", "replace", "insert"];
 
-/// Variable references, templates, stars and other stand-ins.
+/// Whether it is a variable reference, a template, asterisks or another placeholder.
 pub fn is_placeholder(value: &str) -> bool {
     let is_wrapped = |open, close| value.starts_with(open) && value.ends_with(close);
     let is_variable = |name: &str| {
         let name = name.split(['/', ':', '.', '[', '-']).next().unwrap_or(name);
-        is_identifier(name) && (is_wordy(name) || !has_mixed_case(name) && class_changes(name) <= 2)
+        is_identifier(name)
+            && (looks_like_words(name) || !has_mixed_case(name) && class_changes(name) <= 2)
     };
     value.starts_with(marker::OPENING)
         || ["${", "$(", "{{", "#{", "%(", "%{", "<%"].iter().any(|open| value.contains(open))
@@ -98,10 +102,10 @@ pub fn is_placeholder(value: &str) -> bool {
         || ["***", "...", "…", "•", "xxxx", "XXXX"].iter().any(|stars| value.contains(stars))
         || value.bytes().all(|byte| byte.eq_ignore_ascii_case(&b'x'))
         || is_one_of(value, NON_VALUES)
-        || is_plain(value) && words(value).any(|word| is_one_of(word, FILLER))
+        || is_plain_text(value) && words(value).any(|word| is_one_of(word, FILLER))
 }
 
-/// A path or an address, which says where a secret is.
+/// A path or a URL. It says where a secret is kept, and is not the secret itself.
 fn is_location(value: &str) -> bool {
     let is_path = ["/", "~/", "./", "../"].iter().any(|root| value.starts_with(root))
         && (value
@@ -116,7 +120,7 @@ fn is_location(value: &str) -> bool {
         || [".pem", ".key", ".json", ".txt"].iter().any(|extension| value.ends_with(extension))
 }
 
-/// Whether an unquoted value is a call, an index, a field or the like.
+/// Whether an unquoted value is code: a function call, an index, a field access or the like.
 pub fn is_expression(value: &str) -> bool {
     let operand =
         value.trim_start_matches(['&', '*', '!', '@', ':', '(', '[', '{', '-', '.', '?', '<']);
@@ -133,22 +137,22 @@ pub fn is_expression(value: &str) -> bool {
         && (rest.len() <= 2
             || path.contains(['.', '_'])
             || rest.contains([')', ']', '>'])
-            || rest.contains(['<', '[']) && is_wordy(path)
-            || is_plain(&rest[1..]));
+            || rest.contains(['<', '[']) && looks_like_words(path)
+            || is_plain_text(&rest[1..]));
     let is_field = is_named
         && rest.len() <= 1
         && path.split(['.', ':', '-', '>', '?', '$']).all(is_identifier_of_words)
         && (path.contains("::")
             || path.contains("->")
             || path.contains('.') && !path.ends_with(char::is_numeric));
-    let is_operand =
-        (!sigils.is_empty() || rest.starts_with([',', ')', '=', '{', '|'])) && is_plain(operand);
+    let is_operand = (!sigils.is_empty() || rest.starts_with([',', ')', '=', '{', '|']))
+        && is_plain_text(operand);
     is_bracketed || is_call || is_field || is_operand || is_constant(operand)
 }
 
 /// Words, with at most a number among them, as in `s3` or `oauth2Client`.
 fn is_identifier_of_words(name: &str) -> bool {
-    class_changes(name) * 4 <= name.len() + 2 && name.split(char::is_numeric).all(is_wordy)
+    class_changes(name) * 4 <= name.len() + 2 && name.split(char::is_numeric).all(looks_like_words)
 }
 
 /// `SCREAMING_SNAKE_CASE`.
@@ -159,8 +163,8 @@ pub fn is_constant(value: &str) -> bool {
         && class_changes(value) <= 3
 }
 
-/// `u64`, `0x1f`, `sha256-hashed`: digits among letters, yet no secret.
-pub fn is_jargon(value: &str) -> bool {
+/// `u64`, `0x1f`, `sha256-hashed`: terms that mix letters and digits but are not secrets.
+pub fn is_technical_term(value: &str) -> bool {
     const TYPES: &[&str] =
         &["u8", "u16", "u32", "u64", "u128", "i8", "i16", "i32", "i64", "f32", "f64"];
     const TERMS: &[&str] = &[
@@ -169,10 +173,11 @@ pub fn is_jargon(value: &str) -> bool {
     ];
     value.starts_with("0x") && value.len() <= 10
         || TYPES.contains(&value.trim_start_matches(|c: char| c.is_numeric() || c == '_'))
-        || value.split('-').all(|part| is_one_of(part, TERMS) || is_wordy(part)) && !is_plain(value)
+        || value.split('-').all(|part| is_one_of(part, TERMS) || looks_like_words(part))
+            && !is_plain_text(value)
 }
 
-/// A UUID, or a hash behind a label as in a cache key.
+/// A UUID, or a label followed by a hash, as in a cache key.
 fn is_id(value: &str) -> bool {
     let is_labelled_hash = |(label, hash): (&str, &str)| {
         label.contains('-')
@@ -183,71 +188,38 @@ fn is_id(value: &str) -> bool {
         || value.rsplit_once('-').is_some_and(is_labelled_hash)
 }
 
-/// Words or a number, with the punctuation that joins them: nothing that a person would call a key.
-pub fn is_plain(value: &str) -> bool {
+/// Whether it is only ordinary words or a number, joined by spaces or common punctuation.
+pub fn is_plain_text(value: &str) -> bool {
     if !value.contains(|c: char| c.is_ascii_alphabetic()) {
         return !(value.contains(char::is_alphabetic) && value.contains(char::is_numeric));
     }
-    let is_joint = |c: char| {
+    let is_separator = |c: char| {
         c == ' '
             || c.is_ascii_punctuation()
                 && !matches!(c, '!' | '#'..='&' | '*' | '+' | '?' | '@' | '^' | '~')
     };
     let is_small_number = |part: &str| part.len() <= 4 && part.bytes().all(|b| b.is_ascii_digit());
-    value.split(is_joint).all(|part| is_small_number(part) || is_wordy(part))
+    value.split(is_separator).all(|part| is_small_number(part) || looks_like_words(part))
 }
 
 /// Letters that could be words, in any of the cases that programmers use.
-pub fn is_wordy(value: &str) -> bool {
+pub fn looks_like_words(value: &str) -> bool {
     if !value.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_') {
         return false;
     }
     let is_vowel =
         |byte: &u8| matches!(byte.to_ascii_lowercase(), b'a' | b'e' | b'i' | b'o' | b'u' | b'y');
-    // Random letters have runs of capitals after small letters, and small letters after those.
+    // Random letters give short "words" of mixed case, such as `ABcd`, which real names do not.
     let is_cased_as_word = |word: &str| word.len() > 5 || !has_mixed_case(&word[1..]);
     (value.len() < 8 || value.bytes().filter(is_vowel).count() * 6 >= value.len())
         && words(value).count() * 3 <= value.len() + 2
         && words(value).all(|word| word.len() <= 24 && is_cased_as_word(word))
 }
 
-/// Long, and mixed in the way of generated keys.
+/// Whether it is long and mixes cases and digits as generated keys do.
 pub fn is_random(value: &str) -> bool {
     value.len() >= 16
         && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=_-.~%".contains(&byte))
         && class_changes(value) * 7 >= value.len()
-        && !is_plain(value)
-}
-
-/// How often a letter meets a digit, or a capital follows a small letter.
-pub fn class_changes(value: &str) -> usize {
-    let changes = |&&[a, b]: &&[u8; 2]| {
-        a.is_ascii_lowercase() && b.is_ascii_uppercase()
-            || a.is_ascii_alphabetic() && b.is_ascii_digit()
-            || a.is_ascii_digit() && b.is_ascii_alphabetic()
-    };
-    value.as_bytes().array_windows().filter(changes).count()
-}
-
-pub fn is_identifier(value: &str) -> bool {
-    value.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-}
-
-pub fn has_mixed_case(value: &str) -> bool {
-    value.contains(|c: char| c.is_ascii_lowercase())
-        && value.contains(|c: char| c.is_ascii_uppercase())
-}
-
-pub fn is_one_of(word: &str, list: &[&str]) -> bool {
-    list.iter().any(|entry| entry.eq_ignore_ascii_case(word))
-}
-
-/// The first `limit` bytes at most.
-pub fn head(text: &str, limit: usize) -> &str {
-    &text[..text.floor_char_boundary(limit)]
-}
-
-/// The last `limit` bytes at most.
-pub fn tail(text: &str, limit: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(limit))..]
+        && !is_plain_text(value)
 }
