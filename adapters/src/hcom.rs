@@ -41,7 +41,7 @@ fn database(environment: &Environment) -> PathBuf {
 }
 
 pub fn scan(environment: &Environment) -> Scan {
-    sqlite::with_logs(Scan::file(database(environment)))
+    sqlite::with_wal_files(Scan::file(database(environment)))
 }
 
 /// The latest use of each name, oldest first.
@@ -73,15 +73,15 @@ fn running(connection: &Connection, environment: &Environment) -> Result<Vec<Nam
         let [name, tag, tool, session, arguments, time, status, pid, context, device] = cells(row);
         let runs_here =
             status.text().is_none_or(|status| status != "inactive") && device.string().is_none();
-        let process = pid
-            .integer()
-            .and_then(|pid| Some(Process { pid: pid.try_into().ok()?, start: start(context) }));
+        let process = pid.integer().and_then(|pid| {
+            Some(Process { pid: pid.try_into().ok()?, start: process_start(context) })
+        });
         Ok(Named {
             name: name.string().unwrap_or_default(),
             tag: tag.string(),
             agent: tool.string().unwrap_or_default(),
             session: session.string(),
-            arguments: words(&arguments.string().unwrap_or_default()),
+            arguments: parse_arguments(&arguments.string().unwrap_or_default()),
             time: time.time(environment),
             process: process.filter(|process| runs_here && process.is_alive()),
         })
@@ -116,7 +116,7 @@ fn stopped(connection: &Connection, environment: &Environment) -> Result<Vec<Nam
             tag: snapshot.tag.owned(),
             agent: snapshot.tool.to_owned(),
             session: snapshot.session_id.owned(),
-            arguments: words(&snapshot.launch_args),
+            arguments: parse_arguments(&snapshot.launch_args),
             time: time.time(environment),
             process: None,
         }))
@@ -124,12 +124,12 @@ fn stopped(connection: &Connection, environment: &Environment) -> Result<Vec<Nam
     Ok(rows.filter_map(Result::transpose).collect::<Result<_, _>>()?)
 }
 
-fn words(json: &str) -> Vec<String> {
+fn parse_arguments(json: &str) -> Vec<String> {
     serde_json::from_str(json).unwrap_or_default()
 }
 
 /// The end of `linux:<boot id>:<start>`.
-fn start(context: Cell) -> Option<i64> {
+fn process_start(context: Cell) -> Option<i64> {
     #[derive(Deserialize)]
     struct Context {
         pid_identity: String,

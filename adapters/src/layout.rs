@@ -11,10 +11,10 @@ use crate::{Adapter, Deletion, Environment, Launch, ReadError, Reading, Scan, St
 
 const DATABASE_EXTENSIONS: [&str; 4] = ["db", "sqlite", "sqlite3", "vscdb"];
 /// How many levels `**` stands for.
-const DEEPEST: usize = 6;
+const MAX_GLOB_DEPTH: usize = 6;
 
 pub(crate) struct Layout {
-    pub places: &'static [Place],
+    pub locations: &'static [StoreLocation],
     /// Side files that are read along with a source, relative to its folder. `{stem}` is its name
     /// without the extension.
     pub companions: &'static [&'static str],
@@ -29,7 +29,7 @@ pub(crate) struct Layout {
 }
 
 /// One kind of store.
-pub(crate) struct Place {
+pub(crate) struct StoreLocation {
     /// The first that is set replaces the usual folders: `NAME`, or `NAME/subfolder`. A name that ends
     /// in `_ROOTS` holds a list, like `PATH`. Resuming passes on any that is not deja's own.
     pub variables: &'static [&'static str],
@@ -38,6 +38,9 @@ pub(crate) struct Place {
     /// Glob patterns below the root. A root that is a file is its own source.
     pub files: &'static [&'static str],
 }
+
+/// The former name, still used in `agents/claude` and `agents/copilot/mod.rs`.
+pub(crate) type Place = StoreLocation;
 
 /// How a user deletes a session in the agent.
 pub(crate) enum Removal {
@@ -55,11 +58,11 @@ pub(crate) enum Removal {
 impl Layout {
     /// Start from this: `Layout { resume: Some(..), ..Layout::new(PLACES, read) }`.
     pub(crate) const fn new(
-        places: &'static [Place],
+        locations: &'static [StoreLocation],
         read: fn(&Path, &mut Reading) -> Result<(), ReadError>,
     ) -> Self {
         Self {
-            places,
+            locations,
             companions: &[],
             refine: |_, scan| scan,
             read,
@@ -76,44 +79,39 @@ impl Layout {
             false => word.replace("{id}", target.id),
         };
         let launch = Launch { argv: line.split(' ').map(fill).collect(), env: Vec::new() };
-        let has_store = |place: &&Place| {
-            place.stores(environment).iter().any(|store| store.root == target.store)
+        let has_store = |location: &&StoreLocation| {
+            location.stores(environment).iter().any(|store| store.root == target.store)
         };
-        let place = self.places.iter().find(has_store).or(self.places.first());
-        let Some(place) = place.filter(|_| !self.is_usual(target.store, environment)) else {
+        let location = self.locations.iter().find(has_store).or(self.locations.first());
+        let Some(location) = location.filter(|_| !self.is_usual(target.store, environment)) else {
             return launch;
         };
-        // The first place's variable would misdirect the agent if another place's named the store.
-        let holds =
-            |place: &Place| place.stores(environment).iter().any(|it| it.root == target.store);
-        if !holds(place) && self.places.iter().any(holds) {
-            return launch;
-        }
-        let mut own = place
+        let mut agent_variables = location
             .variables
             .iter()
-            .filter(|entry| !entry.starts_with("DEJA_"))
-            .map(|it| split_entry(it));
+            .filter(|variable| !variable.starts_with("DEJA_"))
+            .map(|it| split_variable(it));
         let home = |(name, subfolder): (&'static str, &Path)| {
             let above = target.store.ancestors().nth(subfolder.components().count());
             Some((name, above.filter(|_| target.store.ends_with(subfolder))?))
         };
-        own.find_map(home)
+        agent_variables
+            .find_map(home)
             .into_iter()
             .fold(launch, |launch, (name, home)| launch.with_path(name, home))
     }
 
     fn is_usual(&self, root: &Path, environment: &Environment) -> bool {
-        self.places
+        self.locations
             .iter()
-            .flat_map(|place| place.usual)
+            .flat_map(|location| location.usual)
             .any(|usual| environment.folders(usual).iter().any(|it| it == root))
     }
 }
 
 impl Adapter for Layout {
     fn stores(&self, environment: &Environment) -> Vec<Store> {
-        self.places.iter().flat_map(|place| place.stores(environment)).collect()
+        self.locations.iter().flat_map(|location| location.stores(environment)).collect()
     }
 
     fn scan(&self, store: &Store) -> Scan {
@@ -121,7 +119,7 @@ impl Adapter for Layout {
             Scan::file(store.root.clone())
         } else {
             // A root from the settings may be any of the agent's places.
-            let all = || self.places.iter().flat_map(|place| place.files);
+            let all = || self.locations.iter().flat_map(|location| location.files);
             let patterns =
                 store.files.iter().chain(store.files.is_empty().then(all).into_iter().flatten());
             patterns.map(|pattern| matching(&store.root, pattern)).fold(Scan::default(), Scan::and)
@@ -135,7 +133,7 @@ impl Adapter for Layout {
                     .add_companion(&source.path.with_file_name(companion.replace("{stem}", &stem)));
             }
             if is_database(&source.path) {
-                sqlite::add_log(source);
+                sqlite::add_wal_file(source);
             }
         }
         (self.refine)(store, scan)
@@ -165,10 +163,10 @@ impl Adapter for Layout {
     }
 }
 
-impl Place {
+impl StoreLocation {
     fn stores(&self, environment: &Environment) -> Vec<Store> {
         let store = |root, named_by| Store { named_by, files: self.files, ..Store::usual(root) };
-        for (name, subfolder) in self.variables.iter().map(|entry| split_entry(entry)) {
+        for (name, subfolder) in self.variables.iter().map(|variable| split_variable(variable)) {
             let Some(value) = environment.variable(name) else { continue };
             let folders: Vec<PathBuf> = match name.ends_with("_ROOTS") {
                 true => {
@@ -203,8 +201,8 @@ fn is_database(path: &Path) -> bool {
     path.extension().is_some_and(|it| DATABASE_EXTENSIONS.iter().any(|known| it == *known))
 }
 
-fn split_entry(entry: &'static str) -> (&'static str, &'static Path) {
-    let (name, subfolder) = entry.split_once('/').unwrap_or((entry, ""));
+fn split_variable(variable: &'static str) -> (&'static str, &'static Path) {
+    let (name, subfolder) = variable.split_once('/').unwrap_or((variable, ""));
     (name, Path::new(subfolder))
 }
 
@@ -217,7 +215,7 @@ fn matching(root: &Path, pattern: &str) -> Scan {
         .rfind('/')
         .map_or(("", pattern), |at| (&pattern[..at], &pattern[at + 1..]));
     let folder: PathBuf = root.join(folder).components().collect();
-    let depth = rest.split('/').map(|part| if part == "**" { DEEPEST } else { 1 }).sum();
+    let depth = rest.split('/').map(|part| if part == "**" { MAX_GLOB_DEPTH } else { 1 }).sum();
     let glob = Pattern::new(rest).expect("the registry's patterns are valid");
     let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
     Scan::walk(&folder, depth, |path| {

@@ -7,10 +7,10 @@ use std::path::Path;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::marks;
 use crate::formats::{diff, json, time};
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Message, ReadError, Reading, Role, dated_id, own_id};
 
 pub(super) static AIDER: Layout = Layout {
@@ -18,13 +18,13 @@ pub(super) static AIDER: Layout = Layout {
     delete: Removal::Edit,
     ..Layout::new(
         &[
-            Place {
+            StoreLocation {
                 variables: &[],
                 usual: &["<projects>/.aider.chat.history.md", "~/.aider.chat.history.md"],
                 files: &[],
             },
-            Place { variables: &["AIDER_CHAT_HISTORY_FILE"], usual: &[], files: &[] },
-            Place {
+            StoreLocation { variables: &["AIDER_CHAT_HISTORY_FILE"], usual: &[], files: &[] },
+            StoreLocation {
                 variables: &["DEJA_AIDER_ROOTS"],
                 usual: &[],
                 files: &[
@@ -56,7 +56,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         let mut chat = Chat::new(id);
         let mut turn = chat.at(started, reading);
         turn.details().cwd = source.parent().map(|it| it.to_string_lossy().into_owned());
-        write(&passages(log), &mut turn);
+        write(&sections(log), &mut turn);
         Ok(())
     })
 }
@@ -102,10 +102,10 @@ enum Author {
 }
 
 /// Each prompt, notice and answer, without its markers.
-fn passages(log: &str) -> Vec<(Author, String)> {
+fn sections(log: &str) -> Vec<(Author, String)> {
     // An editor may have trimmed the file's lines.
     let has_breaks = log.lines().any(|line| line.ends_with(LINE_BREAK));
-    let mut passages: Vec<(Author, String)> = Vec::new();
+    let mut sections: Vec<(Author, String)> = Vec::new();
     let (mut previous, mut in_notice) = (Author::Model, false);
     for line in log.lines() {
         let is_marked = !has_breaks || line.ends_with(LINE_BREAK);
@@ -121,22 +121,22 @@ fn passages(log: &str) -> Vec<(Author, String)> {
             Author::Model => text,
             _ => text.strip_prefix(' ').unwrap_or(text).trim_end(),
         };
-        match passages.last_mut() {
-            Some((last, passage)) if *last == author && author != Author::Aider => {
-                passage.extend(["\n", text]);
+        match sections.last_mut() {
+            Some((last, section)) if *last == author && author != Author::Aider => {
+                section.extend(["\n", text]);
             }
-            _ => passages.push((author, text.to_owned())),
+            _ => sections.push((author, text.to_owned())),
         }
         (previous, in_notice) = (author, author == Author::Aider && !is_marked);
     }
-    passages.retain(|(_, text)| !text.trim().is_empty());
-    passages
+    sections.retain(|(_, text)| !text.trim().is_empty());
+    sections
 }
 
-fn write(passages: &[(Author, String)], turn: &mut Turn) {
-    let (mut unanswered, mut diffs) = ("", HashMap::new());
+fn write(sections: &[(Author, String)], turn: &mut TurnWriter) {
+    let (mut last_prompt, mut diffs) = ("", HashMap::new());
     let mut in_banner = true;
-    for (author, text) in passages {
+    for (author, text) in sections {
         let text = text.trim();
         let (first_word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
         in_banner &= *author != Author::User;
@@ -144,7 +144,7 @@ fn write(passages: &[(Author, String)], turn: &mut Turn) {
             (Author::Model, _) if in_banner => {}
             (Author::Model, _) => {
                 turn.say(Role::Assistant, text);
-                (unanswered, diffs) = ("", proposed_diffs(text));
+                (last_prompt, diffs) = ("", proposed_diffs(text));
             }
             (Author::User, "/run" | "/test") | (Author::Aider, "Running") => {
                 turn.command(rest, "", None);
@@ -154,10 +154,10 @@ fn write(passages: &[(Author, String)], turn: &mut Turn) {
             (Author::User, "/ask" | "/code" | "/architect") => {
                 turn.say(Role::User, rest);
                 // aider logs it again, without the command.
-                unanswered = rest.trim();
+                last_prompt = rest.trim();
             }
             (Author::User, _)
-                if is_slash_command(first_word) || [unanswered, "<blank>"].contains(&text) => {}
+                if is_slash_command(first_word) || [last_prompt, "<blank>"].contains(&text) => {}
             (Author::User, _) => turn.say(Role::User, text),
             (Author::Aider, _) => {
                 let after = |prefix| text.strip_prefix(prefix);
@@ -186,7 +186,7 @@ fn proposed_diffs(answer: &str) -> HashMap<&str, Vec<String>> {
         if line.starts_with("<<<<<<< ") {
             let inside = lines.by_ref().take_while(|it| !it.starts_with(">>>>>>> "));
             let block = [line].into_iter().chain(inside).collect::<Vec<_>>().join("\n");
-            diffs.entry(path).or_default().extend(diff::marked_block(&block));
+            diffs.entry(path).or_default().extend(diff::search_replace_block(&block));
         } else if !line.starts_with("```") && !line.trim().is_empty() {
             path = line.trim_matches([' ', '`', '*', ':']);
         }

@@ -7,19 +7,19 @@ use rusqlite::Connection;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::lazy_session::update;
 use crate::formats::marks;
 use crate::formats::sqlite::{Database, Table, cells};
-use crate::formats::tools::{self, Outcome};
-use crate::layout::{Layout, Place};
+use crate::formats::tools::{self, CallResult};
+use crate::layout::{Layout, StoreLocation};
 use crate::{ReadError, Reading, Role};
 
 pub(super) static AMAZON_Q: Layout = Layout {
     resume: Some("q chat --resume"),
     ..Layout::new(
-        &[Place { variables: &[], usual: &["<data>/amazon-q"], files: &["data.sqlite3"] }],
+        &[StoreLocation { variables: &[], usual: &["<data>/amazon-q"], files: &["data.sqlite3"] }],
         read,
     )
 };
@@ -155,9 +155,12 @@ impl Conversation<'_> {
 }
 
 impl Body<'_> {
-    fn write(&self, turn: &mut Turn) {
+    fn write(&self, turn: &mut TurnWriter) {
         for result in self.tool_use_results.objects() {
-            turn.result(&result.tool_use_id, outcome(result.content.objects().map(|it| &it.value)));
+            turn.result(
+                &result.tool_use_id,
+                call_result(result.content.objects().map(|it| &it.value)),
+            );
         }
         turn.say(Role::User, &self.prompt);
         turn.say(Role::Assistant, &self.content);
@@ -166,9 +169,9 @@ impl Body<'_> {
 }
 
 /// A command's `exit_status` is `"2"` here and `"exit status: 2"` in Kiro.
-pub(super) fn outcome<'a>(parts: impl Iterator<Item = &'a Value>) -> Outcome {
+pub(super) fn call_result<'a>(parts: impl Iterator<Item = &'a Value>) -> CallResult {
     let parts: Vec<Value> = parts.cloned().collect();
     let status = parts.iter().find_map(|part| part["exit_status"].as_str());
     let exit_code = status.and_then(|it| it.parse().ok().or_else(|| tools::exit_code_in(it)));
-    Outcome::value(&parts.into()).exit_code(exit_code)
+    CallResult::value(&parts.into()).exit_code(exit_code)
 }

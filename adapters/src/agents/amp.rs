@@ -8,16 +8,16 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::formats::anthropic::{Usage, speaker};
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::stem;
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, StoreLocation};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) static AMP: Layout = Layout::new(
-    &[Place {
+    &[StoreLocation {
         variables: &["DEJA_AMP_ROOT", "AMP_DATA_HOME/threads"],
         usual: &["<xdg-data>/amp/threads"],
         files: &["T-*.json"],
@@ -32,7 +32,7 @@ struct Thread<'a> {
     created: Field<'a>,
     env: Field<'a, Workspace<'a>>,
     meta: Field<'a, Meta<'a>>,
-    messages: Field<'a, Entry<'a>>,
+    messages: Field<'a, RawMessage<'a>>,
 }
 
 /// The levels of `env.initial.trees[].uri`.
@@ -55,7 +55,7 @@ struct Meta<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Entry<'a> {
+struct RawMessage<'a> {
     role: Text<'a>,
     content: Field<'a, Block<'a>>,
     usage: Field<'a, Request<'a>>,
@@ -98,20 +98,20 @@ fn read(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let traces = thread.meta.object().into_iter().flat_map(|meta| meta.traces.items());
     details.updated = traces.filter_map(|trace| trace.object()?.end_time.time(environment)).max();
 
-    for entry in thread.messages.objects() {
-        let Some(role) = speaker(&entry.role) else { continue };
-        let request = entry.usage.object();
+    for message in thread.messages.objects() {
+        let Some(role) = speaker(&message.role) else { continue };
+        let request = message.usage.object();
         let times = [
             request.map(|it| &it.timestamp),
-            entry.meta.object().map(|it| &it.sent_at),
-            Some(&entry.sent_at),
+            message.meta.object().map(|it| &it.sent_at),
+            Some(&message.sent_at),
         ];
         let mut turn = chat.at(times.into_iter().find_map(|time| time?.time(environment)), reading);
         if let Some(request) = request {
             update(&mut turn.details().model, &request.model);
-            turn.spend(request.usage.tokens());
+            turn.add_tokens(request.usage.tokens());
         }
-        for block in entry.content.objects() {
+        for block in message.content.objects() {
             block.write(role, &mut turn);
         }
     }
@@ -126,14 +126,14 @@ impl Workspace<'_> {
 }
 
 impl Block<'_> {
-    fn write(&self, role: Role, turn: &mut Turn) {
+    fn write(&self, role: Role, turn: &mut TurnWriter) {
         match &*self.r#type {
             "text" => turn.say(role, &self.text),
             "thinking" => turn.say(Role::Reasoning, &self.thinking),
             "tool_use" => turn.call(&self.id, &self.name, &self.input),
             "tool_result" => {
                 let error = self.run.pointer("/error/message");
-                turn.result(&self.call_id, Outcome::value(error.unwrap_or(&self.run["result"])));
+                turn.result(&self.call_id, CallResult::value(error.unwrap_or(&self.run["result"])));
             }
             _ => {}
         }

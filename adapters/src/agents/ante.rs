@@ -7,15 +7,15 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::event_log::EventLog;
 use crate::formats::json::side_file;
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::folder_name;
-use crate::formats::subagents::lineage;
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal};
+use crate::formats::subagents::subagent_details;
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Details, Environment, Parent, ReadError, Reading, Relation, Role};
 
 const EVENTS: &str = "events.jsonl";
@@ -28,7 +28,7 @@ pub(super) static ANTE: Layout = Layout {
     resume: Some("ante --resume {id}"),
     delete: Removal::Folder,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["ANTE_HOME/sessions"],
             usual: &["~/.ante/sessions"],
             files: &[
@@ -81,12 +81,12 @@ struct Payload<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct Dialog<'a> {
-    messages: Field<'a, Saying<'a>>,
+    messages: Field<'a, RawMessage<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Saying<'a> {
+struct RawMessage<'a> {
     role: Text<'a>,
     content: Field<'a, Content<'a>>,
 }
@@ -99,22 +99,22 @@ struct Content<'a> {
 }
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
-    let (id, known) = (folder_name(source, 1), details(source, reading.environment));
+    let (id, initial_details) = (folder_name(source, 1), details(source, reading.environment));
     if source.ends_with(EVENTS) {
-        return Ante::read(source, &id, known, reading);
+        return Ante::read(source, &id, initial_details, reading);
     }
     let document = json::read_document(source)?;
     let dialog: Dialog = serde_json::from_str(&document)?;
     let mut chat = Chat::new(&id);
     let mut turn = chat.at(None, reading);
-    *turn.details() = known;
-    for saying in dialog.messages.objects() {
-        let role = match &*saying.role {
+    *turn.details() = initial_details;
+    for message in dialog.messages.objects() {
+        let role = match &*message.role {
             "user" => Role::User,
             "model" => Role::Assistant,
             _ => continue,
         };
-        for content in saying.content.objects() {
+        for content in message.content.objects() {
             turn.say(role, &content.text);
             content.parts.objects().for_each(|part| turn.say(role, &part.text));
         }
@@ -125,7 +125,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
 fn details(source: &Path, environment: &Environment) -> Details {
     let meta = side_file(source, META);
     let meta: Meta = serde_json::from_str(&meta).unwrap_or_default();
-    let Details { kind, parent, .. } = lineage(source, 2, "subagents");
+    let Details { kind, parent, .. } = subagent_details(source, 2, "subagents");
     let original = meta.forked_from.owned().map(|id| Parent { id, relation: Relation::Fork });
     Details {
         cwd: meta.dir.owned().or_else(|| meta.cwd.owned()),
@@ -158,7 +158,7 @@ impl EventLog for Ante {
 }
 
 impl Payload<'_> {
-    fn write(&self, kind: &str, turn: &mut Turn) {
+    fn write(&self, kind: &str, turn: &mut TurnWriter) {
         match kind {
             "SessionStart" => {
                 turn.details().offer_cwd(&self.cwd);
@@ -167,7 +167,7 @@ impl Payload<'_> {
             "ToolStart" => turn.call(&self.id, &self.name, &self.args),
             "ToolEnd" => {
                 let result = self.result_json.get("Completed").unwrap_or(&self.result_json);
-                turn.result(&self.tool_use_id, Outcome::value(result));
+                turn.result(&self.tool_use_id, CallResult::value(result));
             }
             "ShellOutput" => {
                 let output = [self.stdout.trim_end(), self.stderr.trim_end()].join("\n");

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::folder_name;
-use crate::formats::tools::{self, Outcome};
+use crate::formats::tools::{self, CallResult};
 use crate::formats::{tags, time, vscode};
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, StoreLocation};
 use crate::{ReadError, Reading, Role, Scan, Store};
 
 const FULL: &str = "transcript_full.jsonl";
@@ -23,7 +23,7 @@ pub(super) static ANTIGRAVITY: Layout = Layout {
     refine: prefer_full,
     resume: Some("agy --conversation {id}"),
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["DEJA_ANTIGRAVITY_ROOT"],
             usual: &[
                 "~/.gemini/antigravity",
@@ -85,7 +85,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     }
 
     let mut chat = Chat::new(&id);
-    chat.details(reading).cwd = listed_workspace(root, &id).or_else(|| worked_in(&steps, root));
+    chat.details(reading).cwd = listed_workspace(root, &id).or_else(|| common_folder(&steps, root));
     let mut unanswered = VecDeque::new();
     for step in &steps {
         let time = step.created_at.as_deref();
@@ -97,7 +97,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
 
 impl Step {
     /// Calls have no ids: their results follow in the same order.
-    fn write(&self, unanswered: &mut VecDeque<String>, turn: &mut Turn) {
+    fn write(&self, unanswered: &mut VecDeque<String>, turn: &mut TurnWriter) {
         let [source, kind, content, thinking] =
             [&self.source, &self.r#type, &self.content, &self.thinking]
                 .map(|text| text.as_deref().unwrap_or_default());
@@ -123,7 +123,7 @@ impl Step {
                 }
             }
             ("MODEL", _) => {
-                turn.result(&unanswered.pop_front().unwrap_or_default(), outcome(content))
+                turn.result(&unanswered.pop_front().unwrap_or_default(), call_result(content))
             }
             ("SYSTEM", "CHECKPOINT") => turn.say(Role::Summary, without_preamble(content)),
             _ => {}
@@ -167,16 +167,16 @@ fn without_preamble(summary: &str) -> &str {
     summary[heading.unwrap_or(0)..].trim()
 }
 
-fn outcome(content: &str) -> Outcome {
+fn call_result(content: &str) -> CallResult {
     let output = ["Created At:", "Completed At:"].iter().fold(content, |text, label| {
         let stamped = text.strip_prefix(label);
         stamped.map_or(text, |rest| rest.split_once('\n').unwrap_or_default().1).trim_start()
     });
     let exit_code = match output.lines().next() {
         Some("The command completed successfully.") => Some(0),
-        verdict => verdict.and_then(tools::exit_code_in),
+        first_line => first_line.and_then(tools::exit_code_in),
     };
-    Outcome::text(output).exit_code(exit_code)
+    CallResult::text(output).exit_code(exit_code)
 }
 
 #[derive(Default, Deserialize)]
@@ -224,7 +224,7 @@ fn listed_workspace(root: &Path, id: &str) -> Option<String> {
 }
 
 /// The folder above every command and file, apart from the agent's own notes.
-fn worked_in(steps: &[Step], root: &Path) -> Option<String> {
+fn common_folder(steps: &[Step], root: &Path) -> Option<String> {
     let calls = steps.iter().flat_map(Step::calls);
     let of_commands = calls.filter_map(|call| call.args["Cwd"].as_str()).map(PathBuf::from);
     let of_files = steps.iter().filter_map(|step| Some(step.file()?.parent()?.to_owned()));

@@ -5,19 +5,19 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Flag, Integer, Text};
 use crate::formats::paths::stem;
 use crate::formats::tags::element;
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) static AUGGIE: Layout = Layout {
     resume: Some("auggie --resume {id}"),
     delete: Removal::File,
     ..Layout::new(
-        &[Place { variables: &[], usual: &["~/.augment/sessions"], files: &["*.json"] }],
+        &[StoreLocation { variables: &[], usual: &["~/.augment/sessions"], files: &["*.json"] }],
         read,
     )
 };
@@ -100,20 +100,20 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
 }
 
 impl Exchange<'_> {
-    fn write_request(&self, turn: &mut Turn) {
+    fn write_request(&self, turn: &mut TurnWriter) {
         let nodes = || self.request_nodes.objects();
         let states = nodes().filter_map(|node| node.ide_state_node.object());
         if let Some(folder) = states.flat_map(|state| state.workspace_folders.objects()).next() {
             turn.details().offer_cwd(&folder.folder_root);
         }
         for result in nodes().filter_map(|node| node.tool_result_node.object()) {
-            turn.result(&result.tool_use_id, outcome(&result.content));
+            turn.result(&result.tool_use_id, call_result(&result.content));
         }
         let texts = nodes().filter_map(|node| node.text_node.object()?.content.given());
         turn.say(Role::User, &plain_or_nodes(&self.request_message, texts));
     }
 
-    fn write_response(&self, turn: &mut Turn) {
+    fn write_response(&self, turn: &mut TurnWriter) {
         let nodes = || self.response_nodes.objects();
         for thought in nodes().filter_map(|node| node.thinking.object()) {
             turn.say(Role::Reasoning, thought.content.given().unwrap_or(&thought.summary));
@@ -146,8 +146,8 @@ fn arguments(input: &str) -> Value {
     if edits.is_empty() { arguments } else { json!({"path": arguments["path"], "edits": edits}) }
 }
 
-fn outcome(result: &str) -> Outcome {
+fn call_result(result: &str) -> CallResult {
     let exit_code = element(result, "return-code").and_then(|code| code.trim().parse().ok());
     let output = exit_code.and(element(result, "output")).unwrap_or(result);
-    Outcome::text(output.trim_matches('\n')).exit_code(exit_code)
+    CallResult::text(output.trim_matches('\n')).exit_code(exit_code)
 }

@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Deserialize;
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{Field, Flag, Text};
 use crate::formats::json_list;
 use crate::formats::lazy_session::update;
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, StoreLocation};
 use crate::{Message, Reading, Role, TitleRank};
 
 pub(super) static CHATGPT_EXPORT: Layout = Layout::new(
-    &[Place {
+    &[StoreLocation {
         variables: &["DEJA_CHATGPT_EXPORT"],
         usual: &[],
         files: &["conversations*.json", "*/conversations*.json"],
@@ -38,12 +38,12 @@ struct Conversation<'a> {
 #[serde(default, bound = "'de: 'a")]
 struct Node<'a> {
     parent: Text<'a>,
-    message: Field<'a, Entry<'a>>,
+    message: Field<'a, RawMessage<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Entry<'a> {
+struct RawMessage<'a> {
     author: Field<'a, Author<'a>>,
     /// `all`, or a tool.
     recipient: Text<'a>,
@@ -98,10 +98,10 @@ pub(crate) fn read_conversation(json: &str, reading: &mut Reading) -> serde_json
 
     let current = conversation.current_branch();
     for (id, node) in conversation.nodes_in_order(&current) {
-        let Some(entry) = node.message.object() else { continue };
-        let mut turn = chat.at(entry.create_time.time(environment), reading);
+        let Some(message) = node.message.object() else { continue };
+        let mut turn = chat.at(message.create_time.time(environment), reading);
         turn.active = current.is_empty() || current.contains(id);
-        entry.write(id, &mut turn);
+        message.write(id, &mut turn);
     }
     Ok(())
 }
@@ -124,31 +124,31 @@ impl<'a> Conversation<'a> {
             let parent = Some(&*node.parent).filter(|parent| self.mapping.contains_key(*parent));
             children.entry(parent).or_default().push((id.as_str(), node));
         }
-        let (mut ordered, mut waiting) = (Vec::new(), children.remove(&None).unwrap_or_default());
-        while let Some((id, node)) = waiting.pop() {
+        let (mut ordered, mut stack) = (Vec::new(), children.remove(&None).unwrap_or_default());
+        while let Some((id, node)) = stack.pop() {
             ordered.push((id, node));
             let mut below = children.remove(&Some(id)).unwrap_or_default();
             below.sort_by_key(|(id, _)| !current.contains(id));
-            waiting.append(&mut below);
+            stack.append(&mut below);
         }
         ordered
     }
 }
 
-impl Entry<'_> {
-    fn write(&self, id: &str, turn: &mut Turn) {
+impl RawMessage<'_> {
+    fn write(&self, id: &str, turn: &mut TurnWriter) {
         if let Some(metadata) = self.metadata.object() {
             if metadata.is_visually_hidden_from_conversation.0 {
                 return;
             }
             update(&mut turn.details().model, &metadata.model_slug);
         }
-        if let Some((role, text)) = self.said() {
+        if let Some((role, text)) = self.role_and_text() {
             turn.push(Message::new(role, text).with_id(id));
         }
     }
 
-    fn said(&self) -> Option<(Role, String)> {
+    fn role_and_text(&self) -> Option<(Role, String)> {
         let content = self.content.object()?;
         let role = match (&*self.author.object()?.role, &*self.recipient) {
             ("user", _) => Role::User,

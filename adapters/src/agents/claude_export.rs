@@ -6,11 +6,11 @@ use crate::formats::anthropic::{Block, Content};
 use crate::formats::chat::Chat;
 use crate::formats::json::{Field, Text};
 use crate::formats::json_list;
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, StoreLocation};
 use crate::{Reading, Role, TitleRank};
 
 pub(super) static CLAUDE_EXPORT: Layout = Layout::new(
-    &[Place {
+    &[StoreLocation {
         variables: &["DEJA_CLAUDE_EXPORT"],
         usual: &[],
         files: &["conversations.json", "*/conversations.json"],
@@ -25,12 +25,12 @@ struct Conversation<'a> {
     name: Text<'a>,
     created_at: Field<'a>,
     updated_at: Field<'a>,
-    chat_messages: Field<'a, Entry<'a>>,
+    chat_messages: Field<'a, RawMessage<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Entry<'a> {
+struct RawMessage<'a> {
     sender: Text<'a>,
     created_at: Field<'a>,
     content: Content<'a>,
@@ -51,9 +51,9 @@ pub(crate) fn read_conversation(json: &str, reading: &mut Reading) -> serde_json
     details.started = conversation.created_at.time(environment);
     details.updated = conversation.updated_at.time(environment);
 
-    for entry in conversation.chat_messages.objects() {
-        let role = if &*entry.sender == "human" { Role::User } else { Role::Assistant };
-        let mut said: Vec<_> = (entry.content.blocks())
+    for message in conversation.chat_messages.objects() {
+        let role = if &*message.sender == "human" { Role::User } else { Role::Assistant };
+        let mut said: Vec<_> = (message.content.blocks())
             .filter_map(|block| match block {
                 Block::Text(text) => Some((role, text)),
                 Block::Thinking(text) => Some((Role::Reasoning, text)),
@@ -61,9 +61,9 @@ pub(crate) fn read_conversation(json: &str, reading: &mut Reading) -> serde_json
             })
             .collect();
         if said.iter().all(|(_, text)| text.is_empty()) {
-            said.push((role, &entry.text));
+            said.push((role, &message.text));
         }
-        let mut turn = chat.at(entry.created_at.time(environment), reading);
+        let mut turn = chat.at(message.created_at.time(environment), reading);
         said.into_iter().for_each(|(role, text)| turn.say(role, text));
     }
     Ok(())

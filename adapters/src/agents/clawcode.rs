@@ -11,8 +11,8 @@ use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::paths::stem;
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal, without_side_files};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, Removal, StoreLocation, without_side_files};
 use crate::{Parent, ReadError, Reading, Relation, Role};
 
 pub(super) static CLAW_CODE: Layout = Layout {
@@ -22,8 +22,8 @@ pub(super) static CLAW_CODE: Layout = Layout {
     delete: Removal::File,
     ..Layout::new(
         &[
-            Place { variables: &[], usual: &["<projects>/.claw/sessions"], files: FILES },
-            Place {
+            StoreLocation { variables: &[], usual: &["<projects>/.claw/sessions"], files: FILES },
+            StoreLocation {
                 variables: &["CLAW_CONFIG_HOME/sessions"],
                 usual: &["~/.claw/sessions"],
                 files: FILES,
@@ -117,11 +117,11 @@ impl Transcript {
         let time =
             self.prompt_times.get_mut(&*message.content.text()).and_then(VecDeque::pop_front);
         let mut turn = self.chat.at(time, reading);
-        turn.spend(message.tokens());
+        turn.add_tokens(message.tokens());
         for block in message.content.blocks() {
             match (block, message.speaker()) {
                 (Block::ToolResult { call_id, output, is_error }, _) => {
-                    let plain = || Outcome::text(&output).failed(Some(is_error));
+                    let plain = || CallResult::text(&output).failed(Some(is_error));
                     turn.result(call_id, shell_outcome(&output).unwrap_or_else(plain));
                 }
                 (block, Some(role)) => turn.block(role, block, |text| text)?,
@@ -132,14 +132,14 @@ impl Transcript {
     }
 }
 
-fn shell_outcome(output: &str) -> Option<Outcome> {
+fn shell_outcome(output: &str) -> Option<CallResult> {
     let shell: ShellOutput =
         serde_json::from_str(output).ok().filter(|_| output.contains("\"stdout\""))?;
     let ending = shell.return_code_interpretation.given();
     let exit_code = ending.and_then(|ending| ending.strip_prefix("exit_code:")?.parse().ok());
     let streams = [shell.stdout.trim_end(), &shell.stderr].join("\n");
     Some(
-        Outcome::text(streams.trim_matches('\n'))
+        CallResult::text(streams.trim_matches('\n'))
             .exit_code(exit_code)
             .failed(Some(ending.is_some())),
     )

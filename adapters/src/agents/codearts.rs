@@ -5,15 +5,15 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::formats::ai_sdk::speaker;
 use crate::formats::chat::Chat;
 use crate::formats::event_log::EventLog;
 use crate::formats::json::side_file;
 use crate::formats::json::{Field, Text};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::folder_name;
-use crate::formats::tools::Outcome;
-use crate::formats::typed_parts::speaker;
-use crate::layout::{Layout, Place};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, StoreLocation};
 use crate::{Details, ReadError, Reading, Role, TitleRank};
 
 const META: &str = "meta.json";
@@ -21,7 +21,7 @@ const META: &str = "meta.json";
 pub(super) static CODEARTS: Layout = Layout {
     companions: &[META],
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["CODEARTS_HOME/kernel/sessions"],
             usual: &["~/.codearts/kernel/sessions"],
             files: &["*/*/history.jsonl"],
@@ -80,14 +80,14 @@ struct Payload<'a> {
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let meta = side_file(source, META);
     let meta: Meta = serde_json::from_str(&meta).unwrap_or_default();
-    let mut known = Details {
+    let mut initial_details = Details {
         cwd: meta.working_directory.owned(),
         started: meta.created_at.time(reading.environment),
         updated: meta.updated_at.time(reading.environment),
         ..Details::default()
     };
-    known.offer_title(TitleRank::Given, &meta.title);
-    CodeArts::read(source, &folder_name(source, 1), known, reading)
+    initial_details.offer_title(TitleRank::Given, &meta.title);
+    CodeArts::read(source, &folder_name(source, 1), initial_details, reading)
 }
 
 struct CodeArts;
@@ -101,12 +101,12 @@ impl EventLog for CodeArts {
         update(&mut turn.details().model, &line.model_ref);
         turn.say(Role::Reasoning, &line.reasoning_content);
         for part in line.content.objects().flat_map(|content| content.multi_part.objects()) {
-            if let Some(speech) = part.text.object() {
-                turn.say(role, &speech.text);
+            if let Some(payload) = part.text.object() {
+                turn.say(role, &payload.text);
             } else if let Some(call) = part.tool_call.object() {
                 turn.call(&call.id, &call.name, &call.arguments);
             } else if let Some(end) = part.tool_result.object() {
-                turn.result(&end.tool_call_id, Outcome::value(&end.result["tool_output"]));
+                turn.result(&end.tool_call_id, CallResult::value(&end.result["tool_output"]));
             }
         }
     }

@@ -11,10 +11,10 @@ use crate::formats::event_log::EventLog;
 use crate::formats::json::{Field, Text};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::stem;
-use crate::formats::subagents::lineage;
+use crate::formats::subagents::subagent_details;
 use crate::formats::tags::without_outer;
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 const FILES: &[&str] = &["*/*.jsonl", "*/*/subagents/agent-*.jsonl"];
@@ -27,7 +27,7 @@ pub(super) static CODEBUDDY: Layout = Layout {
     resume: Some("codebuddy -r {id}"),
     delete: Removal::File,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["DEJA_CODEBUDDY_ROOTS", "CODEBUDDY_CONFIG_DIR/projects"],
             usual: &["~/.codebuddy/projects"],
             files: FILES,
@@ -37,7 +37,7 @@ pub(super) static CODEBUDDY: Layout = Layout {
 };
 
 pub(super) static WORKBUDDY: Layout = Layout::new(
-    &[Place {
+    &[StoreLocation {
         variables: &["WORKBUDDY_CONFIG_DIR/projects"],
         usual: &["~/.workbuddy/projects", "~/.workbuddy-ai/projects"],
         files: FILES,
@@ -101,7 +101,7 @@ impl ProviderData<'_> {
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let id = stem(source);
-    CodeBuddy::read(source, &id, lineage(source, 1, "subagents"), reading)
+    CodeBuddy::read(source, &id, subagent_details(source, 1, "subagents"), reading)
 }
 
 struct CodeBuddy;
@@ -122,12 +122,12 @@ impl EventLog for CodeBuddy {
             ("ai-title", _) => offer_title(TitleRank::Generated, &record.ai_title),
             ("topic", _) => offer_title(TitleRank::Generated, &record.topic),
             ("message", "user") if !provider.is_some_and(ProviderData::is_injected) => {
-                turn.say(Role::User, &record.text(typed));
+                turn.say(Role::User, &record.text(typed_text));
             }
             ("message", "assistant") => turn.say(Role::Assistant, &record.text(Some)),
             ("function_call", _) => turn.call(&record.call_id, &record.name, &record.arguments),
             ("function_call_result", _) => {
-                turn.result(&record.call_id, Outcome::value(&record.output));
+                turn.result(&record.call_id, CallResult::value(&record.output));
             }
             _ => {}
         }
@@ -135,14 +135,14 @@ impl EventLog for CodeBuddy {
 }
 
 impl Record<'_> {
-    fn text<'t>(&'t self, spoken: fn(&'t str) -> Option<&'t str>) -> String {
+    fn text<'t>(&'t self, strip_injected: fn(&'t str) -> Option<&'t str>) -> String {
         let items = self.content.items().iter();
         let texts = items.filter_map(|item| item.text().or_else(|| item.object()?.text.given()));
-        texts.filter_map(spoken).collect::<Vec<_>>().join("\n")
+        texts.filter_map(strip_injected).collect::<Vec<_>>().join("\n")
     }
 }
 
-fn typed(text: &str) -> Option<&str> {
+fn typed_text(text: &str) -> Option<&str> {
     let text = without_outer(text, &["system-reminder"]).trim();
     (!text.is_empty() && !INJECTED.iter().any(|start| text.starts_with(start))).then_some(text)
 }

@@ -9,12 +9,12 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::side_file;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::paths::folder_name;
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Role};
 
 const RUN_STATE: &str = "run-state.json";
@@ -23,7 +23,7 @@ pub(super) static CODEBUFF: Layout = Layout {
     companions: &[RUN_STATE],
     delete: Removal::Folder,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &[],
             usual: &["~/.config/manicode/projects"],
             files: &["*/chats/*/chat-messages.json"],
@@ -34,7 +34,7 @@ pub(super) static CODEBUFF: Layout = Layout {
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Entry<'a> {
+struct RawMessage<'a> {
     variant: Text<'a>,
     content: Text<'a>,
     timestamp: Field<'a>,
@@ -73,7 +73,7 @@ struct RunState<'a> {
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let (document, environment) = (json::read_document(source)?, reading.environment);
-    let entries: Vec<Field<Entry>> = serde_json::from_str(&document)?;
+    let messages: Vec<Field<RawMessage>> = serde_json::from_str(&document)?;
     let (project, name) = (folder_name(source, 3), folder_name(source, 1));
     let started = start_time(&name);
     // A chat's name is unique only within its project.
@@ -83,14 +83,17 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     details.started = started;
 
     let mut latest = started;
-    for entry in entries.iter().filter_map(Field::object) {
-        let by_clock = || next_showing(entry.timestamp.text()?, latest?, &environment.time_zone());
-        latest = entry.timestamp.time(environment).or_else(by_clock).or(latest);
+    for message in messages.iter().filter_map(Field::object) {
+        let by_clock =
+            || next_occurrence(message.timestamp.text()?, latest?, &environment.time_zone());
+        latest = message.timestamp.time(environment).or_else(by_clock).or(latest);
         let mut turn = chat.at(latest, reading);
-        match &*entry.variant {
-            "user" => turn.say(Role::User, &entry.content),
-            "ai" if entry.blocks.items().is_empty() => turn.say(Role::Assistant, &entry.content),
-            "ai" => entry.blocks.objects().for_each(|block| block.write(&mut turn)),
+        match &*message.variant {
+            "user" => turn.say(Role::User, &message.content),
+            "ai" if message.blocks.items().is_empty() => {
+                turn.say(Role::Assistant, &message.content)
+            }
+            "ai" => message.blocks.objects().for_each(|block| block.write(&mut turn)),
             _ => {}
         }
     }
@@ -98,13 +101,13 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
 }
 
 impl Block<'_> {
-    fn write(&self, turn: &mut Turn) {
+    fn write(&self, turn: &mut TurnWriter) {
         match &*self.r#type {
             "text" if &*self.text_type == "reasoning" => turn.say(Role::Reasoning, &self.content),
             "text" | "plan" => turn.say(Role::Assistant, &self.content),
             "tool" => {
                 turn.call(&self.tool_call_id, &self.tool_name, &self.input);
-                turn.result(&self.tool_call_id, Outcome::value(&self.output));
+                turn.result(&self.tool_call_id, CallResult::value(&self.output));
             }
             "agent" => {
                 let task = json!({"type": &*self.agent_type, "prompt": &*self.initial_prompt});
@@ -130,7 +133,7 @@ fn start_time(chat_name: &str) -> Option<Timestamp> {
 }
 
 /// The first moment, from `since` on, at which the local clock shows a time such as `03:04 PM`.
-fn next_showing(clock: &str, since: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+fn next_occurrence(clock: &str, since: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
     let clock: String = clock.split_whitespace().collect();
     let time =
         Time::strptime("%I:%M%p", &clock).or_else(|_| Time::strptime("%H:%M", &clock)).ok()?;

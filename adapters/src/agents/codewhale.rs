@@ -6,11 +6,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::formats::anthropic::{ApiMessage, Block};
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::paths::stem;
 use crate::formats::{diff, tags};
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Parent, ReadError, Reading, Relation, Role, TitleRank};
 
 pub(super) static CODEWHALE: Layout = Layout {
@@ -21,7 +21,7 @@ pub(super) static CODEWHALE: Layout = Layout {
     resume: Some("codewhale --resume {id}"),
     delete: Removal::File,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["DEJA_CODEWHALE_ROOT", "CODEWHALE_HOME/sessions"],
             usual: &["~/.codewhale/sessions", "~/.deepseek/sessions"],
             files: &["*.json"],
@@ -76,7 +76,7 @@ fn read(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     Ok(())
 }
 
-fn write(role: Role, block: Block, turn: &mut Turn) -> serde_json::Result<()> {
+fn write(role: Role, block: Block, turn: &mut TurnWriter) -> serde_json::Result<()> {
     let Block::ToolUse { id, name: name @ ("edit" | "apply_patch"), input } = block else {
         return turn.block(role, block, |text| tags::without_outer(text, &["turn_meta"]));
     };

@@ -7,11 +7,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::formats::anthropic::{Block, Content, speaker};
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::paths::stem;
-use crate::layout::{Layout, Place, Removal, without_side_files};
+use crate::layout::{Layout, Removal, StoreLocation, without_side_files};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) static COMMAND_CODE: Layout = Layout {
@@ -20,7 +20,7 @@ pub(super) static COMMAND_CODE: Layout = Layout {
     resume: Some(if cfg!(windows) { "cmdc --resume {id}" } else { "cmd --resume {id}" }),
     delete: Removal::File,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["DEJA_COMMANDCODE_ROOT"],
             usual: &["~/.commandcode/projects"],
             files: &["*/*.jsonl"],
@@ -75,7 +75,7 @@ impl Format for Transcript {
     }
 }
 
-fn write(role: Role, block: Block, turn: &mut Turn) -> serde_json::Result<()> {
+fn write(role: Role, block: Block, turn: &mut TurnWriter) -> serde_json::Result<()> {
     let Block::ToolUse { id, name: "shell_command" | "monitor_command", input } = block else {
         return turn.block(role, block, |text| text);
     };

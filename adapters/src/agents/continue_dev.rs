@@ -10,11 +10,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::formats::anthropic::Content;
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::paths::stem;
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Environment, ReadError, Reading, Role, TitleRank, Tokens};
 
 pub(super) static CONTINUE: Layout = Layout {
@@ -26,7 +26,7 @@ pub(super) static CONTINUE: Layout = Layout {
     resume: Some("cn --fork {id}"),
     delete: Removal::File,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["DEJA_CONTINUE_ROOT/sessions", "CONTINUE_GLOBAL_DIR/sessions"],
             usual: &["~/.continue/sessions"],
             files: &["*.json"],
@@ -121,7 +121,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     if !PLACEHOLDER_TITLES.contains(&&*session.title) {
         details.offer_title(TitleRank::Generated, &session.title);
     }
-    turn.spend(session.usage.object().map(Usage::tokens).unwrap_or_default());
+    turn.add_tokens(session.usage.object().map(Usage::tokens).unwrap_or_default());
 
     let mut answered = HashSet::new();
     for item in session.history.objects() {
@@ -147,7 +147,7 @@ impl Usage<'_> {
 
 impl Item<'_> {
     /// Editors repeat the result of each `answered` call as a message.
-    fn write<'a>(&'a self, answered: &mut HashSet<&'a str>, turn: &mut Turn) {
+    fn write<'a>(&'a self, answered: &mut HashSet<&'a str>, turn: &mut TurnWriter) {
         let Some(message) = self.message.object() else { return };
         if let Some(model) = message.usage.object().and_then(|usage| usage.model.owned()) {
             turn.details().model = Some(model);
@@ -161,17 +161,17 @@ impl Item<'_> {
             "assistant" => turn.say(Role::Assistant, &text),
             "thinking" => turn.say(Role::Reasoning, &text),
             "tool" if !answered.remove(&*message.tool_call_id) => {
-                turn.result(&message.tool_call_id, Outcome::text(&text));
+                turn.result(&message.tool_call_id, CallResult::text(&text));
             }
             _ => {}
         }
         for state in self.tool_call_states.objects() {
             let (id, function) = (&*state.tool_call_id, &state.tool_call["function"]);
             turn.call(id, function["name"].as_str().unwrap_or(""), &function["arguments"]);
-            let outcome = Outcome::value(&state.output);
-            if !outcome.output.is_empty() {
-                let exit_code = failure_code(&outcome.output);
-                turn.result(id, outcome.exit_code(exit_code));
+            let call_result = CallResult::value(&state.output);
+            if !call_result.output.is_empty() {
+                let exit_code = failure_code(&call_result.output);
+                turn.result(id, call_result.exit_code(exit_code));
                 answered.insert(id);
             }
         }

@@ -11,8 +11,8 @@ use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Flag, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::paths::stem;
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal, without_side_files};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, Removal, StoreLocation, without_side_files};
 use crate::{ReadError, Reading, TitleRank};
 
 pub(super) static CORTEX: Layout = Layout {
@@ -20,7 +20,7 @@ pub(super) static CORTEX: Layout = Layout {
     refine: without_side_files,
     delete: Removal::File,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &[],
             usual: &["~/.snowflake/cortex/conversations"],
             files: &["*.json"],
@@ -37,12 +37,12 @@ struct Conversation<'a> {
     git_branch: Text<'a>,
     created_at: Field<'a>,
     last_updated: Field<'a>,
-    history: Field<'a, Entry<'a>>,
+    history: Field<'a, RawMessage<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Entry<'a> {
+struct RawMessage<'a> {
     role: Text<'a>,
     user_sent_time: Field<'a>,
     content: Field<'a, Block<'a>>,
@@ -79,35 +79,35 @@ fn read(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     details.started = conversation.created_at.time(environment);
     details.updated = conversation.last_updated.time(environment);
 
-    let (entries, lines) = (conversation.history.items(), path.with_extension("history.jsonl"));
-    if entries.is_empty() && lines.is_file() {
+    let (messages, lines) = (conversation.history.items(), path.with_extension("history.jsonl"));
+    if messages.is_empty() && lines.is_file() {
         return jsonl::read(&lines, &mut history, reading);
     }
-    entries.iter().filter_map(Field::object).for_each(|entry| history.write(entry, reading));
+    messages.iter().filter_map(Field::object).for_each(|message| history.write(message, reading));
     Ok(())
 }
 
 struct History(Chat);
 
 impl Format for History {
-    type Record<'a> = Entry<'a>;
+    type Record<'a> = RawMessage<'a>;
     type State = ();
 
-    fn take(&mut self, entry: Entry, reading: &mut Reading) -> serde_json::Result<()> {
-        self.write(&entry, reading);
+    fn take(&mut self, message: RawMessage, reading: &mut Reading) -> serde_json::Result<()> {
+        self.write(&message, reading);
         Ok(())
     }
 }
 
 impl History {
-    fn write(&mut self, entry: &Entry, reading: &mut Reading) {
-        let Some(role) = speaker(&entry.role) else { return };
-        let mut turn = self.0.at(entry.user_sent_time.time(reading.environment), reading);
-        for block in entry.content.objects() {
+    fn write(&mut self, message: &RawMessage, reading: &mut Reading) {
+        let Some(role) = speaker(&message.role) else { return };
+        let mut turn = self.0.at(message.user_sent_time.time(reading.environment), reading);
+        for block in message.content.objects() {
             if let Some(call) = block.tool_use.object() {
                 turn.call(&call.tool_use_id, &call.name, &call.input);
             } else if let Some(result) = block.tool_result.object() {
-                turn.result(&result.tool_use_id, Outcome::value(&result.content));
+                turn.result(&result.tool_use_id, CallResult::value(&result.content));
             } else if !block.is_internal.0 {
                 turn.say(role, without_reminders(&block.text));
             }

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Flag, Integer, Text};
 use crate::formats::records::{self, Record, extents};
 use crate::formats::sqlite::{self, Database};
 use crate::formats::tags;
-use crate::formats::tools::Outcome;
+use crate::formats::tools::CallResult;
 use crate::{
     Adapter, Deletion, Environment, Launch, ReadError, Reading, Role, Scan, Store, Target,
     TitleRank,
@@ -32,7 +32,7 @@ impl Adapter for Crush {
 
     fn scan(&self, store: &Store) -> Scan {
         let root = &store.root;
-        sqlite::with_logs(Scan::file(if root.is_file() {
+        sqlite::with_wal_files(Scan::file(if root.is_file() {
             root.clone()
         } else {
             root.join("crush.db")
@@ -118,7 +118,7 @@ fn write_rows(rows: &[Record], chat: &mut Chat, reading: &mut Reading) {
     let first_active = rows.iter().rposition(is_summary).unwrap_or(0);
     for (index, row) in rows.iter().enumerate() {
         let ([role, parts], [_, _, time, model]) = (row.texts(), row.cells());
-        let parts = json::mend(parts.as_bytes());
+        let parts = json::repair(parts.as_bytes());
         let Some(parts) = records::parse::<Field<Part>>(&parts, reading) else { continue };
         let mut turn = chat.at(time.time(reading.environment), reading);
         turn.active = index >= first_active;
@@ -159,7 +159,7 @@ struct Data<'a> {
 }
 
 impl Part<'_> {
-    fn write(&self, speaker: Role, turn: &mut Turn) {
+    fn write(&self, speaker: Role, turn: &mut TurnWriter) {
         let Some(data) = self.data.object() else { return };
         match &*self.r#type {
             "text" if !data.text.starts_with(RESTART_NOTICE) => turn.say(speaker, &data.text),
@@ -168,7 +168,7 @@ impl Part<'_> {
             "tool_result" => {
                 let output = tags::without_outer(&data.content, &["cwd"]);
                 let failed = data.is_error.0 || output.ends_with("aborted before completion");
-                turn.result(&data.tool_call_id, Outcome::text(output).failed(Some(failed)));
+                turn.result(&data.tool_call_id, CallResult::text(output).failed(Some(failed)));
             }
             "shell_command" => turn.command(&data.command, &data.output, data.exit_code.get()),
             _ => {}

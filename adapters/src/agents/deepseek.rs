@@ -8,20 +8,20 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{Field, Flag, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::folder_name;
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Kind, Parent, ReadError, Reading, Relation, Role, Scan, Store, TitleRank, Tokens};
 
 pub(super) static DEEPSEEK: Layout = Layout {
     refine: newest_generations,
     delete: Removal::Folder,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["DEJA_DEEPSEEK_ROOT", "DSH_HOME/sessions"],
             usual: &["~/.dsh/sessions"],
             files: &["*/*/session*.jsonl", "*/*/session*.jsonl.zstd"],
@@ -165,8 +165,8 @@ impl Format for Log {
             "tool/call" => turn.call(&data.call_id, &data.name, &data.arguments),
             "tool/result" => {
                 for result in message.content.objects() {
-                    let outcome = Outcome::text(&text(&result.content));
-                    turn.result(&result.tool_call_id, outcome.failed(Some(result.is_error.0)));
+                    let call_result = CallResult::text(&text(&result.content));
+                    turn.result(&result.tool_call_id, call_result.failed(Some(result.is_error.0)));
                 }
             }
             "session/title" => turn.details().offer_title(TitleRank::Given, &data.title),
@@ -174,7 +174,7 @@ impl Format for Log {
             _ => {}
         }
         if let Some(usage) = data.usage.object() {
-            turn.spend(Tokens {
+            turn.add_tokens(Tokens {
                 input: usage.input_tokens.or_zero() + usage.cache_write_tokens.or_zero(),
                 output: usage.output_tokens.or_zero(),
                 cached: usage.cache_read_tokens.or_zero(),
@@ -185,7 +185,7 @@ impl Format for Log {
 }
 
 /// Its calls are left out: each has an event of its own.
-fn take_reply(message: &Data, turn: &mut Turn) {
+fn take_reply(message: &Data, turn: &mut TurnWriter) {
     if let Some(source) = message.source.object() {
         update(&mut turn.details().model, &source.model);
     }

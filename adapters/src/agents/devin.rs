@@ -15,13 +15,13 @@ use crate::formats::json::{self, Field, Flag, Text};
 use crate::formats::marks;
 use crate::formats::openai::{self, ChatMessage};
 use crate::formats::sqlite::{Database, Table, cells};
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, StoreLocation};
 use crate::{Details, Environment, ReadError, Reading, Role, TitleRank};
 
 pub(super) static DEVIN: Layout = Layout {
     resume: Some("devin --resume {id}"),
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["DEJA_DEVIN_DB"],
             usual: &[
                 "<xdg-data>/devin/cli",
@@ -117,7 +117,7 @@ fn chain(
         chain.push(statement.query_row((session, node), |row| {
             let [message, created] = cells(row);
             Ok(Node {
-                message: json::mend(message.text().unwrap_or_default().as_bytes()).into_owned(),
+                message: json::repair(message.text().unwrap_or_default().as_bytes()).into_owned(),
                 time: created.time(environment),
             })
         })?);
@@ -129,7 +129,7 @@ fn chain(
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Additions<'a> {
+struct ExtraFields<'a> {
     message_id: Text<'a>,
     thinking: Field<'a, Thinking<'a>>,
     metadata: Field<'a, Metadata>,
@@ -148,7 +148,7 @@ struct Metadata {
     extensions: Value,
 }
 
-impl Additions<'_> {
+impl ExtraFields<'_> {
     fn is_typed(&self) -> bool {
         self.metadata.object().is_some_and(|metadata| metadata.is_user_input.0)
     }
@@ -160,26 +160,26 @@ impl Additions<'_> {
 }
 
 fn write(chain: &[Node], chat: &mut Chat, reading: &mut Reading) {
-    let mut messages: Vec<(ChatMessage, Additions, _)> = Vec::new();
+    let mut messages: Vec<(ChatMessage, ExtraFields, _)> = Vec::new();
     for node in chain {
-        match openai::with_additions(&node.message) {
-            Ok((message, additions)) => messages.push((message, additions, node.time)),
+        match openai::with_extra_fields(&node.message) {
+            Ok((message, extra)) => messages.push((message, extra, node.time)),
             Err(error) => reading.skip(json::cause(&error)),
         }
     }
     // A release that marks no input at all must not lose every prompt.
-    let marks_input = messages.iter().any(|(_, additions, _)| additions.is_typed());
+    let marks_input = messages.iter().any(|(_, extra, _)| extra.is_typed());
     let mut seen = HashSet::new();
-    for (message, additions, time) in &messages {
-        let is_copy = additions.message_id.given().is_some_and(|id| !seen.insert(id));
-        let is_injected = &*message.role == "user" && marks_input && !additions.is_typed();
+    for (message, extra, time) in &messages {
+        let is_copy = extra.message_id.given().is_some_and(|id| !seen.insert(id));
+        let is_injected = &*message.role == "user" && marks_input && !extra.is_typed();
         if is_copy || is_injected {
             continue;
         }
         let mut turn = chat.at(*time, reading);
-        if let Some(thinking) = additions.thinking.object() {
+        if let Some(thinking) = extra.thinking.object() {
             turn.say(Role::Reasoning, &thinking.thinking);
         }
-        message.write_as(&mut turn, &message.content.text(), additions.exit_code());
+        message.write_as(&mut turn, &message.content.text(), extra.exit_code());
     }
 }

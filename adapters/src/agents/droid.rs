@@ -10,7 +10,7 @@ use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::paths::stem;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) static DROID: Layout = Layout {
@@ -18,7 +18,7 @@ pub(super) static DROID: Layout = Layout {
     resume: Some("droid --resume {id}"),
     delete: Removal::File,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["FACTORY_DIR/sessions"],
             usual: &["~/.factory/sessions"],
             files: &["*.jsonl", "*/*.jsonl"],

@@ -5,19 +5,19 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::formats::chat::Turn;
+use crate::formats::chat::TurnWriter;
 use crate::formats::json::{self, Field, Flag, Text};
 use crate::formats::records::{self, Record, utc};
 use crate::formats::sqlite::Database;
 use crate::formats::tags;
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, StoreLocation};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) static FORGE: Layout = Layout {
     resume: Some("forge --conversation-id {id}"),
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["FORGE_CONFIG"],
             usual: &["~/.forge", "~/forge"],
             files: &[".forge.db"],
@@ -47,10 +47,10 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         details.offer_title(TitleRank::Generated, title);
         (details.started, details.updated) = (started.time(environment), updated.time(environment));
         for [context] in database.records(CONTEXT, &[id])?.iter().map(Record::texts) {
-            let context = json::mend(context.as_bytes());
+            let context = json::repair(context.as_bytes());
             let context: Context = serde_json::from_str(&context)?;
-            for entry in context.messages.objects() {
-                entry.message.object().unwrap_or(entry).write(&mut turn);
+            for item in context.messages.objects() {
+                item.message.object().unwrap_or(item).write(&mut turn);
             }
         }
         Ok(())
@@ -60,25 +60,25 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct Context<'a> {
-    messages: Field<'a, Entry<'a>>,
+    messages: Field<'a, ContextItem<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Entry<'a> {
+struct ContextItem<'a> {
     /// Earlier releases lack this wrapper.
-    message: Field<'a, Entry<'a>>,
-    text: Field<'a, Speech<'a>>,
+    message: Field<'a, ContextItem<'a>>,
+    text: Field<'a, TextMessage<'a>>,
     tool: Field<'a, Tool<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Speech<'a> {
+struct TextMessage<'a> {
     role: Text<'a>,
     content: Text<'a>,
-    raw_content: Field<'a, Passage<'a>>,
-    reasoning_details: Field<'a, Passage<'a>>,
+    raw_content: Field<'a, TextPart<'a>>,
+    reasoning_details: Field<'a, TextPart<'a>>,
     tool_calls: Field<'a, Tool<'a>>,
     model: Text<'a>,
     droppable: Flag,
@@ -86,7 +86,7 @@ struct Speech<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Passage<'a> {
+struct TextPart<'a> {
     #[serde(alias = "Text")]
     text: Text<'a>,
 }
@@ -101,21 +101,21 @@ struct Tool<'a> {
     output: Value,
 }
 
-impl Entry<'_> {
-    fn write(&self, turn: &mut Turn) {
-        if let Some(speech) = self.text.object() {
-            speech.write(turn);
+impl ContextItem<'_> {
+    fn write(&self, turn: &mut TurnWriter) {
+        if let Some(message) = self.text.object() {
+            message.write(turn);
         }
         if let Some(tool) = self.tool.object() {
-            let outcome = Outcome::value(&tool.output["values"]);
-            let exit_code = exit_code(&outcome.output);
-            turn.result(&tool.call_id, outcome.exit_code(exit_code));
+            let call_result = CallResult::value(&tool.output["values"]);
+            let exit_code = exit_code(&call_result.output);
+            turn.result(&tool.call_id, call_result.exit_code(exit_code));
         }
     }
 }
 
-impl Speech<'_> {
-    fn write(&self, turn: &mut Turn) {
+impl TextMessage<'_> {
+    fn write(&self, turn: &mut TurnWriter) {
         let details = turn.details();
         details.model = self.model.owned().or(details.model.take());
         if details.cwd.is_none() {
@@ -123,7 +123,7 @@ impl Speech<'_> {
             details.cwd = cwd.map(|cwd| cwd.trim().to_owned());
         }
         match &*self.role {
-            "User" if !self.droppable.0 => turn.say(Role::User, self.typed()),
+            "User" if !self.droppable.0 => turn.say(Role::User, self.typed_text()),
             "Assistant" => {
                 for reasoning in self.reasoning_details.objects() {
                     turn.say(Role::Reasoning, &reasoning.text);
@@ -138,7 +138,7 @@ impl Speech<'_> {
     }
 
     /// A prompt as it was before it went into a template.
-    fn typed(&self) -> &str {
+    fn typed_text(&self) -> &str {
         let wrapped =
             || ["task", "feedback"].iter().find_map(|it| tags::element(&self.content, it));
         let raw = self.raw_content.object().and_then(|raw| raw.text.given());

@@ -11,8 +11,8 @@ use crate::formats::event_log::EventLog;
 use crate::formats::json::side_file;
 use crate::formats::json::{Field, Text};
 use crate::formats::paths::folder_name;
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Details, Kind, ReadError, Reading, Role, TitleRank};
 
 const SESSION: &str = "session.json";
@@ -24,7 +24,7 @@ pub(super) static FX: Layout = Layout {
     resume: Some("fx resume --id {id}"),
     delete: Removal::Folder,
     ..Layout::new(
-        &[Place { variables: &[], usual: &["~/.fx/sessions"], files: &["*/events.jsonl"] }],
+        &[StoreLocation { variables: &[], usual: &["~/.fx/sessions"], files: &["*/events.jsonl"] }],
         read,
     )
 };
@@ -64,15 +64,15 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let documents = [SESSION, DISPLAY].map(|name| side_file(source, name));
     let [session, display]: [Session; 2] =
         documents.each_ref().map(|document| serde_json::from_str(document).unwrap_or_default());
-    let mut known = Details {
+    let mut initial_details = Details {
         cwd: session.workspace_root.owned().or_else(|| session.origin_workspace_root.owned()),
         kind: session.subagent_child.is_set().then_some(Kind::Subagent),
         started: session.created_at_ms.time(reading.environment),
         updated: session.updated_at_ms.time(reading.environment),
         ..Details::default()
     };
-    known.offer_title(TitleRank::Given, session.title.given().unwrap_or(&display.title));
-    Fx::read(source, &folder_name(source, 1), known, reading)
+    initial_details.offer_title(TitleRank::Given, session.title.given().unwrap_or(&display.title));
+    Fx::read(source, &folder_name(source, 1), initial_details, reading)
 }
 
 struct Fx;
@@ -90,7 +90,7 @@ impl EventLog for Fx {
                 "interrupted" => turn.say(Role::Assistant, &event.partial_text),
                 "context_checkpoint" => turn.say(Role::Summary, &event.summary),
                 "tool_call" => turn.call(&event.call_id, &event.tool_name, &event.arguments_json),
-                "tool_result" => turn.result(&event.call_id, Outcome::text(&event.preview)),
+                "tool_result" => turn.result(&event.call_id, CallResult::text(&event.preview)),
                 _ => {}
             }
         }

@@ -11,16 +11,16 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use sha2::Sha256;
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::gemini::{Parts, Usage};
 use crate::formats::hashed_path::is_hash_of;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Environment, ReadError, Reading, Role, Scan, Store, TitleRank};
 
-const PLACES: &[Place] = &[Place {
+const LOCATIONS: &[StoreLocation] = &[StoreLocation {
     variables: &["DEJA_GEMINI_ROOT", "GEMINI_CLI_HOME/.gemini"],
     usual: &["~/.gemini", "<macos>/.cache/.gemini"],
     files: &["tmp/*/chats/session-*.json", "tmp/*/chats/**/*.jsonl"],
@@ -30,7 +30,7 @@ pub(super) static GEMINI: Layout = Layout {
     refine: without_converted,
     resume: Some("gemini --resume {id}"),
     delete: Removal::File,
-    ..Layout::new(PLACES, read)
+    ..Layout::new(LOCATIONS, read)
 };
 
 const PATH_ARGUMENTS: [&str; 5] = ["file_path", "filePath", "absolute_path", "dir_path", "path"];
@@ -115,12 +115,12 @@ struct Log {
     session: Option<String>,
     project_hash: Option<String>,
     summary: Option<String>,
-    entries: Vec<Entry>,
+    entries: Vec<LatestMessage>,
     position_by_id: HashMap<String, usize>,
 }
 
 /// The latest form of a message.
-struct Entry {
+struct LatestMessage {
     json: String,
     active: bool,
 }
@@ -142,7 +142,7 @@ impl Format for Log {
             }
         } else if let Some(id) = line.rewind_to.given() {
             if let Some(&position) = self.position_by_id.get(id) {
-                self.retire_from(position);
+                self.deactivate_from(position);
             }
         } else if let Some(id) = line.id.given() {
             json.clone_into(&mut self.entry(id).json);
@@ -159,7 +159,7 @@ impl Log {
         update(&mut self.project_hash, &header.project_hash);
         update(&mut self.summary, &header.summary);
         let Some(messages) = &header.messages else { return };
-        self.retire_from(0);
+        self.deactivate_from(0);
         for json in messages.iter().map(|message| message.get()) {
             let message: Line = serde_json::from_str(json).unwrap_or_default();
             let entry = self.entry(&message.id);
@@ -171,19 +171,19 @@ impl Log {
     }
 
     /// The message with this id, made active; a new one if there is none.
-    fn entry(&mut self, id: &str) -> &mut Entry {
+    fn entry(&mut self, id: &str) -> &mut LatestMessage {
         let mut position = self.entries.len();
         if !id.is_empty() {
             position = *self.position_by_id.entry(id.to_owned()).or_insert(position);
         }
         if position == self.entries.len() {
-            self.entries.push(Entry { json: String::new(), active: true });
+            self.entries.push(LatestMessage { json: String::new(), active: true });
         }
         self.entries[position].active = true;
         &mut self.entries[position]
     }
 
-    fn retire_from(&mut self, position: usize) {
+    fn deactivate_from(&mut self, position: usize) {
         self.entries[position..].iter_mut().for_each(|entry| entry.active = false);
     }
 
@@ -262,7 +262,7 @@ fn known_projects(root: &Path) -> Vec<String> {
 }
 
 impl Record<'_> {
-    fn write(&self, turn: &mut Turn) {
+    fn write(&self, turn: &mut TurnWriter) {
         match &*self.r#type {
             "user" => self.display_content.as_ref().unwrap_or(&self.content).write_prompt(turn),
             "gemini" | "qwen" => self.write_reply(turn),
@@ -270,9 +270,9 @@ impl Record<'_> {
         }
     }
 
-    fn write_reply(&self, turn: &mut Turn) {
+    fn write_reply(&self, turn: &mut TurnWriter) {
         update(&mut turn.details().model, &self.model);
-        turn.spend(self.tokens.object().map(Usage::tokens).unwrap_or_default());
+        turn.add_tokens(self.tokens.object().map(Usage::tokens).unwrap_or_default());
         if self.thoughts.items().is_empty() {
             self.content.write_thoughts(turn);
         }
@@ -283,7 +283,7 @@ impl Record<'_> {
         self.content.write_reply(turn);
         for call in self.calls() {
             turn.call(&call.id, &call.name, &call.args);
-            call.result.results().for_each(|(_, outcome)| turn.result(&call.id, outcome));
+            call.result.results().for_each(|(_, call_result)| turn.result(&call.id, call_result));
         }
     }
 

@@ -6,20 +6,20 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::paths::stem;
 use crate::formats::records::{self, Record, extents, utc};
 use crate::formats::sqlite::Database;
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, StoreLocation};
 use crate::{Environment, Kind, ReadError, Reading, Role, TitleRank, Tokens, dated_id};
 
 pub(super) static GOOSE: Layout = Layout {
     resume: Some("goose session --resume --session-id {id}"),
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &[
                 "DEJA_GOOSE_DB",
                 "DEJA_GOOSE_ROOT/sessions",
@@ -107,7 +107,7 @@ fn write_rows(rows: &[Record], chat: &mut Chat, reading: &mut Reading) {
     let mut hidden = String::new();
     for row in rows {
         let ([role, content, metadata], [_, _, _, time]) = (row.texts(), row.cells());
-        let content = json::mend(content.as_bytes());
+        let content = json::repair(content.as_bytes());
         let Some(blocks) = records::parse::<Blocks>(&content, reading) else { continue };
         let visibility: Visibility = serde_json::from_str(metadata).unwrap_or_default();
         let mut turn = chat.at(time.time(reading.environment), reading);
@@ -146,7 +146,7 @@ struct Block<'a> {
     tool_result: Value,
 }
 
-fn write(role: &str, blocks: &Blocks, turn: &mut Turn) {
+fn write(role: &str, blocks: &Blocks, turn: &mut TurnWriter) {
     for block in blocks.objects() {
         match &*block.r#type {
             "text" if role == "user" => turn.say(Role::User, &block.text),
@@ -157,14 +157,14 @@ fn write(role: &str, blocks: &Blocks, turn: &mut Turn) {
                 let call = &block.tool_call["value"];
                 turn.call(&block.id, call["name"].as_str().unwrap_or(""), &call["arguments"]);
             }
-            "toolResponse" => turn.result(&block.id, outcome(&block.tool_result)),
+            "toolResponse" => turn.result(&block.id, call_result(&block.tool_result)),
             _ => {}
         }
     }
 }
 
-fn outcome(result: &Value) -> Outcome {
-    let Some(value) = result.get("value") else { return Outcome::value(&result["error"]) };
+fn call_result(result: &Value) -> CallResult {
+    let Some(value) = result.get("value") else { return CallResult::value(&result["error"]) };
     // Earlier releases hold a bare list, with one copy of the output for the model and one to show.
     let is_for_model = |part: &&Value| {
         let audience = part["annotations"]["audience"].as_array();
@@ -176,7 +176,7 @@ fn outcome(result: &Value) -> Outcome {
         .filter_map(|part| part.get("resource").unwrap_or(part)["text"].as_str())
         .collect();
     let exit_code = value["structuredContent"]["exit_code"].as_i64();
-    Outcome::text(&texts.join("\n")).exit_code(exit_code.and_then(|code| code.try_into().ok()))
+    CallResult::text(&texts.join("\n")).exit_code(exit_code.and_then(|code| code.try_into().ok()))
 }
 
 struct Log(Chat);
@@ -203,7 +203,7 @@ impl Format for Log {
         if line.role.is_empty() {
             turn.details().offer_title(TitleRank::Generated, &line.description);
             turn.details().cwd = line.working_dir.owned();
-            turn.spend(Tokens {
+            turn.add_tokens(Tokens {
                 input: line.accumulated_input_tokens.or_zero(),
                 output: line.accumulated_output_tokens.or_zero(),
                 cached: 0,

@@ -11,7 +11,7 @@ use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::stem;
-use crate::layout::{Layout, Place, Removal, without_side_files};
+use crate::layout::{Layout, Removal, StoreLocation, without_side_files};
 use crate::{Parent, ReadError, Reading, Relation, TitleRank};
 
 pub(super) static JCODE: Layout = Layout {
@@ -20,7 +20,7 @@ pub(super) static JCODE: Layout = Layout {
     resume: Some("jcode --resume {id}"),
     delete: Removal::File,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["JCODE_HOME/sessions"],
             usual: &["~/.jcode/sessions"],
             files: &["*.json"],
@@ -42,12 +42,12 @@ struct Record<'a> {
     created_at: Field<'a>,
     updated_at: Field<'a>,
     #[serde(alias = "append_messages")]
-    messages: Field<'a, Entry<'a>>,
+    messages: Field<'a, RawMessage<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Entry<'a> {
+struct RawMessage<'a> {
     id: Text<'a>,
     role: Text<'a>,
     /// Set on what the system or a background task wrote.
@@ -88,14 +88,16 @@ impl Format for Session {
             details.parent = Some(Parent { id, relation: Relation::Fork });
         }
 
-        for entry in record.messages.objects() {
-            let is_new = entry.id.owned().is_none_or(|id| self.seen.insert(id));
+        for message in record.messages.objects() {
+            let is_new = message.id.owned().is_none_or(|id| self.seen.insert(id));
             if let Some(role) =
-                speaker(&entry.role).filter(|_| is_new && entry.display_role.is_empty())
+                speaker(&message.role).filter(|_| is_new && message.display_role.is_empty())
             {
-                let mut turn = self.chat.at(entry.timestamp.time(environment), reading);
-                turn.spend(entry.token_usage.object().map(Usage::tokens).unwrap_or_default());
-                if let Err(error) = turn.blocks(role, &entry.content, without_reminders) {
+                let mut turn = self.chat.at(message.timestamp.time(environment), reading);
+                turn.add_tokens(
+                    message.token_usage.object().map(Usage::tokens).unwrap_or_default(),
+                );
+                if let Err(error) = turn.blocks(role, &message.content, without_reminders) {
                     reading.skip(json::cause(&error));
                 }
             }

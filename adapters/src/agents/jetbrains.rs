@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::junie::{self, Block, Timeline};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::time;
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, StoreLocation};
 use crate::{Message, ReadError, Reading, Role, Scan, Store, TitleRank};
 
 /// These keep the whole chat in a store of their own.
@@ -27,7 +27,7 @@ const SELF_RECORDING: [&str; 7] = [
 pub(super) static JETBRAINS: Layout = Layout {
     refine: absorb_logs,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["DEJA_JETBRAINS_ROOT"],
             usual: &["<config>/JetBrains"],
             files: &["*/workspace/*.xml", "*/aia-task-history/*.events"],
@@ -109,7 +109,7 @@ fn replay(log: &str, timeline: &mut Timeline, reading: &mut Reading) {
             reading.skip("an event is not base64");
             continue;
         };
-        match serde_json::from_str::<Event>(&json::mend(&decoded)) {
+        match serde_json::from_str::<Event>(&json::repair(&decoded)) {
             Ok(event) if junie::class(&event.r#type) == "ChatSessionUserPromptEvent" => {
                 timeline.add(Message::new(Role::User, &*event.prompt));
             }

@@ -12,14 +12,14 @@ use crate::formats::diff;
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::paths::folder_name;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Details, Message, ReadError, Reading, Role, TitleRank};
 
 pub(super) static JUNIE: Layout = Layout {
     resume: Some("junie --session-id {id} --resume"),
     delete: Removal::Folder,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["DEJA_JUNIE_ROOT", "JUNIE_HOME/sessions"],
             usual: &["~/.junie/sessions"],
             files: &["*/events.jsonl"],
@@ -30,7 +30,7 @@ pub(super) static JUNIE: Layout = Layout {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Listed<'a> {
+struct IndexRow<'a> {
     session_id: Text<'a>,
     project_dir: Text<'a>,
     task_name: Text<'a>,
@@ -102,7 +102,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let mut timeline = Timeline::default();
     let index = json::side_file(folder, "index.jsonl");
     let rows = index.lines().rev().filter(|line| line.contains(&*id));
-    let mut rows = rows.filter_map(|line| serde_json::from_str::<Listed>(line).ok());
+    let mut rows = rows.filter_map(|line| serde_json::from_str::<IndexRow>(line).ok());
     if let Some(listed) = rows.find(|row| *row.session_id == *id) {
         timeline.details.cwd = listed.project_dir.owned();
         timeline.details.offer_title(TitleRank::Given, &listed.task_name);
@@ -158,7 +158,7 @@ impl Timeline {
             block.step_id.owned().map_or(next, |id| *self.position_by_id.entry(id).or_insert(next));
         match self.steps.get_mut(position) {
             Some((_, earlier)) => match (earlier.last_mut(), block.text_chunk.given()) {
-                (Some(speech), Some(chunk)) => speech.text += chunk,
+                (Some(last), Some(chunk)) => last.text += chunk,
                 _ => *earlier = messages,
             },
             None => self.steps.push((time, messages)),
@@ -190,10 +190,10 @@ impl Block<'_> {
     }
 
     fn messages(&self) -> Option<Vec<Message>> {
-        let speech = |text: &str| Some(vec![Message::new(Role::Assistant, text)]);
+        let reply = |text: &str| Some(vec![Message::new(Role::Assistant, text)]);
         match self.kind() {
-            "MarkdownBlockUpdatedEvent" => speech(self.text_chunk.given().or(self.text.given())?),
-            "ResultBlockUpdatedEvent" => speech(self.result.given()?),
+            "MarkdownBlockUpdatedEvent" => reply(self.text_chunk.given().or(self.text.given())?),
+            "ResultBlockUpdatedEvent" => reply(self.result.given()?),
             "TerminalBlockUpdatedEvent" => {
                 // Each stage of a growing output would be archived as a turn of its own.
                 let output = if &*self.status == "IN_PROGRESS" { "" } else { &*self.output };

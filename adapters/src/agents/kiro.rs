@@ -10,14 +10,14 @@ use serde_json::Value;
 
 use super::amazon_q::{self, Conversation};
 use crate::formats::anthropic::Content;
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::marks;
 use crate::formats::paths::{folder_name, stem};
 use crate::formats::sqlite::{Database, Table, cells};
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, StoreLocation};
 use crate::{Details, Environment, ReadError, Reading, Role, TitleRank};
 
 pub(super) static KIRO: Layout = Layout {
@@ -25,12 +25,12 @@ pub(super) static KIRO: Layout = Layout {
     resume: Some("kiro-cli chat --resume-id {id}"),
     ..Layout::new(
         &[
-            Place {
+            StoreLocation {
                 variables: &["DEJA_KIRO_ROOT", "KIRO_HOME/sessions"],
                 usual: &["~/.kiro/sessions"],
                 files: &["cli/*.jsonl", "*/sess_*/messages.jsonl"],
             },
-            Place {
+            StoreLocation {
                 variables: &["DEJA_KIRO_DB"],
                 usual: &["<data>/kiro-cli"],
                 files: &["data.sqlite3"],
@@ -45,11 +45,11 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         read_database(source, reading)
     } else if source.ends_with("messages.jsonl") {
         let id = folder_name(source, 1);
-        let chat = described(&id, &source.with_file_name("session.json"), reading);
+        let chat = chat_with_details(&id, &source.with_file_name("session.json"), reading);
         jsonl::read(source, &mut Events(chat), reading)
     } else {
         let id = stem(source);
-        let chat = described(&id, &source.with_extension("json"), reading);
+        let chat = chat_with_details(&id, &source.with_extension("json"), reading);
         let mut log = CliLog { chat, time: None, reply: Reply::default() };
         jsonl::read(source, &mut log, reading)?;
         log.reply.finish(&mut log.chat.at(log.time, reading));
@@ -73,7 +73,7 @@ struct Description<'a> {
     session_state: Field<'a, Description<'a>>,
 }
 
-fn described(id: &str, description: &Path, reading: &mut Reading) -> Chat {
+fn chat_with_details(id: &str, description: &Path, reading: &mut Reading) -> Chat {
     let environment = reading.environment;
     let mut chat = Chat::new(id);
     if let Ok(document) = json::read_document(description)
@@ -133,7 +133,7 @@ struct Reply {
 }
 
 impl Reply {
-    fn finish(&mut self, turn: &mut Turn) {
+    fn finish(&mut self, turn: &mut TurnWriter) {
         turn.say(Role::Assistant, &self.text);
         self.text.clear();
     }
@@ -166,7 +166,10 @@ impl Format for CliLog {
                 }
                 "toolResult" => {
                     let parts = data["content"].as_array().into_iter().flatten();
-                    turn.result(field("toolUseId"), amazon_q::outcome(parts.map(|it| &it["data"])));
+                    turn.result(
+                        field("toolUseId"),
+                        amazon_q::call_result(parts.map(|it| &it["data"])),
+                    );
                 }
                 _ => {}
             }
@@ -204,7 +207,7 @@ impl Format for Events {
             ("user", _) => turn.say(Role::User, &text),
             ("assistant", "Say" | "") => turn.say(Role::Assistant, &text),
             ("tool_call", _) => turn.call(&event.tool_call_id, &event.tool_name, &event.args),
-            ("tool_result", _) => turn.result(&event.tool_call_id, Outcome::text(&text)),
+            ("tool_result", _) => turn.result(&event.tool_call_id, CallResult::text(&text)),
             _ => {}
         }
         Ok(())
@@ -229,13 +232,13 @@ fn read_database(source: &Path, reading: &mut Reading) -> Result<(), ReadError> 
     })
 }
 
-type State = [Option<String>; 2];
+type Fingerprint = [Option<String>; 2];
 
 /// The only table that is read: others hold sign-in state.
 fn conversations(
     connection: &Connection,
     environment: &Environment,
-) -> Result<Vec<(String, State, Details)>, ReadError> {
+) -> Result<Vec<(String, Fingerprint, Details)>, ReadError> {
     if Table::find(connection, "conversations_v2")?.is_none() {
         return Ok(Vec::new());
     }

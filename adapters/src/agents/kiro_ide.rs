@@ -11,12 +11,12 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use crate::formats::anthropic::Content;
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::hashed_path::hex;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::paths::{children, stem};
 use crate::formats::{diff, tags};
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, StoreLocation};
 use crate::{Message, ReadError, Reading, Role, Scan, Store, TitleRank};
 
 const LIST: &str = "sessions.json";
@@ -30,7 +30,7 @@ const ACKNOWLEDGEMENT: &str = "I will follow these instructions.";
 pub(super) static KIRO_IDE: Layout = Layout {
     refine: without_lists,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &[],
             usual: &[
                 "<config>/Kiro/User/globalStorage/kiro.kiroagent",
@@ -55,20 +55,20 @@ struct Session<'a> {
     title: Text<'a>,
     workspace_directory: Text<'a>,
     date_created: Field<'a>,
-    history: Field<'a, Entry<'a>>,
+    history: Field<'a, HistoryItem<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Entry<'a> {
-    message: Field<'a, Speech<'a>>,
+struct HistoryItem<'a> {
+    message: Field<'a, RawMessage<'a>>,
     execution_id: Text<'a>,
     prompt_logs: Field<'a, PromptLog<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Speech<'a> {
+struct RawMessage<'a> {
     role: Text<'a>,
     content: Content<'a>,
 }
@@ -84,7 +84,7 @@ struct PromptLog<'a> {
 #[serde(default, bound = "'de: 'a")]
 struct Execution<'a> {
     actions: Field<'a, Action<'a>>,
-    chat: Field<'a, Speech<'a>>,
+    chat: Field<'a, RawMessage<'a>>,
     metadata: Field<'a, Metadata<'a>>,
 }
 
@@ -100,13 +100,13 @@ struct Metadata<'a> {
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct Action<'a> {
     action_type: Text<'a>,
-    input: Field<'a, Operands<'a>>,
-    output: Field<'a, Operands<'a>>,
+    input: Field<'a, ActionData<'a>>,
+    output: Field<'a, ActionData<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Operands<'a> {
+struct ActionData<'a> {
     message: Text<'a>,
     file: Text<'a>,
     original_content: Text<'a>,
@@ -142,16 +142,16 @@ impl Session<'_> {
 
         let root = source.ancestors().nth(3).unwrap_or(source);
         let executions = LazyCell::new(|| executions(&root.join(hash(cwd.unwrap_or_default()))));
-        for entry in self.history.objects() {
-            let file = entry.execution_id.given().and_then(|id| executions.get(id));
+        for item in self.history.objects() {
+            let file = item.execution_id.given().and_then(|id| executions.get(id));
             let document = file.and_then(|it| json::read_document(it).ok()).unwrap_or_default();
-            entry.write(&serde_json::from_str(&document).unwrap_or_default(), &mut turn);
+            item.write(&serde_json::from_str(&document).unwrap_or_default(), &mut turn);
         }
     }
 }
 
-impl Entry<'_> {
-    fn write(&self, execution: &Execution, turn: &mut Turn) {
+impl HistoryItem<'_> {
+    fn write(&self, execution: &Execution, turn: &mut TurnWriter) {
         let Some(message) = self.message.object() else { return };
         let mut completions =
             self.prompt_logs.objects().filter_map(|it| it.completion.given()).peekable();
@@ -169,8 +169,8 @@ impl Entry<'_> {
     }
 }
 
-impl Speech<'_> {
-    fn write(&self, turn: &mut Turn) {
+impl RawMessage<'_> {
+    fn write(&self, turn: &mut TurnWriter) {
         let text = self.content.text();
         let text = text.trim();
         match &*self.role {
@@ -191,7 +191,7 @@ impl Action<'_> {
         Some(match &*self.action_type {
             "say" => Message::new(Role::Assistant, &*self.output.object()?.message),
             "replace" | "create" => {
-                let Operands { file, original_content, modified_content, .. } = input?;
+                let ActionData { file, original_content, modified_content, .. } = input?;
                 Message::edit(file.given()?, diff::replaced(original_content, modified_content))
             }
             tool => Message::new(Role::Call, format!("{tool}\nfile: {}", input?.file.given()?)),
@@ -211,7 +211,7 @@ impl Execution<'_> {
             details.started = metadata.start_time.time(environment);
             details.updated = metadata.end_time.time(environment);
         }
-        self.chat.objects().for_each(|speech| speech.write(&mut turn));
+        self.chat.objects().for_each(|message| message.write(&mut turn));
     }
 }
 
@@ -220,24 +220,26 @@ fn hash(cwd: &str) -> String {
 }
 
 /// Whichever known folder has the hash that `hashed` is named by.
-fn project(hashed: &Path, projects: &[PathBuf]) -> Option<String> {
-    let listed = children(&hashed.with_file_name("workspace-sessions")).filter_map(|folder| {
-        let list = json::read_document(&folder.join(LIST)).ok()?;
-        let list: Field<Session> = serde_json::from_str(&list).ok()?;
-        list.objects().find_map(|row| row.workspace_directory.owned())
-    });
+fn project(project_folder: &Path, projects: &[PathBuf]) -> Option<String> {
+    let listed =
+        children(&project_folder.with_file_name("workspace-sessions")).filter_map(|folder| {
+            let list = json::read_document(&folder.join(LIST)).ok()?;
+            let list: Field<Session> = serde_json::from_str(&list).ok()?;
+            list.objects().find_map(|row| row.workspace_directory.owned())
+        });
     let known = projects.iter().map(|it| it.to_string_lossy().into_owned());
-    known.chain(listed).find(|cwd| hashed.ends_with(hash(cwd)))
+    known.chain(listed).find(|cwd| project_folder.ends_with(hash(cwd)))
 }
 
 /// A project's execution files, by id.
-fn executions(hashed: &Path) -> HashMap<String, PathBuf> {
+fn executions(project_folder: &Path) -> HashMap<String, PathBuf> {
     let id = |file: &Path| {
         let mut head = Vec::new();
         File::open(file).ok()?.take(HEAD_BYTES).read_to_end(&mut head).ok()?;
         let head = String::from_utf8_lossy(&head);
         head.split_once("\"executionId\"")?.1.split('"').nth(1).map(str::to_owned)
     };
-    let files = children(hashed).flat_map(|folder| children(&folder)).filter(|it| it.is_file());
+    let files =
+        children(project_folder).flat_map(|folder| children(&folder)).filter(|it| it.is_file());
     files.filter_map(|file| Some((id(&file)?, file))).collect()
 }

@@ -6,18 +6,18 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json;
 use crate::formats::records::{self, Record, utc};
 use crate::formats::sqlite::{Cell, Database};
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, StoreLocation};
 use crate::{Parent, ReadError, Reading, Relation, Role, Tokens};
 
 pub(super) static LLM: Layout = Layout {
     resume: Some("llm chat --cid {id}"),
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["LLM_USER_PATH"],
             usual: &["<config>/io.datasette.llm"],
             files: &["logs.db"],
@@ -72,7 +72,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
             let (results, calls) = (related(TOOL_RESULTS)?, related(TOOL_CALLS)?);
             let mut turn = begin_exchange(response, chat, reading);
             for [call_id, output] in results.iter().map(Record::texts) {
-                turn.result(call_id, Outcome::text(output));
+                turn.result(call_id, CallResult::text(output));
             }
             turn.say(Role::User, prompt);
             turn.say(Role::Assistant, answer);
@@ -115,12 +115,12 @@ fn begin_exchange<'a, 'r>(
     exchange: &Record,
     chat: &'a mut Chat,
     reading: &'a mut Reading<'r>,
-) -> Turn<'a, 'r> {
+) -> TurnWriter<'a, 'r> {
     let [time, model, input, output] = exchange.cells();
     let count = |cell: Cell| cell.integer().and_then(|it| it.try_into().ok()).unwrap_or(0);
     let mut turn = chat.at(time.time(reading.environment), reading);
     turn.details().model = model.string();
-    turn.spend(Tokens { input: count(input), output: count(output), cached: 0 });
+    turn.add_tokens(Tokens { input: count(input), output: count(output), cached: 0 });
     turn
 }
 
@@ -141,7 +141,9 @@ fn write_thread(
     let is_copy = |[hash, ..]: &[&str; 5]| follows_responses && !times.contains_key(hash);
     for [hash, role, kind, text, payload] in parts.iter().map(Record::texts).skip_while(is_copy) {
         let payload = match kind {
-            "tool_call" | "tool_result" => records::parse(&json::mend(payload.as_bytes()), reading),
+            "tool_call" | "tool_result" => {
+                records::parse(&json::repair(payload.as_bytes()), reading)
+            }
             _ => None,
         };
         let payload: Value = payload.unwrap_or_default();
@@ -153,7 +155,7 @@ fn write_thread(
             ("text", "assistant") => turn.say(Role::Assistant, text),
             ("reasoning", _) => turn.say(Role::Reasoning, text),
             ("tool_call", _) => turn.call(call_id, name, &payload["arguments"]),
-            ("tool_result", _) => turn.result(call_id, Outcome::value(&payload["output"])),
+            ("tool_result", _) => turn.result(call_id, CallResult::value(&payload["output"])),
             _ => {}
         }
     }

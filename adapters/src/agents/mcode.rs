@@ -14,7 +14,7 @@ use crate::formats::json::{Field, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::sqlite::{Database, Table, cells};
 use crate::formats::tags;
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, StoreLocation};
 use crate::{Details, ReadError, Reading, Role, Scan, TitleRank};
 
 const INJECTED: [&str; 3] = ["system-reminder", "background-task-finished", "plugin-hook-context"];
@@ -23,7 +23,7 @@ const SCHEDULED: [&str; 2] = ["[System CronTask", "[Cron Report"];
 pub(super) static MCODE: Layout = Layout {
     resume: Some("mcode --session {id}"),
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["MINIMAX_DATA_DIR/v2/sessions"],
             usual: &["~/.minimax/v2/sessions"],
             files: &["*/*/*/*/messages.jsonl"],
@@ -85,7 +85,7 @@ struct Line<'a, M> {
 /// What MiniMax adds to a user's message.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Additions<'a> {
+struct ExtraFields<'a> {
     genuine_user_query_text: Field<'a>,
     canonical_text_range: Field<'a, TextRange>,
     archon_compaction: Field<'a>,
@@ -99,8 +99,8 @@ struct TextRange {
     end_offset: Integer,
 }
 
-impl Additions<'_> {
-    fn typed(&self, whole: &str) -> Option<String> {
+impl ExtraFields<'_> {
+    fn typed_text(&self, whole: &str) -> Option<String> {
         let in_range = || {
             let range = self.canonical_text_range.object()?;
             let range = range.start_offset.get::<usize>()?..range.end_offset.get()?;
@@ -136,11 +136,11 @@ impl Format for History {
             self.conversation.take(&message, time, |_, text| text, reading);
             return Ok(());
         }
-        let additions = serde_json::from_str::<Line<Additions>>(json)?.message.unwrap_or_default();
+        let extra = serde_json::from_str::<Line<ExtraFields>>(json)?.message.unwrap_or_default();
         let (mut turn, whole) = (self.conversation.chat.at(time, reading), message.text());
-        let typed = additions.typed(&whole).unwrap_or(whole);
+        let typed = extra.typed_text(&whole).unwrap_or(whole);
         let said = tags::without_outer(&typed, &INJECTED).trim();
-        if !matches!(additions.archon_compaction, Field::Absent) {
+        if !matches!(extra.archon_compaction, Field::Absent) {
             turn.say(Role::Summary, said);
         } else if !SCHEDULED.iter().any(|opening| said.starts_with(opening)) {
             turn.say(Role::User, said);

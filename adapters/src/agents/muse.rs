@@ -8,13 +8,13 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::event_log::EventLog;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::paths::folder_name;
-use crate::formats::subagents::lineage;
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal};
+use crate::formats::subagents::subagent_details;
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 const LOG: &str = "session.jsonl";
@@ -25,7 +25,7 @@ pub(super) static MUSE: Layout = Layout {
     resume: Some("muse resume {id}"),
     delete: Removal::Folder,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["DEJA_MUSE_ROOTS"],
             usual: &["<xdg-data>/muse/sessions"],
             files: &["*/*/*/*/session.jsonl", "*/*/*/*/subagent/*/session.jsonl"],
@@ -42,7 +42,7 @@ struct Record<'a> {
     payload_type: Text<'a>,
     payload: Field<'a, Payload<'a>>,
     /// A retained frame holds whole records, each as a string.
-    children: Field<'a, Retained<'a>>,
+    children: Field<'a, RetainedRecord<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -53,7 +53,7 @@ struct Stream<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Retained<'a> {
+struct RetainedRecord<'a> {
     record_json: Text<'a>,
 }
 
@@ -62,13 +62,13 @@ struct Retained<'a> {
 struct Payload<'a> {
     kind: Text<'a>,
     event: Field<'a, RunEvent<'a>>,
-    record: Field<'a, Facts<'a>>,
+    record: Field<'a, SessionInfo<'a>>,
     new_name: Text<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Facts<'a> {
+struct SessionInfo<'a> {
     workspace_root: Text<'a>,
     cwd: Text<'a>,
 }
@@ -80,7 +80,7 @@ struct RunEvent<'a> {
     prompt: Text<'a>,
     text: Text<'a>,
     tool_calls: Field<'a, Call<'a>>,
-    results: Field<'a, CallResult<'a>>,
+    results: Field<'a, ToolResult<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -93,17 +93,18 @@ struct Call<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct CallResult<'a> {
+struct ToolResult<'a> {
     tool_call_id: Text<'a>,
     text: Text<'a>,
 }
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
-    let mut known = lineage(source, 2, "subagent");
-    if known.parent.is_some() {
-        known.cwd = source.ancestors().nth(3).and_then(|parent| workspace_of(&parent.join(LOG)));
+    let mut initial_details = subagent_details(source, 2, "subagent");
+    if initial_details.parent.is_some() {
+        initial_details.cwd =
+            source.ancestors().nth(3).and_then(|parent| workspace_of(&parent.join(LOG)));
     }
-    Muse::read(source, &folder_name(source, 1), known, reading)
+    Muse::read(source, &folder_name(source, 1), initial_details, reading)
 }
 
 fn workspace_of(log: &Path) -> Option<String> {
@@ -135,7 +136,7 @@ impl Record<'_> {
         visitor(self);
         let mut damage = None;
         for json in self.children.objects().filter_map(|child| child.record_json.given()) {
-            match serde_json::from_str(&json::mend(json.as_bytes())) {
+            match serde_json::from_str(&json::repair(json.as_bytes())) {
                 Ok(record) => visitor(&record),
                 Err(error) => damage = Some(error),
             }
@@ -144,10 +145,10 @@ impl Record<'_> {
     }
 
     fn workspace(&self) -> Option<&str> {
-        let facts = self.payload.object()?.record.object()?;
+        let info = self.payload.object()?.record.object()?;
         match &*self.payload_type {
-            "runtime.session.metadata" => facts.workspace_root.given(),
-            "runtime.session.route_facts" => facts.cwd.given(),
+            "runtime.session.metadata" => info.workspace_root.given(),
+            "runtime.session.route_facts" => info.cwd.given(),
             _ => None,
         }
     }
@@ -167,7 +168,7 @@ impl Record<'_> {
 }
 
 impl RunEvent<'_> {
-    fn write(&self, turn: &mut Turn) {
+    fn write(&self, turn: &mut TurnWriter) {
         match &*self.kind {
             "started" => turn.say(Role::User, &self.prompt),
             "reasoning_summary_committed" => turn.say(Role::Reasoning, &self.text),
@@ -179,7 +180,7 @@ impl RunEvent<'_> {
             }
             "tool_result_batch_committed" => {
                 for result in self.results.objects() {
-                    turn.result(&result.tool_call_id, outcome(&result.text));
+                    turn.result(&result.tool_call_id, call_result(&result.text));
                 }
             }
             _ => {}
@@ -188,9 +189,9 @@ impl RunEvent<'_> {
 }
 
 /// A command's result is JSON. So may be a file that was read, which is left as it is.
-fn outcome(text: &str) -> Outcome {
+fn call_result(text: &str) -> CallResult {
     match serde_json::from_str::<Value>(text) {
-        Ok(result) if result.get("exit_code").is_some() => Outcome::value(&result),
-        _ => Outcome::text(text),
+        Ok(result) if result.get("exit_code").is_some() => CallResult::value(&result),
+        _ => CallResult::text(text),
     }
 }

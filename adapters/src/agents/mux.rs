@@ -6,14 +6,14 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use crate::formats::ai_sdk::{Parts, speaker};
 use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Flag, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::folder_name;
-use crate::formats::subagents::lineage;
-use crate::formats::typed_parts::{Parts, speaker};
-use crate::layout::{Layout, Place};
+use crate::formats::subagents::subagent_details;
+use crate::layout::{Layout, StoreLocation};
 use crate::{ReadError, Reading, Role, Scan, Store};
 
 const ARCHIVE: &str = "chat-archive.jsonl";
@@ -21,9 +21,9 @@ const HOMES: &[&str] = &["~/.xum", "~/.mux", "~/.cmux"];
 
 pub(super) static MUX: Layout = Layout {
     companions: &[ARCHIVE],
-    refine: |store, scan| if is_second_name(store) { Scan::default() } else { scan },
+    refine: |store, scan| if is_link_to_other_home(store) { Scan::default() } else { scan },
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["XUM_ROOT", "MUX_ROOT"],
             usual: HOMES,
             files: &["sessions/*/chat.jsonl", "sessions/*/subagent-transcripts/*/chat.jsonl"],
@@ -69,7 +69,7 @@ struct Workspace<'a> {
 }
 
 /// Each renaming left a link between the old home and the new one.
-fn is_second_name(store: &Store) -> bool {
+fn is_link_to_other_home(store: &Store) -> bool {
     let names = || HOMES.iter().map(|home| home.trim_start_matches("~/"));
     let Ok(target) = store.root.read_link() else { return false };
     let target = store.root.with_file_name(target);
@@ -77,10 +77,10 @@ fn is_second_name(store: &Store) -> bool {
 }
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
-    let mut known = lineage(source, 2, "subagent-transcripts");
-    known.cwd = project_of(source, if known.parent.is_some() { 3 } else { 1 });
+    let mut initial_details = subagent_details(source, 2, "subagent-transcripts");
+    initial_details.cwd = project_of(source, if initial_details.parent.is_some() { 3 } else { 1 });
     let mut chat = Chat::new(&folder_name(source, 1));
-    *chat.details(reading) = known;
+    *chat.details(reading) = initial_details;
     let mut history = History { chat, seen: HashSet::new(), is_active: false };
     let archive = source.with_file_name(ARCHIVE);
     if archive.is_file() {
@@ -96,8 +96,9 @@ fn project_of(source: &Path, levels: usize) -> Option<String> {
     let config =
         json::read_document(&source.ancestors().nth(levels + 2)?.join("config.json")).ok()?;
     let Config { projects } = serde_json::from_str(&config).ok()?;
-    let holds_it = |project: &Project| project.workspaces.objects().any(|it| *it.id == *workspace);
-    projects.iter().find(|(_, project)| holds_it(project))?.0.owned()
+    let has_workspace =
+        |project: &Project| project.workspaces.objects().any(|it| *it.id == *workspace);
+    projects.iter().find(|(_, project)| has_workspace(project))?.0.owned()
 }
 
 struct History {

@@ -10,7 +10,7 @@ use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::openai::{self, ChatMessage};
 use crate::formats::paths::stem;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Kind, ReadError, Reading, TitleRank, dated_id};
 
 const WORKSPACE: &str = ".workspace";
@@ -19,7 +19,7 @@ pub(super) static NANOBOT: Layout = Layout {
     companions: &[WORKSPACE],
     delete: Removal::File,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &[],
             usual: &["~/.nanobot"],
             files: &["sessions/*/*.jsonl", "workspace/sessions/*.jsonl", "sessions/*.jsonl"],
@@ -79,7 +79,7 @@ impl Format for Transcript {
     type State = ();
 
     fn parse(json: &str) -> serde_json::Result<Self::Record<'_>> {
-        openai::with_additions(json)
+        openai::with_extra_fields(json)
     }
 
     fn take(
@@ -89,15 +89,17 @@ impl Format for Transcript {
     ) -> serde_json::Result<()> {
         match &*header.kind {
             "metadata" => self.begin(&header, reading),
-            _ => message
-                .write(&mut self.0.at(message.timestamp.time(reading.environment), reading), typed),
+            _ => message.write(
+                &mut self.0.at(message.timestamp.time(reading.environment), reading),
+                typed_text,
+            ),
         }
         Ok(())
     }
 }
 
 /// The runtime context comes before or after what was typed. Early releases end it with a blank line.
-fn typed(text: &str) -> &str {
+fn typed_text(text: &str) -> &str {
     match text.split_once("[Runtime Context") {
         Some((before, context)) if before.trim().is_empty() => {
             let end =

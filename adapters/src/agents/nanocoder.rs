@@ -8,7 +8,7 @@ use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::openai::ChatMessage;
 use crate::formats::paths::stem;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Scan, Store, TitleRank};
 
 pub(super) static NANOCODER: Layout = Layout {
@@ -16,7 +16,7 @@ pub(super) static NANOCODER: Layout = Layout {
     resume: Some("nanocoder --resume {id}"),
     delete: Removal::File,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["NANOCODER_DATA_DIR/sessions"],
             usual: &[
                 "<xdg-data>/nanocoder/sessions",

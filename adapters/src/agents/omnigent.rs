@@ -6,18 +6,18 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::formats::chat::Turn;
+use crate::formats::chat::TurnWriter;
 use crate::formats::json::{self, Field, Flag, Text};
 use crate::formats::records::{self, Record, extents};
 use crate::formats::sqlite::{Database, Table};
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, StoreLocation};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) static OMNIGENT: Layout = Layout {
     resume: Some("omnigent run --resume {id}"),
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["DEJA_OMNIGENT_DB", "DEJA_OMNIGENT_ROOT", "OMNIGENT_DATA_DIR"],
             usual: &["~/.omnigent"],
             files: &["chat.db"],
@@ -40,7 +40,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         true => format!("workspace_id, {id}"),
         false => id.to_owned(),
     };
-    let (place, join) = match &metadata {
+    let (details_table, join) = match &metadata {
         Some(table) => (table, format!("LEFT JOIN {METADATA} USING ({})", key(table, "id"))),
         None => (&conversations, String::new()),
     };
@@ -50,7 +50,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         as_text("id"),
         conversations.column("title"),
         as_text(conversations.column("parent_conversation_id")),
-        place.columns("workspace, git_branch"),
+        details_table.columns("workspace, git_branch"),
         extents("conversation_items", "conversation_id", "data"),
     );
     let transcript = format!(
@@ -71,7 +71,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         }
         for row in database.records(&transcript, &[row])? {
             let ([kind, data], [_, _, time]) = (row.texts(), row.cells());
-            if let Some(item) = records::parse::<Item>(&json::mend(data.as_bytes()), reading) {
+            if let Some(item) = records::parse::<Item>(&json::repair(data.as_bytes()), reading) {
                 item.write(kind, &mut chat.at(time.time(reading.environment), reading));
             }
         }
@@ -87,8 +87,8 @@ fn as_text(id: &str) -> String {
 #[serde(default, bound = "'de: 'a")]
 struct Item<'a> {
     role: Text<'a>,
-    content: Passages<'a>,
-    summary: Passages<'a>,
+    content: TextParts<'a>,
+    summary: TextParts<'a>,
     model: Text<'a>,
     is_meta: Flag,
     call_id: Text<'a>,
@@ -100,16 +100,16 @@ struct Item<'a> {
     output: Value,
 }
 
-type Passages<'a> = Field<'a, Passage<'a>>;
+type TextParts<'a> = Field<'a, TextPart<'a>>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Passage<'a> {
+struct TextPart<'a> {
     text: Text<'a>,
 }
 
-fn joined(passages: &Passages) -> String {
-    let texts = passages
+fn joined(parts: &TextParts) -> String {
+    let texts = parts
         .items()
         .iter()
         .filter_map(|it| it.text().or(it.object().and_then(|it| it.text.given())));
@@ -117,7 +117,7 @@ fn joined(passages: &Passages) -> String {
 }
 
 impl Item<'_> {
-    fn write(&self, kind: &str, turn: &mut Turn) {
+    fn write(&self, kind: &str, turn: &mut TurnWriter) {
         match (kind, &*self.role) {
             _ if self.is_meta.0 => {}
             ("1" | "message", "user") => turn.say(Role::User, &joined(&self.content)),
@@ -128,12 +128,12 @@ impl Item<'_> {
             }
             ("2" | "function_call", _) => turn.call(&self.call_id, &self.name, &self.arguments),
             ("3" | "function_call_output", _) => {
-                turn.result(&self.call_id, Outcome::value(&self.output))
+                turn.result(&self.call_id, CallResult::value(&self.output))
             }
             ("4" | "reasoning", _) => turn.say(Role::Reasoning, &joined(&self.summary)),
             ("6" | "compaction", _) => turn.say(Role::Summary, &joined(&self.summary)),
             ("11" | "terminal_command", _) => {
-                turn.command(&self.command, &Outcome::value(&self.output).output, None);
+                turn.command(&self.command, &CallResult::value(&self.output).output, None);
             }
             _ => {}
         }

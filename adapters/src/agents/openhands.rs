@@ -10,12 +10,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::formats::anthropic::Content;
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::openai::{self, ChatMessage};
 use crate::formats::tool_call;
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Role, Tokens};
 
 const EVENTS: &str = "events";
@@ -28,7 +28,7 @@ pub(super) static OPENHANDS: Layout = Layout {
     resume: Some("openhands --resume {id}"),
     delete: Removal::Folder,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["OPENHANDS_CONVERSATIONS_DIR", "OPENHANDS_PERSISTENCE_DIR/conversations"],
             usual: &["~/.openhands/conversations"],
             files: &["*/base_state.json"],
@@ -163,7 +163,7 @@ struct Observation<'a> {
 }
 
 impl Event<'_> {
-    fn write(mut self, turn: &mut Turn) {
+    fn write(mut self, turn: &mut TurnWriter) {
         match (&*self.kind, &self.llm_message, &self.observation) {
             ("MessageEvent", Some(message), _) if &*self.source != "environment" => {
                 message.write(turn, |text| text);
@@ -173,16 +173,19 @@ impl Event<'_> {
                 if !matches!(&*self.tool_name, "finish" | "think") =>
             {
                 let exit_code = observation.exit_code.get().filter(|&code| code != STILL_RUNNING);
-                let outcome = Outcome::text(&observation.content.text()).exit_code(exit_code);
-                turn.result(&self.tool_call_id, outcome);
+                let call_result =
+                    CallResult::text(&observation.content.text()).exit_code(exit_code);
+                turn.result(&self.tool_call_id, call_result);
             }
-            ("AgentErrorEvent", ..) => turn.result(&self.tool_call_id, Outcome::text(&self.error)),
+            ("AgentErrorEvent", ..) => {
+                turn.result(&self.tool_call_id, CallResult::text(&self.error))
+            }
             ("Condensation", ..) => turn.say(Role::Summary, &self.summary),
             _ => {}
         }
     }
 
-    fn write_action(&mut self, turn: &mut Turn) {
+    fn write_action(&mut self, turn: &mut TurnWriter) {
         turn.say(Role::Reasoning, &self.reasoning_content);
         turn.say(Role::Assistant, &self.thought.text());
         // The name of its Python class, which is no argument.

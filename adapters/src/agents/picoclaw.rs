@@ -10,14 +10,14 @@ use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session;
 use crate::formats::openai::{self, ChatMessage};
 use crate::formats::paths::stem;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Role, dated_id};
 
 pub(super) static PICOCLAW: Layout = Layout {
     companions: &["{stem}.meta.json"],
     delete: Removal::File,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["PICOCLAW_HOME/workspace"],
             usual: &["~/.picoclaw/workspace"],
             files: &["sessions/*.jsonl"],
@@ -54,7 +54,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Additions<'a> {
+struct ExtraFields<'a> {
     created_at: Field<'a>,
     model_name: Text<'a>,
 }
@@ -66,22 +66,22 @@ struct Transcript {
 }
 
 impl Format for Transcript {
-    type Record<'a> = (ChatMessage<'a>, Additions<'a>);
+    type Record<'a> = (ChatMessage<'a>, ExtraFields<'a>);
     type State = ();
 
     fn parse(json: &str) -> serde_json::Result<Self::Record<'_>> {
-        openai::with_additions(json)
+        openai::with_extra_fields(json)
     }
 
     fn take(
         &mut self,
-        (message, additions): Self::Record<'_>,
+        (message, extra): Self::Record<'_>,
         reading: &mut Reading,
     ) -> serde_json::Result<()> {
-        let mut turn = self.chat.at(additions.created_at.time(reading.environment), reading);
+        let mut turn = self.chat.at(extra.created_at.time(reading.environment), reading);
         turn.active = self.summarised == 0;
         self.summarised = self.summarised.saturating_sub(1);
-        lazy_session::update(&mut turn.details().model, &additions.model_name);
+        lazy_session::update(&mut turn.details().model, &extra.model_name);
         message.write(&mut turn, |text| text);
         Ok(())
     }

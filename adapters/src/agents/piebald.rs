@@ -7,12 +7,12 @@ use std::path::Path;
 use crate::formats::chat::Chat;
 use crate::formats::records::{self, Record, extents, utc};
 use crate::formats::sqlite::{Cell, Database};
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, StoreLocation};
 use crate::{ReadError, Reading, Role, TitleRank, dated_id};
 
 pub(super) static PIEBALD: Layout = Layout::new(
-    &[Place {
+    &[StoreLocation {
         variables: &[],
         usual: &["<data>/piebald", "<appdata>/piebald"],
         files: &["app.db"],
@@ -89,7 +89,10 @@ fn write_parts(parts: &[Record], chat: &mut Chat, reading: &mut Reading) {
         match role {
             _ if !tool.is_empty() => {
                 turn.call(call_id, tool, &input.into());
-                turn.result(call_id, Outcome::text(if result.is_empty() { error } else { result }));
+                turn.result(
+                    call_id,
+                    CallResult::text(if result.is_empty() { error } else { result }),
+                );
             }
             _ if is_thinking.flag() == Some(true) => turn.say(Role::Reasoning, text),
             "user" => turn.say(Role::User, text),

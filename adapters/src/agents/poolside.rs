@@ -10,14 +10,14 @@ use crate::formats::event_log::EventLog;
 use crate::formats::json::{Field, Text};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::stem;
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Details, ReadError, Reading, Role};
 
 pub(super) static POOLSIDE: Layout = Layout {
     delete: Removal::File,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &[],
             usual: &[
                 "<xdg-state>/poolside/trajectories",
@@ -88,7 +88,7 @@ impl EventLog for Poolside {
         } else if let Some(call) = line.tool_call_parsed.object() {
             turn.call(&call.id, &call.name, &call.args);
         } else if let Some(result) = line.tool_call_result.object() {
-            turn.result(&result.id, Outcome::value(&result.observation));
+            turn.result(&result.id, CallResult::value(&result.observation));
         } else if let Some(inference) = line.tool_call_inference_start.object()
             && let Some(request) = inference.chat_completion_request.object()
         {

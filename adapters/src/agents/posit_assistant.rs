@@ -7,15 +7,15 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use crate::formats::ai_sdk::{Parts, speaker};
 use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Flag, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::folder_name;
-use crate::formats::subagents::lineage;
+use crate::formats::subagents::subagent_details;
 use crate::formats::tags::without_outer;
-use crate::formats::typed_parts::{Parts, speaker};
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, StoreLocation};
 use crate::{ReadError, Reading, TitleRank};
 
 const TREE: &str = "conversation.json";
@@ -23,7 +23,7 @@ const TREE: &str = "conversation.json";
 pub(super) static POSIT_ASSISTANT: Layout = Layout {
     companions: &[TREE],
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &[],
             usual: &["~/.posit/assistant/workspaces"],
             files: &["*/*/lm-messages.jsonl", "*/*/subagents/*/lm-messages.jsonl"],
@@ -95,14 +95,18 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let (tree, environment) =
         (json::read_document(&source.with_file_name(TREE))?, reading.environment);
     let Tree { root, messages } = serde_json::from_str(&tree)?;
-    let mut known = lineage(source, 2, "subagents");
-    known.cwd = source.ancestors().nth(if known.parent.is_some() { 4 } else { 2 }).and_then(cwd_of);
-    known.branch = root.metadata.object().and_then(|metadata| metadata.git_branch.owned());
-    known.started = root.timestamp.time(environment);
-    known.offer_title(TitleRank::Given, &root.title);
+    let mut initial_details = subagent_details(source, 2, "subagents");
+    initial_details.cwd = source
+        .ancestors()
+        .nth(if initial_details.parent.is_some() { 4 } else { 2 })
+        .and_then(cwd_of);
+    initial_details.branch =
+        root.metadata.object().and_then(|metadata| metadata.git_branch.owned());
+    initial_details.started = root.timestamp.time(environment);
+    initial_details.offer_title(TitleRank::Given, &root.title);
 
     let mut branch = Branch { chat: Chat::new(&folder_name(source, 1)), times: HashMap::new() };
-    *branch.chat.details(reading) = known;
+    *branch.chat.details(reading) = initial_details;
     for node in messages.objects().filter(|node| node.is_active.0) {
         let ids = node.lm_message_ids.iter().flatten().filter_map(|id| id.get::<u64>());
         branch.times.extend(ids.map(|id| (id, node.timestamp.time(environment))));
@@ -132,10 +136,10 @@ impl Format for Branch {
         let on_branch = id.get().and_then(|id: u64| self.times.remove(&id));
         let Some((node_time, role)) = on_branch.zip(speaker(&message.role)) else { return Ok(()) };
         let options = message.provider_options.object();
-        let facts = options.and_then(|it| it.provider_metadata.object()?.positai.object());
-        let time = facts.and_then(|facts| facts.timestamp.time(reading.environment));
+        let provider = options.and_then(|it| it.provider_metadata.object()?.positai.object());
+        let time = provider.and_then(|provider| provider.timestamp.time(reading.environment));
         let mut turn = self.chat.at(time.or(node_time), reading);
-        update(&mut turn.details().model, facts.map_or("", |facts| &facts.model_id));
+        update(&mut turn.details().model, provider.map_or("", |provider| &provider.model_id));
         message.content.write(&mut turn, role, |text| {
             without_outer(text, &["MESSAGESUMMARY", "CONVERSATIONSUMMARY"])
         });

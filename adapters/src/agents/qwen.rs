@@ -12,7 +12,7 @@ use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::{folder_name, stem};
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Details, Parent, ReadError, Reading, Relation, TitleRank};
 
 const FILES: &[&str] = &[
@@ -25,7 +25,7 @@ pub(super) static QWEN: Layout = Layout {
     resume: Some("qwen --resume {id}"),
     delete: Removal::File,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["DEJA_QWEN_ROOT", "QWEN_RUNTIME_DIR", "QWEN_HOME"],
             usual: &["~/.qwen"],
             files: FILES,
@@ -38,7 +38,7 @@ pub(super) static GIGACODE: Layout = Layout {
     resume: Some("gigacode -r {id}"),
     delete: Removal::File,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["DEJA_GIGACODE_ROOT", "GIGACODE_HOME"],
             usual: &["~/.gigacode"],
             files: FILES,
@@ -158,12 +158,16 @@ impl Format for Transcript {
         match &*record.r#type {
             "user" if record.is_typed() => parts.write_prompt(turn),
             "assistant" => {
-                turn.spend(record.usage_metadata.object().map(Usage::tokens).unwrap_or_default());
+                turn.add_tokens(
+                    record.usage_metadata.object().map(Usage::tokens).unwrap_or_default(),
+                );
                 parts.write_thoughts(turn);
                 parts.write_reply(turn);
                 parts.write_calls(turn);
             }
-            "tool_result" => parts.results().for_each(|(call, outcome)| turn.result(call, outcome)),
+            "tool_result" => {
+                parts.results().for_each(|(call, call_result)| turn.result(call, call_result))
+            }
             "system" if &*record.subtype == "chat_compression" => parts.write_summary(turn),
             _ => {}
         }

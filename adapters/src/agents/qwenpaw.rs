@@ -8,13 +8,13 @@ use serde::Deserialize;
 use crate::formats::anthropic::ApiMessage;
 use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field};
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Role, dated_id};
 
 pub(super) static QWENPAW: Layout = Layout {
     delete: Removal::File,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &[],
             usual: &["~/.qwenpaw/workspaces", "~/.copaw/workspaces"],
             files: &["*/sessions/*.json", "*/sessions/*/*.json"],

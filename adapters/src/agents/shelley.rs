@@ -5,16 +5,16 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::formats::chat::Turn;
+use crate::formats::chat::TurnWriter;
 use crate::formats::json::{self, Field, Flag, Integer, Text};
 use crate::formats::records::{self, Record, extents, utc};
 use crate::formats::sqlite::Database;
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, StoreLocation};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) static SHELLEY: Layout = Layout::new(
-    &[Place {
+    &[StoreLocation {
         variables: &[],
         usual: &["~/.config/shelley/shelley.db", "<projects>/shelley.db"],
         files: &["shelley.db"],
@@ -55,7 +55,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         }
         for row in database.records(&transcript, &[id])? {
             let ([kind, data], [_, _, time]) = (row.texts(), row.cells());
-            let data = json::mend(data.as_bytes());
+            let data = json::repair(data.as_bytes());
             let Some(data) = records::parse::<Data>(&data, reading) else { continue };
             let speaker = if kind == "agent" { Role::Assistant } else { Role::User };
             let mut turn = chat.at(time.time(reading.environment), reading);
@@ -90,7 +90,7 @@ struct Block<'a> {
 }
 
 impl Block<'_> {
-    fn write(&self, speaker: Role, turn: &mut Turn) {
+    fn write(&self, speaker: Role, turn: &mut TurnWriter) {
         match self.r#type.or_zero() {
             TEXT => turn.say(speaker, &self.text),
             THINKING => turn.say(Role::Reasoning, &self.thinking),
@@ -98,8 +98,9 @@ impl Block<'_> {
             TOOL_RESULT => {
                 let parts = self.tool_result.items().iter();
                 let texts: Vec<_> = parts.filter_map(|part| part.object()?.text.given()).collect();
-                let outcome = Outcome::text(&texts.join("\n")).failed(Some(self.tool_error.0));
-                turn.result(&self.tool_use_id, outcome);
+                let call_result =
+                    CallResult::text(&texts.join("\n")).failed(Some(self.tool_error.0));
+                turn.result(&self.tool_use_id, call_result);
             }
             _ => {}
         }

@@ -11,7 +11,7 @@ use crate::formats::json::{Field, Text};
 use crate::formats::lazy_session::update;
 use crate::formats::sqlite::Database;
 use crate::formats::vscode;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Role};
 
 const EDITOR_STATE: &str = "state.vscdb";
@@ -27,7 +27,7 @@ pub(super) static TRAE: Layout = Layout {
     delete: Removal::File,
     ..Layout::new(
         &[
-            Place {
+            StoreLocation {
                 variables: &["DEJA_TRAE_ROOT", "TRAECLI_HOME", "TRAE_HOME/cli"],
                 usual: &["~/.trae/cli"],
                 files: &[
@@ -37,7 +37,7 @@ pub(super) static TRAE: Layout = Layout {
                     "archived_sessions/**/rollout-*.jsonl.zst",
                 ],
             },
-            Place {
+            StoreLocation {
                 variables: &[],
                 usual: &[
                     "<config>/Trae/User",
@@ -63,12 +63,12 @@ struct Session<'a> {
     session_id: Text<'a>,
     created_at: Field<'a>,
     updated_at: Field<'a>,
-    messages: Field<'a, Saying<'a>>,
+    messages: Field<'a, RawMessage<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Saying<'a> {
+struct RawMessage<'a> {
     role: Text<'a>,
     content: Text<'a>,
     timestamp: Field<'a>,
@@ -107,12 +107,12 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         details.cwd.clone_from(&cwd);
         details.started = session.created_at.time(environment);
         details.updated = session.updated_at.time(environment);
-        for saying in session.messages.objects() {
-            let mut turn = chat.at(saying.timestamp.time(environment), reading);
-            update(&mut turn.details().model, &saying.model);
-            match &*saying.role {
-                "user" => turn.say(Role::User, &saying.content),
-                "assistant" => turn.say(Role::Assistant, &saying.reply().unwrap_or_default()),
+        for message in session.messages.objects() {
+            let mut turn = chat.at(message.timestamp.time(environment), reading);
+            update(&mut turn.details().model, &message.model);
+            match &*message.role {
+                "user" => turn.say(Role::User, &message.content),
+                "assistant" => turn.say(Role::Assistant, &message.reply().unwrap_or_default()),
                 _ => {}
             }
         }
@@ -120,7 +120,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     Ok(())
 }
 
-impl Saying<'_> {
+impl RawMessage<'_> {
     fn reply(&self) -> Option<String> {
         self.content.owned().or_else(|| self.agent_task_content.object().map(Task::reply))
     }

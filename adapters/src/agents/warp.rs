@@ -7,17 +7,17 @@ use serde::Deserialize;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::records::{self, Record, extents, utc};
 use crate::formats::sqlite::Database;
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, StoreLocation};
 use crate::{ReadError, Reading, Role};
 
 pub(super) static WARP: Layout = Layout::new(
     &[
-        Place {
+        StoreLocation {
             variables: &[],
             usual: &["<xdg-state>/warp-terminal", "<localappdata>/warp/Warp/data"],
             files: &["warp.sqlite"],
         },
-        Place {
+        StoreLocation {
             variables: &[],
             usual: &[
                 "<macos>/Library/Group Containers/2BBY89MBSN.dev.warp/Library/Application Support",
@@ -54,7 +54,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     records::read_chats(&sessions, Record::id, reading, |session, chat, reading| {
         for row in database.records(&transcript, &[&session.id()])? {
             let ([inputs], [_, time, cwd, model]) = (row.texts(), row.cells());
-            let inputs = json::mend(inputs.as_bytes());
+            let inputs = json::repair(inputs.as_bytes());
             let Some(inputs) = records::parse::<Field<Input>>(&inputs, reading) else { continue };
             let mut turn = chat.at(time.time(reading.environment), reading);
             let details = turn.details();

@@ -10,18 +10,18 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::formats::anthropic::Usage;
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Flag, MAX_RECORD_BYTES, Text};
 use crate::formats::marks;
 use crate::formats::sqlite::{Database, Table, cells};
-use crate::formats::tools::{self, Outcome};
-use crate::layout::{Layout, Place};
+use crate::formats::tools::{self, CallResult};
+use crate::layout::{Layout, StoreLocation};
 use crate::{
     Details, Environment, Kind, Message, Parent, ReadError, Reading, Relation, Role, TitleRank,
 };
 
 pub(super) static ZED: Layout = Layout::new(
-    &[Place {
+    &[StoreLocation {
         variables: &["DEJA_ZED_DB", "DEJA_ZED_ROOT", "FLATPAK_XDG_DATA_HOME/zed"],
         usual: &[
             "<xdg-data>/zed",
@@ -39,7 +39,7 @@ pub(super) static ZED: Layout = Layout::new(
 struct Thread<'a> {
     model: Field<'a, Model<'a>>,
     cumulative_token_usage: Field<'a, Usage>,
-    messages: Field<'a, Entry<'a>>,
+    messages: Field<'a, RawMessage<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -50,7 +50,7 @@ struct Model<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Entry<'a> {
+struct RawMessage<'a> {
     #[serde(rename = "User")]
     user: Field<'a, Body<'a>>,
     #[serde(rename = "Agent")]
@@ -110,24 +110,26 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         let Some(document) = database.read(|connection| document(connection, id))? else {
             return Ok(());
         };
-        let document = json::mend(&document);
+        let document = json::repair(&document);
         let thread: Thread = serde_json::from_str(&document)?;
         let mut chat = Chat::new(id);
         let mut turn = chat.at(None, reading);
         let model = thread.model.object().and_then(|it| it.model.owned());
         *turn.details() = Details { model, ..details };
-        turn.spend(thread.cumulative_token_usage.object().map(Usage::tokens).unwrap_or_default());
-        thread.messages.objects().for_each(|entry| entry.write(&mut turn));
+        turn.add_tokens(
+            thread.cumulative_token_usage.object().map(Usage::tokens).unwrap_or_default(),
+        );
+        thread.messages.objects().for_each(|message| message.write(&mut turn));
         Ok(())
     })
 }
 
-type State = [Option<String>; 3];
+type Fingerprint = [Option<String>; 3];
 
 fn threads(
     connection: &Connection,
     environment: &Environment,
-) -> Result<Vec<(String, State, Details)>, ReadError> {
+) -> Result<Vec<(String, Fingerprint, Details)>, ReadError> {
     let table = Table::require(connection, "threads", &["id", "data_type", "data"])?;
     let columns = table.columns("id, summary, created_at, updated_at, parent_id, folder_paths");
     let mut statement =
@@ -162,8 +164,8 @@ fn document(connection: &Connection, id: &str) -> Result<Option<Vec<u8>>, ReadEr
     Ok(Some(plain))
 }
 
-impl Entry<'_> {
-    fn write(&self, turn: &mut Turn) {
+impl RawMessage<'_> {
+    fn write(&self, turn: &mut TurnWriter) {
         if let Some(user) = self.user.object() {
             // Mentions, which hold whole files, split the prompt into pieces.
             turn.say(Role::User, &user.content.objects().map(|it| &*it.text).collect::<String>());
@@ -180,7 +182,7 @@ impl Entry<'_> {
         }
     }
 
-    fn write_early(&self, turn: &mut Turn) {
+    fn write_early(&self, turn: &mut TurnWriter) {
         let speaker = match &*self.role {
             "user" => Role::User,
             "assistant" => Role::Assistant,
@@ -192,12 +194,12 @@ impl Entry<'_> {
             turn.say(role, &segment.text);
         }
         self.tool_uses.objects().for_each(|call| call.write(None, turn));
-        self.tool_results.objects().for_each(|it| turn.result(&it.tool_use_id, it.outcome()));
+        self.tool_results.objects().for_each(|it| turn.result(&it.tool_use_id, it.call_result()));
     }
 }
 
 impl ToolUse<'_> {
-    fn write(&self, result: Option<&ToolResult>, turn: &mut Turn) {
+    fn write(&self, result: Option<&ToolResult>, turn: &mut TurnWriter) {
         let is_wrapped = matches!(self.input["type"].as_str(), Some("json" | "text"));
         let input = self.input.get("value").filter(|_| is_wrapped).unwrap_or(&self.input);
         // This tool is told only what to change; the change itself is in its result.
@@ -210,19 +212,19 @@ impl ToolUse<'_> {
             turn.call(&self.id, &self.name, input);
         }
         if let Some(result) = result {
-            turn.result(&self.id, result.outcome());
+            turn.result(&self.id, result.call_result());
         }
     }
 }
 
 impl ToolResult<'_> {
-    fn outcome(&self) -> Outcome {
+    fn call_result(&self) -> CallResult {
         let texts = self.content.items().iter();
         let texts = texts.filter_map(|item| item.text().or_else(|| item.object()?.text.given()));
         let output = texts.collect::<Vec<_>>().join("\n");
         // `Command "make" failed with exit code 2.` is not counted as an error.
         let failure = output.strip_prefix("Command ").and_then(|it| it.split_once(" failed with "));
         let exit_code = failure.and_then(|(_, rest)| tools::exit_code_in(rest.lines().next()?));
-        Outcome { output, exit_code, failed: Some(self.is_error.0) }
+        CallResult { output, exit_code, failed: Some(self.is_error.0) }
     }
 }

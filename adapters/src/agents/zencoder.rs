@@ -5,18 +5,18 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use crate::formats::ai_sdk::{Parts, speaker};
 use crate::formats::chat::Chat;
 use crate::formats::json::{Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::paths::stem;
-use crate::formats::typed_parts::{Parts, speaker};
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Parent, ReadError, Reading, Relation};
 
 pub(super) static ZENCODER: Layout = Layout {
     delete: Removal::File,
     ..Layout::new(
-        &[Place { variables: &[], usual: &["~/.zencoder/sessions"], files: &["*.jsonl"] }],
+        &[StoreLocation { variables: &[], usual: &["~/.zencoder/sessions"], files: &["*.jsonl"] }],
         read,
     )
 };

@@ -12,13 +12,13 @@ use crate::formats::marks;
 use crate::formats::openai::ChatMessage;
 use crate::formats::paths::stem;
 use crate::formats::sqlite::{Database, Table, cells};
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Details, Environment, Message, ReadError, Reading, Role, TitleRank, dated_id, own_id};
 
 pub(super) static ZEROCLAW: Layout = Layout {
     delete: Removal::File,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["ZEROCLAW_CONFIG_DIR/data", "ZEROCLAW_DATA_DIR", "ZEROCLAW_WORKSPACE"],
             usual: &["~/.zeroclaw/data", "~/.zeroclaw/workspace"],
             files: &["sessions/sessions.db", "sessions/*.jsonl"],

@@ -5,18 +5,18 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::paths::stem;
-use crate::formats::tools::Outcome;
-use crate::layout::{Layout, Place, Removal};
+use crate::formats::tools::CallResult;
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) static ZEROSTACK: Layout = Layout {
     resume: Some("zerostack --session {id}"),
     delete: Removal::File,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["ZS_DATA_DIR/sessions"],
             usual: &["<data>/zerostack/sessions", "<appdata>/zerostack/sessions"],
             files: &["*.json"],
@@ -34,7 +34,7 @@ struct Session<'a> {
     created_at: Field<'a>,
     updated_at: Field<'a>,
     compactions: Field<'a, Compaction<'a>>,
-    messages: Field<'a, Entry<'a>>,
+    messages: Field<'a, RawMessage<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -45,7 +45,7 @@ struct Compaction<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Entry<'a> {
+struct RawMessage<'a> {
     role: Text<'a>,
     content: Text<'a>,
     /// Missing in older files.
@@ -76,14 +76,14 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     for compaction in session.compactions.objects() {
         turn.say(Role::Summary, &compaction.summary);
     }
-    for entry in session.messages.objects() {
-        entry.write(&mut turn);
+    for message in session.messages.objects() {
+        message.write(&mut turn);
     }
     Ok(())
 }
 
-impl Entry<'_> {
-    fn write(&self, turn: &mut Turn) {
+impl RawMessage<'_> {
+    fn write(&self, turn: &mut TurnWriter) {
         let tool = self.tool.object();
         let call_id =
             tool.and_then(|tool| tool.id.get::<u64>()).map(|id| id.to_string()).unwrap_or_default();
@@ -94,7 +94,7 @@ impl Entry<'_> {
                 turn.call(&call_id, &tool.name, &tool.args)
             }
             ("tool_call" | "subagent_tool_call", None) => turn.say(Role::Call, &self.content),
-            ("tool_result", _) => turn.result(&call_id, Outcome::text(&self.content)),
+            ("tool_result", _) => turn.result(&call_id, CallResult::text(&self.content)),
             _ => {}
         }
     }

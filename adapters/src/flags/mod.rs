@@ -5,7 +5,7 @@ mod table;
 
 use std::iter::{self, Peekable};
 
-use self::table::{HERMES_CHAT_ONLY, TABLE, UNGUARDED, UNKNOWN};
+use self::table::{APPROVALS_OFF, HERMES_CHAT_ONLY, TABLE, UNKNOWN};
 use crate::Launch;
 
 pub struct Flags {
@@ -27,12 +27,12 @@ enum Fork {
 pub struct Argument {
     /// A flag's last spelling in the table, or as it was typed; `None` for a bare word.
     name: Option<String>,
-    treatment: Treatment,
+    rule: MergeRule,
     pub words: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Treatment {
+enum MergeRule {
     Dropped,
     LastWins,
     Repeatable,
@@ -40,33 +40,33 @@ enum Treatment {
 
 /// A flag as the table writes it, such as `-m/--model=`.
 #[derive(Clone, Copy)]
-struct Known {
-    entry: &'static str,
-    treatment: Treatment,
+struct KnownFlag {
+    spec: &'static str,
+    rule: MergeRule,
 }
 
-impl Known {
+impl KnownFlag {
     fn spellings(self) -> impl Iterator<Item = &'static str> {
-        self.entry.trim_end_matches(['=', '*']).split('/')
+        self.spec.trim_end_matches(['=', '*']).split('/')
     }
 
     fn takes_value(self) -> bool {
-        self.entry.ends_with('=')
+        self.spec.ends_with('=')
     }
 
     fn takes_list(self) -> bool {
-        self.entry.ends_with('*')
+        self.spec.ends_with('*')
     }
 }
 
 impl Argument {
     fn bare(words: Vec<String>) -> Self {
-        Self { name: None, treatment: Treatment::Dropped, words }
+        Self { name: None, rule: MergeRule::Dropped, words }
     }
 
     /// Whether a later resume should have it too.
     pub fn is_inheritable(&self) -> bool {
-        self.treatment != Treatment::Dropped
+        self.rule != MergeRule::Dropped
     }
 
     pub fn name(&self) -> &str {
@@ -77,7 +77,7 @@ impl Argument {
         let typed = self.words.join(" ");
         let (_, value) = typed.split_once([' ', '=']).unwrap_or_default();
         let spelt_out = format!("{} {value}", self.name()).to_lowercase();
-        UNGUARDED.iter().any(|sign| spelt_out.contains(sign))
+        APPROVALS_OFF.iter().any(|marker| spelt_out.contains(marker))
     }
 }
 
@@ -123,8 +123,8 @@ impl Flags {
             None => words.extend(rest.next_if(|next| is_bare(next) && !next.contains(' '))),
         }
         let name = known.and_then(|flag| flag.spellings().last()).unwrap_or(typed);
-        let treatment = known.map_or(Treatment::LastWins, |flag| flag.treatment);
-        Argument { name: Some(name.to_owned()), treatment, words }
+        let rule = known.map_or(MergeRule::LastWins, |flag| flag.rule);
+        Argument { name: Some(name.to_owned()), rule, words }
     }
 
     /// Those of the earlier arguments that still apply beside the new ones.
@@ -132,7 +132,7 @@ impl Flags {
         let mut earlier = self.parse(earlier);
         earlier.retain(|old| {
             let replaces = |new: &Argument| {
-                new == old || (new.name == old.name && old.treatment == Treatment::LastWins)
+                new == old || (new.name == old.name && old.rule == MergeRule::LastWins)
             };
             old.is_inheritable() && !new.iter().any(replaces)
         });
@@ -153,14 +153,14 @@ impl Flags {
         self.fork.is_some()
     }
 
-    fn find(&self, flag: &str) -> Option<Known> {
+    fn find(&self, flag: &str) -> Option<KnownFlag> {
         let lists = [
-            (self.dropped, Treatment::Dropped),
-            (self.last_wins, Treatment::LastWins),
-            (self.repeatable, Treatment::Repeatable),
+            (self.dropped, MergeRule::Dropped),
+            (self.last_wins, MergeRule::LastWins),
+            (self.repeatable, MergeRule::Repeatable),
         ];
-        let mut all = lists.into_iter().flat_map(|(list, treatment)| {
-            list.split_whitespace().map(move |entry| Known { entry, treatment })
+        let mut all = lists.into_iter().flat_map(|(list, rule)| {
+            list.split_whitespace().map(move |spec| KnownFlag { spec, rule })
         });
         all.find(|known| known.spellings().any(|spelling| spelling == flag))
     }
@@ -235,17 +235,17 @@ mod tests {
 
     #[test]
     fn flags_that_turn_approvals_off_are_known_in_any_spelling() {
-        let unguarded = |agent, line: &str| {
+        let turns_off = |agent, line: &str| {
             Flags::of(agent).parse(&line.split(' ').map(str::to_owned).collect::<Vec<_>>())[0]
                 .turns_approvals_off()
         };
         assert!(
-            unguarded("codex", "-a never")
-                && unguarded("gemini", "-y")
-                && unguarded("claude", "--permission-mode=bypassPermissions")
+            turns_off("codex", "-a never")
+                && turns_off("gemini", "-y")
+                && turns_off("claude", "--permission-mode=bypassPermissions")
         );
         assert!(
-            !unguarded("codex", "-a on-request") && !unguarded("claude", "--permission-mode plan")
+            !turns_off("codex", "-a on-request") && !turns_off("claude", "--permission-mode plan")
         );
     }
 }

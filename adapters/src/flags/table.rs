@@ -145,7 +145,7 @@ pub(super) const TABLE: &[(&str, Flags)] = &[
 ];
 
 /// Parts of a flag or its value that turn approvals or the sandbox off, in whichever agent.
-pub(super) const UNGUARDED: &[&str] = &[
+pub(super) const APPROVALS_OFF: &[&str] = &[
     "yolo",
     "dangerously",
     "danger-full-access",

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::anthropic::{Block, Content};
 use super::lazy_session::LazySession;
 use super::recent::Recent;
-use super::tools::{self, Outcome};
+use super::tools::{self, CallResult};
 use crate::{Details, Message, Reading, Role, Tokens};
 
 /// How many commands can run at once and still get their exit codes.
@@ -44,8 +44,8 @@ impl Chat {
         &'a mut self,
         time: Option<Timestamp>,
         reading: &'a mut Reading<'r>,
-    ) -> Turn<'a, 'r> {
-        Turn { chat: self, reading, time, active: true }
+    ) -> TurnWriter<'a, 'r> {
+        TurnWriter { chat: self, reading, time, active: true }
     }
 
     pub(crate) fn details<'a>(&'a mut self, reading: &'a mut Reading) -> &'a mut Details {
@@ -53,7 +53,7 @@ impl Chat {
     }
 }
 
-pub(crate) struct Turn<'a, 'r> {
+pub(crate) struct TurnWriter<'a, 'r> {
     chat: &'a mut Chat,
     reading: &'a mut Reading<'r>,
     time: Option<Timestamp>,
@@ -61,7 +61,7 @@ pub(crate) struct Turn<'a, 'r> {
     pub active: bool,
 }
 
-impl Turn<'_, '_> {
+impl TurnWriter<'_, '_> {
     pub(crate) fn details(&mut self) -> &mut Details {
         self.chat.details(self.reading)
     }
@@ -98,13 +98,13 @@ impl Turn<'_, '_> {
         self.chat.running.add((call_id.to_owned(), id));
     }
 
-    pub(crate) fn result(&mut self, call_id: &str, outcome: Outcome) {
+    pub(crate) fn result(&mut self, call_id: &str, call_result: CallResult) {
         if let Some((_, command)) = self.chat.running.take(|(running, _)| running == call_id)
-            && let Some(exit_code) = outcome.command_exit_code()
+            && let Some(exit_code) = call_result.command_exit_code()
         {
             self.reading.set_exit_code(&self.chat.session.id, &command, exit_code);
         }
-        self.say(Role::Tool, &outcome.output);
+        self.say(Role::Tool, &call_result.output);
     }
 
     /// A command that is recorded together with its outcome.
@@ -114,7 +114,7 @@ impl Turn<'_, '_> {
     }
 
     /// Adds one reply's tokens to the session's total.
-    pub(crate) fn spend(&mut self, tokens: Tokens) {
+    pub(crate) fn add_tokens(&mut self, tokens: Tokens) {
         if tokens != Tokens::default() {
             self.chat.tokens = self.chat.tokens + tokens;
             self.details().tokens = Some(self.chat.tokens);
@@ -126,25 +126,25 @@ impl Turn<'_, '_> {
         &mut self,
         role: Role,
         content: &Content,
-        spoken: fn(&str) -> &str,
+        strip_injected: fn(&str) -> &str,
     ) -> serde_json::Result<()> {
-        content.blocks().try_for_each(|block| self.block(role, block, spoken))
+        content.blocks().try_for_each(|block| self.block(role, block, strip_injected))
     }
 
     pub(crate) fn block(
         &mut self,
         role: Role,
         block: Block,
-        spoken: fn(&str) -> &str,
+        strip_injected: fn(&str) -> &str,
     ) -> serde_json::Result<()> {
         match block {
-            Block::Text(text) => self.say(role, spoken(text)),
+            Block::Text(text) => self.say(role, strip_injected(text)),
             Block::Thinking(text) => self.say(Role::Reasoning, text),
             Block::ToolUse { id, name, input } => {
                 self.call(id, name, &serde_json::from_str(input.get())?)
             }
             Block::ToolResult { call_id, output, is_error } => {
-                self.result(call_id, Outcome::text(&output).failed(Some(is_error)))
+                self.result(call_id, CallResult::text(&output).failed(Some(is_error)))
             }
         }
         Ok(())

@@ -7,7 +7,7 @@ use similar::TextDiff;
 use crate::Message;
 
 /// After this long a comparison settles for a diff that is right but not the shortest.
-const PATIENCE: Duration = Duration::from_millis(200);
+const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// The diff that writes a file from nothing.
 pub(crate) fn created(content: &str) -> String {
@@ -17,7 +17,7 @@ pub(crate) fn created(content: &str) -> String {
 /// The diff from one text to another, with every unchanged line as context.
 pub(crate) fn replaced(old: &str, new: &str) -> String {
     let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old, &new);
     body(diff.iter_all_changes().map(|change| format!("{}{}", change.tag(), change.value())))
 }
 
@@ -69,15 +69,15 @@ pub(crate) fn unified_edits(diff: &str) -> Vec<Message> {
 
 /// The diff for a text that consists of blocks from `<<<<<<< SEARCH` to `>>>>>>> REPLACE`, or gptme's
 /// from `ORIGINAL` to `UPDATED`.
-pub(crate) fn marked_blocks(text: &str) -> Option<String> {
+pub(crate) fn search_replace_blocks(text: &str) -> Option<String> {
     let opening = text.lines().find(|line| !line.is_empty() && !line.starts_with("```"))?;
     let opening = ["<<<<<<< SEARCH", "<<<<<<< ORIGINAL"].into_iter().find(|&it| it == opening)?;
-    let block = |rest: &str| marked_block(rest.rsplit_once("\n>>>>>>>")?.0);
+    let block = |rest: &str| search_replace_block(rest.rsplit_once("\n>>>>>>>")?.0);
     text.split(opening).filter_map(block).reduce(|all, next| all + "\n@@\n" + &next)
 }
 
 /// The diff for one such block, from within its opening line to just before its closing one.
-pub(crate) fn marked_block(block: &str) -> Option<String> {
+pub(crate) fn search_replace_block(block: &str) -> Option<String> {
     let (old, new) = block.split_once("\n=======")?;
     let [old, new] = [old, new].map(|side| side.split_once('\n').map_or("", |(_, lines)| lines));
     Some(replaced(old, new))

@@ -15,10 +15,19 @@ pub(crate) trait EventLog: Sized {
     fn write(event: &Self::Event<'_>, chat: &mut Chat, reading: &mut Reading);
 
     /// Goes on from where the last reading stopped. `known` is what the path and side files tell.
-    fn read(path: &Path, id: &str, known: Details, reading: &mut Reading) -> Result<(), ReadError> {
-        let mut log = Log::<Self> { chat: Chat::new(id), known: Some(known), events: PhantomData };
+    fn read(
+        path: &Path,
+        id: &str,
+        initial_details: Details,
+        reading: &mut Reading,
+    ) -> Result<(), ReadError> {
+        let mut log = Log::<Self> {
+            chat: Chat::new(id),
+            initial_details: Some(initial_details),
+            events: PhantomData,
+        };
         jsonl::read(path, &mut log, reading)?;
-        log.introduce(reading);
+        log.apply_initial_details(reading);
         Ok(())
     }
 }
@@ -26,14 +35,14 @@ pub(crate) trait EventLog: Sized {
 struct Log<Events> {
     chat: Chat,
     /// Held back until a bookmark has had its chance to replace `chat`.
-    known: Option<Details>,
+    initial_details: Option<Details>,
     events: PhantomData<Events>,
 }
 
 impl<Events> Log<Events> {
-    fn introduce(&mut self, reading: &mut Reading) {
-        if let Some(known) = self.known.take() {
-            *self.chat.details(reading) = known;
+    fn apply_initial_details(&mut self, reading: &mut Reading) {
+        if let Some(initial_details) = self.initial_details.take() {
+            *self.chat.details(reading) = initial_details;
         }
     }
 }
@@ -43,7 +52,7 @@ impl<Events: EventLog> Format for Log<Events> {
     type State = Chat;
 
     fn take(&mut self, event: Self::Record<'_>, reading: &mut Reading) -> serde_json::Result<()> {
-        self.introduce(reading);
+        self.apply_initial_details(reading);
         Events::write(&event, &mut self.chat, reading);
         Ok(())
     }

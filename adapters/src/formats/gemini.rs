@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::chat::Turn;
+use super::chat::TurnWriter;
 use super::json::{Field, Flag, Integer, Text};
 use super::tags;
-use super::tools::Outcome;
+use super::tools::CallResult;
 use crate::{Role, Tokens};
 
 const INJECTED_TAGS: &[&str] =
@@ -44,7 +44,7 @@ struct Function<'a> {
 
 impl Parts<'_> {
     /// What the user typed, or the summary that a compaction put in their mouth.
-    pub(crate) fn write_prompt(&self, turn: &mut Turn) {
+    pub(crate) fn write_prompt(&self, turn: &mut TurnWriter) {
         let typed = self.texts(false).map(|text| tags::without_outer(text, INJECTED_TAGS));
         let text = typed.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n");
         let text = before(&text, ATTACHMENTS).trim();
@@ -56,36 +56,36 @@ impl Parts<'_> {
         }
     }
 
-    pub(crate) fn write_summary(&self, turn: &mut Turn) {
+    pub(crate) fn write_summary(&self, turn: &mut TurnWriter) {
         let text: String = self.texts(false).collect();
         let summary = tags::element(&text, SUMMARY_TAG).unwrap_or(before(&text, SUMMARY_TRAILER));
         turn.say(Role::Summary, summary.trim());
     }
 
-    pub(crate) fn write_thoughts(&self, turn: &mut Turn) {
+    pub(crate) fn write_thoughts(&self, turn: &mut TurnWriter) {
         turn.say(Role::Reasoning, &self.texts(true).collect::<String>());
     }
 
-    pub(crate) fn write_reply(&self, turn: &mut Turn) {
+    pub(crate) fn write_reply(&self, turn: &mut TurnWriter) {
         let text: String = self.texts(false).collect();
         if text != REPLY_TO_SUMMARY {
             turn.say(Role::Assistant, &text);
         }
     }
 
-    pub(crate) fn write_calls(&self, turn: &mut Turn) {
+    pub(crate) fn write_calls(&self, turn: &mut TurnWriter) {
         for call in self.parts().filter_map(|part| part.function_call.object()) {
             turn.call(&call.id, &call.name, &call.args);
         }
     }
 
     /// Each result, with the id of its call.
-    pub(crate) fn results(&self) -> impl Iterator<Item = (&str, Outcome)> {
+    pub(crate) fn results(&self) -> impl Iterator<Item = (&str, CallResult)> {
         self.parts().filter_map(|part| part.function_response.object()).map(|result| {
-            let outcome = Outcome::value(&result.response);
-            let output = unwrapped(&outcome.output);
+            let call_result = CallResult::value(&result.response);
+            let output = unwrapped(&call_result.output);
             let report = (&*result.name == SHELL).then(|| shell_report(output)).flatten();
-            (&*result.id, report.unwrap_or_else(|| Outcome::text(output)))
+            (&*result.id, report.unwrap_or_else(|| CallResult::text(output)))
         })
     }
 
@@ -111,7 +111,7 @@ fn unwrapped(output: &str) -> &str {
 }
 
 /// The shell tool puts the output among labelled lines. Later releases leave out an exit code of 0.
-fn shell_report(report: &str) -> Option<Outcome> {
+fn shell_report(report: &str) -> Option<CallResult> {
     let mut output =
         report.strip_prefix("Output: ").or_else(|| Some(report.split_once("\nOutput: ")?.1))?;
     let mut take_last = |label: &str| {
@@ -128,7 +128,7 @@ fn shell_report(report: &str) -> Option<Outcome> {
         None => signal.is_none().then_some(0),
     };
     take_last("Error: (none)");
-    Some(Outcome::text(if output == "(empty)" { "" } else { output }).exit_code(exit_code))
+    Some(CallResult::text(if output == "(empty)" { "" } else { output }).exit_code(exit_code))
 }
 
 /// Under the API's names, or the short ones of Gemini CLI.

@@ -145,12 +145,12 @@ impl From<Field<'_>> for Integer {
 /// An object that is left unparsed but for its `id`, since a later record may replace it.
 #[derive(Deserialize)]
 #[serde(from = "Box<RawValue>")]
-pub(crate) struct Identified {
+pub(crate) struct RawWithId {
     pub id: String,
     pub json: Box<RawValue>,
 }
 
-impl From<Box<RawValue>> for Identified {
+impl From<Box<RawValue>> for RawWithId {
     fn from(json: Box<RawValue>) -> Self {
         #[derive(Deserialize)]
         struct Key {
@@ -256,7 +256,7 @@ pub(crate) fn read_document(path: &Path) -> Result<String, ReadError> {
             MAX_RECORD_BYTES >> 20
         ))
     };
-    Ok(mend(&read_file(path)?.ok_or_else(too_large)?).into_owned())
+    Ok(repair(&read_file(path)?.ok_or_else(too_large)?).into_owned())
 }
 
 /// A document that only adds to a transcript, and so may be missing or damaged.
@@ -282,7 +282,7 @@ pub(crate) fn read_companion(path: &Path) -> Result<String, ReadError> {
 
 /// Drops a byte order mark, and puts U+FFFD in place of invalid UTF-8 and of escaped lone
 /// surrogates (half an emoji). Any of them would fail the whole document.
-pub(crate) fn mend(json: &[u8]) -> Cow<'_, str> {
+pub(crate) fn repair(json: &[u8]) -> Cow<'_, str> {
     static ESCAPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(br"\u"));
     const WIDTH: usize = r"\ufffd".len();
 
@@ -303,6 +303,9 @@ pub(crate) fn mend(json: &[u8]) -> Cow<'_, str> {
     text
 }
 
+/// The former name, still used in `agents/claude` and `agents/codex`.
+pub(crate) use repair as mend;
+
 fn code_unit(json: &str, start: usize) -> Option<u16> {
     u16::from_str_radix(json.get(start..)?.strip_prefix(r"\u")?.get(..4)?, 16).ok()
 }
@@ -317,7 +320,7 @@ mod tests {
 
     #[test]
     fn only_lone_surrogates_are_replaced() {
-        let mended = mend(br"\ud83d \uDE80 \ud83d\ud83d\ude80 \\ud83d \u00e9 \ud8");
-        assert_eq!(mended, r"\ufffd \ufffd \ufffd\ud83d\ude80 \\ud83d \u00e9 \ud8");
+        let repaired = repair(br"\ud83d \uDE80 \ud83d\ud83d\ude80 \\ud83d \u00e9 \ud8");
+        assert_eq!(repaired, r"\ufffd \ufffd \ufffd\ud83d\ude80 \\ud83d \u00e9 \ud8");
     }
 }

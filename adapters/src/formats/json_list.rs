@@ -12,7 +12,7 @@ use crate::{ReadError, Reading};
 pub(crate) fn read(
     path: &Path,
     reading: &mut Reading,
-    take: impl Fn(&str, &mut Reading) -> serde_json::Result<()>,
+    handle: impl Fn(&str, &mut Reading) -> serde_json::Result<()>,
 ) -> Result<(), ReadError> {
     let mut input = BufReader::new(File::open(path)?);
     let start = input.fill_buf()?;
@@ -26,7 +26,7 @@ pub(crate) fn read(
             reading.skip(format_args!("an item over {} MiB", MAX_RECORD_BYTES >> 20));
             continue;
         };
-        match take(&json, reading) {
+        match handle(&json, reading) {
             Err(error) if error.is_eof() => reading.skip("an item is cut short"),
             Err(error) => reading.skip(json::cause(&error)),
             Ok(()) => {}
@@ -67,14 +67,14 @@ impl<R: BufRead> Items<R> {
     fn advance(
         &mut self,
         mut ends: impl FnMut(u8) -> bool,
-        mut take: impl FnMut(&[u8]),
+        mut handle: impl FnMut(&[u8]),
     ) -> io::Result<()> {
         while let chunk @ [_, ..] = self.input.fill_buf()? {
             let end = chunk.iter().position(|&byte| ends(byte));
-            let taken = &chunk[..end.unwrap_or(chunk.len())];
-            take(taken);
-            self.line += memchr::memchr_iter(b'\n', taken).count() as u64;
-            let length = taken.len();
+            let consumed = &chunk[..end.unwrap_or(chunk.len())];
+            handle(consumed);
+            self.line += memchr::memchr_iter(b'\n', consumed).count() as u64;
+            let length = consumed.len();
             self.input.consume(length);
             if end.is_some() {
                 break;
@@ -92,12 +92,12 @@ impl<R: BufRead> Items<R> {
         self.advance(starts_item, |_| {})?;
         self.is_in_list = is_in_list;
         let (line, limit) = (self.line, self.limit);
-        let (mut extent, mut bytes) = (Extent::default(), Vec::new());
+        let (mut scanner, mut bytes) = (ItemScanner::default(), Vec::new());
         self.advance(
-            |byte| extent.ends_before(byte),
+            |byte| scanner.ends_before(byte),
             |chunk| bytes.extend(if bytes.len() <= limit { chunk } else { &[] }),
         )?;
-        let json = (bytes.len() <= limit).then(|| json::mend(&bytes).into_owned());
+        let json = (bytes.len() <= limit).then(|| json::repair(&bytes).into_owned());
         Ok((!bytes.is_empty()).then_some(Item { line, json }))
     }
 }
@@ -112,28 +112,30 @@ impl<R: BufRead> Iterator for Items<R> {
 
 /// Finds where an item ends.
 #[derive(Default)]
-struct Extent {
+struct ItemScanner {
     length: usize,
     /// How many objects are open.
     depth: u64,
     in_string: bool,
     previous: u8,
     /// Its first line is a lone brace, so it is not one of those that take a line each.
-    is_spread: bool,
+    is_multiline: bool,
 }
 
-impl Extent {
+impl ItemScanner {
     fn ends_before(&mut self, byte: u8) -> bool {
         let starts_line = self.previous == b'\n';
         let ends = match self.depth {
             _ if self.length == 0 => false,
             0 => starts_line || self.previous == b'}' || byte == b'{',
             // The line before was cut short.
-            _ => starts_line && byte == b'{' && !self.is_spread,
+            _ => starts_line && byte == b'{' && !self.is_multiline,
         };
         let is_escaped = self.in_string && self.previous == b'\\';
         match byte {
-            b'\n' => (self.in_string, self.is_spread) = (false, self.is_spread || self.length <= 2),
+            b'\n' => {
+                (self.in_string, self.is_multiline) = (false, self.is_multiline || self.length <= 2)
+            }
             _ if is_escaped => {}
             b'"' => self.in_string = !self.in_string,
             _ if self.in_string => {}

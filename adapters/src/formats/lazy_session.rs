@@ -13,7 +13,7 @@ pub(crate) struct LazySession {
     begun: bool,
     /// Kept out of bookmarks, which must hold no text.
     #[serde(skip)]
-    waiting: Details,
+    pending_details: Details,
 }
 
 impl LazySession {
@@ -26,13 +26,13 @@ impl LazySession {
     }
 
     pub(crate) fn details<'a>(&'a mut self, reading: &'a mut Reading) -> &'a mut Details {
-        if self.begun { reading.details(&self.id) } else { &mut self.waiting }
+        if self.begun { reading.details(&self.id) } else { &mut self.pending_details }
     }
 
     pub(crate) fn push(&mut self, message: Message, reading: &mut Reading) {
         if !self.begun && (message.role == Role::Edit || !message.text.trim().is_empty()) {
             self.begun = true;
-            *reading.details(&self.id) = mem::take(&mut self.waiting);
+            *reading.details(&self.id) = mem::take(&mut self.pending_details);
         }
         reading.push(&self.id, message);
     }

@@ -1,5 +1,6 @@
 //! Containers and message shapes that several agents share.
 
+pub(crate) mod ai_sdk;
 pub(crate) mod anthropic;
 pub(crate) mod chat;
 pub(crate) mod diff;
@@ -22,5 +23,4 @@ pub(crate) mod tags;
 pub(crate) mod time;
 pub(crate) mod tool_call;
 pub(crate) mod tools;
-pub(crate) mod typed_parts;
 pub(crate) mod vscode;

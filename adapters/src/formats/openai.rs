@@ -4,9 +4,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::anthropic::Content;
-use super::chat::Turn;
+use super::chat::TurnWriter;
 use super::json::{Field, Integer, Text};
-use super::tools::Outcome;
+use super::tools::CallResult;
 use crate::{Role, Tokens};
 
 #[derive(Default, Deserialize)]
@@ -34,16 +34,20 @@ struct ToolCall<'a> {
 
 impl ChatMessage<'_> {
     /// `typed` takes from a user's message what was really typed.
-    pub(crate) fn write(&self, turn: &mut Turn, typed: fn(&str) -> &str) {
+    pub(crate) fn write(&self, turn: &mut TurnWriter, strip_injected: fn(&str) -> &str) {
         let text = self.content.text();
-        self.write_as(turn, if &*self.role == "user" { typed(&text) } else { &text }, None);
+        self.write_as(
+            turn,
+            if &*self.role == "user" { strip_injected(&text) } else { &text },
+            None,
+        );
     }
 
     /// With `text` in place of the content. `exit_code` counts if this is a command's result.
-    pub(crate) fn write_as(&self, turn: &mut Turn, text: &str, exit_code: Option<i32>) {
+    pub(crate) fn write_as(&self, turn: &mut TurnWriter, text: &str, exit_code: Option<i32>) {
         match &*self.role {
             "user" => turn.say(Role::User, text),
-            "tool" => turn.result(&self.tool_call_id, Outcome::text(text).exit_code(exit_code)),
+            "tool" => turn.result(&self.tool_call_id, CallResult::text(text).exit_code(exit_code)),
             "assistant" => {
                 turn.say(
                     Role::Reasoning,
@@ -61,7 +65,7 @@ impl ChatMessage<'_> {
 }
 
 /// A message, and the fields that an agent adds to it. `flatten` cannot hold its content.
-pub(crate) fn with_additions<'a, T: Deserialize<'a>>(
+pub(crate) fn with_extra_fields<'a, T: Deserialize<'a>>(
     json: &'a str,
 ) -> serde_json::Result<(ChatMessage<'a>, T)> {
     Ok((serde_json::from_str(json)?, serde_json::from_str(json)?))

@@ -82,6 +82,6 @@ pub(crate) fn utc(column: &str) -> String {
 }
 
 /// The JSON in a column, unless it is damaged, which is counted.
-pub(crate) fn parse<'a, T: Deserialize<'a>>(mended: &'a str, reading: &mut Reading) -> Option<T> {
-    serde_json::from_str(mended).inspect_err(|error| reading.skip(json::cause(error))).ok()
+pub(crate) fn parse<'a, T: Deserialize<'a>>(repaired: &'a str, reading: &mut Reading) -> Option<T> {
+    serde_json::from_str(repaired).inspect_err(|error| reading.skip(json::cause(error))).ok()
 }

@@ -1,7 +1,7 @@
 //! The one place that opens an agent's SQLite file.
 //!
 //! No single way of opening is safe: `mode=ro` creates or changes files beside a WAL database, and
-//! `immutable=1` misses the rows that are still in the log. [`Access`] picks by the files present.
+//! `immutable=1` misses the rows that are still in the log. [`OpenMode`] picks by the files present.
 
 use std::borrow::Cow;
 use std::fs::{self, DirBuilder, File, Permissions};
@@ -33,12 +33,12 @@ const ATTEMPTS: usize = 5;
 const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 /// Counts each database's log in its stamp, since commits may change nothing else.
-pub(crate) fn with_logs(mut scan: Scan) -> Scan {
-    scan.sources.iter_mut().for_each(add_log);
+pub(crate) fn with_wal_files(mut scan: Scan) -> Scan {
+    scan.sources.iter_mut().for_each(add_wal_file);
     scan
 }
 
-pub(crate) fn add_log(source: &mut Source) {
+pub(crate) fn add_wal_file(source: &mut Source) {
     // The log of a linked database lies beside the link's target.
     if let Ok(database) = source.path.canonicalize() {
         source.add_log(&sibling(&database, "-wal"));
@@ -48,7 +48,7 @@ pub(crate) fn add_log(source: &mut Source) {
 pub(crate) struct Database<'a> {
     path: PathBuf,
     scratch: &'a Path,
-    opened: Option<Opened>,
+    opened: Option<OpenConnection>,
 }
 
 impl<'a> Database<'a> {
@@ -58,7 +58,8 @@ impl<'a> Database<'a> {
 
     /// Whether reading it starts with a copy of the whole file, which one look-up is not worth.
     pub(crate) fn needs_copy(&self) -> bool {
-        Access::choose(&self.path, &Files::of(&self.path)).is_ok_and(|it| it == Access::Copy)
+        OpenMode::choose(&self.path, &DatabaseFiles::of(&self.path))
+            .is_ok_and(|it| it == OpenMode::Copy)
     }
 
     /// Runs `query` on one consistent state of the database, again if a writer got in the way.
@@ -70,44 +71,44 @@ impl<'a> Database<'a> {
         for _ in 0..ATTEMPTS {
             let opened = match self.opened.take() {
                 Some(opened) => opened,
-                None => Opened::new(&self.path, self.scratch)?,
+                None => OpenConnection::new(&self.path, self.scratch)?,
             };
-            let outcome = opened.in_transaction(&query);
-            let protected = outcome.is_ok() && opened.access.takes_locks();
-            if protected || Files::of(&self.path) == opened.files {
+            let result = opened.in_transaction(&query);
+            let protected = result.is_ok() && opened.mode.takes_locks();
+            if protected || DatabaseFiles::of(&self.path) == opened.files {
                 self.opened = Some(opened);
-                return outcome;
+                return result;
             }
         }
         Err(io::Error::other("the database kept changing while it was read").into())
     }
 }
 
-struct Opened {
+struct OpenConnection {
     connection: Connection,
-    access: Access,
+    mode: OpenMode,
     /// As they were before the connection was made.
-    files: Files,
+    files: DatabaseFiles,
     /// After the connection, so that it is dropped after it.
     _copy: Option<(TempDir, File)>,
 }
 
-impl Opened {
+impl OpenConnection {
     fn new(path: &Path, scratch: &Path) -> Result<Self, ReadError> {
         // A write in the same tick as the last one would show neither in the source's stamp nor
-        // in `Files`, so that tick must be over before anything is read.
-        thread::sleep(Files::of(path).rest_of_tick());
-        let files = Files::of(path);
-        let access = Access::choose(path, &files)?;
-        let copy = (access == Access::Copy).then(|| private_copy(path, scratch)).transpose()?;
+        // in `DatabaseFiles`, so that tick must be over before anything is read.
+        thread::sleep(DatabaseFiles::of(path).rest_of_tick());
+        let files = DatabaseFiles::of(path);
+        let mode = OpenMode::choose(path, &files)?;
+        let copy = (mode == OpenMode::Copy).then(|| private_copy(path, scratch)).transpose()?;
         let path =
             copy.as_ref().map_or_else(|| path.to_owned(), |(copy, _)| copy.path().join("db"));
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
             | OpenFlags::SQLITE_OPEN_URI
             | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = Connection::open_with_flags(uri(&path, access.parameters()), flags)?;
+        let connection = Connection::open_with_flags(uri(&path, mode.parameters()), flags)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
-        Ok(Self { connection, access, files, _copy: copy })
+        Ok(Self { connection, mode, files, _copy: copy })
     }
 
     fn in_transaction<T>(
@@ -120,9 +121,9 @@ impl Opened {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Access {
+enum OpenMode {
     /// A log and its index: read as one more reader, without writing to the index.
-    SharedLog,
+    SharedWal,
     /// A log without its index, which SQLite would have to create beside it.
     Copy,
     /// A WAL database that nobody has open.
@@ -130,13 +131,13 @@ enum Access {
     RollbackJournal,
 }
 
-impl Access {
-    fn choose(path: &Path, files: &Files) -> io::Result<Self> {
+impl OpenMode {
+    fn choose(path: &Path, files: &DatabaseFiles) -> io::Result<Self> {
         Ok(match files {
             // SQLite deletes a log that it finds beside an empty database.
-            Files { database: Some(FileState { size: 0, .. }), .. } => Self::Immutable,
-            Files { log: Some(_), has_log_index: true, .. } => Self::SharedLog,
-            Files { log: Some(FileState { size: 1.., .. }), .. } => Self::Copy,
+            DatabaseFiles { database: Some(FileState { size: 0, .. }), .. } => Self::Immutable,
+            DatabaseFiles { wal: Some(_), has_shm: true, .. } => Self::SharedWal,
+            DatabaseFiles { wal: Some(FileState { size: 1.., .. }), .. } => Self::Copy,
             _ if is_in_wal_mode(path)? => Self::Immutable,
             _ => Self::RollbackJournal,
         })
@@ -144,23 +145,23 @@ impl Access {
 
     fn parameters(self) -> &'static str {
         match self {
-            Self::SharedLog => "mode=ro&readonly_shm=1",
+            Self::SharedWal => "mode=ro&readonly_shm=1",
             Self::Immutable => "immutable=1",
             Self::Copy | Self::RollbackJournal => "mode=ro",
         }
     }
 
     fn takes_locks(self) -> bool {
-        matches!(self, Self::SharedLog | Self::RollbackJournal)
+        matches!(self, Self::SharedWal | Self::RollbackJournal)
     }
 }
 
 /// Enough about a database's files to notice a writer.
 #[derive(PartialEq, Eq)]
-struct Files {
+struct DatabaseFiles {
     database: Option<FileState>,
-    log: Option<FileState>,
-    has_log_index: bool,
+    wal: Option<FileState>,
+    has_shm: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -170,7 +171,7 @@ struct FileState {
     modified: SystemTime,
 }
 
-impl Files {
+impl DatabaseFiles {
     fn of(database: &Path) -> Self {
         let state = |path: &Path| {
             let file = fs::metadata(path).ok()?;
@@ -178,13 +179,13 @@ impl Files {
         };
         Self {
             database: state(database),
-            log: state(&sibling(database, "-wal")),
-            has_log_index: sibling(database, "-shm").exists(),
+            wal: state(&sibling(database, "-wal")),
+            has_shm: sibling(database, "-shm").exists(),
         }
     }
 
     fn rest_of_tick(&self) -> Duration {
-        let files = [self.database, self.log].into_iter().flatten();
+        let files = [self.database, self.wal].into_iter().flatten();
         let age = files.filter_map(|file| file.modified.elapsed().ok()).min();
         age.map_or(Duration::ZERO, |age| CLOCK_TICK.saturating_sub(age))
     }
@@ -306,7 +307,7 @@ impl<'a> Cell<'a> {
 
     /// The text, [mended](json::mend) for parsing.
     pub(crate) fn json(self) -> Option<String> {
-        Some(json::mend(self.text()?.as_bytes()).into_owned())
+        Some(json::repair(self.text()?.as_bytes()).into_owned())
     }
 
     pub(crate) fn integer(self) -> Option<i64> {

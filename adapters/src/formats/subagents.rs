@@ -13,7 +13,7 @@ impl Details {
 }
 
 /// What the path tells if it is `<parent>/<subagents>/..`, with `subagents` lying `levels` above.
-pub(crate) fn lineage(file: &Path, levels: usize, subagents: &str) -> Details {
+pub(crate) fn subagent_details(file: &Path, levels: usize, subagents: &str) -> Details {
     let mut details = Details::default();
     if folder_name(file, levels) == subagents {
         details.set_spawner(folder_name(file, levels + 1));

@@ -123,7 +123,7 @@ const EXIT_PHRASES: &[&str] = &["exit code", "exited with code", "exit status", 
 pub(crate) fn messages(tool: &str, arguments: &Value) -> Vec<Message> {
     let decoded = arguments
         .as_str()
-        .and_then(|text| serde_json::from_str::<Value>(&json::mend(text.as_bytes())).ok());
+        .and_then(|text| serde_json::from_str::<Value>(&json::repair(text.as_bytes())).ok());
     let arguments = decoded.as_ref().filter(|it| it.is_object()).unwrap_or(arguments);
     let known = match bare_name(tool).as_str() {
         name if SHELLS.contains(&name) => {
@@ -182,7 +182,7 @@ fn edits(arguments: &Value) -> Option<Vec<Message>> {
     let body = match replacements.is_empty() {
         true => {
             let content = text(arguments, CONTENT);
-            let blocks = content.or(patch).and_then(diff::marked_blocks);
+            let blocks = content.or(patch).and_then(diff::search_replace_blocks);
             blocks.or_else(|| content.map(diff::created)).or(patch.map(str::to_owned))?
         }
         false => replacements.join("\n@@\n"),
@@ -192,14 +192,17 @@ fn edits(arguments: &Value) -> Option<Vec<Message>> {
 
 /// What a tool gave back.
 #[derive(Default)]
-pub(crate) struct Outcome {
+pub(crate) struct CallResult {
     pub output: String,
     pub exit_code: Option<i32>,
     /// Whether the agent called it an error, if it says. A command that was none exited with 0.
     pub failed: Option<bool>,
 }
 
-impl Outcome {
+/// The former name, still used in `agents/copilot/mod.rs`.
+pub(crate) type Outcome = CallResult;
+
+impl CallResult {
     pub(crate) fn text(output: &str) -> Self {
         Self { output: output.to_owned(), ..Self::default() }
     }

@@ -7,14 +7,14 @@ mod transcript;
 mod xml;
 
 use self::tasks::WithTasks;
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, StoreLocation};
 
 pub(super) static CLINE: WithTasks = WithTasks {
     current: &Layout {
         refine: sessions::with_manifests,
         resume: Some("cline --id {id}"),
         ..Layout::new(
-            &[Place {
+            &[StoreLocation {
                 variables: &[
                     "DEJA_CLINE_ROOT",
                     "CLINE_SESSION_DATA_DIR",
@@ -30,7 +30,7 @@ pub(super) static CLINE: WithTasks = WithTasks {
     tasks: Layout {
         resume: Some("cline --taskId {id}"),
         ..tasks::layout(&[
-            Place {
+            StoreLocation {
                 variables: &[
                     "DEJA_CLINE_ROOTS/tasks",
                     "CLINE_DATA_DIR/tasks",
@@ -39,7 +39,7 @@ pub(super) static CLINE: WithTasks = WithTasks {
                 usual: &["~/.cline/data/tasks"],
                 files: tasks::FILES,
             },
-            Place {
+            StoreLocation {
                 variables: &["DEJA_CLINE_ROOTS/tasks"],
                 usual: &["<editors>/globalStorage/saoudrizwan.claude-dev/tasks"],
                 files: tasks::FILES,
@@ -49,10 +49,10 @@ pub(super) static CLINE: WithTasks = WithTasks {
 };
 
 pub(super) static ROO: Layout = tasks::layout(&[
-    Place {
+    StoreLocation {
         variables: &["DEJA_ROO_ROOTS/tasks"],
         usual: &["<editors>/globalStorage/rooveterinaryinc.roo-cline/tasks"],
         files: tasks::FILES,
     },
-    Place { variables: &["DEJA_ROO_CLI_ROOT/tasks"], usual: &[], files: tasks::FILES },
+    StoreLocation { variables: &["DEJA_ROO_CLI_ROOT/tasks"], usual: &[], files: tasks::FILES },
 ]);

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::folder_name;
 use crate::formats::tags;
-use crate::formats::tools::{Outcome, exit_code_in};
+use crate::formats::tools::{CallResult, exit_code_in};
 use crate::{ReadError, Reading, Role, Scan, Store, TitleRank, Tokens};
 
 const RUN_COMMANDS: &str = "run_commands";
@@ -36,12 +36,12 @@ struct Metadata<'a> {
 #[derive(Deserialize)]
 #[serde(bound = "'de: 'a")]
 struct Transcript<'a> {
-    messages: Vec<Field<'a, Entry<'a>>>,
+    messages: Vec<Field<'a, RawMessage<'a>>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Entry<'a> {
+struct RawMessage<'a> {
     role: Text<'a>,
     content: Field<'a, Block<'a>>,
     ts: Field<'a>,
@@ -108,19 +108,19 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
         details.started = manifest.started_at.time(environment);
         let title = manifest.metadata.object().map_or("", |metadata| &metadata.title);
         if title != &*manifest.prompt {
-            details.offer_title(TitleRank::Given, typed(title));
+            details.offer_title(TitleRank::Given, typed_text(title));
         }
     }
-    for entry in transcript.messages.iter().filter_map(Field::object) {
-        entry.write(&mut chat.at(entry.ts.time(environment), reading));
+    for message in transcript.messages.iter().filter_map(Field::object) {
+        message.write(&mut chat.at(message.ts.time(environment), reading));
     }
     Ok(())
 }
 
-impl Entry<'_> {
-    fn write(&self, turn: &mut Turn) {
-        let say = |turn: &mut Turn, text: &str| match &*self.role {
-            "user" => turn.say(Role::User, typed(text)),
+impl RawMessage<'_> {
+    fn write(&self, turn: &mut TurnWriter) {
+        let say = |turn: &mut TurnWriter, text: &str| match &*self.role {
+            "user" => turn.say(Role::User, typed_text(text)),
             "assistant" => turn.say(Role::Assistant, text),
             _ => {}
         };
@@ -138,14 +138,14 @@ impl Entry<'_> {
         if let Some(metrics) = self.metrics.object() {
             let cached = metrics.cache_read_tokens.or_zero();
             let input = metrics.input_tokens.or_zero().saturating_sub(cached);
-            turn.spend(Tokens { input, output: metrics.output_tokens.or_zero(), cached });
+            turn.add_tokens(Tokens { input, output: metrics.output_tokens.or_zero(), cached });
         }
     }
 }
 
 /// One call can run several commands, and its result then has a report for each.
 impl Block<'_> {
-    fn write_call(&self, turn: &mut Turn) {
+    fn write_call(&self, turn: &mut TurnWriter) {
         if &*self.name != RUN_COMMANDS {
             return turn.call(&self.id, &self.name, &self.input);
         }
@@ -155,15 +155,16 @@ impl Block<'_> {
         }
     }
 
-    fn write_results(&self, turn: &mut Turn) {
+    fn write_results(&self, turn: &mut TurnWriter) {
         let decoded = self.content.as_str().and_then(|text| serde_json::from_str(text).ok());
         let reports = decoded.as_ref().filter(|it: &&Value| it.is_array() || it.is_object());
         for (index, report) in items(reports.unwrap_or(&self.content)).iter().enumerate() {
-            let outcome = Outcome::value(report).exit_code(match report["success"].as_bool() {
-                Some(true) => Some(0),
-                _ => report["error"].as_str().and_then(exit_code_in),
-            });
-            turn.result(&format!("{}/{index}", &*self.tool_use_id), outcome);
+            let call_result =
+                CallResult::value(report).exit_code(match report["success"].as_bool() {
+                    Some(true) => Some(0),
+                    _ => report["error"].as_str().and_then(exit_code_in),
+                });
+            turn.result(&format!("{}/{index}", &*self.tool_use_id), call_result);
         }
     }
 }
@@ -173,7 +174,7 @@ fn items(value: &Value) -> &[Value] {
 }
 
 /// The words inside `<user_input mode="act">`.
-fn typed(text: &str) -> &str {
+fn typed_text(text: &str) -> &str {
     let text = tags::without_outer(text, &INJECTED);
     let wrapped = || {
         let (_, inside) = text.trim_start().strip_prefix("<user_input")?.split_once('>')?;

@@ -10,22 +10,22 @@ use super::transcript::Transcript;
 use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::paths::folder_name;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Adapter, Deletion, Environment, Launch, ReadError, Reading, Scan, Store, Target};
 
-const MODEL_VIEW: &str = "api_conversation_history.json";
-const USER_VIEW: &str = "ui_messages.json";
+const API_HISTORY: &str = "api_conversation_history.json";
+const UI_MESSAGES: &str = "ui_messages.json";
 const SUMMARY: &str = "history_item.json";
 
 pub(in crate::agents) const FILES: &[&str] =
     &["*/api_conversation_history.json", "*/ui_messages.json"];
 
 /// For places whose root is a `tasks` folder.
-pub(in crate::agents) const fn layout(places: &'static [Place]) -> Layout {
-    Layout { refine: one_source_each, delete: Removal::Folder, ..Layout::new(places, read) }
+pub(in crate::agents) const fn layout(locations: &'static [StoreLocation]) -> Layout {
+    Layout { refine: one_source_per_task, delete: Removal::Folder, ..Layout::new(locations, read) }
 }
 
-fn one_source_each(_: &Store, mut scan: Scan) -> Scan {
+fn one_source_per_task(_: &Store, mut scan: Scan) -> Scan {
     // The sources are sorted, so the model's view comes first.
     scan.sources.dedup_by(|view, first| {
         let is_same_task = view.path.parent() == first.path.parent();
@@ -44,11 +44,12 @@ pub(in crate::agents) fn read(source: &Path, reading: &mut Reading) -> Result<()
     let environment = reading.environment;
     let beside = |name| json::side_file(source, name);
     let document = json::read_document(source)?;
-    let transcript = if source.ends_with(USER_VIEW) {
-        Transcript::of_user(&document, environment)?
+    let transcript = if source.ends_with(UI_MESSAGES) {
+        Transcript::from_ui_messages(&document, environment)?
     } else {
-        let shown = Transcript::of_user(&beside(USER_VIEW), environment).unwrap_or_default();
-        Transcript::of_model(&document, environment)?.completed_by(shown)
+        let shown =
+            Transcript::from_ui_messages(&beside(UI_MESSAGES), environment).unwrap_or_default();
+        Transcript::from_api_history(&document, environment)?.completed_by(shown)
     };
 
     let id = folder_name(source, 1);
@@ -118,7 +119,7 @@ pub(in crate::agents) struct WithTasks {
 
 impl WithTasks {
     fn adapter(&self, source: &Path) -> &dyn Adapter {
-        let is_task = source.ends_with(MODEL_VIEW) || source.ends_with(USER_VIEW);
+        let is_task = source.ends_with(API_HISTORY) || source.ends_with(UI_MESSAGES);
         if is_task { &self.tasks } else { self.current }
     }
 }

@@ -12,11 +12,11 @@ use crate::formats::chat::Chat;
 use crate::formats::json::{Field, Flag, Integer, Text};
 use crate::formats::lazy_session::update;
 use crate::formats::tags;
-use crate::formats::tools::{Outcome, exit_code_in};
+use crate::formats::tools::{CallResult, exit_code_in};
 use crate::{Environment, Reading, Role, Tokens};
 
 /// Tools through which the model speaks, and the argument that holds its words.
-const SPEAKING_TOOLS: [(&str, &str); 5] = [
+const REPLY_TOOLS: [(&str, &str); 5] = [
     ("act_mode_respond", "response"),
     ("ask_followup_question", "question"),
     ("attempt_completion", "result"),
@@ -25,7 +25,7 @@ const SPEAKING_TOOLS: [(&str, &str); 5] = [
 ];
 const USER_TAGS: [&str; 4] = ["task", "user_message", "feedback", "answer"];
 /// How the line before such a tag starts. After any other, the tag is part of a file or an output.
-const USER_LEADS: [&str; 5] =
+const USER_TAG_INTROS: [&str; 5] =
     ["The user ", "New instructions", "New message", "[The user ", "</explicit_instructions>"];
 const CWD_HEADINGS: [&str; 2] =
     ["# Current Working Directory (", "# Current Workspace Directory ("];
@@ -60,13 +60,13 @@ enum Action {
     },
     Result {
         id: String,
-        outcome: Outcome,
+        call_result: CallResult,
     },
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct ModelEntry<'a> {
+struct ApiMessage<'a> {
     role: Text<'a>,
     content: Content<'a>,
     ts: Field<'a>,
@@ -85,7 +85,7 @@ struct Model<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct UserEntry<'a> {
+struct UiMessage<'a> {
     ts: Field<'a>,
     say: Text<'a>,
     ask: Text<'a>,
@@ -103,8 +103,11 @@ struct Request {
 }
 
 impl Transcript {
-    pub(super) fn of_model(document: &str, environment: &Environment) -> serde_json::Result<Self> {
-        let entries: Vec<Field<ModelEntry>> = serde_json::from_str(document)?;
+    pub(super) fn from_api_history(
+        document: &str,
+        environment: &Environment,
+    ) -> serde_json::Result<Self> {
+        let entries: Vec<Field<ApiMessage>> = serde_json::from_str(document)?;
         let mut transcript = Self::default();
         for entry in entries.iter().filter_map(Field::object) {
             transcript.time = entry.ts.time(environment);
@@ -113,24 +116,27 @@ impl Transcript {
             update(&mut transcript.model, entry.model_info.object().map_or("", |it| &it.model_id));
             match &*entry.role {
                 _ if entry.is_truncation_marker.0 => {}
-                _ if entry.is_summary.0 => transcript.summary(&entry.content.text()),
-                "assistant" => transcript.reply(&entry.content),
-                "user" => transcript.request(&entry.content),
+                _ if entry.is_summary.0 => transcript.add_summary(&entry.content.text()),
+                "assistant" => transcript.add_reply(&entry.content),
+                "user" => transcript.add_request(&entry.content),
                 _ => {}
             }
         }
         Ok(transcript)
     }
 
-    pub(super) fn of_user(document: &str, environment: &Environment) -> serde_json::Result<Self> {
-        let entries: Vec<Field<UserEntry>> = serde_json::from_str(document)?;
+    pub(super) fn from_ui_messages(
+        document: &str,
+        environment: &Environment,
+    ) -> serde_json::Result<Self> {
+        let entries: Vec<Field<UiMessage>> = serde_json::from_str(document)?;
         let mut transcript = Self::default();
         for (index, entry) in entries.iter().filter_map(Field::object).enumerate() {
             transcript.time = entry.ts.time(environment);
             match entry.say.given().unwrap_or(&entry.ask) {
                 _ if entry.partial.0 => {}
                 "text" if index == 0 => transcript.say(Role::User, &entry.text),
-                kind => transcript.shown(kind, &entry.text),
+                kind => transcript.add_ui_message(kind, &entry.text),
             }
         }
         Ok(transcript)
@@ -160,12 +166,12 @@ impl Transcript {
                 Action::Say(role, text) => turn.say(role, &text),
                 Action::Answer(text) => turn.say(Role::Assistant, &text),
                 Action::Call { id, tool, arguments } => turn.call(&id, &tool, &arguments),
-                Action::Result { id, outcome } => turn.result(&id, outcome),
+                Action::Result { id, call_result } => turn.result(&id, call_result),
             }
         }
     }
 
-    fn shown(&mut self, kind: &str, text: &str) {
+    fn add_ui_message(&mut self, kind: &str, text: &str) {
         let object = || serde_json::from_str::<Value>(text).unwrap_or_default();
         match kind {
             "task" | "user_feedback" => self.say(Role::User, text),
@@ -204,16 +210,16 @@ impl Transcript {
         }
     }
 
-    fn summary(&mut self, text: &str) {
+    fn add_summary(&mut self, text: &str) {
         let text = tags::without_outer(text, &["system-reminder", "environment_details"]);
         self.say(Role::Summary, text.trim_start_matches("## Conversation Summary"));
     }
 
-    fn reply(&mut self, content: &Content) {
+    fn add_reply(&mut self, content: &Content) {
         self.unanswered.clear();
         for block in content.blocks() {
             match block {
-                Block::Text(text) => xml::pieces(text).for_each(|piece| self.piece(piece)),
+                Block::Text(text) => xml::pieces(text).for_each(|piece| self.add_piece(piece)),
                 Block::Thinking(text) => self.say(Role::Reasoning, text),
                 Block::ToolUse { id, name, input } => {
                     self.call(id, name, serde_json::from_str(input.get()).unwrap_or_default());
@@ -223,7 +229,7 @@ impl Transcript {
         }
     }
 
-    fn piece(&mut self, piece: Piece) {
+    fn add_piece(&mut self, piece: Piece) {
         match piece {
             Piece::Text(text) if text.trim_start().starts_with("[Response interrupted by") => {}
             Piece::Text(text) => self.say(Role::Assistant, text),
@@ -237,52 +243,55 @@ impl Transcript {
     }
 
     /// What was sent to the model: results, the user's words, and much that is injected.
-    fn request(&mut self, content: &Content) {
+    fn add_request(&mut self, content: &Content) {
         // In some releases a result's heading is a block of its own.
-        let mut announced = None;
+        let mut pending_call = None;
         for block in content.blocks() {
             match block {
                 Block::ToolResult { call_id, output, .. } => {
                     let output = split_heading(&output).map_or(&*output, |(_, output)| output);
-                    self.sent(Some(call_id.to_owned()), output);
+                    self.add_request_text(Some(call_id.to_owned()), output);
                 }
                 Block::Text(text) => match split_heading(text) {
-                    Some((tool, "")) => announced = Some(self.answered(tool)),
+                    Some((tool, "")) => pending_call = Some(self.take_call_id(tool)),
                     Some((tool, output)) => {
-                        let id = self.answered(tool);
-                        self.sent(Some(id), output);
+                        let id = self.take_call_id(tool);
+                        self.add_request_text(Some(id), output);
                     }
-                    None => self.sent(announced.take(), text),
+                    None => self.add_request_text(pending_call.take(), text),
                 },
                 _ => {}
             }
         }
     }
 
-    fn answered(&mut self, tool: &str) -> String {
+    fn take_call_id(&mut self, tool: &str) -> String {
         let call = self.unanswered.iter().position(|(called, _)| *called == tool);
         call.map(|index| self.unanswered.remove(index).1).unwrap_or_default()
     }
 
-    fn sent(&mut self, call_id: Option<String>, text: &str) {
+    fn add_request_text(&mut self, call_id: Option<String>, text: &str) {
         if let Some(details) = tags::element(text, "environment_details") {
             update(&mut self.model, tags::element(details, "model").unwrap_or_default());
             self.cwd = self.cwd.take().or_else(|| cwd_in(details));
         }
         let text = tags::without_outer(text, &["environment_details"]);
-        match (typed(text), call_id) {
+        match (typed_text(text), call_id) {
             (Some(words), _) => self.say(Role::User, words),
             (None, Some(id)) => {
                 let status = text.split("Output:").next().unwrap_or_default().lines().take(3);
                 let exit_code = status.flat_map(|line| line.split(". ")).find_map(exit_code_in);
-                self.add(Action::Result { id, outcome: Outcome::text(text).exit_code(exit_code) });
+                self.add(Action::Result {
+                    id,
+                    call_result: CallResult::text(text).exit_code(exit_code),
+                });
             }
             (None, None) => {}
         }
     }
 
     fn call(&mut self, id: &str, tool: &str, mut arguments: Value) {
-        if let Some((_, words)) = SPEAKING_TOOLS.iter().find(|(name, _)| *name == tool) {
+        if let Some((_, words)) = REPLY_TOOLS.iter().find(|(name, _)| *name == tool) {
             return self.say(Role::Assistant, arguments[words].as_str().unwrap_or_default());
         }
         if let Some(edits) = arguments["diff"].as_str().map(xml::replacements) {
@@ -312,11 +321,11 @@ fn split_heading(text: &str) -> Option<(&str, &str)> {
     Some((call.split(' ').next()?, output.trim_start()))
 }
 
-fn typed(text: &str) -> Option<&str> {
+fn typed_text(text: &str) -> Option<&str> {
     USER_TAGS.iter().find_map(|tag| {
         let (before, _) = text.split_once(&format!("<{tag}>"))?;
-        let is_lead = |line: &str| USER_LEADS.iter().any(|lead| line.starts_with(lead));
-        before.trim().lines().next_back().is_none_or(is_lead).then(|| tags::element(text, tag))?
+        let is_intro = |line: &str| USER_TAG_INTROS.iter().any(|intro| line.starts_with(intro));
+        before.trim().lines().next_back().is_none_or(is_intro).then(|| tags::element(text, tag))?
     })
 }
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::outcome;
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{Field, Flag, Integer, Text};
 use crate::formats::jsonl::Format;
 use crate::formats::lazy_session::update;
@@ -116,7 +116,7 @@ impl Format for Events {
             _ => {}
         }
         let time = event.timestamp.time(reading.environment);
-        let chat = self.speaker(&event, data, reading);
+        let chat = self.chat_for(&event, data, reading);
         data.write(&event.r#type, &mut chat.at(time, reading));
         Ok(())
     }
@@ -128,7 +128,7 @@ impl Events {
     }
 
     /// Early releases know a subagent only by the call that started it.
-    fn speaker(&mut self, event: &Event, data: &Data, reading: &mut Reading) -> &mut Chat {
+    fn chat_for(&mut self, event: &Event, data: &Data, reading: &mut Reading) -> &mut Chat {
         let starts = &*event.r#type == "subagent.started";
         let call = if starts { &data.tool_call_id } else { &data.parent_tool_call_id };
         let by_call = || Some(format!("{}:{}", self.main.id(), call.given()?));
@@ -159,7 +159,7 @@ impl Events {
 }
 
 impl Data<'_> {
-    fn write(&self, kind: &str, turn: &mut Turn) {
+    fn write(&self, kind: &str, turn: &mut TurnWriter) {
         match kind {
             "session.start" | "session.resume" => {
                 let details = turn.details();
@@ -174,7 +174,7 @@ impl Data<'_> {
             "session.context_changed" => update(&mut turn.details().branch, &self.branch),
             "session.model_change" => update(&mut turn.details().model, &self.new_model),
             "session.usage_record" => {
-                turn.spend(self.usage.object().map(Usage::tokens).unwrap_or_default());
+                turn.add_tokens(self.usage.object().map(Usage::tokens).unwrap_or_default());
             }
             "session.compaction_complete" => turn.say(Role::Summary, &self.summary_content),
             "subagent.started" => {

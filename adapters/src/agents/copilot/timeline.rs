@@ -16,12 +16,12 @@ use crate::{ReadError, Reading, Role};
 struct Document<'a> {
     session_id: Text<'a>,
     selected_model: Text<'a>,
-    timeline: Field<'a, Entry<'a>>,
+    timeline: Field<'a, TimelineItem<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Entry<'a> {
+struct TimelineItem<'a> {
     r#type: Text<'a>,
     timestamp: Field<'a>,
     text: Text<'a>,
@@ -44,22 +44,22 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let mut chat = Chat::new(document.session_id.given().ok_or_else(unnamed)?);
     chat.details(reading).model = document.selected_model.owned();
     let mut requested = HashSet::new();
-    for entry in document.timeline.objects() {
-        let mut turn = chat.at(entry.timestamp.time(reading.environment), reading);
-        match &*entry.r#type {
-            "user" => turn.say(Role::User, &entry.text),
-            "copilot" => turn.say(Role::Assistant, &entry.text),
+    for item in document.timeline.objects() {
+        let mut turn = chat.at(item.timestamp.time(reading.environment), reading);
+        match &*item.r#type {
+            "user" => turn.say(Role::User, &item.text),
+            "copilot" => turn.say(Role::Assistant, &item.text),
             "tool_call_requested" => {
-                requested.insert(&*entry.call_id);
-                turn.call(&entry.call_id, &entry.name, &entry.arguments);
+                requested.insert(&*item.call_id);
+                turn.call(&item.call_id, &item.name, &item.arguments);
             }
             "tool_call_completed" => {
                 // It may have taken the place of its request.
-                if !requested.remove(&*entry.call_id) {
-                    turn.call(&entry.call_id, &entry.name, &entry.arguments);
+                if !requested.remove(&*item.call_id) {
+                    turn.call(&item.call_id, &item.name, &item.arguments);
                 }
-                let log = entry.result.object().map_or("", |result| &*result.log);
-                turn.result(&entry.call_id, outcome(log));
+                let log = item.result.object().map_or("", |result| &*result.log);
+                turn.result(&item.call_id, outcome(log));
             }
             _ => {}
         }

@@ -8,13 +8,13 @@ use rusqlite::{Connection, OptionalExtension};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::typed;
-use crate::formats::chat::{Chat, Turn};
+use super::typed_text;
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::hashed_path::{hex, is_hash_of};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::paths::folder_name;
 use crate::formats::sqlite::{Database, Table};
-use crate::formats::tools::Outcome;
+use crate::formats::tools::CallResult;
 use crate::formats::{tags, vscode};
 use crate::{ReadError, Reading, Role, TitleRank};
 
@@ -34,7 +34,7 @@ struct Meta<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Entry<'a> {
+struct RawMessage<'a> {
     role: Text<'a>,
     content: Field<'a, Part<'a>>,
 }
@@ -53,7 +53,7 @@ struct Part<'a> {
 pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let mut database = Database::open(source, reading.environment)?;
     let Some(meta) = database.read(meta)? else { return Ok(()) };
-    let meta = json::mend(&meta);
+    let meta = json::repair(&meta);
     let meta: Meta = serde_json::from_str(&meta)?;
     let Some(root) = meta.latest_root_blob_id.given() else { return Ok(()) };
     let root = database.read(|connection| blob(connection, root))?;
@@ -76,20 +76,20 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
 
     for (_, hash) in fields(&root).filter(|&(number, _)| number == MESSAGE_FIELD) {
         let id = hex(hash);
-        let Some(entry) = database.read(|connection| blob(connection, &id))? else {
+        let Some(message) = database.read(|connection| blob(connection, &id))? else {
             reading.skip("a message's blob is missing");
             continue;
         };
-        match serde_json::from_str::<Entry>(&json::mend(&entry)) {
-            Ok(entry) => entry.write(&mut chat.at(None, reading)),
+        match serde_json::from_str::<RawMessage>(&json::repair(&message)) {
+            Ok(message) => message.write(&mut chat.at(None, reading)),
             Err(error) => reading.skip(json::cause(&error)),
         }
     }
     Ok(())
 }
 
-impl Entry<'_> {
-    fn write(&self, turn: &mut Turn) {
+impl RawMessage<'_> {
+    fn write(&self, turn: &mut TurnWriter) {
         for item in self.content.items() {
             let Some(part) = item.object() else {
                 self.say(item.text().unwrap_or_default(), turn);
@@ -99,19 +99,19 @@ impl Entry<'_> {
                 "text" => self.say(&part.text, turn),
                 "reasoning" => turn.say(Role::Reasoning, &part.text),
                 "tool-call" => turn.call(&part.tool_call_id, &part.tool_name, &part.args),
-                "tool-result" => turn.result(&part.tool_call_id, Outcome::value(&part.result)),
+                "tool-result" => turn.result(&part.tool_call_id, CallResult::value(&part.result)),
                 _ => {}
             }
         }
     }
 
-    fn say(&self, text: &str, turn: &mut Turn) {
+    fn say(&self, text: &str, turn: &mut TurnWriter) {
         match &*self.role {
             "user" => {
                 if let Some(cwd) = stated_workspace(text) {
                     turn.details().cwd.get_or_insert_with(|| cwd.to_owned());
                 }
-                turn.say(Role::User, typed(text));
+                turn.say(Role::User, typed_text(text));
             }
             "assistant" => turn.say(Role::Assistant, text),
             "tool" => turn.say(Role::Tool, text),

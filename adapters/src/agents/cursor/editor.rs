@@ -9,14 +9,14 @@ use rusqlite::Connection;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::typed;
-use crate::formats::chat::{Chat, Turn};
+use super::typed_text;
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::lazy_session::update;
 use crate::formats::marks;
 use crate::formats::paths::children;
 use crate::formats::sqlite::{Database, Table, cells};
-use crate::formats::tools::Outcome;
+use crate::formats::tools::CallResult;
 use crate::formats::vscode::{self, Uri};
 use crate::{Environment, Message, ReadError, Reading, Role, TitleRank, Tokens};
 
@@ -213,11 +213,11 @@ impl Bubble<'_> {
         }
         if let Some(count) = self.token_count.object() {
             let (input, output) = (count.input_tokens.or_zero(), count.output_tokens.or_zero());
-            turn.spend(Tokens { input, output, cached: 0 });
+            turn.add_tokens(Tokens { input, output, cached: 0 });
         }
         let text = self.text.given().unwrap_or(&self.raw_text);
         if matches!(self.r#type, Field::Number(1.0)) || self.r#type.text() == Some("user") {
-            return turn.say(Role::User, typed(text));
+            return turn.say(Role::User, typed_text(text));
         }
         if let Some(thinking) = self.thinking.object() {
             turn.say(Role::Reasoning, &thinking.text);
@@ -243,9 +243,10 @@ impl Bubble<'_> {
 }
 
 impl Tool<'_> {
-    fn write(&self, turn: &mut Turn) {
+    fn write(&self, turn: &mut TurnWriter) {
         let decode = |text: &str| {
-            serde_json::from_str(&json::mend(text.as_bytes())).unwrap_or_else(|_| Value::from(text))
+            serde_json::from_str(&json::repair(text.as_bytes()))
+                .unwrap_or_else(|_| Value::from(text))
         };
         let [raw, params, result, error] =
             [&self.raw_args, &self.params, &self.result, &self.error].map(|text| decode(text));
@@ -258,6 +259,6 @@ impl Tool<'_> {
         }
         let has_raw = raw.as_object().is_some_and(|arguments| !arguments.is_empty());
         turn.call("", &self.name, if has_raw || self.params.is_empty() { &raw } else { &params });
-        turn.result("", Outcome::value(if self.result.is_empty() { &error } else { &result }));
+        turn.result("", CallResult::value(if self.result.is_empty() { &error } else { &result }));
     }
 }

@@ -8,14 +8,14 @@ mod transcript;
 use std::path::Path;
 
 use crate::formats::tags;
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, StoreLocation};
 use crate::{Adapter, Deletion, Environment, Launch, ReadError, Reading, Scan, Store, Target};
 
 static LAYOUT: Layout = Layout {
     resume: Some("cursor-agent --resume {id}"),
     ..Layout::new(
         &[
-            Place {
+            StoreLocation {
                 variables: &["DEJA_CURSOR_CLI_ROOT", "CURSOR_CONFIG_DIR"],
                 usual: &["~/.cursor", "<xdg-config>/cursor"],
                 files: &[
@@ -24,7 +24,7 @@ static LAYOUT: Layout = Layout {
                     "projects/*/agent-transcripts/**/*.txt",
                 ],
             },
-            Place {
+            StoreLocation {
                 variables: &["DEJA_CURSOR_ROOT"],
                 usual: &["<config>/Cursor/User"],
                 files: &["globalStorage/state.vscdb", "workspaceStorage/*/state.vscdb"],
@@ -51,46 +51,46 @@ impl Adapter for Cursor {
     }
 
     fn resume(&self, target: Target, environment: &Environment) -> Option<Launch> {
-        match Writer::of(target.source) {
-            Writer::Editor => None,
-            Writer::Cli | Writer::Either => LAYOUT.resume(target, environment),
+        match SourceKind::of(target.source) {
+            SourceKind::Editor => None,
+            SourceKind::Cli | SourceKind::Transcript => LAYOUT.resume(target, environment),
         }
     }
 
     fn deletion(&self, target: Target, _: &Environment) -> Deletion {
-        match Writer::of(target.source) {
-            Writer::Editor => Deletion::InAgent,
-            Writer::Cli => Deletion::RemoveFolder,
-            Writer::Either => Deletion::RemoveSource,
+        match SourceKind::of(target.source) {
+            SourceKind::Editor => Deletion::InAgent,
+            SourceKind::Cli => Deletion::RemoveFolder,
+            SourceKind::Transcript => Deletion::RemoveSource,
         }
     }
 }
 
-enum Writer {
+enum SourceKind {
     Editor,
     Cli,
-    Either,
+    Transcript,
 }
 
-impl Writer {
+impl SourceKind {
     fn of(source: &Path) -> Self {
         match source.extension().and_then(|it| it.to_str()) {
             Some("vscdb") => Self::Editor,
             Some("db") => Self::Cli,
-            _ => Self::Either,
+            _ => Self::Transcript,
         }
     }
 }
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
-    match Writer::of(source) {
-        Writer::Editor => editor::read(source, reading),
-        Writer::Cli => cli::read(source, reading),
-        Writer::Either => transcript::read(source, reading),
+    match SourceKind::of(source) {
+        SourceKind::Editor => editor::read(source, reading),
+        SourceKind::Cli => cli::read(source, reading),
+        SourceKind::Transcript => transcript::read(source, reading),
     }
 }
 
-fn typed(text: &str) -> &str {
+fn typed_text(text: &str) -> &str {
     const INJECTED: [&str; 2] = ["<user_info>", "<system_reminder>"];
     match tags::element(text, "user_query") {
         Some(query) => query.trim(),

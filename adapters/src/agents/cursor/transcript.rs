@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::typed;
+use super::typed_text;
 use crate::formats::anthropic::Content;
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::paths::stem;
@@ -15,13 +15,13 @@ use crate::{Environment, Kind, Parent, ReadError, Reading, Relation, Role};
 
 pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let mut chat = Chat::new(&stem(source));
-    let holder_of = |folder| {
+    let name_above = |folder| {
         source.ancestors().find(|it| it.ends_with(folder))?.parent()?.file_name()?.to_str()
     };
-    let cwd = holder_of("agent-transcripts").and_then(|slug| project(slug, reading.environment));
+    let cwd = name_above("agent-transcripts").and_then(|slug| project(slug, reading.environment));
     let details = chat.details(reading);
     details.cwd = cwd.map(|cwd| cwd.to_string_lossy().into_owned());
-    if let Some(parent) = holder_of("subagents") {
+    if let Some(parent) = name_above("subagents") {
         details.kind = Some(Kind::Subagent);
         details.parent = (parent != "agent-transcripts")
             .then(|| Parent { id: parent.to_owned(), relation: Relation::Subagent });
@@ -77,7 +77,7 @@ impl Format for Transcript {
         let Some(Body { content }) = line.message.object() else { return Ok(()) };
         let mut turn = self.0.at(None, reading);
         match &*line.role {
-            "user" => turn.blocks(Role::User, content, typed),
+            "user" => turn.blocks(Role::User, content, typed_text),
             "assistant" | "tool" => turn.blocks(Role::Assistant, content, |text| text),
             _ => Ok(()),
         }
@@ -87,7 +87,7 @@ impl Format for Transcript {
 const MARKERS: [(&str, Role); 3] =
     [("[Thinking]", Role::Reasoning), ("[Tool call]", Role::Call), ("[Tool result]", Role::Tool)];
 
-fn write_text(text: &str, turn: &mut Turn) {
+fn write_text(text: &str, turn: &mut TurnWriter) {
     let mut sections: Vec<(Role, Vec<&str>)> = Vec::new();
     for line in text.lines() {
         let marked = MARKERS.iter().find_map(|&(it, role)| Some((role, line.strip_prefix(it)?)));
@@ -108,7 +108,7 @@ fn write_text(text: &str, turn: &mut Turn) {
     }
     for (role, lines) in sections {
         match (role, &lines[..]) {
-            (Role::User, _) => turn.say(role, typed(lines.join("\n").trim())),
+            (Role::User, _) => turn.say(role, typed_text(lines.join("\n").trim())),
             (Role::Call, [tool, arguments @ ..]) => {
                 let pairs =
                     arguments.iter().map(|line| line.split_once(": ").unwrap_or(("", line)));

@@ -10,13 +10,13 @@ use serde::Deserialize;
 
 use self::reply::Piece;
 use crate::formats::anthropic::Usage;
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Flag, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::paths::folder_name;
-use crate::formats::tools::Outcome;
+use crate::formats::tools::CallResult;
 use crate::formats::{lazy_session, tags};
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 const CONFIG: &str = "config.toml";
@@ -28,7 +28,7 @@ pub(super) static GPTME: Layout = Layout {
     resume: Some("gptme --name {id}"),
     delete: Removal::Folder,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["GPTME_LOGS_HOME"],
             usual: &[
                 "<xdg-data>/gptme/logs",
@@ -113,7 +113,7 @@ impl Format for Conversation {
             "assistant" => {
                 if let Some(metadata) = line.metadata.object() {
                     lazy_session::update(&mut turn.details().model, &metadata.model);
-                    turn.spend(metadata.usage.object().map(Usage::tokens).unwrap_or_default());
+                    turn.add_tokens(metadata.usage.object().map(Usage::tokens).unwrap_or_default());
                 }
                 self.calls.write_reply(&line.content, &mut turn);
             }
@@ -139,11 +139,11 @@ struct Calls {
 }
 
 impl Calls {
-    fn write_reply(&mut self, reply: &str, turn: &mut Turn) {
+    fn write_reply(&mut self, reply: &str, turn: &mut TurnWriter) {
         *self = Self { has_replied: true, count: self.count, ..Self::default() };
         for piece in reply::pieces(reply) {
             match piece {
-                Piece::Speech(text) => turn.say(Role::Assistant, text.trim()),
+                Piece::Text(text) => turn.say(Role::Assistant, text.trim()),
                 Piece::Thought(text) => turn.say(Role::Reasoning, text.trim()),
                 Piece::Call(COMPLETE, _) => self.is_run_over = true,
                 Piece::Call(tool, arguments) => {
@@ -155,7 +155,7 @@ impl Calls {
         }
     }
 
-    fn write_result(&mut self, result: &str, turn: &mut Turn) {
+    fn write_result(&mut self, result: &str, turn: &mut TurnWriter) {
         let starts = |headers: &[&str]| headers.iter().any(|header| result.starts_with(header));
         let has_exited = starts(&["Ran command", "Ran allowlisted command"]);
         if has_exited || starts(&["Command "]) {
@@ -164,7 +164,7 @@ impl Calls {
                 result.split_once("\n\n").filter(|_| has_exited).map_or(result, |it| it.1).trim();
             let stated = output.lines().last().and_then(|line| line.strip_prefix("Return code: "));
             let exit_code = stated.unwrap_or("0").parse().ok().filter(|_| has_exited);
-            turn.result(&call.to_string(), Outcome::text(output).exit_code(exit_code));
+            turn.result(&call.to_string(), CallResult::text(output).exit_code(exit_code));
         } else if !(self.is_run_over && starts(&["Task complete"])) {
             turn.say(Role::Tool, tags::without_outer(result, &["system", "system_warning"]));
         }

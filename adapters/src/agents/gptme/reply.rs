@@ -10,7 +10,7 @@ const TOOLS: [&str; 9] =
 const MAX_OPENINGS: usize = 1000;
 
 pub(super) enum Piece<'a> {
-    Speech(&'a str),
+    Text(&'a str),
     Thought(&'a str),
     Call(&'a str, Value),
 }
@@ -20,20 +20,20 @@ type Parsed<'a> = Option<(Piece<'a>, &'a str)>;
 
 pub(super) fn pieces(reply: &str) -> Vec<Piece<'_>> {
     let mut pieces = Vec::new();
-    let (mut speech, mut rest) = (reply, reply);
+    let (mut pending, mut rest) = (reply, reply);
     let mut openings = 0;
     while !rest.is_empty() && openings < MAX_OPENINGS {
         openings += usize::from(rest.starts_with(['`', '@', '<']));
         match fence(rest).or_else(|| native_call(rest)).or_else(|| element(rest)) {
-            Some((Piece::Speech(_), after)) => rest = after,
+            Some((Piece::Text(_), after)) => rest = after,
             Some((piece, after)) => {
-                pieces.extend([Piece::Speech(&speech[..speech.len() - rest.len()]), piece]);
-                (speech, rest) = (after, after);
+                pieces.extend([Piece::Text(&pending[..pending.len() - rest.len()]), piece]);
+                (pending, rest) = (after, after);
             }
             None => rest = rest.split_once('\n').map_or("", |(_, after)| after),
         }
     }
-    pieces.push(Piece::Speech(speech));
+    pieces.push(Piece::Text(pending));
     pieces
 }
 
@@ -52,11 +52,8 @@ fn fence(text: &str) -> Parsed<'_> {
         if depth == 0 {
             let (tool, argument) = info.trim().split_once(' ').unwrap_or((info.trim(), ""));
             let body = &inside[..length];
-            let piece = if TOOLS.contains(&tool) {
-                call(tool, argument, body)
-            } else {
-                Piece::Speech(body)
-            };
+            let piece =
+                if TOOLS.contains(&tool) { call(tool, argument, body) } else { Piece::Text(body) };
             return Some((piece, &inside[length + line.len()..]));
         }
         length += line.len();

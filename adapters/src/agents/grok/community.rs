@@ -4,10 +4,10 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use crate::formats::ai_sdk::{Parts, speaker};
 use crate::formats::json;
 use crate::formats::records::{self, Record};
 use crate::formats::sqlite::Database;
-use crate::formats::typed_parts::{Parts, speaker};
 use crate::{ReadError, Reading, TitleRank};
 
 #[derive(Default, Deserialize)]
@@ -39,7 +39,7 @@ pub(super) fn read(path: &Path, reading: &mut Reading) -> Result<(), ReadError> 
             let ([role, body], [_, _, time]) = (row.texts(), row.cells());
             if let Some(role) = speaker(role)
                 && let Some(Body { content }) =
-                    records::parse(&json::mend(body.as_bytes()), reading)
+                    records::parse(&json::repair(body.as_bytes()), reading)
             {
                 content.write(&mut chat.at(time.time(environment), reading), role, str::trim);
             }

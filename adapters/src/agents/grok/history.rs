@@ -11,7 +11,7 @@ use crate::formats::chat::Chat;
 use crate::formats::json::{Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
-use crate::formats::tools::Outcome;
+use crate::formats::tools::CallResult;
 use crate::{ReadError, Reading, Role};
 
 pub(super) fn read(path: &Path, chat: &mut Chat, reading: &mut Reading) -> Result<(), ReadError> {
@@ -55,7 +55,7 @@ impl Format for History<'_> {
                     turn.call(&call.id, &call.name, &call.arguments);
                 }
             }
-            "tool_result" => turn.result(&item.tool_call_id, Outcome::text(&text)),
+            "tool_result" => turn.result(&item.tool_call_id, CallResult::text(&text)),
             _ => {}
         }
         Ok(())

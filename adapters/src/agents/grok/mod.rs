@@ -15,7 +15,7 @@ use crate::formats::chat::Chat;
 use crate::formats::json::side_file;
 use crate::formats::json::{Field, Text};
 use crate::formats::paths::folder_name;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Details, Environment, Kind, Parent, ReadError, Reading, Relation, TitleRank};
 
 const UPDATES: &str = "updates.jsonl";
@@ -31,12 +31,12 @@ pub(super) static GROK: Layout = Layout {
     delete: Removal::Folder,
     ..Layout::new(
         &[
-            Place {
+            StoreLocation {
                 variables: &["DEJA_GROK_ROOT", "GROK_HOME"],
                 usual: &["~/.grok"],
                 files: &["sessions/*/*/updates.jsonl", "sessions/*/*/chat_history.jsonl"],
             },
-            Place {
+            StoreLocation {
                 variables: &["DEJA_GROK_DB", "DEJA_GROK_ROOT/grok.db"],
                 usual: &["~/.grok/grok.db"],
                 files: &["grok.db"],

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::formats::chat::Chat;
 use crate::formats::json::{Field, Integer, Text};
 use crate::formats::jsonl::{self, Format};
-use crate::formats::tools::Outcome;
+use crate::formats::tools::CallResult;
 use crate::{ReadError, Reading, Role};
 
 pub(super) fn read(path: &Path, chat: &mut Chat, reading: &mut Reading) -> Result<(), ReadError> {
@@ -20,10 +20,10 @@ pub(super) fn read(path: &Path, chat: &mut Chat, reading: &mut Reading) -> Resul
     for (time, step) in stream.steps {
         let mut turn = chat.at(time, reading);
         match step {
-            Step::Speech { role, text, .. } => turn.say(role, &text),
-            Step::Call { id, tool, input, outcome } => {
+            Step::Text { role, text, .. } => turn.say(role, &text),
+            Step::Call { id, tool, input, call_result } => {
                 turn.call(&id, &tool, &input);
-                turn.result(&id, outcome);
+                turn.result(&id, call_result);
             }
         }
     }
@@ -89,9 +89,9 @@ impl Update<'_> {
         }
     }
 
-    fn outcome(&self) -> Outcome {
-        let (raw, output) = (Outcome::value(&self.raw_output), self.text());
-        if output.is_empty() { raw } else { Outcome { output, ..raw } }
+    fn call_result(&self) -> CallResult {
+        let (raw, output) = (CallResult::value(&self.raw_output), self.text());
+        if output.is_empty() { raw } else { CallResult { output, ..raw } }
     }
 }
 
@@ -102,8 +102,8 @@ struct Stream {
 }
 
 enum Step {
-    Speech { role: Role, prompt: Option<String>, text: String },
-    Call { id: String, tool: String, input: Value, outcome: Outcome },
+    Text { role: Role, prompt: Option<String>, text: String },
+    Call { id: String, tool: String, input: Value, call_result: CallResult },
 }
 
 impl Format for Stream {
@@ -131,25 +131,35 @@ impl Format for Stream {
 }
 
 impl Stream {
-    fn add_chunk(&mut self, time: Option<Timestamp>, by: Role, of: Option<String>, chunk: String) {
+    fn add_chunk(
+        &mut self,
+        time: Option<Timestamp>,
+        chunk_role: Role,
+        chunk_prompt: Option<String>,
+        chunk: String,
+    ) {
         match self.steps.last_mut() {
-            Some((_, Step::Speech { role, prompt, text })) if *role == by && *prompt == of => {
+            Some((_, Step::Text { role, prompt, text }))
+                if *role == chunk_role && *prompt == chunk_prompt =>
+            {
                 text.push_str(&chunk);
             }
-            _ => self.steps.push((time, Step::Speech { role: by, prompt: of, text: chunk })),
+            _ => self
+                .steps
+                .push((time, Step::Text { role: chunk_role, prompt: chunk_prompt, text: chunk })),
         }
     }
 
     fn add_call(&mut self, time: Option<Timestamp>, call: &Update) {
         let (id, tool) = (call.tool_call_id.to_owned(), call.tool().to_owned());
         self.step_by_call.insert(id.clone(), self.steps.len());
-        let (input, outcome) = (call.raw_input.clone(), call.outcome());
-        self.steps.push((time, Step::Call { id, tool, input, outcome }));
+        let (input, call_result) = (call.raw_input.clone(), call.call_result());
+        self.steps.push((time, Step::Call { id, tool, input, call_result }));
     }
 
     fn amend_call(&mut self, time: Option<Timestamp>, update: &Update) {
         let step = self.step_by_call.get(&*update.tool_call_id).map(|&at| &mut self.steps[at].1);
-        let Some(Step::Call { tool, input, outcome, .. }) = step else {
+        let Some(Step::Call { tool, input, call_result, .. }) = step else {
             return self.add_call(time, update);
         };
         if !update.kind.is_empty() {
@@ -158,9 +168,9 @@ impl Stream {
         if !update.raw_input.is_null() {
             input.clone_from(&update.raw_input);
         }
-        let latest = update.outcome();
+        let latest = update.call_result();
         if !latest.output.is_empty() || latest.exit_code.is_some() {
-            *outcome = latest;
+            *call_result = latest;
         }
     }
 }

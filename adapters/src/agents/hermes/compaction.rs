@@ -4,33 +4,15 @@
 use std::collections::{HashMap, VecDeque};
 
 use super::rows::State;
-use super::turn::{Speaker, Turn};
+use super::turn::{DecodedTurn, Speaker};
 
 /// Hermes keeps three turns by default; the setting can be raised.
 const LONGEST_HEAD: usize = 256;
 
-/// The summary in a row and the message that shares the row, if it is a summary's row.
-pub(super) fn split_summary(text: &str, is_flagged: bool) -> Option<(&str, &str)> {
-    let (before, text) = split_prior_context(text).unwrap_or(("", text));
-    let body = match text.strip_prefix("[CONTEXT COMPACTION") {
-        Some(rest) => rest.split_once('\n').or(rest.split_once(']')).map_or("", |(_, body)| body),
-        None => text.strip_prefix("[CONTEXT SUMMARY]:").or(is_flagged.then_some(text))?,
-    };
-    let (summary, rest) = body.split_once("--- END OF CONTEXT SUMMARY").unwrap_or((body, ""));
-    let after = rest.split_once('\n').map_or("", |(_, after)| after);
-    Some((summary.trim(), if before.is_empty() { after.trim() } else { before }))
-}
-
-fn split_prior_context(text: &str) -> Option<(&str, &str)> {
-    let (_, rest) = text.strip_prefix("[PRIOR CONTEXT")?.split_once(']')?;
-    let (message, rest) = rest.split_once("[END OF PRIOR CONTEXT")?;
-    Some((message.trim(), rest.split_once(']')?.1.trim_start()))
-}
-
 /// Turns in order, each once.
 #[derive(Default)]
 pub(super) struct Conversation {
-    turns: Vec<Turn>,
+    turns: Vec<DecodedTurn>,
     /// How many of the first turns are the parent session's.
     inherited: usize,
     position_by_uid: HashMap<String, usize>,
@@ -39,13 +21,13 @@ pub(super) struct Conversation {
 impl Conversation {
     /// One that carries on from a parent. Earlier ancestors do not matter: whatever of theirs can
     /// be copied again, the parent has a copy of.
-    pub fn after(parent: Vec<Turn>) -> Self {
+    pub fn after(parent: Vec<DecodedTurn>) -> Self {
         let mut conversation = Self::default();
         conversation.extend(parent);
         Self { inherited: conversation.turns.len(), ..conversation }
     }
 
-    pub fn extend(&mut self, turns: Vec<Turn>) {
+    pub fn extend(&mut self, turns: Vec<DecodedTurn>) {
         let mut pending = VecDeque::from(turns);
         while let Some(turn) = pending.pop_front() {
             if turn.speaker == Speaker::Summary {
@@ -53,7 +35,7 @@ impl Conversation {
                 let originals = self.copied_tail(pending.make_contiguous());
                 self.merge(pending.drain(..originals.len()), &originals);
             }
-            match self.original_of(&turn) {
+            match self.find_original(&turn) {
                 Some(original) => self.merge([turn], &[original]),
                 None => {
                     self.position_by_uid.extend(turn.uid.clone().zip(Some(self.turns.len())));
@@ -73,7 +55,7 @@ impl Conversation {
         after[1..].iter().any(|turn| !before.iter().any(|earlier| repeats(turn, earlier)))
     }
 
-    pub fn into_own_turns(mut self) -> Vec<Turn> {
+    pub fn into_own_turns(mut self) -> Vec<DecodedTurn> {
         self.turns.split_off(self.inherited)
     }
 
@@ -92,7 +74,7 @@ impl Conversation {
     }
 
     /// The positions of the longest run at the end that `following` begins by repeating.
-    fn copied_tail(&self, following: &[Turn]) -> Vec<usize> {
+    fn copied_tail(&self, following: &[DecodedTurn]) -> Vec<usize> {
         let Some(first) = following.first() else { return Vec::new() };
         let starts = (0..self.turns.len()).filter(|&start| repeats(first, &self.turns[start]));
         let runs = starts.flat_map(|start| alignments(following, &self.turns, start));
@@ -101,7 +83,7 @@ impl Conversation {
     }
 
     /// The turn that this one is a copy of, where that is plain from the turn itself.
-    fn original_of(&self, turn: &Turn) -> Option<usize> {
+    fn find_original(&self, turn: &DecodedTurn) -> Option<usize> {
         if turn.speaker == Speaker::Summary {
             return self.turns.iter().rposition(|earlier| repeats(turn, earlier));
         }
@@ -110,7 +92,7 @@ impl Conversation {
     }
 
     /// A turn keeps its first place and time, but is in the model's context if its last copy is.
-    fn merge(&mut self, copies: impl IntoIterator<Item = Turn>, originals: &[usize]) {
+    fn merge(&mut self, copies: impl IntoIterator<Item = DecodedTurn>, originals: &[usize]) {
         for (copy, &original) in copies.into_iter().zip(originals) {
             self.turns[original].state = copy.state;
         }
@@ -121,8 +103,8 @@ impl Conversation {
 /// one at which it stopped. A withdrawn turn was either undone, and so not copied, or replaced by
 /// its copy; both readings are tried.
 fn alignments(
-    run: &[Turn],
-    turns: &[Turn],
+    run: &[DecodedTurn],
+    turns: &[DecodedTurn],
     start: usize,
 ) -> impl Iterator<Item = (Vec<usize>, usize)> {
     [false, true].into_iter().map(move |withdrawn_were_copied| {
@@ -143,7 +125,7 @@ fn alignments(
 }
 
 /// Calls and results are compared by id alone, because their copies may be cut short.
-fn repeats(copy: &Turn, original: &Turn) -> bool {
+fn repeats(copy: &DecodedTurn, original: &DecodedTurn) -> bool {
     let is_same_result = copy.speaker == Speaker::Tool && copy.answers.is_some();
     copy.speaker == original.speaker
         && copy.answers == original.answers

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::formats::json::mend;
+use crate::formats::json::repair;
 
 /// PostgreSQL cannot hold a NUL, so its backends use byte 1, and some use that in SQLite too.
 const MARKERS: [char; 2] = ['\0', '\x01'];
@@ -27,7 +27,7 @@ enum Content {
 pub(super) fn text(content: &str) -> Option<String> {
     match content.strip_prefix(MARKERS).and_then(|marked| marked.split_once(':')) {
         Some(("json", json)) => {
-            serde_json::from_str(&mend(json.as_bytes())).ok().map(Content::into_text)
+            serde_json::from_str(&repair(json.as_bytes())).ok().map(Content::into_text)
         }
         Some(("bytes", _)) => Some(String::new()),
         _ => Some(content.to_owned()),

@@ -6,12 +6,12 @@ use std::path::Path;
 
 use rusqlite::{Connection, OptionalExtension, Row};
 
-use super::rows::{Backend, MESSAGE_COLUMNS, MessageRow, Outline, SESSION_COLUMNS, SessionRow};
+use super::rows::{Backend, MESSAGE_COLUMNS, MessageRow, RowStats, SESSION_COLUMNS, SessionRow};
 use crate::formats::sqlite::{Cell, Database, Table, cells};
 use crate::{Environment, ReadError};
 
 /// Bounds how long one transaction of the survey lasts.
-const SURVEY_ROWS: usize = 20_000;
+const ROWS_PER_TRANSACTION: usize = 20_000;
 
 pub(super) fn holds(path: &Path, id: &str, environment: &Environment) -> Result<bool, ReadError> {
     Database::open(path, environment)?.read(|connection| {
@@ -45,7 +45,7 @@ impl<'a> StateDb<'a> {
 }
 
 impl Backend for StateDb<'_> {
-    const OUTLINES_SHOW_EVERY_EDIT: bool = false;
+    const STATS_DETECT_EVERY_EDIT: bool = false;
 
     fn sessions(&mut self) -> Result<Vec<Option<SessionRow>>, ReadError> {
         let sql = format!(
@@ -62,39 +62,39 @@ impl Backend for StateDb<'_> {
         })
     }
 
-    fn survey(&mut self) -> Result<HashMap<String, Outline>, ReadError> {
+    fn row_stats(&mut self) -> Result<HashMap<String, RowStats>, ReadError> {
         // `octet_length` reads only a row's header, never the pages that its text spills into.
         let lengths = ["content", "tool_calls", "reasoning", "display_kind"]
             .map(|name| format!("octet_length({})", self.messages.column(name)));
         let sql = format!(
             "SELECT rowid, session_id, {} FROM messages WHERE rowid > ?
-             ORDER BY rowid LIMIT {SURVEY_ROWS}",
+             ORDER BY rowid LIMIT {ROWS_PER_TRANSACTION}",
             lengths.join(", "),
         );
-        let mut outlines = HashMap::new();
+        let mut stats_by_session = HashMap::new();
         let mut after = Some(i64::MIN);
         while let Some(id) = after {
-            let runs = self.database.read(|connection| survey_runs(connection, &sql, id))?;
+            let runs = self.database.read(|connection| stats_of_runs(connection, &sql, id))?;
             after = runs.last().map(|(_, run)| run.last_id);
             for (session, run) in runs {
-                outlines.entry(session).or_insert(Outline::EMPTY).add(run);
+                stats_by_session.entry(session).or_insert(RowStats::EMPTY).add(run);
             }
         }
         for (session, fingerprint) in self.inactive_rows()? {
-            outlines.entry(session).and_modify(|outline| outline.fingerprint ^= fingerprint);
+            stats_by_session.entry(session).and_modify(|stats| stats.fingerprint ^= fingerprint);
         }
-        Ok(outlines)
+        Ok(stats_by_session)
     }
 
     fn messages(
         &mut self,
         session: &str,
-        outline: Option<Outline>,
+        stats: Option<RowStats>,
     ) -> Result<Vec<MessageRow>, ReadError> {
         // Should the index on `session_id` be missing, the bounds save a scan of the whole table.
-        if let Some(outline) = outline {
-            let rows = self.messages_between(session, outline.first_id, outline.last_id)?;
-            if rows.len() == outline.rows {
+        if let Some(stats) = stats {
+            let rows = self.messages_between(session, stats.first_id, stats.last_id)?;
+            if rows.len() == stats.rows {
                 return Ok(rows);
             }
         }
@@ -160,21 +160,21 @@ impl StateDb<'_> {
 }
 
 /// An outline for each run of consecutive rows that belong to one session.
-fn survey_runs(
+fn stats_of_runs(
     connection: &Connection,
     sql: &str,
     after: i64,
-) -> Result<Vec<(String, Outline)>, ReadError> {
+) -> Result<Vec<(String, RowStats)>, ReadError> {
     let mut statement = connection.prepare_cached(sql)?;
     let mut rows = statement.query([after])?;
-    let mut runs: Vec<(String, Outline)> = Vec::new();
+    let mut runs: Vec<(String, RowStats)> = Vec::new();
     while let Some(row) = rows.next()? {
         let [_, session, lengths @ ..] = cells::<6>(row);
         let session = session.text().unwrap_or_default();
-        let outline = Outline::of_row(row.get(0)?, lengths);
+        let stats = RowStats::of_row(row.get(0)?, lengths);
         match runs.last_mut() {
-            Some((current, run)) if *current == session => run.add(outline),
-            _ => runs.push((session.into_owned(), outline)),
+            Some((current, run)) if *current == session => run.add(stats),
+            _ => runs.push((session.into_owned(), stats)),
         }
     }
     Ok(runs)

@@ -7,7 +7,7 @@ use super::rows::SessionRow;
 use crate::{Details, Kind, Parent, Relation, TitleRank, Tokens};
 
 /// A continuation may be created just before its parent is closed.
-const HANDOVER: SignedDuration = SignedDuration::from_secs(1);
+const ALLOWED_OVERLAP: SignedDuration = SignedDuration::from_secs(1);
 
 #[derive(Default, Deserialize)]
 struct ModelConfig {
@@ -82,7 +82,7 @@ pub(super) fn parent(session: &SessionRow, parent: Option<&SessionRow>) -> Optio
 fn unmarked_relation(child: &SessionRow, parent: &SessionRow) -> Relation {
     let is_subagent = |session: &SessionRow| session.source.as_deref() == Some("subagent");
     let ran_alongside = (child.started.zip(parent.ended))
-        .is_some_and(|(started, ended)| ended.duration_since(started) > HANDOVER);
+        .is_some_and(|(started, ended)| ended.duration_since(started) > ALLOWED_OVERLAP);
     match parent.end_reason.as_deref() {
         _ if is_subagent(child) && !is_subagent(parent) => Relation::Subagent,
         Some("branched") => Relation::Fork,
@@ -101,7 +101,7 @@ pub(super) fn cwd_in_prompt(prompt: &str) -> Option<String> {
 }
 
 /// Whether the session may be a group chat, in which each message starts with its sender's name.
-pub(super) fn may_be_shared(session: &SessionRow) -> bool {
+pub(super) fn may_be_group_chat(session: &SessionRow) -> bool {
     const NOT_MESSENGERS: [&str; 10] = [
         "acp",
         "api_server",

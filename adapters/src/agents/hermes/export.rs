@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::refresh;
-use super::rows::{Backend, MESSAGE_COLUMNS, MessageRow, Outline, SESSION_COLUMNS, SessionRow};
+use super::rows::{Backend, MESSAGE_COLUMNS, MessageRow, RowStats, SESSION_COLUMNS, SessionRow};
 use crate::formats::sqlite::Cell;
 use crate::{Environment, ReadError, Reading};
 
@@ -44,7 +44,7 @@ impl<'a> Export<'a> {
 }
 
 impl Backend for Export<'_> {
-    const OUTLINES_SHOW_EVERY_EDIT: bool = true;
+    const STATS_DETECT_EVERY_EDIT: bool = true;
 
     fn sessions(&mut self) -> Result<Vec<Option<SessionRow>>, ReadError> {
         let row = |session: &Exported| {
@@ -55,14 +55,14 @@ impl Backend for Export<'_> {
         Ok(self.sessions.values().map(row).collect())
     }
 
-    fn survey(&mut self) -> Result<HashMap<String, Outline>, ReadError> {
+    fn row_stats(&mut self) -> Result<HashMap<String, RowStats>, ReadError> {
         Ok(HashMap::new())
     }
 
     fn messages(
         &mut self,
         session: &str,
-        _: Option<Outline>,
+        _: Option<RowStats>,
     ) -> Result<Vec<MessageRow>, ReadError> {
         let row = |row: &Row| {
             let mut message =

@@ -6,7 +6,7 @@ use std::io;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::rows::{Backend, MESSAGE_COLUMNS, MessageRow, Outline, SESSION_COLUMNS, SessionRow};
+use super::rows::{Backend, MESSAGE_COLUMNS, MessageRow, RowStats, SESSION_COLUMNS, SessionRow};
 use crate::formats::postgres::{Dsn, Snapshot};
 use crate::formats::sqlite::Cell;
 use crate::{Environment, ReadError};
@@ -108,7 +108,7 @@ impl<'a> PostgresDb<'a> {
 }
 
 impl Backend for PostgresDb<'_> {
-    const OUTLINES_SHOW_EVERY_EDIT: bool = true;
+    const STATS_DETECT_EVERY_EDIT: bool = true;
 
     fn sessions(&mut self) -> Result<Vec<Option<SessionRow>>, ReadError> {
         let (columns, prompt) =
@@ -122,7 +122,7 @@ impl Backend for PostgresDb<'_> {
     }
 
     /// Rows can commit out of the order of their ids, so every row counts, not just the highest.
-    fn survey(&mut self) -> Result<HashMap<String, Outline>, ReadError> {
+    fn row_stats(&mut self) -> Result<HashMap<String, RowStats>, ReadError> {
         // A table's `xmin` changes with any update, and spares reading the text. A view has none.
         let version = if self.messages.find("xmin").is_some() { "t.xmin::text" } else { "t::text" };
         let id = self.messages.column("id");
@@ -130,21 +130,21 @@ impl Backend for PostgresDb<'_> {
             "SELECT session_id::text, count(*) || ' ' || sum(hashtextextended(concat({id}, ' ', {version}), 0))
              FROM messages t GROUP BY session_id"
         );
-        let mut outlines = HashMap::new();
+        let mut stats_by_session = HashMap::new();
         self.snapshot.query(&sql, None, |row| {
             let [session, state] = row.cells().map(|cell| cell.string().unwrap_or_default());
-            outlines.insert(
+            stats_by_session.insert(
                 session,
-                Outline { fingerprint: xxh3_64(state.as_bytes()), ..Outline::EMPTY },
+                RowStats { fingerprint: xxh3_64(state.as_bytes()), ..RowStats::EMPTY },
             );
         })?;
-        Ok(outlines)
+        Ok(stats_by_session)
     }
 
     fn messages(
         &mut self,
         session: &str,
-        _: Option<Outline>,
+        _: Option<RowStats>,
     ) -> Result<Vec<MessageRow>, ReadError> {
         let order = self
             .messages

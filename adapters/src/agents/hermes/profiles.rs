@@ -37,7 +37,7 @@ pub(super) fn stores(environment: &Environment) -> Vec<Store> {
 
 pub(super) fn scan(store: &Store) -> Scan {
     let root = &store.root;
-    sqlite::with_logs(match store.named_by {
+    sqlite::with_wal_files(match store.named_by {
         Some(PROFILES_OVERRIDE) => scan_profiles(root),
         _ if root.is_file() => Scan::file(root.clone()),
         _ => Scan::file(root.join(DATABASE)).and(scan_profiles(&root.join(PROFILES))),
@@ -92,9 +92,9 @@ pub(super) fn launch(
     };
     let selection = profile.into_iter().flat_map(|name| ["-p", name]);
     let launch = Launch::new(["hermes"].into_iter().chain(selection).chain(arguments.to_vec()));
-    let found_unaided = root == usual_roots(environment)[0]
+    let is_default_root = root == usual_roots(environment)[0]
         && inherited_root(environment).is_none_or(|inherited| inherited.root == root);
-    Some(if found_unaided { launch } else { launch.with_path(HERMES_HOME, root) })
+    Some(if is_default_root { launch } else { launch.with_path(HERMES_HOME, root) })
 }
 
 fn live_stores(environment: &Environment) -> Vec<Store> {

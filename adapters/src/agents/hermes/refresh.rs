@@ -9,21 +9,21 @@ use serde::{Deserialize, Serialize};
 
 use super::compaction::Conversation;
 
-use super::rows::{Backend, MessageRow, Outline, SessionRow};
-use super::turn::{self, Turn};
+use super::rows::{Backend, MessageRow, RowStats, SessionRow};
+use super::turn::{self, DecodedTurn};
 use super::{details, transcript};
 use crate::formats::marks::hash;
 use crate::{Parent, ReadError, Reading, Relation};
 
-/// An edit that keeps a row's length does not show in an outline. So this much text, from the most
+/// An edit that keeps a row's length does not show in an stats. So this much text, from the most
 /// recently active sessions, is compared in full at every reading...
-const ROUTINE_AUDIT_BYTES: u64 = 2 << 20;
+const ROUTINE_RECHECK_BYTES: u64 = 2 << 20;
 
 /// ...and this much when nothing else explains why the file changed.
-const THOROUGH_AUDIT_BYTES: u64 = 256 << 20;
+const THOROUGH_RECHECK_BYTES: u64 = 256 << 20;
 
 /// How many ancestors are asked for a working directory. A damaged store can hold a cycle.
-const LONGEST_LINEAGE: usize = 256;
+const MAX_ANCESTORS: usize = 256;
 
 /// The state in which a session was read.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -48,19 +48,19 @@ pub(super) fn read(
             None => reading.skip("a session has no id"),
         }
     }
-    let outlines = match database.survey() {
-        Ok(outlines) => Some(outlines),
+    let stats_by_session = match database.row_stats() {
+        Ok(stats_by_session) => Some(stats_by_session),
         Err(error) if error.is_transient() => return Err(error),
         // Read one by one, the sessions that have no row on a damaged page are saved.
         Err(_) => None,
     };
-    Refresh { database, sessions: &sessions, outlines, profile, reading }.run()
+    Refresh { database, sessions: &sessions, stats_by_session, profile, reading }.run()
 }
 
 struct Refresh<'a, 'r, B> {
     database: B,
     sessions: &'a HashMap<String, SessionRow>,
-    outlines: Option<HashMap<String, Outline>>,
+    stats_by_session: Option<HashMap<String, RowStats>>,
     profile: Option<&'a str>,
     reading: &'a mut Reading<'r>,
 }
@@ -69,24 +69,25 @@ impl<'a, B: Backend> Refresh<'a, '_, B> {
     fn run(mut self) -> Result<(), ReadError> {
         let mut sessions: Vec<_> = self.sessions.values().collect();
         sessions.sort_by_cached_key(|&session| {
-            let last_id = self.outline(session).map(|outline| outline.last_id);
+            let last_id = self.stats(session).map(|stats| stats.last_id);
             Reverse((last_id, session.started, &session.id))
         });
         let (unchanged, changed): (Vec<_>, Vec<_>) =
             sessions.into_iter().partition(|session| self.looks_unchanged(session));
-        let mut audit = match changed.is_empty() {
-            _ if B::OUTLINES_SHOW_EVERY_EDIT => 0,
-            true => THOROUGH_AUDIT_BYTES,
-            false => ROUTINE_AUDIT_BYTES,
+        let mut recheck_budget = match changed.is_empty() {
+            _ if B::STATS_DETECT_EVERY_EDIT => 0,
+            true => THOROUGH_RECHECK_BYTES,
+            false => ROUTINE_RECHECK_BYTES,
         };
         for session in changed {
             self.read_or_skip(session)?;
         }
         for session in unchanged {
-            if audit == 0 {
+            if recheck_budget == 0 {
                 self.reading.keep_session(&session.id);
             } else {
-                audit = audit.saturating_sub(self.outline(session).map_or(0, |it| it.bytes));
+                recheck_budget =
+                    recheck_budget.saturating_sub(self.stats(session).map_or(0, |it| it.bytes));
                 self.read_or_skip(session)?;
             }
         }
@@ -94,8 +95,8 @@ impl<'a, B: Backend> Refresh<'a, '_, B> {
     }
 
     fn looks_unchanged(&self, session: &SessionRow) -> bool {
-        self.earlier_mark(session).zip(self.outline(session)).is_some_and(|(mark, outline)| {
-            mark.outline == Some(outline.fingerprint) && mark.details == self.details_hash(session)
+        self.earlier_mark(session).zip(self.stats(session)).is_some_and(|(mark, stats)| {
+            mark.outline == Some(stats.fingerprint) && mark.details == self.details_hash(session)
         })
     }
 
@@ -106,17 +107,17 @@ impl<'a, B: Backend> Refresh<'a, '_, B> {
                 self.reading.keep_session(&session.id);
                 Ok(())
             }
-            outcome => outcome,
+            result => result,
         }
     }
 
     fn read(&mut self, session: &'a SessionRow) -> Result<(), ReadError> {
-        let outline = self.outline(session);
-        let rows = self.database.messages(&session.id, outline)?;
+        let stats = self.stats(session);
+        let rows = self.database.messages(&session.id, stats)?;
         let earlier = self.earlier_mark(session);
         let mut mark = Mark {
             details: self.details_hash(session),
-            outline: outline.map(|outline| outline.fingerprint),
+            outline: stats.map(|stats| stats.fingerprint),
             rows: rows.len(),
             content: hash(rows.as_slice()),
             settled: earlier.is_some_and(|mark| mark.settled),
@@ -136,7 +137,7 @@ impl<'a, B: Backend> Refresh<'a, '_, B> {
                 turns
             }
             None => {
-                let mut conversation = self.inherited(session)?;
+                let mut conversation = self.parent_conversation(session)?;
                 conversation.extend(turn::decode(&rows));
                 mark.settled = conversation.is_settled();
                 conversation.into_own_turns()
@@ -152,12 +153,12 @@ impl<'a, B: Backend> Refresh<'a, '_, B> {
     }
 
     /// What a continuation may begin with copies of.
-    fn inherited(&mut self, session: &SessionRow) -> Result<Conversation, ReadError> {
+    fn parent_conversation(&mut self, session: &SessionRow) -> Result<Conversation, ReadError> {
         let parent = self.parent_row(session).filter(|_| {
             self.parent(session).is_some_and(|parent| parent.relation == Relation::Continuation)
         });
         let Some(parent) = parent else { return Ok(Conversation::default()) };
-        match self.database.messages(&parent.id, self.outline(parent)) {
+        match self.database.messages(&parent.id, self.stats(parent)) {
             Ok(rows) => Ok(Conversation::after(turn::decode(&rows))),
             Err(error) if error.is_transient() => Err(error),
             // The copies are then all that is left of those turns.
@@ -168,8 +169,9 @@ impl<'a, B: Backend> Refresh<'a, '_, B> {
     /// Hermes often records no folder, but names one in the system prompt or for an ancestor.
     fn cwd(&mut self, session: &'a SessionRow) -> Result<Option<String>, ReadError> {
         let sessions = self.sessions;
-        let lineage = iter::successors(Some(session), |row| sessions.get(row.parent_id.as_ref()?));
-        for session in lineage.take(LONGEST_LINEAGE) {
+        let ancestors =
+            iter::successors(Some(session), |row| sessions.get(row.parent_id.as_ref()?));
+        for session in ancestors.take(MAX_ANCESTORS) {
             let mut cwd = details::recorded_cwd(session);
             if cwd.is_none() && session.has_system_prompt {
                 let prompt = self.database.system_prompt(&session.id)?;
@@ -182,8 +184,8 @@ impl<'a, B: Backend> Refresh<'a, '_, B> {
         Ok(None)
     }
 
-    fn outline(&self, session: &SessionRow) -> Option<Outline> {
-        Some(self.outlines.as_ref()?.get(&session.id).copied().unwrap_or(Outline::EMPTY))
+    fn stats(&self, session: &SessionRow) -> Option<RowStats> {
+        Some(self.stats_by_session.as_ref()?.get(&session.id).copied().unwrap_or(RowStats::EMPTY))
     }
 
     fn earlier_mark(&self, session: &SessionRow) -> Option<Mark> {
@@ -204,7 +206,7 @@ impl<'a, B: Backend> Refresh<'a, '_, B> {
 }
 
 /// The turns after those that the mark stands for, if they leave those as they were.
-fn appended_turns(rows: &[MessageRow], mark: Mark) -> Option<Vec<Turn>> {
+fn appended_turns(rows: &[MessageRow], mark: Mark) -> Option<Vec<DecodedTurn>> {
     let (known, new) = rows.split_at_checked(mark.rows)?;
     if hash(known) != mark.content || !(mark.settled || new.is_empty()) {
         return None;
@@ -212,5 +214,5 @@ fn appended_turns(rows: &[MessageRow], mark: Mark) -> Option<Vec<Turn>> {
     let mut uids: HashSet<_> = known.iter().filter_map(|row| row.uid.as_ref()).collect();
     let has_copies = new.iter().filter_map(|row| row.uid.as_ref()).any(|uid| !uids.insert(uid));
     let turns = turn::decode(new);
-    (!has_copies && transcript::stands_alone(&turns)).then_some(turns)
+    (!has_copies && transcript::is_self_contained(&turns)).then_some(turns)
 }

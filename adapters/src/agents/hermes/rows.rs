@@ -11,19 +11,19 @@ use crate::{Environment, ReadError};
 /// SQLite or PostgreSQL.
 pub(super) trait Backend {
     /// Whether an edit that keeps a row's length changes its session's outline too.
-    const OUTLINES_SHOW_EVERY_EDIT: bool;
+    const STATS_DETECT_EVERY_EDIT: bool;
 
     /// Every session; `None` stands for a row without an id.
     fn sessions(&mut self) -> Result<Vec<Option<SessionRow>>, ReadError>;
 
     /// The outline of every session that has messages, by id.
-    fn survey(&mut self) -> Result<HashMap<String, Outline>, ReadError>;
+    fn row_stats(&mut self) -> Result<HashMap<String, RowStats>, ReadError>;
 
     /// A session's messages, in the order in which they were written.
     fn messages(
         &mut self,
         session: &str,
-        outline: Option<Outline>,
+        stats: Option<RowStats>,
     ) -> Result<Vec<MessageRow>, ReadError>;
 
     fn system_prompt(&mut self, session: &str) -> Result<Option<String>, ReadError>;
@@ -31,7 +31,7 @@ pub(super) trait Backend {
 
 /// What can be learnt of a session's messages without loading them.
 #[derive(Clone, Copy)]
-pub(super) struct Outline {
+pub(super) struct RowStats {
     /// Differs when a row comes, goes, changes its length, or stops or starts being active.
     pub fingerprint: u64,
     pub bytes: u64,
@@ -40,7 +40,7 @@ pub(super) struct Outline {
     pub rows: usize,
 }
 
-impl Outline {
+impl RowStats {
     pub const EMPTY: Self =
         Self { fingerprint: 0, bytes: 0, last_id: i64::MIN, first_id: i64::MAX, rows: 0 };
 

@@ -10,11 +10,11 @@ use crate::{Holder, Process};
 /// A list of entries, or an object that holds one.
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Entry<'a> {
+struct ActiveSession<'a> {
     session_id: Text<'a>,
     pid: Integer,
     #[serde(alias = "sessions")]
-    entries: Field<'a, Entry<'a>>,
+    entries: Field<'a, ActiveSession<'a>>,
 }
 
 pub(super) fn holders(database: &Path) -> Vec<Holder> {
@@ -22,9 +22,10 @@ pub(super) fn holders(database: &Path) -> Vec<Holder> {
         .ok()
         .flatten()
         .unwrap_or_default();
-    let document: Field<Entry> = serde_json::from_slice(&bytes).unwrap_or_default();
+    let document: Field<ActiveSession> = serde_json::from_slice(&bytes).unwrap_or_default();
     let entries = document.object().map_or(&document, |wrapper| &wrapper.entries).items();
-    let holder =
-        |entry: &Entry| Process { pid: entry.pid.get()?, start: None }.holding(&entry.session_id);
+    let holder = |entry: &ActiveSession| {
+        Process { pid: entry.pid.get()?, start: None }.holding(&entry.session_id)
+    };
     entries.iter().filter_map(Field::object).filter_map(holder).collect()
 }

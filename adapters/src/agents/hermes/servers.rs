@@ -37,47 +37,52 @@ impl Server {
 }
 
 /// What the sources of connection strings say of one profile.
-struct Claim {
+struct ServerConfig {
     home: PathBuf,
     dsn: Option<String>,
     schema: Option<String>,
-    is_switched: bool,
+    enabled_in_profile: bool,
 }
 
 pub(super) fn all(environment: &Environment) -> Vec<Server> {
-    let switched = |home: PathBuf| {
+    let from_profile = |home: PathBuf| {
         let postgres = Settings::mentioning("postgres", &home, environment).postgres()?;
-        Some(Claim { home, dsn: postgres.dsn, schema: postgres.schema, is_switched: true })
+        Some(ServerConfig {
+            home,
+            dsn: postgres.dsn,
+            schema: postgres.schema,
+            enabled_in_profile: true,
+        })
     };
-    let mut claims: Vec<Claim> =
-        profiles::homes(environment).into_iter().filter_map(switched).collect();
-    let discovered = claims.len();
-    let named = |profile: Option<&str>, dsn: String| Claim {
+    let mut configs: Vec<ServerConfig> =
+        profiles::homes(environment).into_iter().filter_map(from_profile).collect();
+    let discovered = configs.len();
+    let named = |profile: Option<&str>, dsn: String| ServerConfig {
         home: profiles::home_of(profile, environment),
         dsn: Some(dsn),
         schema: None,
-        is_switched: false,
+        enabled_in_profile: false,
     };
 
     for setting in &environment.hermes_servers {
-        let claim = named(setting.profile.as_deref(), setting.dsn.clone());
-        match claims[..discovered].iter_mut().find(|other| other.home == claim.home) {
-            Some(other) => other.dsn = claim.dsn,
-            None => claims.push(claim),
+        let config = named(setting.profile.as_deref(), setting.dsn.clone());
+        match configs[..discovered].iter_mut().find(|other| other.home == config.home) {
+            Some(other) => other.dsn = config.dsn,
+            None => configs.push(config),
         }
     }
     if let Some(dsn) =
         environment.variable(DSN_VARIABLE).map(|dsn| dsn.to_string_lossy().into_owned())
     {
         // It is for the profile that lacks one, or else the first that uses PostgreSQL at all.
-        match claims[..discovered].iter_mut().min_by_key(|claim| claim.dsn.is_some()) {
-            Some(claim) => claim.dsn = Some(dsn),
-            None => claims.push(named(None, dsn)),
+        match configs[..discovered].iter_mut().min_by_key(|config| config.dsn.is_some()) {
+            Some(config) => config.dsn = Some(dsn),
+            None => configs.push(named(None, dsn)),
         }
     }
 
     let mut servers: Vec<Server> = Vec::new();
-    for server in claims.into_iter().map(|claim| claim.into_server(environment)) {
+    for server in configs.into_iter().map(|config| config.into_server(environment)) {
         if servers.iter().all(|other| other.label != server.label) {
             servers.push(server);
         }
@@ -85,7 +90,7 @@ pub(super) fn all(environment: &Environment) -> Vec<Server> {
     servers
 }
 
-impl Claim {
+impl ServerConfig {
     fn into_server(self, environment: &Environment) -> Server {
         let dsn = match &self.dsn {
             Some(text) => Dsn::parse(text, environment).ok_or(
@@ -103,7 +108,7 @@ impl Claim {
         );
         Server {
             label: label.into(),
-            replaces_sqlite: self.is_switched && dsn.is_ok(),
+            replaces_sqlite: self.enabled_in_profile && dsn.is_ok(),
             home: self.home,
             dsn,
         }

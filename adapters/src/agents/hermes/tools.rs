@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::user_text;
-use crate::formats::json::mend;
+use crate::formats::json::repair;
 use crate::formats::{diff, tool_call};
 use crate::{Message, Role};
 
@@ -45,7 +45,7 @@ struct Arguments {
 impl Call {
     /// The calls in a `tool_calls` column, or `None` if it is damaged.
     pub fn parse_all(json: &str) -> Option<Vec<Self>> {
-        let calls: Option<Vec<StoredCall>> = serde_json::from_str(&mend(json.as_bytes())).ok()?;
+        let calls: Option<Vec<StoredCall>> = serde_json::from_str(&repair(json.as_bytes())).ok()?;
         Some(calls.into_iter().flatten().map(Self::from).collect())
     }
 }
@@ -53,7 +53,7 @@ impl Call {
 impl From<StoredCall> for Call {
     fn from(call: StoredCall) -> Self {
         let Function { name, arguments } = call.function.unwrap_or(call.inline);
-        let decoded = arguments.as_str().and_then(parse_whole_or_cut);
+        let decoded = arguments.as_str().and_then(parse_possibly_truncated);
         Self {
             id: call.id.filter(|id| !id.is_empty()),
             name: name.unwrap_or_default(),
@@ -64,14 +64,14 @@ impl From<StoredCall> for Call {
 
 /// What a call did. A command that was refused or an edit that failed is only a call.
 pub(super) fn actions(call: &Call, output: Option<&Output>) -> Vec<Message> {
-    let unknown = Outcome::default();
-    let outcome = output.map_or(&unknown, |output| &output.outcome);
+    let unknown = ResultFields::default();
+    let fields = output.map_or(&unknown, |output| &output.fields);
     let arguments = Arguments::deserialize(&call.arguments).unwrap_or_default();
     let actions = match (call.name.as_str(), arguments) {
-        ("terminal", Arguments { command: Some(line), .. }) if !outcome.never_ran() => {
-            vec![Message::command(line, outcome.exit_code())]
+        ("terminal", Arguments { command: Some(line), .. }) if !fields.never_ran() => {
+            vec![Message::command(line, fields.exit_code())]
         }
-        _ if outcome.failed() => Vec::new(),
+        _ if fields.failed() => Vec::new(),
         ("write_file", Arguments { path: Some(path), content: Some(content), .. }) => {
             vec![Message::edit(path, diff::created(&content))]
         }
@@ -80,7 +80,7 @@ pub(super) fn actions(call: &Call, output: Option<&Output>) -> Vec<Message> {
         {
             // Hermes matches loosely and may replace many times, so its own diff is the truer one.
             let intended = || diff::replaced(&old, &new_string.unwrap_or_default());
-            vec![Message::edit(path, outcome.hunks().map_or_else(intended, str::to_owned))]
+            vec![Message::edit(path, fields.hunks().map_or_else(intended, str::to_owned))]
         }
         ("patch", Arguments { patch: Some(patch), .. }) => diff::patch_edits(&patch),
         _ => Vec::new(),
@@ -93,7 +93,7 @@ pub(super) fn actions(call: &Call, output: Option<&Output>) -> Vec<Message> {
 
 /// The fields of a result that the terminal and file tools share.
 #[derive(Default, Deserialize)]
-struct Outcome {
+struct ResultFields {
     #[serde(alias = "content")]
     output: Option<String>,
     error: Option<String>,
@@ -106,7 +106,7 @@ struct Outcome {
     lint: Value,
 }
 
-impl Outcome {
+impl ResultFields {
     fn never_ran(&self) -> bool {
         let status = self.status.as_deref();
         matches!(self.exit_code, Some(-1) | None)
@@ -133,7 +133,7 @@ impl Outcome {
 pub(super) struct Output<'a> {
     /// A string if the row is not JSON.
     value: Value,
-    outcome: Outcome,
+    fields: ResultFields,
     /// What the user typed while the tool ran.
     interjections: Vec<&'a str>,
 }
@@ -142,12 +142,12 @@ impl<'a> Output<'a> {
     pub fn parse(text: &'a str) -> Self {
         let (json, rest) = split_json(text).map_or((None, text), |(json, rest)| (Some(json), rest));
         let (plain, interjections) = user_text::split_interjections(rest);
-        let value = json.or_else(|| spilled_preview(plain)).unwrap_or_else(|| plain.into());
-        let outcome = match &value {
-            Value::Object(_) => Outcome::deserialize(&value).unwrap_or_default(),
-            _ => Outcome { exit_code: stub_exit_code(plain), ..Outcome::default() },
+        let value = json.or_else(|| persisted_preview(plain)).unwrap_or_else(|| plain.into());
+        let fields = match &value {
+            Value::Object(_) => ResultFields::deserialize(&value).unwrap_or_default(),
+            _ => ResultFields { exit_code: stub_exit_code(plain), ..ResultFields::default() },
         };
-        Self { value, outcome, interjections }
+        Self { value, fields, interjections }
     }
 
     pub fn messages(self, call: Option<&Call>) -> impl Iterator<Item = Message> {
@@ -157,7 +157,7 @@ impl<'a> Output<'a> {
     }
 
     fn text(&self, tool: &str) -> String {
-        let Outcome { output, error, lint, .. } = &self.outcome;
+        let ResultFields { output, error, lint, .. } = &self.fields;
         let (output, error) = (output.as_deref(), error.as_deref());
         let parts = match tool {
             "terminal" | "read_file" if output.or(error).is_some() => [output, error],
@@ -171,7 +171,7 @@ impl<'a> Output<'a> {
 
 /// The JSON that a result starts with, and the bracketed notes that Hermes put after it.
 fn split_json(text: &str) -> Option<(Value, &str)> {
-    let json = mend(text.as_bytes());
+    let json = repair(text.as_bytes());
     let mut values = serde_json::Deserializer::from_str(&json).into_iter::<Value>();
     let value = values.next()?.ok()?;
     // Mending keeps the length, apart from a byte order mark at the start.
@@ -186,17 +186,17 @@ fn split_json(text: &str) -> Option<(Value, &str)> {
 
 /// The start of a result that was moved to a file. That file is not opened: a transcript could
 /// name any path.
-fn spilled_preview(text: &str) -> Option<Value> {
+fn persisted_preview(text: &str) -> Option<Value> {
     let (_, preview) = text.strip_prefix("<persisted-output>")?.split_once("\nPreview (")?;
     let (preview, _) = preview.split_once('\n')?.1.rsplit_once("\n</persisted-output>")?;
     let preview = preview.strip_suffix("\n...").unwrap_or(preview);
-    Some(parse_whole_or_cut(preview).unwrap_or_else(|| preview.into()))
+    Some(parse_possibly_truncated(preview).unwrap_or_else(|| preview.into()))
 }
 
 /// JSON, or an object that was cut off within a string, perhaps in the middle of an escape.
-fn parse_whole_or_cut(json: &str) -> Option<Value> {
+fn parse_possibly_truncated(json: &str) -> Option<Value> {
     const LONGEST_ESCAPE: usize = r"\ud83d\ude80".len();
-    let json = mend(json.as_bytes());
+    let json = repair(json.as_bytes());
     serde_json::from_str(&json).ok().or_else(|| {
         let starts = (0..LONGEST_ESCAPE).filter_map(|cut| json.get(..json.len().checked_sub(cut)?));
         starts.map(|start| format!("{start}\"}}")).find_map(|json| serde_json::from_str(&json).ok())
@@ -205,6 +205,6 @@ fn parse_whole_or_cut(json: &str) -> Option<Value> {
 
 /// From ``[terminal] ran `make` -> exit 2, 47 lines output``, which a compaction left of a result.
 fn stub_exit_code(text: &str) -> Option<i32> {
-    let (_, outcome) = text.strip_prefix("[terminal] ran ")?.rsplit_once("-> exit ")?;
-    outcome.split(',').next()?.parse().ok()
+    let (_, fields) = text.strip_prefix("[terminal] ran ")?.rsplit_once("-> exit ")?;
+    fields.split(',').next()?.parse().ok()
 }

@@ -4,18 +4,18 @@ use std::collections::HashMap;
 
 use super::rows::{SessionRow, State};
 use super::tools::{self, Output};
-use super::turn::{Speaker, Turn};
+use super::turn::{DecodedTurn, Speaker};
 use super::{details, user_text};
 use crate::{Message, Reading, Role};
 
-pub(super) fn push(session: &SessionRow, turns: &[Turn], reading: &mut Reading) {
-    let may_be_shared = details::may_be_shared(session);
+pub(super) fn push(session: &SessionRow, turns: &[DecodedTurn], reading: &mut Reading) {
+    let may_be_group_chat = details::may_be_group_chat(session);
     let pairs = Pairs::new(turns);
     for (position, turn) in turns.iter().enumerate() {
         if let Some(cause) = turn.damage {
             reading.skip(cause);
         }
-        let mut push = |turn: &Turn, message: Message| {
+        let mut push = |turn: &DecodedTurn, message: Message| {
             if !turn.hidden {
                 let active = turn.state == State::Active;
                 reading.push(&session.id, Message { active, ..message.at(turn.time) });
@@ -24,7 +24,7 @@ pub(super) fn push(session: &SessionRow, turns: &[Turn], reading: &mut Reading) 
         let said = |role, text: &str| Message::new(role, text);
         match turn.speaker {
             Speaker::User => {
-                push(turn, said(Role::User, user_text::typed(&turn.text, may_be_shared)));
+                push(turn, said(Role::User, user_text::typed_text(&turn.text, may_be_group_chat)));
             }
             Speaker::Assistant => {
                 push(turn, said(Role::Reasoning, turn.reasoning.as_deref().unwrap_or_default()));
@@ -48,7 +48,7 @@ pub(super) fn push(session: &SessionRow, turns: &[Turn], reading: &mut Reading) 
 }
 
 /// Whether these turns read the same without those before them.
-pub(super) fn stands_alone(turns: &[Turn]) -> bool {
+pub(super) fn is_self_contained(turns: &[DecodedTurn]) -> bool {
     turns.iter().zip(Pairs::new(turns).is_paired).all(|(turn, is_paired)| match turn.speaker {
         Speaker::User | Speaker::Assistant => true,
         Speaker::Tool => is_paired,
@@ -65,7 +65,7 @@ struct Pairs {
 }
 
 impl Pairs {
-    fn new(turns: &[Turn]) -> Self {
+    fn new(turns: &[DecodedTurn]) -> Self {
         let mut pairs = Self { result_of: HashMap::new(), is_paired: vec![false; turns.len()] };
         let mut unanswered: HashMap<_, Vec<(usize, usize)>> = HashMap::new();
         for (position, turn) in turns.iter().enumerate() {

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 
+use super::content;
 use super::rows::{MessageRow, State};
 use super::tools::Call;
-use super::{compaction, content};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Speaker {
@@ -14,7 +14,7 @@ pub(super) enum Speaker {
     Summary,
 }
 
-pub(super) struct Turn {
+pub(super) struct DecodedTurn {
     pub speaker: Speaker,
     pub text: String,
     pub reasoning: Option<String>,
@@ -30,7 +30,7 @@ pub(super) struct Turn {
     pub damage: Option<&'static str>,
 }
 
-impl Turn {
+impl DecodedTurn {
     fn new(speaker: Speaker, text: String, row: &MessageRow) -> Self {
         Self {
             speaker,
@@ -72,19 +72,37 @@ impl Turn {
     }
 }
 
-pub(super) fn decode(rows: &[MessageRow]) -> Vec<Turn> {
+pub(super) fn decode(rows: &[MessageRow]) -> Vec<DecodedTurn> {
     let mut turns = Vec::with_capacity(rows.len());
     for row in rows {
-        let Some(turn) = Turn::of_row(row) else { continue };
-        let summary_row = compaction::split_summary(&turn.text, row.is_summary);
+        let Some(turn) = DecodedTurn::of_row(row) else { continue };
+        let summary_row = split_summary(&turn.text, row.is_summary);
         let Some((summary, message)) = summary_row.filter(|_| turn.speaker != Speaker::Tool) else {
             turns.push(turn);
             continue;
         };
-        turns.push(Turn::new(Speaker::Summary, summary.to_owned(), row));
+        turns.push(DecodedTurn::new(Speaker::Summary, summary.to_owned(), row));
         if !message.is_empty() || !turn.calls.is_empty() {
-            turns.push(Turn { text: message.to_owned(), hidden: false, uid: None, ..turn });
+            turns.push(DecodedTurn { text: message.to_owned(), hidden: false, uid: None, ..turn });
         }
     }
     turns
+}
+
+/// The summary in a row and the message that shares the row, if it is a summary's row.
+fn split_summary(text: &str, is_flagged: bool) -> Option<(&str, &str)> {
+    let (before, text) = split_prior_context(text).unwrap_or(("", text));
+    let body = match text.strip_prefix("[CONTEXT COMPACTION") {
+        Some(rest) => rest.split_once('\n').or(rest.split_once(']')).map_or("", |(_, body)| body),
+        None => text.strip_prefix("[CONTEXT SUMMARY]:").or(is_flagged.then_some(text))?,
+    };
+    let (summary, rest) = body.split_once("--- END OF CONTEXT SUMMARY").unwrap_or((body, ""));
+    let after = rest.split_once('\n').map_or("", |(_, after)| after);
+    Some((summary.trim(), if before.is_empty() { after.trim() } else { before }))
+}
+
+fn split_prior_context(text: &str) -> Option<(&str, &str)> {
+    let (_, rest) = text.strip_prefix("[PRIOR CONTEXT")?.split_once(']')?;
+    let (message, rest) = rest.split_once("[END OF PRIOR CONTEXT")?;
+    Some((message.trim(), rest.split_once(']')?.1.trim_start()))
 }

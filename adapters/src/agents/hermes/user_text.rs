@@ -29,7 +29,7 @@ const NOTES: &[&str] = &[
 ];
 
 /// Openings of what is added after the person's words.
-const APPENDICES: &[&str] = &[
+const SUFFIXES: &[&str] = &[
     "\n\n--- Attached Context ---",
     "\n\n[Image attached at: ",
     "\n\n[Your active task list was preserved",
@@ -39,8 +39,8 @@ const END_OF_BACKLOG: &str = "\n\n[New message]\n";
 const LONGEST_SENDER: usize = 64;
 
 /// The person's part of a `user` row, which may be nothing.
-pub(super) fn typed(text: &str, may_name_sender: bool) -> &str {
-    let end = APPENDICES.iter().filter_map(|appendix| text.find(appendix)).min();
+pub(super) fn typed_text(text: &str, may_name_sender: bool) -> &str {
+    let end = SUFFIXES.iter().filter_map(|suffix| text.find(suffix)).min();
     let text = &text[..end.unwrap_or(text.len())];
     let text = without_notes(text.split_once(END_OF_BACKLOG).map_or(text, |(_, new)| new));
     after_sender(text).filter(|_| may_name_sender).map_or(text, without_notes)
@@ -105,18 +105,21 @@ mod tests {
              [IMPORTANT: You are running as a scheduled cron job. [SILENT] and nothing more.]\n\n\
              ship it",
         ] {
-            assert_eq!(typed(row, true), "ship it", "{row}");
+            assert_eq!(typed_text(row, true), "ship it", "{row}");
         }
     }
 
     #[test]
     fn injected_rows_leave_nothing() {
-        assert_eq!(typed("[IMPORTANT: Background process 7 ended] output", true), "");
-        assert_eq!(typed("[IMPORTANT: The user has invoked the \"x\" skill]\nSteps", false), "");
+        assert_eq!(typed_text("[IMPORTANT: Background process 7 ended] output", true), "");
+        assert_eq!(
+            typed_text("[IMPORTANT: The user has invoked the \"x\" skill]\nSteps", false),
+            ""
+        );
     }
 
     #[test]
     fn a_tag_outside_a_group_chat_is_typed_text() {
-        assert_eq!(typed("[WIP] ship it", false), "[WIP] ship it");
+        assert_eq!(typed_text("[WIP] ship it", false), "[WIP] ship it");
     }
 }

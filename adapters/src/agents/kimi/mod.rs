@@ -15,18 +15,18 @@ use crate::formats::hashed_path::is_hash_of;
 use crate::formats::json::{self, Field, Flag, Text};
 use crate::formats::jsonl;
 use crate::formats::paths::name;
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, StoreLocation};
 use crate::{Details, Parent, ReadError, Reading, Relation, Scan, Store, TitleRank};
 
 const STATE_FILES: &[&str] = &["state.json", "../../state.json"];
 const UNTITLED: [&str; 2] = ["New Session", "Untitled"];
 
-const KIMI_CODE: Place = Place {
+const KIMI_CODE: StoreLocation = StoreLocation {
     variables: &["DEJA_KIMI_ROOT", "KIMI_CODE_HOME"],
     usual: &["~/.kimi-code"],
     files: &["sessions/*/*/agents/*/wire.jsonl"],
 };
-const KIMI_CLI: Place = Place {
+const KIMI_CLI: StoreLocation = StoreLocation {
     variables: &["KIMI_SHARE_DIR"],
     usual: &["~/.kimi"],
     files: &[
@@ -35,7 +35,7 @@ const KIMI_CLI: Place = Place {
         "sessions/*/*-????????????.jsonl",
     ],
 };
-const DESKTOP: Place = Place {
+const DESKTOP: StoreLocation = StoreLocation {
     variables: &["DEJA_KIMI_WORK_ROOT"],
     usual: &[
         "<config>/kimi-desktop/daimon-share/daimon/runtime/kimi-code/home",
@@ -82,7 +82,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     }
     let mut wire = Wire::new(chat, subagent.is_some());
     jsonl::read(source, &mut wire, reading)?;
-    wire.end_speech(reading);
+    wire.flush_reply(reading);
     Ok(())
 }
 

@@ -5,12 +5,12 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{Field, Flag, Integer, Text};
 use crate::formats::jsonl::Format;
 use crate::formats::lazy_session::update;
 use crate::formats::tags;
-use crate::formats::tools::{Outcome, exit_code_in};
+use crate::formats::tools::{CallResult, exit_code_in};
 use crate::{Reading, Role, Tokens};
 
 const INJECTED_TAGS: &[&str] = &["system", "system-reminder", "git-context"];
@@ -103,10 +103,10 @@ pub(super) struct Wire {
     chat: Chat,
     is_subagent: bool,
     /// A reply comes in pieces, until some other event ends it.
-    speech: Option<Speech>,
+    reply: Option<PendingReply>,
 }
 
-struct Speech {
+struct PendingReply {
     role: Role,
     time: Option<Timestamp>,
     text: String,
@@ -114,25 +114,28 @@ struct Speech {
 
 impl Wire {
     pub(super) fn new(chat: Chat, is_subagent: bool) -> Self {
-        Self { chat, is_subagent, speech: None }
+        Self { chat, is_subagent, reply: None }
     }
 
-    pub(super) fn end_speech(&mut self, reading: &mut Reading) {
-        if let Some(Speech { role, time, text }) = self.speech.take() {
+    pub(super) fn flush_reply(&mut self, reading: &mut Reading) {
+        if let Some(PendingReply { role, time, text }) = self.reply.take() {
             self.chat.at(time, reading).say(role, &text);
         }
     }
 
-    fn add_speech(&mut self, part: &Event, time: Option<Timestamp>, reading: &mut Reading) {
+    fn append_to_reply(&mut self, part: &Event, time: Option<Timestamp>, reading: &mut Reading) {
         let (role, text) = match &*part.r#type {
             "text" => (Role::Assistant, &part.text),
             "think" => (Role::Reasoning, &part.think),
             _ => return,
         };
-        if self.speech.as_ref().is_some_and(|speech| speech.role != role) {
-            self.end_speech(reading);
+        if self.reply.as_ref().is_some_and(|reply| reply.role != role) {
+            self.flush_reply(reading);
         }
-        self.speech.get_or_insert(Speech { role, time, text: String::new() }).text.push_str(text);
+        self.reply
+            .get_or_insert(PendingReply { role, time, text: String::new() })
+            .text
+            .push_str(text);
     }
 }
 
@@ -150,10 +153,10 @@ impl Format for Wire {
         let time = record.time.time(environment).or_else(|| record.timestamp.time(environment));
         let event = record.event();
         if let Some(("content.part" | "ContentPart", event)) = event {
-            self.add_speech(event.part.object().unwrap_or(event), time, reading);
+            self.append_to_reply(event.part.object().unwrap_or(event), time, reading);
             return Ok(());
         }
-        self.end_speech(reading);
+        self.flush_reply(reading);
         let turn = &mut self.chat.at(time, reading);
         match (&*record.r#type, event, record.message.object()) {
             (_, Some((kind, event)), _) => event.write(kind, turn),
@@ -164,7 +167,7 @@ impl Format for Wire {
                 // Only an alias, but early releases record no requests.
                 let model = &mut turn.details().model;
                 *model = model.take().or_else(|| record.model.owned());
-                turn.spend(record.usage.object().map(Usage::tokens).unwrap_or_default());
+                turn.add_tokens(record.usage.object().map(Usage::tokens).unwrap_or_default());
             }
             ("", ..) if !record.role.is_empty() => {
                 serde_json::from_str::<Message>(json)?.write(self.is_subagent, turn);
@@ -186,21 +189,21 @@ impl Record<'_> {
 }
 
 impl Event<'_> {
-    fn write(&self, kind: &str, turn: &mut Turn) {
+    fn write(&self, kind: &str, turn: &mut TurnWriter) {
         match (kind, self.result.object()) {
-            ("TurnBegin" | "SteerInput", _) => turn.say(Role::User, &self.user_input.spoken()),
+            ("TurnBegin" | "SteerInput", _) => turn.say(Role::User, &self.user_input.plain_text()),
             ("tool.call" | "ToolCall", _) => self.write_call(turn),
             ("tool.result" | "ToolResult", Some(result)) => {
-                turn.result(&self.tool_call_id, result.outcome());
+                turn.result(&self.tool_call_id, result.call_result());
             }
             ("StatusUpdate", _) => {
-                turn.spend(self.token_usage.object().map(Usage::tokens).unwrap_or_default());
+                turn.add_tokens(self.token_usage.object().map(Usage::tokens).unwrap_or_default());
             }
             _ => {}
         }
     }
 
-    fn write_call(&self, turn: &mut Turn) {
+    fn write_call(&self, turn: &mut TurnWriter) {
         let function = self.function.object().unwrap_or(self);
         let id = self.tool_call_id.given().unwrap_or(&self.id);
         turn.call(id, &function.name, &function.arguments);
@@ -208,10 +211,10 @@ impl Event<'_> {
 }
 
 impl Message<'_> {
-    fn write(&self, is_subagent: bool, turn: &mut Turn) {
+    fn write(&self, is_subagent: bool, turn: &mut TurnWriter) {
         let origin = self.origin.object().map_or("user", |origin| &*origin.kind);
         let opening = self.content.texts().next().unwrap_or_default();
-        let text = self.content.spoken();
+        let text = self.content.plain_text();
         if origin == "compaction_summary" || opening.starts_with(COMPACTION_NOTICE) {
             return turn.say(Role::Summary, &text);
         }
@@ -228,8 +231,11 @@ impl Message<'_> {
             }
             ("tool", _) => {
                 let status = tags::element(opening, "system").unwrap_or_default();
-                let outcome = Outcome::text(&text).exit_code(exit_code_in(status));
-                turn.result(&self.tool_call_id, outcome.failed(Some(status.starts_with("ERROR"))));
+                let call_result = CallResult::text(&text).exit_code(exit_code_in(status));
+                turn.result(
+                    &self.tool_call_id,
+                    call_result.failed(Some(status.starts_with("ERROR"))),
+                );
             }
             _ => {}
         }
@@ -241,19 +247,20 @@ impl Content<'_> {
         self.0.items().iter().filter_map(|item| item.text().or_else(|| item.object()?.text.given()))
     }
 
-    fn spoken(&self) -> String {
+    fn plain_text(&self) -> String {
         let texts = self.texts().map(|text| tags::without_outer(text, INJECTED_TAGS));
         texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
     }
 }
 
 impl ToolResult<'_> {
-    fn outcome(&self) -> Outcome {
-        let output = self.output.spoken();
+    fn call_result(&self) -> CallResult {
+        let output = self.output.plain_text();
         let explains_failure = output.is_empty() && self.is_error.0;
         // A command that succeeded may well have printed something about exit codes.
         let exit_code = if self.is_error.0 { exit_code_in(&self.message) } else { Some(0) };
-        Outcome::text(if explains_failure { &self.message } else { &output }).exit_code(exit_code)
+        CallResult::text(if explains_failure { &self.message } else { &output })
+            .exit_code(exit_code)
     }
 }
 

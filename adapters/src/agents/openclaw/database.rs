@@ -7,7 +7,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use rusqlite::{Connection, Row};
 
-use super::{Listing, started};
+use super::{SessionInfo, started};
 use crate::formats::json::{self, MAX_RECORD_BYTES};
 use crate::formats::jsonl::Format;
 use crate::formats::marks;
@@ -21,7 +21,7 @@ struct Window {
     started: Option<Timestamp>,
     /// Differs whenever its events do.
     revision: [Option<i64>; 3],
-    listing: Listing,
+    info: SessionInfo,
 }
 
 enum Event {
@@ -33,16 +33,16 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let environment = reading.environment;
     let mut database = Database::open(source, environment)?;
     let mut windows = database.read(|connection| windows(connection, environment))?;
-    date_parents(&mut windows);
-    let sessions = windows.iter().map(|it| (dated_id(&it.listing.key, it.started), it, it));
+    resolve_parent_ids(&mut windows);
+    let sessions = windows.iter().map(|it| (dated_id(&it.info.key, it.started), it, it));
     marks::read_changed(sessions, reading, |id, window, reading| {
-        let mut transcript = window.listing.transcript(id, reading);
+        let mut transcript = window.info.transcript(id, reading);
         for event in database.read(|connection| events(connection, &window.uuid))? {
             let Ok(bytes) = event.into_bytes() else {
                 reading.skip("an event's compressed data is corrupt");
                 continue;
             };
-            let text = json::mend(&bytes);
+            let text = json::repair(&bytes);
             let entry = serde_json::from_str(&text);
             if let Err(error) = entry.and_then(|entry| transcript.take(entry, reading)) {
                 reading.skip(json::cause(&error));
@@ -85,7 +85,7 @@ fn windows(connection: &Connection, environment: &Environment) -> Result<Vec<Win
             uuid,
             started: started(&header.text().unwrap_or_default(), environment),
             revision: [updated.integer(), count.integer(), Some(last.integer()?)],
-            listing: Listing {
+            info: SessionInfo {
                 key,
                 title: node.title.or(name.string()),
                 channel: channel.string(),
@@ -100,7 +100,7 @@ fn windows(connection: &Connection, environment: &Environment) -> Result<Vec<Win
 }
 
 /// What holds for all of a key's transcripts, by key.
-fn nodes(connection: &Connection) -> Result<HashMap<String, Listing>, ReadError> {
+fn nodes(connection: &Connection) -> Result<HashMap<String, SessionInfo>, ReadError> {
     let Some(table) = Table::find(connection, "session_nodes")? else {
         return Ok(HashMap::new());
     };
@@ -108,25 +108,25 @@ fn nodes(connection: &Connection) -> Result<HashMap<String, Listing>, ReadError>
     let mut statement = connection.prepare(&format!("SELECT {columns} FROM session_nodes"))?;
     let nodes = statement.query_map([], |row| {
         let [key, label, name, spawned_by, archived_at] = cells(row);
-        let listing = Listing {
+        let info = SessionInfo {
             title: label.string().or(name.string()),
             archived: Some(archived_at.integer().is_some()),
             spawned_by: spawned_by.string(),
-            ..Listing::default()
+            ..SessionInfo::default()
         };
-        Ok((key.string().unwrap_or_default(), listing))
+        Ok((key.string().unwrap_or_default(), info))
     })?;
     Ok(nodes.collect::<Result<_, _>>()?)
 }
 
 /// Turns each parent's key into the id of the transcript that it had when the child started.
-fn date_parents(windows: &mut [Window]) {
+fn resolve_parent_ids(windows: &mut [Window]) {
     let mut starts = HashMap::<String, Vec<Timestamp>>::new();
     for window in &*windows {
-        starts.entry(window.listing.key.clone()).or_default().extend(window.started);
+        starts.entry(window.info.key.clone()).or_default().extend(window.started);
     }
-    for Window { started, listing, .. } in windows {
-        let Some(parent) = &mut listing.spawned_by else { continue };
+    for Window { started, info, .. } in windows {
+        let Some(parent) = &mut info.spawned_by else { continue };
         let starts = starts.get(parent).into_iter().flatten().copied();
         *parent = dated_id(parent, starts.filter(|&start| Some(start) <= *started).max());
     }

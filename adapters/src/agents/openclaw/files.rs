@@ -7,8 +7,8 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{Listing, database, started};
-use crate::agents::pi::Entry;
+use super::{SessionInfo, database, started};
+use crate::agents::pi::SessionEntry;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl;
 use crate::formats::paths::name;
@@ -39,26 +39,28 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let environment = reading.environment;
     let header = first_line(source).unwrap_or_default();
     let stem = name(source).split('.').next().unwrap_or_default();
-    let uuid = serde_json::from_str::<Entry>(&header).ok().and_then(|header| header.id.owned());
+    let uuid =
+        serde_json::from_str::<SessionEntry>(&header).ok().and_then(|header| header.id.owned());
     let uuid = uuid.as_deref().unwrap_or(stem);
     // Files stay behind when they are imported.
     if source.ancestors().nth(2).is_some_and(|agent| database::holds(agent, uuid, environment)) {
         return Ok(());
     }
-    let listing = listed(source, uuid, environment).or_else(|| traced(source, stem));
-    let id = match &listing {
-        Some(listing) => dated_id(&listing.key, started(&header, environment)),
+    let info =
+        info_from_index(source, uuid, environment).or_else(|| info_from_trajectory(source, stem));
+    let id = match &info {
+        Some(info) => dated_id(&info.key, started(&header, environment)),
         None => uuid.to_owned(),
     };
-    let listing = listing.unwrap_or_default();
-    let mut transcript = listing.transcript(&id, reading);
+    let info = info.unwrap_or_default();
+    let mut transcript = info.transcript(&id, reading);
     jsonl::read(source, &mut transcript, reading)?;
     // Going on from a bookmark has dropped the first description.
-    listing.describe(transcript.chat().details(reading));
+    info.describe(transcript.chat().details(reading));
     Ok(())
 }
 
-fn listed(source: &Path, uuid: &str, environment: &Environment) -> Option<Listing> {
+fn info_from_index(source: &Path, uuid: &str, environment: &Environment) -> Option<SessionInfo> {
     let document = json::read_document(&source.with_file_name("sessions.json")).ok()?;
     let index: Index = serde_json::from_str(&document).ok()?;
     let (key, entry) = index.iter().find_map(|(key, entry)| {
@@ -68,7 +70,7 @@ fn listed(source: &Path, uuid: &str, environment: &Environment) -> Option<Listin
         let uuid = index.get(key)?.object()?.session_id.given().filter(|it| !it.contains('/'))?;
         started(&first_line(&source.with_file_name(format!("{uuid}.jsonl")))?, environment)
     };
-    Some(Listing {
+    Some(SessionInfo {
         key: key.clone(),
         title: entry.label.owned().or(entry.display_name.owned()),
         channel: entry.last_channel.owned(),
@@ -78,14 +80,14 @@ fn listed(source: &Path, uuid: &str, environment: &Environment) -> Option<Listin
 }
 
 /// After a reset, only the trajectory still knows a transcript's key.
-fn traced(source: &Path, stem: &str) -> Option<Listing> {
+fn info_from_trajectory(source: &Path, stem: &str) -> Option<SessionInfo> {
     let line = first_line(&source.with_file_name(format!("{stem}.trajectory.jsonl")))?;
     let event: TrajectoryEvent = serde_json::from_str(&line).ok()?;
-    Some(Listing { key: event.session_key, ..Listing::default() })
+    Some(SessionInfo { key: event.session_key, ..SessionInfo::default() })
 }
 
 fn first_line(path: &Path) -> Option<String> {
     let file = File::open(Some(path).filter(|path| path.is_file())?).ok()?;
     let line = BufReader::new(file.take(MAX_HEADER_BYTES)).split(b'\n').next()?.ok()?;
-    Some(json::mend(&line).into_owned())
+    Some(json::repair(&line).into_owned())
 }

@@ -14,7 +14,7 @@ const MACHINE_PROMPTS: [&str; 4] = [
 ];
 const SILENT_REPLIES: [&str; 2] = ["HEARTBEAT_OK", "NO_REPLY"];
 
-pub(super) fn spoken(role: Role, text: &str) -> &str {
+pub(super) fn strip_injected(role: Role, text: &str) -> &str {
     let mut text = text.trim();
     if role == Role::Assistant {
         let text = text.trim_start_matches("[[reply_to_current]]").trim_start();

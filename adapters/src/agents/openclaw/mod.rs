@@ -11,9 +11,9 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use super::pi::{Entry, Transcript};
+use super::pi::{SessionEntry, Transcript};
 use crate::formats::paths::{children, name};
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, StoreLocation};
 use crate::{
     Adapter, Deletion, Details, Environment, Kind, Launch, Parent, ReadError, Reading, Relation,
     Scan, Store, Target, TitleRank,
@@ -27,7 +27,7 @@ static LAYOUT: Layout = Layout {
     refine: without_copies,
     resume: Some("openclaw chat --session {id}"),
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &[
                 "DEJA_OPENCLAW_ROOT",
                 "OPENCLAW_STATE_DIR/agents",
@@ -42,7 +42,10 @@ static LAYOUT: Layout = Layout {
 
 pub(super) static QCLAW: Layout = Layout {
     refine: without_copies,
-    ..Layout::new(&[Place { variables: &[], usual: &["~/.qclaw/agents"], files: FILES }], read)
+    ..Layout::new(
+        &[StoreLocation { variables: &[], usual: &["~/.qclaw/agents"], files: FILES }],
+        read,
+    )
 };
 
 pub(super) struct OpenClaw;
@@ -92,12 +95,12 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
 
 /// The start of a transcript, from its first entry. It is the same after a move into the database.
 fn started(header: &str, environment: &Environment) -> Option<Timestamp> {
-    serde_json::from_str::<Entry>(header).ok()?.timestamp.time(environment)
+    serde_json::from_str::<SessionEntry>(header).ok()?.timestamp.time(environment)
 }
 
 /// What OpenClaw keeps about a session outside its transcript.
 #[derive(Clone, Default, Hash)]
-struct Listing {
+struct SessionInfo {
     key: String,
     title: Option<String>,
     channel: Option<String>,
@@ -106,9 +109,9 @@ struct Listing {
     spawned_by: Option<String>,
 }
 
-impl Listing {
+impl SessionInfo {
     fn transcript(&self, id: &str, reading: &mut Reading) -> Transcript<'static> {
-        let mut transcript = Transcript::named(id, markup::spoken);
+        let mut transcript = Transcript::named(id, markup::strip_injected);
         self.describe(transcript.chat().details(reading));
         transcript
     }

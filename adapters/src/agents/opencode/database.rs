@@ -6,7 +6,7 @@ use std::path::Path;
 
 use rusqlite::Connection;
 
-use super::session::{Session, Stored};
+use super::session::{Session, StoredMessage};
 use crate::formats::marks;
 use crate::formats::paths::children;
 use crate::formats::sqlite::{Database, Table, cells};
@@ -17,14 +17,14 @@ const SESSION_TABLES: [&str; 2] = ["session", "session_v2"];
 
 /// Where a session's messages lie, and the queries that give them for its id.
 #[derive(Hash)]
-struct Generation {
+struct Schema {
     message_table: &'static str,
     part_table: &'static str,
     messages: &'static str,
     parts: &'static str,
 }
 
-static FIRST: Generation = Generation {
+static V1: Schema = Schema {
     message_table: "message",
     part_table: "part",
     messages: "SELECT id, NULL, time_created, data FROM message
@@ -33,7 +33,7 @@ static FIRST: Generation = Generation {
             WHERE message_id IN (SELECT id FROM message WHERE session_id = ?) ORDER BY id",
 };
 
-static SECOND: Generation = Generation {
+static V2: Schema = Schema {
     message_table: "session_message",
     part_table: "session_part",
     messages: "SELECT id, type, time_created, data FROM session_message
@@ -44,11 +44,11 @@ static SECOND: Generation = Generation {
 };
 
 #[derive(Clone, Hash)]
-struct Listed {
+struct ListedSession {
     session: Session,
-    generation: &'static Generation,
+    schema: &'static Schema,
     /// Of its rows in each table.
-    summaries: [Option<String>; 3],
+    fingerprints: [Option<String>; 3],
 }
 
 pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
@@ -58,7 +58,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let sessions = sessions.into_iter().map(|(id, listed)| (id, listed.clone(), listed));
     marks::read_changed(sessions, reading, |id, listed, reading| {
         let messages =
-            database.read(|connection| listed.generation.messages(connection, id, environment))?;
+            database.read(|connection| listed.schema.messages(connection, id, environment))?;
         listed.session.write(&messages, reading);
         Ok(())
     })
@@ -83,19 +83,19 @@ pub(super) fn any_holds(root: &Path, id: &str, environment: &Environment) -> boo
 fn list(
     connection: &Connection,
     environment: &Environment,
-) -> Result<BTreeMap<String, Listed>, ReadError> {
+) -> Result<BTreeMap<String, ListedSession>, ReadError> {
     if Table::find(connection, "session_v2")?.is_none() {
         Table::require(connection, "session", &["id"])?;
     }
-    let summaries = [
-        summarise(connection, FIRST.message_table)?,
-        summarise(connection, FIRST.part_table)?,
-        summarise(connection, SECOND.message_table)?,
+    let fingerprints = [
+        table_fingerprints(connection, V1.message_table)?,
+        table_fingerprints(connection, V1.part_table)?,
+        table_fingerprints(connection, V2.message_table)?,
     ];
     let mut sessions = BTreeMap::new();
-    for (name, generation) in SESSION_TABLES.into_iter().zip([&FIRST, &SECOND]) {
+    for (name, schema) in SESSION_TABLES.into_iter().zip([&V1, &V2]) {
         let Some(table) = Table::find(connection, name)? else { continue };
-        Table::require(connection, generation.message_table, &["session_id", "data"])?;
+        Table::require(connection, schema.message_table, &["session_id", "data"])?;
         let columns = table.columns(
             "id, title, directory, parent_id, fork_session_id, task_type, time_created, time_archived",
         );
@@ -118,15 +118,19 @@ fn list(
                 is_archived: archived.flag().unwrap_or(false),
                 started: created.time(environment),
             };
-            let summaries = summaries.each_ref().map(|by_session| by_session.get(&id).cloned());
-            sessions.insert(id, Listed { session, generation, summaries });
+            let fingerprints =
+                fingerprints.each_ref().map(|by_session| by_session.get(&id).cloned());
+            sessions.insert(id, ListedSession { session, schema, fingerprints });
         }
     }
     Ok(sessions)
 }
 
 /// For each session, figures that move when a row of this table is added, changed or removed.
-fn summarise(connection: &Connection, name: &str) -> Result<HashMap<String, String>, ReadError> {
+fn table_fingerprints(
+    connection: &Connection,
+    name: &str,
+) -> Result<HashMap<String, String>, ReadError> {
     let Some(table) = Table::find(connection, name)? else { return Ok(HashMap::new()) };
     let [session, updated] = ["session_id", "time_updated"].map(|column| table.column(column));
     let mut statement = connection.prepare(&format!(
@@ -139,13 +143,13 @@ fn summarise(connection: &Connection, name: &str) -> Result<HashMap<String, Stri
     Ok(rows.collect::<Result<_, _>>()?)
 }
 
-impl Generation {
+impl Schema {
     fn messages(
         &self,
         connection: &Connection,
         session: &str,
         environment: &Environment,
-    ) -> Result<Vec<Stored>, ReadError> {
+    ) -> Result<Vec<StoredMessage>, ReadError> {
         let mut parts = HashMap::<_, Vec<_>>::new();
         if Table::find(connection, self.part_table)?.is_some() {
             let mut statement = connection.prepare(self.parts)?;
@@ -158,7 +162,7 @@ impl Generation {
         let mut statement = connection.prepare(self.messages)?;
         let messages = statement.query_map([session], |row| {
             let [id, role, created, data] = cells(row);
-            Ok(Stored {
+            Ok(StoredMessage {
                 role: role.string(),
                 time: created.time(environment),
                 data: data.string().unwrap_or_default(),

@@ -9,13 +9,13 @@ use std::path::{Path, PathBuf};
 
 use super::cline::tasks::{self, WithTasks};
 use crate::formats::paths::folder_name;
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, StoreLocation};
 use crate::{Adapter, Deletion, Environment, Launch, ReadError, Reading, Scan, Store, Target};
 
 pub(super) static OPENCODE: Fork = Fork {
     layout: Layout {
         resume: Some("opencode --session {id}"),
-        ..layout(&[Place {
+        ..layout(&[StoreLocation {
             variables: &["DEJA_OPENCODE_DB"],
             usual: &["<xdg-data>/opencode"],
             files: &["opencode.db", "opencode-*.db", tree::SESSIONS, tree::PROJECT_SESSIONS],
@@ -28,7 +28,7 @@ pub(super) static KILO: WithTasks = WithTasks {
     current: &Fork {
         layout: Layout {
             resume: Some("kilo --session {id}"),
-            ..layout(&[Place {
+            ..layout(&[StoreLocation {
                 variables: &["DEJA_KILO_DB"],
                 usual: &["<xdg-data>/kilo"],
                 files: &["kilo.db", "kilo-*.db", tree::SESSIONS],
@@ -38,7 +38,7 @@ pub(super) static KILO: WithTasks = WithTasks {
     },
     tasks: Layout {
         read: read_kilo_task,
-        ..tasks::layout(&[Place {
+        ..tasks::layout(&[StoreLocation {
             variables: &["DEJA_KILO_ROOTS/tasks"],
             usual: &["<editors>/globalStorage/kilocode.kilo-code/tasks"],
             files: tasks::FILES,
@@ -49,7 +49,7 @@ pub(super) static KILO: WithTasks = WithTasks {
 pub(super) static MIMO: Fork = Fork {
     layout: Layout {
         resume: Some("mimo -s {id}"),
-        ..layout(&[Place {
+        ..layout(&[StoreLocation {
             variables: &["DEJA_MIMO_DB", "MIMOCODE_HOME"],
             usual: &["<xdg-data>/mimocode"],
             files: &["mimocode.db", "mimocode-*.db", tree::SESSIONS],
@@ -58,20 +58,20 @@ pub(super) static MIMO: Fork = Fork {
     database_variable: "MIMOCODE_DB",
 };
 
-pub(super) static ZCODE: Layout = layout(&[Place {
+pub(super) static ZCODE: Layout = layout(&[StoreLocation {
     variables: &["DEJA_ZCODE_DB"],
     usual: &["~/.zcode/cli/db"],
     files: &["db.sqlite"],
 }]);
 
-pub(super) static ICODEMATE: Layout = layout(&[Place {
+pub(super) static ICODEMATE: Layout = layout(&[StoreLocation {
     variables: &[],
     usual: &["<xdg-data>/icodemate"],
     files: &["icodemate.db", tree::SESSIONS],
 }]);
 
-const fn layout(places: &'static [Place]) -> Layout {
-    Layout { refine: tree::with_messages, ..Layout::new(places, read) }
+const fn layout(locations: &'static [StoreLocation]) -> Layout {
+    Layout { refine: tree::with_messages, ..Layout::new(locations, read) }
 }
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
@@ -133,9 +133,9 @@ impl Adapter for Fork {
         if target.source == target.store {
             launch.env.clear();
         }
-        let place = self.layout.places.first()?;
-        let folder = environment.folders(place.usual.first()?).pop()?;
-        let default = folder.join(place.files.first()?);
+        let location = self.layout.locations.first()?;
+        let folder = environment.folders(location.usual.first()?).pop()?;
+        let default = folder.join(location.files.first()?);
         let active = self.named_database(&folder, environment).unwrap_or(default);
         Some(match tree::is_json(target.source) || target.source == active {
             true => launch,

@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Flag, Integer, Text};
 use crate::formats::lazy_session::update;
-use crate::formats::tools::Outcome;
+use crate::formats::tools::CallResult;
 use crate::{Kind, Message, Parent, Reading, Relation, Role, TitleRank, Tokens};
 
 const PLACEHOLDER_TITLES: [&str; 2] = ["New session - ", "Child session - "];
@@ -26,7 +26,7 @@ pub(super) struct Session {
 
 /// A message as it is stored: JSON that is yet to be parsed.
 #[derive(Default)]
-pub(super) struct Stored {
+pub(super) struct StoredMessage {
     /// Since 2.x the role lies beside the JSON.
     pub role: Option<String>,
     pub time: Option<Timestamp>,
@@ -35,7 +35,7 @@ pub(super) struct Stored {
 }
 
 impl Session {
-    pub(super) fn write(self, messages: &[Stored], reading: &mut Reading) {
+    pub(super) fn write(self, messages: &[StoredMessage], reading: &mut Reading) {
         let mut chat = Chat::new(&self.id);
         let details = chat.details(reading);
         let title = self.title.unwrap_or_default();
@@ -54,23 +54,23 @@ impl Session {
     }
 }
 
-impl Stored {
+impl StoredMessage {
     fn write(&self, chat: &mut Chat, reading: &mut Reading) {
-        let data = json::mend(self.data.as_bytes());
+        let data = json::repair(self.data.as_bytes());
         let Some(data) = parse::<Data>(&data, reading) else { return };
-        let parts: Vec<_> = self.parts.iter().map(|part| json::mend(part.as_bytes())).collect();
+        let parts: Vec<_> = self.parts.iter().map(|part| json::repair(part.as_bytes())).collect();
         let parts: Vec<Part> = parts.iter().filter_map(|part| parse(part, reading)).collect();
         let time = data.time.object().and_then(|it| it.created.time(reading.environment));
         let time = time.or(self.time);
 
-        let mut writer = Writer { turn: chat.at(time, reading), time, said: 0 };
+        let mut writer = Writer { turn: chat.at(time, reading), time, texts_written: 0 };
         let role = match self.role.as_deref().unwrap_or(&data.role) {
             "user" => Role::User,
             "assistant" if matches!(data.summary, Field::Bool(true)) => Role::Summary,
             "assistant" => Role::Assistant,
             "compaction" => Role::Summary,
             "shell" => {
-                let output = Outcome::value(&data.output).output;
+                let output = CallResult::value(&data.output).output;
                 return writer.turn.command(&data.command, &output, data.exit.get());
             }
             _ => return,
@@ -88,9 +88,9 @@ fn parse<'a, T: Deserialize<'a>>(text: &'a str, reading: &mut Reading) -> Option
 }
 
 struct Writer<'a, 'r> {
-    turn: Turn<'a, 'r>,
+    turn: TurnWriter<'a, 'r>,
     time: Option<Timestamp>,
-    said: usize,
+    texts_written: usize,
 }
 
 impl Writer<'_, '_> {
@@ -99,9 +99,10 @@ impl Writer<'_, '_> {
     fn say(&mut self, role: Role, text: &str) {
         let text = text.strip_prefix(SUBAGENT_PREAMBLE).map_or(text, str::trim_start);
         if !text.trim().is_empty() {
-            self.said += 1;
-            let id =
-                self.time.map(|time| format!("{}/{role}/{}", time.as_millisecond(), self.said));
+            self.texts_written += 1;
+            let id = self
+                .time
+                .map(|time| format!("{}/{role}/{}", time.as_millisecond(), self.texts_written));
             self.turn.push(Message { id, ..Message::new(role, text) });
         }
     }
@@ -114,7 +115,7 @@ impl Writer<'_, '_> {
             ("tool", Some(state)) if !matches!(&*state.status, "pending" | "streaming") => {
                 let id = part.call_id.given().unwrap_or(&part.id);
                 self.turn.call(id, part.tool.given().unwrap_or(&part.name), &state.input);
-                self.turn.result(id, state.outcome());
+                self.turn.result(id, state.call_result());
             }
             _ => {}
         }
@@ -142,7 +143,7 @@ struct Data<'a> {
 }
 
 impl Data<'_> {
-    fn describe(&self, turn: &mut Turn) {
+    fn describe(&self, turn: &mut TurnWriter) {
         let details = turn.details();
         update(&mut details.model, self.model.object().map_or(&self.model_id, |model| &model.id));
         if details.cwd.is_none() {
@@ -150,7 +151,7 @@ impl Data<'_> {
         }
         if let Some(usage) = self.tokens.object() {
             let cache = usage.cache.object().copied().unwrap_or_default();
-            turn.spend(Tokens {
+            turn.add_tokens(Tokens {
                 input: usage.input.or_zero() + cache.write.or_zero(),
                 output: usage.output.or_zero(),
                 cached: cache.read.or_zero(),
@@ -229,9 +230,9 @@ struct Metadata {
 
 impl ToolState<'_> {
     /// The status says nothing of a command: one that failed is `completed` too.
-    fn outcome(&self) -> Outcome {
+    fn call_result(&self) -> CallResult {
         let result = self.error.as_ref().or(self.output.as_ref()).or(self.content.as_ref());
         let exit_code = self.metadata.object().and_then(|metadata| metadata.exit.get());
-        result.map(Outcome::value).unwrap_or_default().exit_code(exit_code)
+        result.map(CallResult::value).unwrap_or_default().exit_code(exit_code)
     }
 }

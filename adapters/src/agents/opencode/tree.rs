@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::database;
-use super::session::{Session, Stored, Times};
+use super::session::{Session, StoredMessage, Times};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::paths::stem;
 use crate::{ReadError, Reading, Scan, Store};
@@ -95,7 +95,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     for message in documents(&folders.messages)? {
         let Some(data) = load(&message) else { continue };
         let parts = documents(&folders.parts_of(&message))?.iter().filter_map(&mut load).collect();
-        messages.push(Stored { data, parts, ..Stored::default() });
+        messages.push(StoredMessage { data, parts, ..StoredMessage::default() });
     }
     session.write(&messages, reading);
     Ok(())

@@ -11,12 +11,12 @@ use crate::formats::chat::Chat;
 use crate::formats::json::Field;
 use crate::formats::lazy_session::update;
 use crate::formats::recent::Recent;
-use crate::formats::tools::{self, Outcome};
+use crate::formats::tools::{self, CallResult};
 use crate::formats::{diff, tool_call};
 use crate::{Message, Reading, Role};
 
 /// Takes from a user's or an assistant's text what was really said.
-pub(in crate::agents) type Spoken = fn(Role, &str) -> &str;
+pub(in crate::agents) type StripInjected = fn(Role, &str) -> &str;
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::agents) struct Conversation {
@@ -34,15 +34,15 @@ impl Conversation {
         &mut self,
         message: &AgentMessage,
         time: Option<Timestamp>,
-        spoken: Spoken,
+        strip_injected: StripInjected,
         reading: &mut Reading,
     ) {
         let mut turn = self.chat.at(time, reading);
         match &*message.role {
             "user" if !message.synthetic.0 => {
-                turn.say(Role::User, spoken(Role::User, &message.text()));
+                turn.say(Role::User, strip_injected(Role::User, &message.text()));
             }
-            "assistant" => self.take_reply(message, time, spoken, reading),
+            "assistant" => self.take_reply(message, time, strip_injected, reading),
             "toolResult" => self.take_result(message, time, reading),
             "bashExecution" | "pythonExecution" => {
                 let line = message.command.given().unwrap_or(&message.code);
@@ -57,7 +57,7 @@ impl Conversation {
         &mut self,
         message: &AgentMessage,
         time: Option<Timestamp>,
-        spoken: Spoken,
+        strip_injected: StripInjected,
         reading: &mut Reading,
     ) {
         let mut turn = self.chat.at(time, reading);
@@ -65,13 +65,13 @@ impl Conversation {
         if &*message.provider != "openclaw" {
             update(&mut turn.details().model, &message.model);
         }
-        turn.spend(message.usage.object().map(|usage| usage.tokens()).unwrap_or_default());
+        turn.add_tokens(message.usage.object().map(|usage| usage.tokens()).unwrap_or_default());
         if let Some(text) = message.content.text() {
-            turn.say(Role::Assistant, spoken(Role::Assistant, text));
+            turn.say(Role::Assistant, strip_injected(Role::Assistant, text));
         }
         for block in objects(&message.content) {
             match &*block.r#type {
-                "text" => turn.say(Role::Assistant, spoken(Role::Assistant, &block.text)),
+                "text" => turn.say(Role::Assistant, strip_injected(Role::Assistant, &block.text)),
                 "thinking" => turn.say(Role::Reasoning, &block.thinking),
                 "toolCall" if &*block.name == "edit" => {
                     for message in edit_messages(block) {
@@ -111,9 +111,9 @@ impl Conversation {
         }
         let has_ended = matches!(&*details.status, "" | "completed");
         let failed = has_ended.then_some(message.is_error.0);
-        let outcome =
-            Outcome { output: output(message), exit_code: details.exit_code.get(), failed };
-        turn.result(call_id, outcome);
+        let call_result =
+            CallResult { output: output(message), exit_code: details.exit_code.get(), failed };
+        turn.result(call_id, call_result);
     }
 }
 

@@ -10,10 +10,10 @@ use std::path::Path;
 
 pub(super) use self::conversation::Conversation;
 pub(super) use self::omp::Omp;
-pub(super) use self::record::{AgentMessage, Entry};
+pub(super) use self::record::{AgentMessage, SessionEntry};
 pub(super) use self::transcript::Transcript;
 use crate::formats::jsonl;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Scan, Store};
 
 const PROJECTS: &[&str] = &["*.jsonl", "*/*.jsonl"];
@@ -24,12 +24,16 @@ pub(super) static PI: Layout = Layout {
     refine: without_omp,
     ..family(
         &[
-            Place {
+            StoreLocation {
                 variables: &["DEJA_PI_ROOT", "PI_CODING_AGENT_DIR/sessions"],
                 usual: &["~/.pi/agent/sessions"],
                 files: PROJECTS,
             },
-            Place { variables: &["PI_CODING_AGENT_SESSION_DIR"], usual: &[], files: PROJECTS },
+            StoreLocation {
+                variables: &["PI_CODING_AGENT_SESSION_DIR"],
+                usual: &[],
+                files: PROJECTS,
+            },
         ],
         Some("pi --session {id}"),
     )
@@ -37,7 +41,7 @@ pub(super) static PI: Layout = Layout {
 
 pub(super) static PRIME: Layout = family(
     &[
-        Place {
+        StoreLocation {
             variables: &[
                 "DEJA_PRIME_ROOT",
                 "PRIME_AGENT_SESSION_DIR",
@@ -47,7 +51,7 @@ pub(super) static PRIME: Layout = family(
             usual: &["~/.prime/agent/sessions"],
             files: &["*.jsonl"],
         },
-        Place {
+        StoreLocation {
             variables: &["PRIME_AGENT_CODING_AGENT_DIR/session-artifacts"],
             usual: &["~/.prime/agent/session-artifacts"],
             // Ids are hexadecimal, unlike `semantic-edges.jsonl`.
@@ -58,7 +62,7 @@ pub(super) static PRIME: Layout = family(
 );
 
 pub(super) static SENPI: Layout = family(
-    &[Place {
+    &[StoreLocation {
         variables: &["DEJA_SENPI_ROOT", "SENPI_CODING_AGENT_DIR/sessions"],
         usual: &["~/.senpi/agent/sessions"],
         files: PROJECTS,
@@ -67,7 +71,7 @@ pub(super) static SENPI: Layout = family(
 );
 
 pub(super) static OMO: Layout = family(
-    &[Place {
+    &[StoreLocation {
         variables: &[],
         usual: &["~/.omo/agent/sessions", "~/.omo/sessions"],
         files: PROJECTS,
@@ -76,7 +80,7 @@ pub(super) static OMO: Layout = family(
 );
 
 pub(super) static STEPCODE: Layout = family(
-    &[Place {
+    &[StoreLocation {
         variables: &["STEP_CODING_AGENT_DIR/sessions"],
         usual: &["~/.stepcode/agent/sessions"],
         files: PROJECTS,
@@ -85,7 +89,7 @@ pub(super) static STEPCODE: Layout = family(
 );
 
 pub(super) static GJC: Layout = family(
-    &[Place {
+    &[StoreLocation {
         variables: &["DEJA_GJC_ROOT", "GJC_CODING_AGENT_DIR/sessions"],
         usual: &["~/.gjc/agent/sessions"],
         files: WITH_SUBAGENTS,
@@ -94,7 +98,7 @@ pub(super) static GJC: Layout = family(
 );
 
 pub(super) static KIMCHI: Layout = family(
-    &[Place {
+    &[StoreLocation {
         variables: &["DEJA_KIMCHI_ROOT", "KIMCHI_CODING_AGENT_DIR/sessions"],
         usual: &["<xdg-config>/kimchi/harness/sessions"],
         files: WITH_SUBAGENTS,
@@ -102,8 +106,8 @@ pub(super) static KIMCHI: Layout = family(
     Some("kimchi --session {id}"),
 );
 
-const fn family(places: &'static [Place], resume: Option<&'static str>) -> Layout {
-    Layout { resume, delete: Removal::File, ..Layout::new(places, read) }
+const fn family(locations: &'static [StoreLocation], resume: Option<&'static str>) -> Layout {
+    Layout { resume, delete: Removal::File, ..Layout::new(locations, read) }
 }
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use super::{WITH_SUBAGENTS, family};
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, StoreLocation};
 use crate::{Adapter, Deletion, Environment, Launch, ReadError, Reading, Scan, Store, Target};
 
 const PROFILES: &str = "profiles";
 
 static LAYOUT: Layout = family(
-    &[Place { variables: &[], usual: &[], files: WITH_SUBAGENTS }],
+    &[StoreLocation { variables: &[], usual: &[], files: WITH_SUBAGENTS }],
     Some("omp --resume {id}"),
 );
 

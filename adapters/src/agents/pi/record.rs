@@ -8,7 +8,7 @@ use crate::formats::json::{Field, Flag, Integer, Text};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-pub(in crate::agents) struct Entry<'a> {
+pub(in crate::agents) struct SessionEntry<'a> {
     pub r#type: Text<'a>,
     pub id: Text<'a>,
     pub timestamp: Field<'a>,

@@ -3,8 +3,8 @@
 use std::mem;
 use std::path::Path;
 
-use super::conversation::{Conversation, Spoken};
-use super::record::Entry;
+use super::conversation::{Conversation, StripInjected};
+use super::record::SessionEntry;
 use crate::formats::chat::Chat;
 use crate::formats::jsonl::Format;
 use crate::{Kind, Parent, Reading, Relation, Role, TitleRank};
@@ -13,25 +13,25 @@ pub(in crate::agents) struct Transcript<'p> {
     conversation: Conversation,
     /// The file, until its header has named the session.
     unnamed: Option<&'p Path>,
-    spoken: Spoken,
+    strip_injected: StripInjected,
 }
 
 impl<'p> Transcript<'p> {
     /// The file's name stands in for a damaged header.
     pub(super) fn of_file(path: &'p Path) -> Self {
-        Self { unnamed: Some(path), ..Self::named(id_in(&path.to_string_lossy()), spoken) }
+        Self { unnamed: Some(path), ..Self::named(id_in(&path.to_string_lossy()), strip_injected) }
     }
 
     /// For an agent that names its sessions elsewhere.
-    pub(in crate::agents) fn named(id: &str, spoken: Spoken) -> Self {
-        Self { conversation: Conversation::new(id), unnamed: None, spoken }
+    pub(in crate::agents) fn named(id: &str, strip_injected: StripInjected) -> Self {
+        Self { conversation: Conversation::new(id), unnamed: None, strip_injected }
     }
 
     pub(in crate::agents) fn chat(&mut self) -> &mut Chat {
         &mut self.conversation.chat
     }
 
-    fn take_header(&mut self, header: &Entry, reading: &mut Reading) {
+    fn take_header(&mut self, header: &SessionEntry, reading: &mut Reading) {
         if let Some(path) = self.unnamed.take().filter(|_| !self.chat().has_begun()) {
             let mut details = mem::take(self.chat().details(reading));
             details.parent = parent(header, path);
@@ -51,10 +51,10 @@ impl<'p> Transcript<'p> {
 }
 
 impl Format for Transcript<'_> {
-    type Record<'a> = Entry<'a>;
+    type Record<'a> = SessionEntry<'a>;
     type State = Conversation;
 
-    fn take(&mut self, entry: Entry, reading: &mut Reading) -> serde_json::Result<()> {
+    fn take(&mut self, entry: SessionEntry, reading: &mut Reading) -> serde_json::Result<()> {
         let time = entry.timestamp.time(reading.environment);
         match (&*entry.r#type, entry.message.object()) {
             ("session", _) => self.take_header(&entry, reading),
@@ -70,7 +70,7 @@ impl Format for Transcript<'_> {
             }
             ("message", Some(message)) => {
                 let time = time.or_else(|| message.timestamp.time(reading.environment));
-                self.conversation.take(message, time, self.spoken, reading);
+                self.conversation.take(message, time, self.strip_injected, reading);
             }
             _ => {}
         }
@@ -86,7 +86,7 @@ impl Format for Transcript<'_> {
     }
 }
 
-fn parent(header: &Entry, path: &Path) -> Option<Parent> {
+fn parent(header: &SessionEntry, path: &Path) -> Option<Parent> {
     let folders = || path.iter().rev().skip(1).filter_map(|name| name.to_str());
     let named = header.parent_session.given().or(header.branched_from.given()).map(id_in);
     let (id, relation) = if header.rlm_depth.or_zero() > 0 {
@@ -118,7 +118,7 @@ fn without_preamble(summary: &str) -> &str {
 }
 
 /// Skills and attached files are expanded before the user's own words.
-fn spoken(role: Role, mut text: &str) -> &str {
+fn strip_injected(role: Role, mut text: &str) -> &str {
     const EXPANSIONS: [(&str, &str); 2] =
         [("<skill name=\"", "</skill>"), ("<file name=\"", "</file>")];
     while role == Role::User

@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use super::{Transcript, describe};
 use crate::formats::chat::Chat;
-use crate::formats::json::{self, Field, Identified, MAX_RECORD_BYTES, Text};
+use crate::formats::json::{self, Field, MAX_RECORD_BYTES, RawWithId, Text};
 use crate::formats::jsonl;
 use crate::formats::paths::folder_name;
 use crate::{ReadError, Reading, TitleRank};
@@ -33,7 +33,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let mut transcript = Transcript { chat, time: None };
     for (message, time) in history.messages {
         transcript.time = time;
-        jsonl::take_embedded(message.json.get(), &mut transcript, reading);
+        jsonl::read_embedded(message.json.get(), &mut transcript, reading);
     }
     Ok(())
 }
@@ -52,7 +52,7 @@ fn replay(source: &Path, objects: &Path, reading: &mut Reading) -> Result<Histor
                 return Ok(history);
             }
         };
-        match serde_json::from_str::<Record>(&json::mend(&frame)) {
+        match serde_json::from_str::<Record>(&json::repair(&frame)) {
             Ok(record) if &*record.record_type == "batch/begin" => {
                 batch.clear();
                 time = record.created_at.time(reading.environment);
@@ -108,8 +108,8 @@ struct Object {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Payload {
-    message: Option<Identified>,
-    messages: Option<Vec<Identified>>,
+    message: Option<RawWithId>,
+    messages: Option<Vec<RawWithId>>,
     message_ids: Vec<String>,
     title: String,
     model_ref: Option<String>,
@@ -126,13 +126,13 @@ impl Event {
             }
             _ => self.payload.as_ref().and_then(|payload| BASE64_STANDARD.decode(payload).ok()),
         };
-        Ok(serde_json::from_str(&json::mend(&bytes.ok_or_else(invalid)?))?)
+        Ok(serde_json::from_str(&json::repair(&bytes.ok_or_else(invalid)?))?)
     }
 }
 
 #[derive(Default)]
 struct History {
-    messages: Vec<(Identified, Option<Timestamp>)>,
+    messages: Vec<(RawWithId, Option<Timestamp>)>,
     title: String,
     model: Option<String>,
 }

@@ -13,7 +13,7 @@ use crate::formats::json::{self, Field, Flag, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::openai::{self, ChatMessage};
 use crate::formats::paths::stem;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Scan, Store, TitleRank};
 
 /// The logs that lie beside a transcript, as `<id>.<kind>.jsonl`.
@@ -26,7 +26,7 @@ pub(super) static REASONIX: Layout = Layout {
     resume: Some("reasonix --resume {id}"),
     delete: Removal::FolderIfNamed(&[frames::EVENTS]),
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["DEJA_REASONIX_ROOT", "REASONIX_STATE_HOME", "REASONIX_HOME"],
             usual: &["~/.reasonix", "<config>/reasonix"],
             files: &[
@@ -95,7 +95,7 @@ fn describe(chat: &mut Chat, side_file: &Path, reading: &mut Reading) -> Result<
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Additions<'a> {
+struct ExtraFields<'a> {
     #[serde(rename = "createdAt")]
     created_at: Field<'a>,
     /// The text before Reasonix added to it or cut it.
@@ -119,27 +119,27 @@ struct Transcript {
 }
 
 impl Format for Transcript {
-    type Record<'a> = (ChatMessage<'a>, Additions<'a>);
+    type Record<'a> = (ChatMessage<'a>, ExtraFields<'a>);
     type State = ();
 
     fn parse(json: &str) -> serde_json::Result<Self::Record<'_>> {
-        openai::with_additions(json)
+        openai::with_extra_fields(json)
     }
 
     fn take(
         &mut self,
-        (message, additions): Self::Record<'_>,
+        (message, extra): Self::Record<'_>,
         reading: &mut Reading,
     ) -> serde_json::Result<()> {
         let text = message.content.text();
         let mut turn =
-            self.chat.at(additions.created_at.time(reading.environment).or(self.time), reading);
-        if additions.host_authored.0 || &*additions.origin == "host" {
+            self.chat.at(extra.created_at.time(reading.environment).or(self.time), reading);
+        if extra.host_authored.0 || &*extra.origin == "host" {
             let cwd = &mut turn.details().cwd;
             *cwd = cwd.take().or_else(|| workspace(&text));
-        } else if !additions.local_only.0 {
-            let exit_code = additions.tool_execution.object().and_then(|it| it.exit_code.get());
-            message.write_as(&mut turn, additions.raw_content.given().unwrap_or(&text), exit_code);
+        } else if !extra.local_only.0 {
+            let exit_code = extra.tool_execution.object().and_then(|it| it.exit_code.get());
+            message.write_as(&mut turn, extra.raw_content.given().unwrap_or(&text), exit_code);
         }
         Ok(())
     }

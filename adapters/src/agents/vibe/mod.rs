@@ -13,7 +13,7 @@ use crate::formats::json::{self, Field, Flag, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::openai::{self, ChatMessage};
 use crate::formats::tags;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Parent, ReadError, Reading, Relation, Role, TitleRank, Tokens};
 
 const MESSAGES: &str = "messages.jsonl";
@@ -25,7 +25,7 @@ pub(super) static VIBE: Layout = Layout {
     resume: Some("vibe --resume {id}"),
     delete: Removal::FolderIfNamed(&[MESSAGES, unified::CURRENT]),
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["VIBE_HOME/logs/session"],
             usual: &["~/.vibe/logs/session"],
             files: &[
@@ -78,7 +78,7 @@ fn read_document(source: &Path, reading: &mut Reading) -> Result<(), ReadError> 
     let document: Document = serde_json::from_str(&text)?;
     let mut transcript = Transcript(document.metadata.chat(reading)?);
     for message in document.messages {
-        jsonl::take_embedded(message.get(), &mut transcript, reading);
+        jsonl::read_embedded(message.get(), &mut transcript, reading);
     }
     Ok(())
 }
@@ -152,28 +152,28 @@ impl Meta<'_> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Additions {
+struct ExtraFields {
     injected: Flag,
 }
 
 struct Transcript(Chat);
 
 impl Format for Transcript {
-    type Record<'a> = (ChatMessage<'a>, Additions);
+    type Record<'a> = (ChatMessage<'a>, ExtraFields);
     type State = ();
 
     fn parse(json: &str) -> serde_json::Result<Self::Record<'_>> {
-        openai::with_additions(json)
+        openai::with_extra_fields(json)
     }
 
     fn take(
         &mut self,
-        (message, additions): Self::Record<'_>,
+        (message, extra): Self::Record<'_>,
         reading: &mut Reading,
     ) -> serde_json::Result<()> {
         let mut turn = self.0.at(None, reading);
         let text = message.content.text();
-        if !additions.injected.0 {
+        if !extra.injected.0 {
             message.write_as(&mut turn, &text, exit_code(&text));
         } else if let Some(summary) = tags::element(&text, "compaction_summary") {
             turn.say(Role::Summary, summary.trim());

@@ -11,9 +11,9 @@ use serde_json::value::RawValue;
 use super::{META, Meta, Stats};
 use crate::formats::anthropic::Content;
 use crate::formats::chat::Chat;
-use crate::formats::json::{self, Field, Identified, Text};
+use crate::formats::json::{self, Field, RawWithId, Text};
 use crate::formats::jsonl::{self, Format};
-use crate::formats::tools::Outcome;
+use crate::formats::tools::CallResult;
 use crate::{ReadError, Reading, Role, Scan, Store};
 
 pub(super) const CURRENT: &str = "CURRENT";
@@ -40,7 +40,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
         History { entries: snapshot.history.entries, usage: snapshot.session.token_usage };
     for hash in manifest.projection_state.chunks.unwrap_or_default() {
         let chunk = source.with_file_name("chunks").join(plain_name(&hash)?).with_extension("json");
-        match load::<Vec<Identified>>(&chunk) {
+        match load::<Vec<RawWithId>>(&chunk) {
             Ok(entries) => history.entries.extend(entries),
             Err(error @ ReadError::Format(_)) => reading.skip(error),
             Err(error) => return Err(error),
@@ -59,7 +59,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let mut chat = Meta { session_id, ..meta }.chat(reading)?;
     chat.details(reading).tokens = history.usage.as_ref().map(Stats::tokens);
     for entry in &history.entries {
-        match serde_json::from_str::<Entry>(entry.json.get()) {
+        match serde_json::from_str::<HistoryEntry>(entry.json.get()) {
             Ok(entry) => entry.write(&mut chat, reading),
             Err(error) => reading.skip(json::cause(&error)),
         }
@@ -114,7 +114,7 @@ struct Snapshot {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Page {
-    entries: Vec<Identified>,
+    entries: Vec<RawWithId>,
 }
 
 #[derive(Default, Deserialize)]
@@ -140,13 +140,13 @@ struct Changes {
 struct Change {
     op: String,
     id: String,
-    entry: Option<Identified>,
-    entries: Vec<Identified>,
+    entry: Option<RawWithId>,
+    entries: Vec<RawWithId>,
     state: Snapshot,
 }
 
 struct History {
-    entries: Vec<Identified>,
+    entries: Vec<RawWithId>,
     usage: Option<Stats>,
 }
 
@@ -181,7 +181,7 @@ impl Format for History {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Entry<'a> {
+struct HistoryEntry<'a> {
     id: Text<'a>,
     r#type: Text<'a>,
     created_at: Field<'a>,
@@ -201,13 +201,13 @@ struct Call<'a> {
     input: Value,
 }
 
-impl Entry<'_> {
+impl HistoryEntry<'_> {
     fn write(&self, chat: &mut Chat, reading: &mut Reading) {
         let mut turn = chat.at(self.created_at.time(reading.environment), reading);
         match (&*self.r#type, &*self.role, self.detail.object()) {
             ("effect", _, Some(call)) => {
                 turn.call(&self.id, &call.tool_name, &call.input);
-                turn.result(&self.id, self.outcome());
+                turn.result(&self.id, self.call_result());
             }
             // Half a reply would stay in the archive beside the whole.
             _ if &*self.generation_status == "in_progress" => {}
@@ -218,11 +218,11 @@ impl Entry<'_> {
         }
     }
 
-    fn outcome(&self) -> Outcome {
+    fn call_result(&self) -> CallResult {
         ["/output/structured_content", "/output/content", "/error/message", "/output"]
             .iter()
-            .find_map(|place| self.state.pointer(place).filter(|result| !result.is_null()))
-            .map(Outcome::value)
+            .find_map(|pointer| self.state.pointer(pointer).filter(|result| !result.is_null()))
+            .map(CallResult::value)
             .unwrap_or_default()
     }
 }

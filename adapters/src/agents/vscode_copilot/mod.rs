@@ -15,7 +15,7 @@ use crate::formats::json::{self, Field};
 use crate::formats::paths::stem;
 use crate::formats::sqlite::Database;
 use crate::formats::vscode;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Scan, Source, Store};
 
 const FILES: &[&str] = &[
@@ -33,7 +33,7 @@ pub(super) static COPILOT: Layout = Layout {
     refine: newest_generation,
     delete: Removal::File,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &["DEJA_COPILOT_CHAT_ROOTS"],
             usual: &[
                 "<config>/Code/User",
@@ -54,7 +54,7 @@ pub(super) static POSITRON: Layout = Layout {
     refine: newest_generation,
     delete: Removal::File,
     ..Layout::new(
-        &[Place { variables: &[], usual: &["<config>/Positron/User"], files: FILES }],
+        &[StoreLocation { variables: &[], usual: &["<config>/Positron/User"], files: FILES }],
         |source, reading| read(source, "", reading),
     )
 };
@@ -80,7 +80,7 @@ fn is_transcript(source: &Path) -> bool {
 fn read(source: &Path, extension: &str, reading: &mut Reading) -> Result<(), ReadError> {
     let stem = stem(source);
     let write = |session: &Session, id: &str, reading: &mut Reading| {
-        if session.is_with(extension) {
+        if session.belongs_to(extension) {
             session.write(id, vscode::project(source), reading);
         }
     };

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::formats::chat::{Chat, Turn};
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::diff;
 use crate::formats::json::{Field, Integer, Text};
 use crate::formats::lazy_session::update;
@@ -22,24 +22,24 @@ pub(super) struct Session<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct Request<'a> {
-    message: Wording<'a>,
+    message: TextValue<'a>,
     timestamp: Field<'a>,
     model_id: Text<'a>,
     agent: Field<'a, Participant<'a>>,
-    result: Field<'a, Ending<'a>>,
+    result: Field<'a, RequestResult<'a>>,
     response: Field<'a, Part<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct Participant<'a> {
-    extension_id: Wording<'a>,
+    extension_id: TextValue<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Ending<'a> {
-    metadata: Field<'a, Ending<'a>>,
+struct RequestResult<'a> {
+    metadata: Field<'a, RequestResult<'a>>,
     resolved_model: Text<'a>,
 }
 
@@ -47,12 +47,12 @@ struct Ending<'a> {
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct Part<'a> {
     kind: Text<'a>,
-    value: Wording<'a>,
-    content: Wording<'a>,
+    value: TextValue<'a>,
+    content: TextValue<'a>,
     inline_reference: Field<'a, Reference<'a>>,
     tool_id: Text<'a>,
-    invocation_message: Wording<'a>,
-    past_tense_message: Wording<'a>,
+    invocation_message: TextValue<'a>,
+    past_tense_message: TextValue<'a>,
     result_details: Field<'a, Exchange<'a>>,
     tool_specific_data: Field<'a, Terminal<'a>>,
     uri: Field<'a, Uri<'a>>,
@@ -73,7 +73,7 @@ struct Reference<'a> {
 #[serde(default, bound = "'de: 'a")]
 struct Exchange<'a> {
     input: Text<'a>,
-    output: Wording<'a>,
+    output: TextValue<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -81,7 +81,7 @@ struct Exchange<'a> {
 struct Terminal<'a> {
     command: Text<'a>,
     command_line: Field<'a, CommandLine<'a>>,
-    terminal_command_output: Wording<'a>,
+    terminal_command_output: TextValue<'a>,
     terminal_command_state: Field<'a, CommandState>,
 }
 
@@ -102,7 +102,7 @@ struct CommandState {
 /// Strings, bare or wrapped in objects.
 #[derive(Default, Deserialize)]
 #[serde(bound = "'de: 'a")]
-struct Wording<'a>(Field<'a, Wrapped<'a>>);
+struct TextValue<'a>(Field<'a, Wrapped<'a>>);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
@@ -113,7 +113,7 @@ struct Wrapped<'a> {
     mime_type: Text<'a>,
 }
 
-impl Wording<'_> {
+impl TextValue<'_> {
     fn text(&self) -> String {
         let pieces = self.0.items().iter().filter_map(|item| {
             let wrapped = item.object().filter(|it| !it.mime_type.starts_with("image/"));
@@ -129,7 +129,7 @@ impl Session<'_> {
     }
 
     /// Early sessions name no extension.
-    pub(super) fn is_with(&self, extension: &str) -> bool {
+    pub(super) fn belongs_to(&self, extension: &str) -> bool {
         let participants = self.requests.objects().filter_map(|request| request.agent.object());
         let ids = participants.map(|it| it.extension_id.text().to_ascii_lowercase());
         let mut ids = ids.filter(|id| !id.is_empty()).peekable();
@@ -151,35 +151,35 @@ impl Session<'_> {
 }
 
 impl Request<'_> {
-    fn write(&self, turn: &mut Turn) {
+    fn write(&self, turn: &mut TurnWriter) {
         let metadata = self.result.object().and_then(|result| result.metadata.object());
         let chosen = self.model_id.strip_prefix("copilot/").unwrap_or(&self.model_id);
         let model = metadata.and_then(|it| it.resolved_model.given()).unwrap_or(chosen);
         update(&mut turn.details().model, model);
         turn.say(Role::User, &self.message.text());
 
-        let mut speech = String::new();
-        let say = |speech: &mut String, turn: &mut Turn| {
+        let mut reply = String::new();
+        let say = |reply: &mut String, turn: &mut TurnWriter| {
             // The editor draws an edit inside a code block, whose fences are all that is stored.
-            if speech.contains(|letter: char| letter != '`' && !letter.is_whitespace()) {
-                turn.say(Role::Assistant, speech.trim());
+            if reply.contains(|letter: char| letter != '`' && !letter.is_whitespace()) {
+                turn.say(Role::Assistant, reply.trim());
             }
-            speech.clear();
+            reply.clear();
         };
         for part in self.response.objects() {
-            speech += &part.speech();
+            reply += &part.text();
             let messages = part.messages();
             if messages.iter().any(|it| it.role == Role::Edit || !it.text.is_empty()) {
-                say(&mut speech, turn);
+                say(&mut reply, turn);
                 messages.into_iter().for_each(|message| turn.push(message));
             }
         }
-        say(&mut speech, turn);
+        say(&mut reply, turn);
     }
 }
 
 impl Part<'_> {
-    fn speech(&self) -> String {
+    fn text(&self) -> String {
         match &*self.kind {
             "" => self.value.text(),
             "markdownContent" | "markdownVuln" => self.content.text(),

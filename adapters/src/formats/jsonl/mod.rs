@@ -57,7 +57,7 @@ pub(crate) fn read(
 }
 
 /// Takes a record that lies in another container than a file of lines.
-pub(crate) fn take_embedded<F: Format>(record: &str, format: &mut F, reading: &mut Reading) {
+pub(crate) fn read_embedded<F: Format>(record: &str, format: &mut F, reading: &mut Reading) {
     if let Err(error) = F::parse(record).and_then(|record| format.take(record, reading)) {
         reading.skip(json::cause(&error));
     }
@@ -153,9 +153,9 @@ impl<F: Format> Lines<'_, '_, F> {
 
     /// Takes as much of a line without a newline as nothing written later can change.
     fn take_last_line(&mut self, line: &[u8]) -> End {
-        let (settled, rest) = line.split_at(salvage::settled_length(line));
-        self.take_line(settled);
-        self.position.offset += settled.len() as u64;
+        let (complete, rest) = line.split_at(salvage::complete_length(line));
+        self.take_line(complete);
+        self.position.offset += complete.len() as u64;
         if rest.trim_ascii().is_empty() { End::AfterRecord } else { End::WithinRecord }
     }
 
@@ -164,13 +164,13 @@ impl<F: Format> Lines<'_, '_, F> {
         if line.is_empty() {
             return;
         }
-        let text = json::mend(line);
+        let text = json::repair(line);
         if text.starts_with('{')
             && let Ok(record) = F::parse(&text)
         {
             return self.take_record(Ok(record));
         }
-        let take = |record: &[u8]| self.take_record(F::parse(&json::mend(record)));
+        let take = |record: &[u8]| self.take_record(F::parse(&json::repair(record)));
         if let Err(damage) = salvage::whole_records(text.as_bytes(), take) {
             self.skip(damage);
         }

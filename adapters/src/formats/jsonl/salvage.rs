@@ -14,11 +14,11 @@ pub(super) enum Damage {
 
 /// Gives `take` the records at the start and at the end of each stretch between NUL bytes.
 pub(super) fn whole_records(line: &[u8], mut take: impl FnMut(&[u8])) -> Result<(), Damage> {
-    let mut outcome = if line.contains(&0) { Err(Damage::Nuls) } else { Ok(()) };
+    let mut result = if line.contains(&0) { Err(Damage::Nuls) } else { Ok(()) };
     for stretch in line.split(|&byte| byte == 0) {
         let rest = take_leading(stretch, &mut take);
         if !rest.trim_ascii().is_empty() {
-            outcome = outcome.and(Err(Damage::Fragment));
+            result = result.and(Err(Damage::Fragment));
             let mut fragment = rest;
             while let Some(start) = start_of_last_record(fragment) {
                 fragment = &fragment[..start];
@@ -26,11 +26,11 @@ pub(super) fn whole_records(line: &[u8], mut take: impl FnMut(&[u8])) -> Result<
             take_leading(&rest[fragment.len()..], &mut take);
         }
     }
-    outcome
+    result
 }
 
 /// How much of an unfinished line comes before the record that may still be being written.
-pub(super) fn settled_length(line: &[u8]) -> usize {
+pub(super) fn complete_length(line: &[u8]) -> usize {
     let after_nuls = memchr::memrchr(0, line).map_or(0, |position| position + 1);
     line.len() - take_leading(&line[after_nuls..], &mut |_| {}).len()
 }

@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::chat::Turn;
+use super::chat::TurnWriter;
 use super::json::{Field, Text};
-use super::tools::Outcome;
+use super::tools::CallResult;
 use crate::Role;
 
 /// A string, or a list of parts.
@@ -49,14 +49,19 @@ impl Parts<'_> {
     }
 
     /// `spoken` takes from a text what was really said.
-    pub(crate) fn write(&self, turn: &mut Turn, role: Role, spoken: fn(&str) -> &str) {
-        turn.say(role, spoken(self.string()));
+    pub(crate) fn write(
+        &self,
+        turn: &mut TurnWriter,
+        role: Role,
+        strip_injected: fn(&str) -> &str,
+    ) {
+        turn.say(role, strip_injected(self.string()));
         for part in self.parts() {
             match &*part.r#type {
-                "text" => turn.say(role, spoken(&part.text)),
+                "text" => turn.say(role, strip_injected(&part.text)),
                 "reasoning" => turn.say(Role::Reasoning, &part.text),
                 "tool-call" => turn.call(&part.tool_call_id, &part.tool_name, &part.input),
-                "tool-result" => turn.result(&part.tool_call_id, part.outcome()),
+                "tool-result" => turn.result(&part.tool_call_id, part.call_result()),
                 "dynamic-tool" => part.write_call_and_result(turn),
                 _ => {}
             }
@@ -70,20 +75,20 @@ impl Parts<'_> {
 }
 
 impl Part<'_> {
-    fn write_call_and_result(&self, turn: &mut Turn) {
+    fn write_call_and_result(&self, turn: &mut TurnWriter) {
         turn.call(&self.tool_call_id, &self.tool_name, &self.input);
         for nested in self.nested_calls.parts() {
             nested.write_call_and_result(turn);
         }
-        turn.result(&self.tool_call_id, self.outcome());
+        turn.result(&self.tool_call_id, self.call_result());
     }
 
-    fn outcome(&self) -> Outcome {
+    fn call_result(&self) -> CallResult {
         if self.output.is_null() {
             let texts = self.content.parts().filter_map(|part| part.text.given());
-            return Outcome::text(&texts.collect::<Vec<_>>().join("\n"));
+            return CallResult::text(&texts.collect::<Vec<_>>().join("\n"));
         }
         // The SDK wraps an output as `{"type": "text" or "json", "value": ..}`.
-        Outcome::value(self.output.get("value").unwrap_or(&self.output))
+        CallResult::value(self.output.get("value").unwrap_or(&self.output))
     }
 }
