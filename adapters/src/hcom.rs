@@ -1,5 +1,5 @@
-//! hcom launches agents under short names. It keeps no conversations, only which session each name
-//! stands for and how it was launched.
+//! hcom launches agents under short names. It stores no conversations, only which session each name
+//! refers to and how that session was launched.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -19,10 +19,10 @@ pub struct Named {
     pub agent: String,
     /// `None` until the agent has reported one.
     pub session: Option<String>,
-    /// They may hold a credential.
+    /// The agent's command-line arguments. Not redacted, so they may hold a credential.
     pub arguments: Vec<String>,
     pub time: Option<Timestamp>,
-    /// If it is running.
+    /// `None` unless the agent is running.
     pub process: Option<Process>,
 }
 
@@ -128,7 +128,7 @@ fn parse_arguments(json: &str) -> Vec<String> {
     serde_json::from_str(json).unwrap_or_default()
 }
 
-/// The end of `linux:<boot id>:<start>`.
+/// When the process started: the last part of `linux:<boot id>:<start>`.
 fn process_start(context: Cell) -> Option<i64> {
     #[derive(Deserialize)]
     struct Context {

@@ -1,5 +1,5 @@
-//! An adapter written as data. Most agents need no more: where their files are, one function that
-//! reads a file, and how a session is resumed and deleted.
+//! An adapter that is declared as data. Most agents need only this: where their files are, one
+//! function that reads a file, and how a session is resumed and deleted.
 
 use std::path::{Path, PathBuf};
 
@@ -10,32 +10,34 @@ use crate::formats::sqlite;
 use crate::{Adapter, Deletion, Environment, Launch, ReadError, Reading, Scan, Store, Target};
 
 const DATABASE_EXTENSIONS: [&str; 4] = ["db", "sqlite", "sqlite3", "vscdb"];
-/// How many levels `**` stands for.
+/// How many folder levels `**` matches at most.
 const MAX_GLOB_DEPTH: usize = 6;
 
 pub(crate) struct Layout {
     pub locations: &'static [StoreLocation],
-    /// Side files that are read along with a source, relative to its folder. `{stem}` is its name
-    /// without the extension.
+    /// Files that are read along with a source, so that a change to one has the source read again.
+    /// They are relative to the source's folder, and `{stem}` is its name without the extension.
     pub companions: &'static [&'static str],
-    /// For what patterns cannot say, such as a session that is a folder of files.
+    /// Adjusts a scan where glob patterns are not enough, as when a session is a folder of files.
     pub refine: fn(&Store, Scan) -> Scan,
     pub read: fn(&Path, &mut Reading) -> Result<(), ReadError>,
     /// A command line with `{id}` or `{source}` in it.
     pub resume: Option<&'static str>,
-    /// Whether that command knows the sessions of this source.
+    /// Whether the `resume` command works for the sessions in this source.
     pub can_resume: fn(&Path) -> bool,
     pub delete: Removal,
 }
 
-/// One kind of store.
+/// Where to look for one kind of store.
 pub(crate) struct StoreLocation {
-    /// The first that is set replaces the usual folders: `NAME`, or `NAME/subfolder`. A name that ends
-    /// in `_ROOTS` holds a list, like `PATH`. Resuming passes on any that is not deja's own.
+    /// Environment variables, as `NAME` or `NAME/subfolder`. The first that is set replaces
+    /// `usual`. A name that ends in `_ROOTS` holds a list, like `PATH`. To resume from a store that
+    /// is not a default one, deja sets the first fitting variable that does not start with `DEJA_`.
     pub variables: &'static [&'static str],
-    /// Folders or files, each starting with a base that [`Environment::folders`] knows.
+    /// The default folders or files. Each starts with a base such as `~` or `<xdg-data>`; see
+    /// [`Environment::folders`].
     pub usual: &'static [&'static str],
-    /// Glob patterns below the root. A root that is a file is its own source.
+    /// Glob patterns for the sources below the root. If the root is a file, it is the only source.
     pub files: &'static [&'static str],
 }
 
@@ -44,19 +46,19 @@ pub(crate) type Place = StoreLocation;
 
 /// How a user deletes a session in the agent.
 pub(crate) enum Removal {
-    /// The source is that session's alone.
+    /// Delete the source file, which holds only that session.
     File,
-    /// So is the folder that it lies in.
+    /// Delete the source's folder, which holds only that session.
     Folder,
-    /// The folder if the source has one of these names, and otherwise the file.
+    /// Delete the folder if the source has one of these names, and otherwise the file.
     FolderIfNamed(&'static [&'static str]),
-    /// The source is text, and holds other sessions too.
+    /// Edit the source, a text file that holds other sessions too.
     Edit,
     InAgent,
 }
 
 impl Layout {
-    /// Start from this: `Layout { resume: Some(..), ..Layout::new(PLACES, read) }`.
+    /// The defaults, for use as `Layout { resume: Some(..), ..Layout::new(LOCATIONS, read) }`.
     pub(crate) const fn new(
         locations: &'static [StoreLocation],
         read: fn(&Path, &mut Reading) -> Result<(), ReadError>,
@@ -72,6 +74,8 @@ impl Layout {
         }
     }
 
+    /// Fills in a command line, and points the agent at the session's store if that is not a
+    /// default one.
     fn launch(&self, line: &str, target: Target, environment: &Environment) -> Launch {
         let source = target.source.to_string_lossy();
         let fill = |word: &str| match word.contains("{source}") {
@@ -118,7 +122,8 @@ impl Adapter for Layout {
         let mut scan = if store.root.is_file() {
             Scan::file(store.root.clone())
         } else {
-            // A root from the settings may be any of the agent's places.
+            // A root from deja's settings has no patterns of its own, so try those of every
+            // location.
             let all = || self.locations.iter().flat_map(|location| location.files);
             let patterns =
                 store.files.iter().chain(store.files.is_empty().then(all).into_iter().flatten());
@@ -150,7 +155,7 @@ impl Adapter for Layout {
 
     fn deletion(&self, target: Target, _: &Environment) -> Deletion {
         match self.delete {
-            // A database of an otherwise file-based agent holds every session.
+            // A database holds many sessions, so never suggest deleting its file.
             _ if is_database(target.source) => Deletion::InAgent,
             Removal::FolderIfNamed(names) if names.iter().any(|it| target.source.ends_with(it)) => {
                 Deletion::RemoveFolder
@@ -176,7 +181,7 @@ impl StoreLocation {
             };
             let named = |folder: PathBuf| {
                 let folder = environment.resolve(&folder);
-                // An agent makes its subfolders when it first needs them.
+                // A missing subfolder is not reported: agents create theirs on first use.
                 let named_by =
                     Some(name).filter(|_| subfolder.as_os_str().is_empty() || !folder.exists());
                 store(folder.join(subfolder).components().collect(), named_by)
@@ -206,7 +211,8 @@ fn split_variable(variable: &'static str) -> (&'static str, &'static Path) {
     (name, Path::new(subfolder))
 }
 
-/// Walks only below the part of the pattern that has no wildcard, and no deeper than the rest.
+/// The files that match a glob. The walk starts at the last folder before the first wildcard, and
+/// goes no deeper than the pattern does.
 fn matching(root: &Path, pattern: &str) -> Scan {
     let Some(wildcard) = pattern.find(['*', '?', '[']) else {
         return Scan::file(root.join(pattern));

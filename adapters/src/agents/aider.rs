@@ -1,5 +1,5 @@
-//! aider: one Markdown file in each project, to which every launch appends a heading. `#### ` starts
-//! what the user typed and `> ` what aider printed; the rest is the model's.
+//! aider: one Markdown file in each project, to which every launch appends a heading. Lines that
+//! start with `#### ` are the user's, those with `> ` are aider's, and the rest are the model's.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -39,7 +39,8 @@ pub(super) static AIDER: Layout = Layout {
 };
 
 const HEADING: &str = "\n# aider chat started at ";
-/// Ends aider's own lines, which tells them from a heading or a quotation in an answer.
+/// aider ends the `#### ` and `> ` lines that it writes with this. A heading or a quotation in the
+/// model's answer does not end so.
 const LINE_BREAK: &str = "  ";
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
@@ -61,11 +62,13 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     })
 }
 
-/// Sessions have no ids, so they get deja-vu's, to which its tombstones apply: a hash of the path
-/// and an ordinal. The date keeps an ordinal from passing to another session when the file is begun
-/// anew, and a session that is known keeps its ordinal when earlier ones are cut out.
+/// aider's sessions have no ids, so they get the ones that deja-vu uses, and its tombstones apply:
+/// a hash of the path and the session's position in the file. The start time is added, so that a
+/// new session does not get an old one's id after the file is cleared. A session that was read
+/// before keeps its id when earlier ones are removed from the file.
 struct Ids<'a> {
     file: String,
+    /// The ids from the last read that no session has been given yet, by start time.
     unclaimed_by_date: HashMap<&'a str, BTreeSet<&'a str>>,
 }
 
@@ -103,13 +106,14 @@ enum Author {
 
 /// Each prompt, notice and answer, without its markers.
 fn sections(log: &str) -> Vec<(Author, String)> {
-    // An editor may have trimmed the file's lines.
+    // An editor may have removed the trailing spaces from every line.
     let has_breaks = log.lines().any(|line| line.ends_with(LINE_BREAK));
     let mut sections: Vec<(Author, String)> = Vec::new();
     let (mut previous, mut in_notice) = (Author::Model, false);
     for line in log.lines() {
         let is_marked = !has_breaks || line.ends_with(LINE_BREAK);
-        // An answer starts after a blank line. A long notice is marked only at its two ends.
+        // An answer starts after a blank line. A notice of several lines has `>` only on the first,
+        // and the trailing spaces only on the last.
         let may_be_notice = is_marked || previous != Author::Model;
         let (author, text) = match (line.strip_prefix("####"), line.strip_prefix('>')) {
             (Some(typed), _) if is_marked && !typed.starts_with('#') => (Author::User, typed),
@@ -153,7 +157,7 @@ fn write(sections: &[(Author, String)], turn: &mut TurnWriter) {
             (Author::User, _) if text.starts_with('!') => turn.command(text[1..].trim(), "", None),
             (Author::User, "/ask" | "/code" | "/architect") => {
                 turn.say(Role::User, rest);
-                // aider logs it again, without the command.
+                // aider logs the prompt a second time, without the slash command.
                 last_prompt = rest.trim();
             }
             (Author::User, _)

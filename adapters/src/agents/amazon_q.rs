@@ -1,5 +1,5 @@
 //! Amazon Q Developer CLI: the latest conversation of each folder, as a JSON document in a database
-//! that also holds sign-in state. Rust enums appear in it as objects with a single key.
+//! that also holds credentials. Rust enums are serialised in it as objects with a single key.
 
 use std::path::Path;
 
@@ -29,7 +29,7 @@ pub(super) static AMAZON_Q: Layout = Layout {
 pub(super) struct Conversation<'a> {
     conversation_id: Text<'a>,
     model: Text<'a>,
-    /// The text, or a pair that starts with it.
+    /// The summary's text, or a pair whose first item is that text.
     latest_summary: Field<'a>,
     history: Field<'a, Exchange<'a>>,
 }

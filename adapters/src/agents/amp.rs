@@ -1,5 +1,5 @@
-//! Amp: one JSON document for each thread, with Anthropic's blocks but results of its own. Current
-//! releases keep threads on a server, and leave only stubs here.
+//! Amp: one JSON document for each thread, with Anthropic's blocks but its own format for tool
+//! results. Current releases keep threads on a server, and leave only stubs here.
 
 use std::path::Path;
 
@@ -35,7 +35,7 @@ struct Thread<'a> {
     messages: Field<'a, RawMessage<'a>>,
 }
 
-/// The levels of `env.initial.trees[].uri`.
+/// Any level of `env.initial.trees[].uri`.
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct Workspace<'a> {
@@ -44,7 +44,7 @@ struct Workspace<'a> {
     uri: Text<'a>,
 }
 
-/// Of a thread, of one of its traces, or of a message.
+/// The metadata of a thread, of one of its traces, or of a message.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct Meta<'a> {

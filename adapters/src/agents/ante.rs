@@ -57,7 +57,7 @@ struct Meta<'a> {
 #[serde(default, bound = "'de: 'a")]
 struct Line<'a> {
     timestamp: Field<'a>,
-    /// Its only key is its kind.
+    /// An object with one key, which is the event's kind.
     event: Field<'a, BTreeMap<String, Field<'a, Payload<'a>>>>,
 }
 

@@ -1,5 +1,5 @@
 //! Google Antigravity, editor and CLI: JSON Lines of numbered steps, not always in order. The
-//! conversations beside them are encrypted or undocumented, and are left alone.
+//! conversation files beside them are encrypted or undocumented, and are not read.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
@@ -41,7 +41,7 @@ fn prefer_full(_: &Store, mut scan: Scan) -> Scan {
     scan
 }
 
-/// Owns its text, because it waits to be sorted.
+/// Owns its text, because all steps are collected and sorted before they are written.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Step {
@@ -200,7 +200,7 @@ struct Conversation<'a> {
     workspaces: Field<'a>,
 }
 
-/// The transcript names no folder, but one of three lists may.
+/// The transcript does not name its working folder, but one of three other files may.
 fn listed_workspace(root: &Path, id: &str) -> Option<String> {
     let document = |name| json::read_document(&root.join(name)).ok();
     let in_history = || {
@@ -223,7 +223,8 @@ fn listed_workspace(root: &Path, id: &str) -> Option<String> {
     in_history().or_else(in_metadata).or_else(in_latest)
 }
 
-/// The folder above every command and file, apart from the agent's own notes.
+/// The deepest folder that contains every command's folder and every file mentioned, ignoring the
+/// agent's own notes under `root`.
 fn common_folder(steps: &[Step], root: &Path) -> Option<String> {
     let calls = steps.iter().flat_map(Step::calls);
     let of_commands = calls.filter_map(|call| call.args["Cwd"].as_str()).map(PathBuf::from);

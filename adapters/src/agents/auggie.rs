@@ -130,7 +130,8 @@ impl Exchange<'_> {
     }
 }
 
-/// The text nodes repeat the plain string, if there is one.
+/// The plain string if there is one, since the text nodes only repeat it; otherwise the nodes'
+/// text.
 fn plain_or_nodes<'a>(plain: &Text, nodes: impl Iterator<Item = &'a str>) -> String {
     plain.owned().unwrap_or_else(|| nodes.collect::<Vec<_>>().join("\n"))
 }

@@ -35,7 +35,7 @@ pub(super) static CLAW_CODE: Layout = Layout {
 
 const FILES: &[&str] = &["**/*.jsonl", "**/*.json"];
 
-/// A line, or a whole old session.
+/// One line, or a whole session in the old format.
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct Record<'a> {
@@ -78,7 +78,8 @@ fn read(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
 
 struct Transcript {
     chat: Chat,
-    /// Messages have no time, but the prompt history that precedes them has.
+    /// Messages have no timestamps, so these are taken from the earlier `prompt_history` records,
+    /// by the prompt's text.
     prompt_times: HashMap<String, VecDeque<Timestamp>>,
 }
 

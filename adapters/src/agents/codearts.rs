@@ -1,4 +1,4 @@
-//! CodeArts Desktop: a folder for each session, within one for each start of the app.
+//! CodeArts Desktop: a folder for each launch of the app, and in it a folder for each session.
 
 use std::path::Path;
 

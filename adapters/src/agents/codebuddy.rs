@@ -19,7 +19,7 @@ use crate::{ReadError, Reading, Role, TitleRank};
 
 const FILES: &[&str] = &["*/*.jsonl", "*/*/subagents/agent-*.jsonl"];
 
-/// How texts begin that nobody typed.
+/// Prefixes of user messages that the agent injected.
 const INJECTED: &[&str] =
     &["<command-name>", "<local-command-stdout>", "<system-reminder", "<teammate-message"];
 

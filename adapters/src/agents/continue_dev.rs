@@ -1,5 +1,5 @@
-//! Continue: one JSON document for each session, from the CLI and the editor extensions alike.
-//! Only the list beside them, `sessions.json`, has any time.
+//! Continue: one JSON document for each session, from both the CLI and the editor extensions. The
+//! only timestamps are in `sessions.json`, the list beside them.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -130,7 +130,8 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     Ok(())
 }
 
-/// The list is no companion: it changes with every session, and all of them would be read again.
+/// The list is not in `companions`: it changes with every session, so all sessions would be read
+/// again each time.
 fn started(source: &Path, id: &str, environment: &Environment) -> Option<Timestamp> {
     let list = json::read_document(&source.with_file_name(LIST)).ok()?;
     let list: Vec<ListEntry> = serde_json::from_str(&list).ok()?;
@@ -146,7 +147,8 @@ impl Usage<'_> {
 }
 
 impl Item<'_> {
-    /// Editors repeat the result of each `answered` call as a message.
+    /// `answered` holds the calls whose results are already written, because the editor extensions
+    /// repeat each result as a message.
     fn write<'a>(&'a self, answered: &mut HashSet<&'a str>, turn: &mut TurnWriter) {
         let Some(message) = self.message.object() else { return };
         if let Some(model) = message.usage.object().and_then(|usage| usage.model.owned()) {
@@ -155,7 +157,7 @@ impl Item<'_> {
         turn.say(Role::Reasoning, self.reasoning.object().map_or("", |it| &it.text));
         let text = message.content.text();
         match &*message.role {
-            // The CLI's summary is a message of its own.
+            // The CLI also stores the summary as a message. It is written once, below.
             _ if text == *self.conversation_summary => {}
             "user" => turn.say(Role::User, &text),
             "assistant" => turn.say(Role::Assistant, &text),
@@ -179,7 +181,8 @@ impl Item<'_> {
     }
 }
 
-/// Success proves nothing: a command that fails without a word on stderr is stored as done.
+/// The exit code of a failed command. A reported success is not taken as 0, because a command that
+/// fails with nothing on stderr is stored as successful too.
 fn failure_code(output: &str) -> Option<i32> {
     let rest = output.strip_prefix("Error executing tool Bash: Error (exit code ")?;
     rest.split_once(')')?.0.parse().ok()

@@ -1,5 +1,5 @@
-//! Snowflake Cortex Code: one JSON document for each session, whose messages may lie beside it as
-//! JSON Lines. A tool's block has its fields one level down.
+//! Snowflake Cortex Code: one JSON document for each session, whose messages may be in a JSON Lines
+//! file beside it. A tool block has its fields in a nested object.
 
 use std::path::Path;
 

@@ -109,7 +109,8 @@ struct Log {
     chat: Chat,
     /// How many of the first events are copies of the parent's.
     inherited: u64,
-    /// What has been streamed of a reply. It counts only if its step ends without a message.
+    /// The streamed part of a reply. It is written only if the step ends without a complete
+    /// message.
     streamed: String,
     last_time: Option<Timestamp>,
 }
@@ -184,7 +185,7 @@ impl Format for Log {
     }
 }
 
-/// Its calls are left out: each has an event of its own.
+/// Writes a reply without its tool calls, since each call has an event of its own.
 fn take_reply(message: &Data, turn: &mut TurnWriter) {
     if let Some(source) = message.source.object() {
         update(&mut turn.details().model, &source.model);

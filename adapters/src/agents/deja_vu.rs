@@ -1,5 +1,5 @@
-//! The notes that people wrote with deja-vu's `remember` and `promote`, under the ids that it gave
-//! them, so that its tombstones apply.
+//! The notes that people wrote with deja-vu's `remember` and `promote`. They keep deja-vu's ids, so
+//! that its tombstones apply to them.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -58,7 +58,7 @@ struct Note<'a> {
 
 #[derive(Default)]
 struct Notebook {
-    /// Of the notes promoted from one session, the last holds.
+    /// If several notes were promoted from one session, only the last is kept.
     promoted: BTreeMap<String, Message>,
 }
 

@@ -1,5 +1,5 @@
-//! Devin CLI keeps OpenAI's messages in SQLite, as a forest. It rebuilds its chain of messages as it
-//! goes, so most nodes are stale copies, and only the main chain is read.
+//! Devin CLI stores OpenAI-style messages in SQLite, as trees of nodes. It rebuilds its chain of
+//! messages during a session, so most nodes are stale copies. Only the main chain is read.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
@@ -167,7 +167,8 @@ fn write(chain: &[Node], chat: &mut Chat, reading: &mut Reading) {
             Err(error) => reading.skip(json::cause(&error)),
         }
     }
-    // A release that marks no input at all must not lose every prompt.
+    // Some releases may never set `is_user_input`. Rely on it only if some message has it, or every
+    // prompt would be dropped.
     let marks_input = messages.iter().any(|(_, extra, _)| extra.is_typed());
     let mut seen = HashSet::new();
     for (message, extra, time) in &messages {

@@ -146,7 +146,7 @@ impl TextMessage<'_> {
     }
 }
 
-/// An attribute of the element around a command's output.
+/// The `exit_code` attribute of the element that wraps a command's output.
 fn exit_code(output: &str) -> Option<i32> {
     output.split_once("exit_code=\"")?.1.split_once('"')?.0.parse().ok()
 }

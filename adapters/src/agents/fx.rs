@@ -44,7 +44,7 @@ struct Session<'a> {
 #[serde(default, bound = "'de: 'a")]
 struct Line<'a> {
     timestamp_ms: Field<'a>,
-    /// Its only key is its kind.
+    /// An object with one key, which is the event's kind.
     event: Field<'a, BTreeMap<String, Field<'a, Payload<'a>>>>,
 }
 

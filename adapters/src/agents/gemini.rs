@@ -1,5 +1,5 @@
-//! Gemini CLI. A session is a log of changes to a list of messages, in which a message comes again
-//! as its tool calls progress. Earlier releases wrote the list itself, as one document.
+//! Gemini CLI. A session is a log of changes to a list of messages, and a message is logged again
+//! each time its tool calls progress. Earlier releases wrote the list itself, as one document.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
@@ -36,7 +36,8 @@ pub(super) static GEMINI: Layout = Layout {
 const PATH_ARGUMENTS: [&str; 5] = ["file_path", "filePath", "absolute_path", "dir_path", "path"];
 const LONGEST_PATH: usize = 4096;
 
-/// Resuming a document copies it into a log of the same name, which sorts right after it.
+/// Drops a `.json` session if a `.jsonl` of the same name exists, which resuming creates as a copy.
+/// The `.jsonl` sorts right after it.
 fn without_converted(_: &Store, mut scan: Scan) -> Scan {
     scan.sources.reverse();
     scan.sources.dedup_by(|document, log| document.path.with_extension("jsonl") == log.path);
@@ -72,7 +73,7 @@ struct Line<'a> {
     rewind_to: Text<'a>,
 }
 
-/// Its other fields only restate messages for the model.
+/// A patch's other fields only repeat messages as the model sees them, so they are ignored.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct Patch<'a> {
@@ -163,7 +164,7 @@ impl Log {
         for json in messages.iter().map(|message| message.get()) {
             let message: Line = serde_json::from_str(json).unwrap_or_default();
             let entry = self.entry(&message.id);
-            // A known message is restated as the model sees it, with its results cut down.
+            // Keep the first version: this list repeats known messages with shortened results.
             if entry.json.is_empty() {
                 json.clone_into(&mut entry.json);
             }
@@ -212,7 +213,7 @@ impl Log {
         if let Some(parent) = folder.filter(|_| in_chats) {
             details.set_spawner(parent);
         } else if let Some(summary) = &self.summary {
-            // A subagent's is its result instead.
+            // Only for main sessions: a subagent's summary is its result, not a title.
             details.offer_title(TitleRank::Generated, summary);
         }
         for (record, active) in &records {
@@ -222,7 +223,8 @@ impl Log {
         }
     }
 
-    /// Earlier releases kept only a hash of it, which is tried on every folder that comes to mind.
+    /// The working folder. Earlier releases stored only its hash, so this compares the hash with
+    /// known projects, the paths in tool calls, and the folders above both.
     fn cwd<'a>(
         &self,
         source: &Path,

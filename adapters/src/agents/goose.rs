@@ -1,5 +1,6 @@
 //! Goose: `sessions.db`, and before 1.10 a JSON Lines file for each session, which starts with a
-//! header. Both hold the same blocks. The files outlive their import, and join their rows by id.
+//! header. Both hold the same blocks. Goose keeps the files after importing them into the database,
+//! and deja merges the two copies by id.
 
 use std::path::Path;
 
@@ -74,7 +75,8 @@ fn read_database(source: &Path, reading: &mut Reading) -> Result<(), ReadError> 
     })
 }
 
-/// `20261225_1` repeats between machines. An imported id must stay that of its file.
+/// A counter id such as `20261225_1` repeats between machines, so the start time is added. An id
+/// with a time of day was imported from a file, and must stay equal to that file's.
 fn session_id(session: &Record, environment: &Environment) -> String {
     let ([_, started], id) = (session.cells(), session.id());
     let is_counted = id.split_once('_').is_some_and(|(day, counter)| {
@@ -103,7 +105,7 @@ fn describe(session: &Record, chat: &mut Chat, reading: &mut Reading) {
 }
 
 fn write_rows(rows: &[Record], chat: &mut Chat, reading: &mut Reading) {
-    // A summary is hidden like injected text, and is known only by the notice after it.
+    // A summary is hidden like injected text, and can be recognised only by the notice after it.
     let mut hidden = String::new();
     for row in rows {
         let ([role, content, metadata], [_, _, _, time]) = (row.texts(), row.cells());

@@ -13,7 +13,7 @@ use crate::formats::time;
 use crate::layout::{Layout, StoreLocation};
 use crate::{Message, ReadError, Reading, Role, Scan, Store, TitleRank};
 
-/// These keep the whole chat in a store of their own.
+/// These agents also keep the whole chat in their own store, so their chats are skipped here.
 const SELF_RECORDING: [&str; 7] = [
     "acp.registry.junie",
     "claude-acp",
@@ -36,7 +36,8 @@ pub(super) static JETBRAINS: Layout = Layout {
     )
 };
 
-/// Only the XML says which logs are a workspace's, so each counts all those of its IDE.
+/// Only the XML says which logs belong to a workspace, so each workspace's stamp includes all logs
+/// of its IDE.
 fn absorb_logs(_: &Store, mut scan: Scan) -> Scan {
     let logs: Vec<_> =
         scan.sources.extract_if(.., |it| it.path.extension() == Some("events".as_ref())).collect();

@@ -1,5 +1,5 @@
-//! Junie: JSON Lines of interface events. A block is written again whenever it changes, and keeps
-//! its first position and its last content.
+//! Junie: JSON Lines of UI events. A block is logged again whenever it changes, so each block is
+//! given the position of its first event and the content of its last.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -112,7 +112,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     Ok(())
 }
 
-/// A session as its interface shows it in the end.
+/// The final state of a session, as Junie's UI would show it.
 #[derive(Default)]
 pub(super) struct Timeline {
     pub details: Details,
@@ -195,7 +195,7 @@ impl Block<'_> {
             "MarkdownBlockUpdatedEvent" => reply(self.text_chunk.given().or(self.text.given())?),
             "ResultBlockUpdatedEvent" => reply(self.result.given()?),
             "TerminalBlockUpdatedEvent" => {
-                // Each stage of a growing output would be archived as a turn of its own.
+                // Wait for the final output, or each partial one would be archived as its own turn.
                 let output = if &*self.status == "IN_PROGRESS" { "" } else { &*self.output };
                 let command = Message::command(self.command.given()?, self.exit_code.get());
                 Some(vec![command, Message::new(Role::Tool, output)])

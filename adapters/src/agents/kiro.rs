@@ -1,5 +1,5 @@
-//! Kiro's CLI and current editor, in three generations: Amazon Q's documents in a database, a log
-//! for each CLI session, and a folder for each session of either.
+//! Kiro's CLI and current editor. There are three generations of format: Amazon Q's documents in a
+//! database, a log for each CLI session, and a folder for each CLI or editor session.
 
 use std::path::Path;
 
@@ -68,7 +68,7 @@ struct Description<'a> {
     updated_at: Field<'a>,
     #[serde(alias = "modelId")]
     model_id: Text<'a>,
-    /// Leads to the model's id.
+    /// The model's id may be nested in here.
     #[serde(alias = "rts_model_state", alias = "model_info")]
     session_state: Field<'a, Description<'a>>,
 }
@@ -120,7 +120,7 @@ struct Item<'a> {
 
 struct CliLog {
     chat: Chat,
-    /// Of the latest prompt, since nothing else has one.
+    /// The time of the latest prompt, since only prompts have one.
     time: Option<Timestamp>,
     reply: Reply,
 }
@@ -178,7 +178,7 @@ impl Format for CliLog {
     }
 }
 
-/// A line, or its payload: early lines have none, and a `role` of their own.
+/// A line, or its payload. Early releases wrote no payload, and put a `role` on the line itself.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct Event<'a> {
@@ -234,7 +234,7 @@ fn read_database(source: &Path, reading: &mut Reading) -> Result<(), ReadError> 
 
 type Fingerprint = [Option<String>; 2];
 
-/// The only table that is read: others hold sign-in state.
+/// Lists the sessions in `conversations_v2`. No other table is read, because some hold credentials.
 fn conversations(
     connection: &Connection,
     environment: &Environment,

@@ -163,7 +163,7 @@ impl HistoryItem<'_> {
         } else if completions.peek().is_some() {
             completions.for_each(|text| turn.say(Role::Assistant, text));
         } else if self.execution_id.is_empty() {
-            // With an execution it is only a stub.
+            // A message that has an execution is only a stub, so only others are written.
             message.write(turn);
         }
     }
@@ -219,7 +219,7 @@ fn hash(cwd: &str) -> String {
     hex(&Sha256::digest(cwd)[..16])
 }
 
-/// Whichever known folder has the hash that `hashed` is named by.
+/// The known project whose hash is the name of `project_folder`.
 fn project(project_folder: &Path, projects: &[PathBuf]) -> Option<String> {
     let listed =
         children(&project_folder.with_file_name("workspace-sessions")).filter_map(|folder| {

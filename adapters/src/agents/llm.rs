@@ -26,7 +26,8 @@ pub(super) static LLM: Layout = Layout {
     )
 };
 
-/// `UNION` ends a chain that loops.
+/// The messages from a thread's root to its tip. `UNION` drops repeats, so a cycle cannot run for
+/// ever.
 const CHAIN: &str = "
     WITH RECURSIVE chain AS (
         SELECT hash, parent_hash, role FROM messages WHERE hash = ?
@@ -95,8 +96,8 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     })
 }
 
-/// Each session's id, responses, tip, parent and turns. No index leads from a session to its
-/// responses, so their ids are gathered in one pass.
+/// SQL for each session's id, responses, tip, parent and turns. Responses are not indexed by
+/// session, so their ids are collected in one pass.
 fn list(has_threads: bool) -> String {
     let responses = "SELECT conversation_id AS session, id AS response, NULL AS tip, \
                        NULL AS parent, NULL AS turn FROM responses";
@@ -110,7 +111,7 @@ fn list(has_threads: bool) -> String {
     )
 }
 
-/// Takes a record that starts with a time, a model and token counts.
+/// `exchange` must start with a time, a model, and the input and output token counts.
 fn begin_exchange<'a, 'r>(
     exchange: &Record,
     chat: &'a mut Chat,

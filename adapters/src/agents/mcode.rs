@@ -1,5 +1,5 @@
-//! MiniMax Code: a folder for each session, whose `messages.jsonl` has one of pi's messages a line.
-//! The working folder and the title are in a database that all sessions share.
+//! MiniMax Code: a folder for each session, whose `messages.jsonl` has one message in pi's format
+//! on each line. The working folder and the title are in a database that all sessions share.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -39,7 +39,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     if let Some(details) = listed(source, &id, reading) {
         *history.conversation.chat.details(reading) = details;
     }
-    // A compaction moves the older turns there.
+    // A compaction moves the older turns into `snapshots`.
     let is_log = |path: &Path| path.extension().is_some_and(|extension| extension == "jsonl");
     let mut snapshots = Scan::walk(&source.with_file_name("snapshots"), 1, is_log).sources;
     snapshots.sort_by(|a, b| a.path.cmp(&b.path));
@@ -112,7 +112,7 @@ impl ExtraFields<'_> {
 
 struct History {
     conversation: Conversation,
-    /// The turns that a compaction kept are in a snapshot too.
+    /// The message ids seen so far. The turns that a compaction kept are also in a snapshot.
     seen: HashSet<String>,
 }
 

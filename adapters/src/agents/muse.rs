@@ -131,7 +131,7 @@ impl EventLog for Muse {
 }
 
 impl Record<'_> {
-    /// Visits this record and those that it retains. Tells why one could not be unwrapped.
+    /// Visits this record and those embedded in it. Returns the error if one could not be parsed.
     fn visit(&self, mut visitor: impl FnMut(&Record)) -> Option<serde_json::Error> {
         visitor(self);
         let mut damage = None;
@@ -188,7 +188,8 @@ impl RunEvent<'_> {
     }
 }
 
-/// A command's result is JSON. So may be a file that was read, which is left as it is.
+/// A command's result is JSON with an `exit_code`. Other JSON, such as a file that was read, is
+/// left as it is.
 fn call_result(text: &str) -> CallResult {
     match serde_json::from_str::<Value>(text) {
         Ok(result) if result.get("exit_code").is_some() => CallResult::value(&result),

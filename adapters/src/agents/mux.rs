@@ -68,7 +68,7 @@ struct Workspace<'a> {
     id: Text<'a>,
 }
 
-/// Each renaming left a link between the old home and the new one.
+/// Each time the product was renamed, it left a symlink between its old home and the new one.
 fn is_link_to_other_home(store: &Store) -> bool {
     let names = || HOMES.iter().map(|home| home.trim_start_matches("~/"));
     let Ok(target) = store.root.read_link() else { return false };

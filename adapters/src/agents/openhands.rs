@@ -23,7 +23,7 @@ const EVENTS: &str = "events";
 const STILL_RUNNING: i32 = -1;
 
 pub(super) static OPENHANDS: Layout = Layout {
-    // Events are only ever added, so the folder's own time tells of them.
+    // Events are only ever added, so the folder's modification time shows every change.
     companions: &[EVENTS],
     resume: Some("openhands --resume {id}"),
     delete: Removal::Folder,
@@ -78,7 +78,7 @@ fn numbered_events(folder: &Path) -> io::Result<Vec<(u64, PathBuf)>> {
     Ok(events)
 }
 
-/// The file also holds settings and secrets, which are passed over.
+/// The file also holds settings and secrets, which are not read.
 #[derive(Deserialize)]
 struct State {
     id: String,
@@ -188,7 +188,7 @@ impl Event<'_> {
     fn write_action(&mut self, turn: &mut TurnWriter) {
         turn.say(Role::Reasoning, &self.reasoning_content);
         turn.say(Role::Assistant, &self.thought.text());
-        // The name of its Python class, which is no argument.
+        // `kind` is the action's Python class, not an argument.
         self.action.as_object_mut().and_then(|arguments| arguments.remove("kind"));
         let argument = |name: &str| self.action[name].as_str().unwrap_or_default();
         match &*self.tool_name {

@@ -38,7 +38,8 @@ struct Meta<'a> {
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let text = json::read_companion(&source.with_extension("meta.json"))?;
-    // Without its key and its start, a known session would come back under another id.
+    // A damaged side file is an error: without its key and start time, the session's id would
+    // change.
     let meta: Meta = if text.is_empty() { Meta::default() } else { serde_json::from_str(&text)? };
     let stem = stem(source);
     let [started, updated] =

@@ -120,7 +120,7 @@ fn cwd_of(workspace: &Path) -> Option<String> {
 
 struct Branch {
     chat: Chat,
-    /// The messages on it, each with its node's time.
+    /// The ids of the messages on the current branch, each with its node's time.
     times: HashMap<u64, Option<Timestamp>>,
 }
 

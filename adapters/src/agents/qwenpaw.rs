@@ -23,7 +23,7 @@ pub(super) static QWENPAW: Layout = Layout {
     )
 };
 
-/// The levels of `agent.memory.content`.
+/// Any level of `agent.memory.content`.
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct State<'a> {
@@ -61,7 +61,7 @@ fn read(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         let mut turn = chat.at(message.timestamp.time(environment), reading);
         let written = match message.speaker() {
             Some(role) => turn.blocks(role, &message.content, |text| text),
-            // Results come from the system, whose own words are of no interest.
+            // Tool results have the `system` role. Keep them, and drop that role's plain text.
             None => turn.blocks(Role::Tool, &message.content, |_| ""),
         };
         written.unwrap_or_else(|error| reading.skip(json::cause(&error)));

@@ -202,7 +202,7 @@ impl ToolUse<'_> {
     fn write(&self, result: Option<&ToolResult>, turn: &mut TurnWriter) {
         let is_wrapped = matches!(self.input["type"].as_str(), Some("json" | "text"));
         let input = self.input.get("value").filter(|_| is_wrapped).unwrap_or(&self.input);
-        // This tool is told only what to change; the change itself is in its result.
+        // This tool's input only describes the change. The diff is in its result.
         if let ("edit_file", Some(path)) = (&*self.name, input["path"].as_str())
             && ["content", "edits", "old_text"].iter().all(|it| input[it].is_null())
         {
@@ -222,7 +222,7 @@ impl ToolResult<'_> {
         let texts = self.content.items().iter();
         let texts = texts.filter_map(|item| item.text().or_else(|| item.object()?.text.given()));
         let output = texts.collect::<Vec<_>>().join("\n");
-        // `Command "make" failed with exit code 2.` is not counted as an error.
+        // Zed does not set `is_error` for `Command "make" failed with exit code 2.`
         let failure = output.strip_prefix("Command ").and_then(|it| it.split_once(" failed with "));
         let exit_code = failure.and_then(|(_, rest)| tools::exit_code_in(rest.lines().next()?));
         CallResult { output, exit_code, failed: Some(self.is_error.0) }

@@ -1,4 +1,4 @@
-//! ZeroClaw keeps the speech of its chats in SQLite, where the table `sessions` has a row for each
+//! ZeroClaw keeps the text of its chats in SQLite, where the table `sessions` has a row for each
 //! message. Earlier releases wrote JSON Lines.
 
 use std::hash::Hash;

@@ -1,4 +1,4 @@
-//! Starts an agent on a new session whose first prompt is given.
+//! The commands that start a new session with a given first prompt.
 
 use crate::Launch;
 
@@ -10,7 +10,7 @@ const COMMANDS: &[(&str, &str)] = &[
     ("copilot", "copilot --interactive"),
     ("cursor", "cursor-agent"),
     ("gemini", "gemini --prompt-interactive"),
-    // Its plain interface ends after the first answer.
+    // Without `--tui`, Hermes exits after the first answer.
     ("hermes", "hermes chat --tui --query"),
     ("kilo", "kilo --prompt"),
     ("omp", "omp"),
@@ -20,7 +20,8 @@ const COMMANDS: &[(&str, &str)] = &[
 ];
 
 impl Launch {
-    /// The prompt is one argument. It must start with a word, or it could pass for a flag.
+    /// The prompt is passed as one argument. It must start with a word, or the agent could take it
+    /// for a flag.
     pub fn with_first_prompt(agent: &str, prompt: &str) -> Option<Self> {
         let (_, command) = COMMANDS.iter().find(|(id, _)| *id == agent)?;
         Some(Self::new(command.split(' ').chain([prompt])))

@@ -1,4 +1,5 @@
-//! Joins the arguments that a session was launched with and those given now, for its resume command.
+//! Builds the arguments of a resume command, by merging those that the session was launched with
+//! and those given now.
 
 mod first_prompt;
 mod table;
@@ -8,10 +9,13 @@ use std::iter::{self, Peekable};
 use self::table::{APPROVALS_OFF, HERMES_CHAT_ONLY, TABLE, UNKNOWN};
 use crate::Launch;
 
+/// The flags of one agent, in lists separated by whitespace. `table.rs` explains the notation.
 pub struct Flags {
     /// Never inherited: they choose a session or a folder, give a prompt, or run without a terminal.
     dropped: &'static str,
+    /// Inherited, unless the same flag is given again.
     last_wins: &'static str,
+    /// Inherited, and kept alongside new uses of the same flag.
     repeatable: &'static str,
     fork: Option<Fork>,
 }
@@ -25,7 +29,8 @@ enum Fork {
 /// A flag with its values, or a bare word.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Argument {
-    /// A flag's last spelling in the table, or as it was typed; `None` for a bare word.
+    /// A known flag's last spelling in the table (`--model` for `-m`), or an unknown flag as it was
+    /// typed. `None` for a bare word.
     name: Option<String>,
     rule: MergeRule,
     pub words: Vec<String>,
@@ -64,7 +69,7 @@ impl Argument {
         Self { name: None, rule: MergeRule::Dropped, words }
     }
 
-    /// Whether a later resume should have it too.
+    /// Whether later resumes of the session should get this argument too.
     pub fn is_inheritable(&self) -> bool {
         self.rule != MergeRule::Dropped
     }
@@ -127,7 +132,7 @@ impl Flags {
         Argument { name: Some(name.to_owned()), rule, words }
     }
 
-    /// Those of the earlier arguments that still apply beside the new ones.
+    /// The earlier arguments that are inheritable, and that no new argument replaces.
     pub fn inherit(&self, earlier: &[String], new: &[Argument]) -> Vec<Argument> {
         let mut earlier = self.parse(earlier);
         earlier.retain(|old| {
@@ -139,7 +144,7 @@ impl Flags {
         earlier
     }
 
-    /// Returns whether the agent can fork.
+    /// Turns a resume command into one that forks. Returns `false` if the agent cannot fork.
     pub fn fork(&self, launch: &mut Launch) -> bool {
         match self.fork {
             Some(Fork::Add(flag)) => launch.argv.push(flag.to_owned()),
@@ -167,14 +172,15 @@ impl Flags {
 }
 
 impl Launch {
-    /// Adds the arguments after the session's selector.
+    /// Adds the arguments after those that select the session, such as `--resume ID`.
     pub fn extend(&mut self, inherited: &[Argument], new: &[Argument]) {
         let all = || inherited.iter().chain(new);
         if self.argv[0] == "hermes" && all().any(|it| HERMES_CHAT_ONLY.contains(&it.name())) {
             let selector = self.argv.iter().position(|word| word == "--resume").unwrap_or(1);
             self.argv.insert(selector, "chat".to_owned());
         }
-        // A prompt that came first stays first, or an inherited list of values would swallow it.
+        // A leading prompt stays first. After an inherited flag such as `--add-dir a`, it would be
+        // read as one more value.
         let prompts = new.iter().take_while(|it| it.name.is_none() && it.words[0] != "--").count();
         let ordered = new[..prompts].iter().chain(inherited).chain(&new[prompts..]);
         self.argv.extend(ordered.flat_map(|argument| argument.words.iter().cloned()));

@@ -1,5 +1,6 @@
-//! The flags of each agent's program. `-m/--model=` takes one value, `--tools*` every bare word that
-//! follows, and any other is a switch.
+//! The command-line flags of each agent. A trailing `=` (`-m/--model=`) marks a flag that takes one
+//! value, and a trailing `*` (`--tools*`) one that takes every bare word after it. Other flags take
+//! no value.
 
 use super::{Flags, Fork};
 
@@ -42,7 +43,7 @@ pub(super) const TABLE: &[(&str, Flags)] = &[
     (
         "hermes",
         Flags {
-            // The profile is the one whose store holds the session.
+            // `--profile` is dropped because deja picks the profile whose store holds the session.
             dropped: "-r/--resume= -c/--continue* -q/--query= --query-file= --image= -Q/--quiet -z/--oneshot= --format= \
                   -p/--profile= -w/--worktree",
             last_wins: "-m/--model= --provider= -t/--toolsets= -s/--skills= --in= --reasoning= --max-turns= --run-budget= \
@@ -144,7 +145,8 @@ pub(super) const TABLE: &[(&str, Flags)] = &[
     ),
 ];
 
-/// Parts of a flag or its value that turn approvals or the sandbox off, in whichever agent.
+/// A flag turns approvals or the sandbox off if it or its value contains one of these. The list is
+/// shared by all agents.
 pub(super) const APPROVALS_OFF: &[&str] = &[
     "yolo",
     "dangerously",

@@ -18,7 +18,7 @@ pub(crate) struct Parts<'a>(Field<'a, Part<'a>>);
 struct Part<'a> {
     r#type: Text<'a>,
     text: Text<'a>,
-    /// Zencoder's word for where a text came from.
+    /// Zencoder only: where the text came from.
     tag: Text<'a>,
     tool_call_id: Text<'a>,
     tool_name: Text<'a>,
@@ -27,13 +27,13 @@ struct Part<'a> {
     input: Value,
     #[serde(alias = "result")]
     output: Value,
-    /// Zencoder's results.
+    /// Zencoder only: a tool's result.
     content: Parts<'a>,
     /// The calls that one of Mux's scripts made.
     nested_calls: Parts<'a>,
 }
 
-/// Who speaks in a message with this `role`. `None` for instructions and bookkeeping.
+/// The role of a message. `None` for system instructions and the agent's own records.
 pub(crate) fn speaker(role: &str) -> Option<Role> {
     match role {
         "user" => Some(Role::User),
@@ -48,7 +48,7 @@ impl Parts<'_> {
         self.0.text().unwrap_or_default()
     }
 
-    /// `spoken` takes from a text what was really said.
+    /// `strip_injected` removes what the agent added to a text.
     pub(crate) fn write(
         &self,
         turn: &mut TurnWriter,
@@ -68,7 +68,7 @@ impl Parts<'_> {
         }
     }
 
-    /// Leaves out what was injected.
+    /// The parts, without those that Zencoder tagged as injected.
     fn parts(&self) -> impl Iterator<Item = &Part<'_>> {
         self.0.objects().filter(|part| matches!(&*part.tag, "" | "user-input"))
     }

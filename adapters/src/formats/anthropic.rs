@@ -32,7 +32,7 @@ impl ApiMessage<'_> {
     }
 }
 
-/// `None` for a role that agents add for their own notices or for tools.
+/// `None` for any other role, such as those that agents add for notices or tools.
 pub(crate) fn speaker(role: &str) -> Option<Role> {
     match role {
         "user" => Some(Role::User),
@@ -41,7 +41,7 @@ pub(crate) fn speaker(role: &str) -> Option<Role> {
     }
 }
 
-/// A text without the reminders that agents, after Claude Code, put around it.
+/// Removes the `<system-reminder>` elements that Claude Code and similar agents put around a text.
 pub(crate) fn without_reminders(text: &str) -> &str {
     tags::without_outer(text, &["system-reminder"])
 }
@@ -71,11 +71,11 @@ struct AnyBlock<'a> {
     tool_use_id: Text<'a>,
     content: Content<'a>,
     is_error: Flag,
-    /// AgentScope's `input`, before it repaired it.
+    /// AgentScope keeps the model's original `input` here, and a repaired one in `input`.
     raw_input: Option<&'a RawValue>,
     /// Another name for a result's `content`.
     output: Content<'a>,
-    /// iFlow's results hold Gemini's, in an object without a type.
+    /// iFlow wraps a Gemini function response in a block that has no `type`.
     #[serde(rename = "responseParts")]
     response_parts: Field<'a, GeminiResult<'a>>,
 }
@@ -103,7 +103,7 @@ impl Content<'_> {
         items.filter_map(|item| item.text().map(Block::Text).or_else(|| item.object()?.block()))
     }
 
-    /// The text blocks, a line each.
+    /// The text blocks, joined by newlines.
     pub(crate) fn text(&self) -> Cow<'_, str> {
         let texts = self.blocks().filter_map(|block| match block {
             Block::Text(text) => Some(Cow::Borrowed(text)),

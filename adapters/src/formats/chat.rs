@@ -1,5 +1,5 @@
-//! Writes a conversation in the terms that nearly all agents share: speech, tool calls and their
-//! results. It pairs each command with its exit code, and adds up tokens.
+//! Writes a conversation as text, tool calls and tool results, which nearly all agents share. It
+//! also gives each command the exit code from its result, and adds up tokens.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -14,8 +14,8 @@ use crate::{Details, Message, Reading, Role, Tokens};
 /// How many commands can run at once and still get their exit codes.
 const RUNNING_COMMANDS: usize = 32;
 
-/// One session. It holds no text when serialised, so it can be a bookmark's state. A reading hears of
-/// it with its first message.
+/// The state of one session while it is read. Its serialised form holds no transcript text, so it
+/// can be saved in a bookmark. The session is not reported until it has a message.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Chat {
     session: LazySession,
@@ -34,12 +34,13 @@ impl Chat {
         &self.session.id
     }
 
-    /// Until it has, its details would not outlast a bookmark.
+    /// Whether the session has a message yet. Do not save a bookmark before it has: the details
+    /// collected so far are not serialised, and would be lost.
     pub(crate) fn has_begun(&self) -> bool {
         self.session.has_begun()
     }
 
-    /// Writes what happened at one time.
+    /// A writer for messages that have this timestamp.
     pub(crate) fn at<'a, 'r>(
         &'a mut self,
         time: Option<Timestamp>,
@@ -53,11 +54,12 @@ impl Chat {
     }
 }
 
+/// Adds messages to a [`Chat`], all with the same timestamp.
 pub(crate) struct TurnWriter<'a, 'r> {
     chat: &'a mut Chat,
     reading: &'a mut Reading<'r>,
     time: Option<Timestamp>,
-    /// Clear it for what was compacted away or rewound.
+    /// Set it to `false` for messages that were compacted away or rewound.
     pub active: bool,
 }
 
@@ -75,7 +77,8 @@ impl TurnWriter<'_, '_> {
         self.push(Message::new(role, text));
     }
 
-    /// A command, an edit or a call, going by the tool's name. `arguments` may be JSON in a string.
+    /// Adds a command, an edit or a generic call, depending on the tool's name. `arguments` may be
+    /// JSON in a string.
     pub(crate) fn call(&mut self, call_id: &str, tool: &str, arguments: &Value) {
         for message in tools::messages(tool, arguments) {
             match message.role {
@@ -87,7 +90,7 @@ impl TurnWriter<'_, '_> {
 
     /// A command whose [`result`](Self::result) comes later.
     pub(crate) fn start_command(&mut self, call_id: &str, line: &str) {
-        // Some providers number their calls anew in each turn.
+        // Some providers reuse call ids in each turn, so the time or a counter makes the id unique.
         self.chat.commands += 1;
         let id = format!(
             "{call_id}@{}",
@@ -107,7 +110,7 @@ impl TurnWriter<'_, '_> {
         self.say(Role::Tool, &call_result.output);
     }
 
-    /// A command that is recorded together with its outcome.
+    /// A command that is recorded together with its output.
     pub(crate) fn command(&mut self, line: &str, output: &str, exit_code: Option<i32>) {
         self.push(Message::command(line, exit_code));
         self.say(Role::Tool, output);
@@ -121,7 +124,7 @@ impl TurnWriter<'_, '_> {
         }
     }
 
-    /// Anthropic's blocks. `spoken` takes from a text what was really said.
+    /// Adds Anthropic content blocks. `strip_injected` removes what the agent added to a text.
     pub(crate) fn blocks(
         &mut self,
         role: Role,

@@ -6,10 +6,10 @@ use similar::TextDiff;
 
 use crate::Message;
 
-/// After this long a comparison settles for a diff that is right but not the shortest.
+/// After this long, the diff algorithm returns a correct diff that may not be the shortest.
 const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
 
-/// The diff that writes a file from nothing.
+/// The diff that creates a file with this content.
 pub(crate) fn created(content: &str) -> String {
     body(content.lines().map(|line| format!("+{line}")))
 }
@@ -76,7 +76,8 @@ pub(crate) fn search_replace_blocks(text: &str) -> Option<String> {
     text.split(opening).filter_map(block).reduce(|all, next| all + "\n@@\n" + &next)
 }
 
-/// The diff for one such block, from within its opening line to just before its closing one.
+/// The diff for one search-and-replace block. `block` starts within the opening marker's line and
+/// ends before the closing marker's.
 pub(crate) fn search_replace_block(block: &str) -> Option<String> {
     let (old, new) = block.split_once("\n=======")?;
     let [old, new] = [old, new].map(|side| side.split_once('\n').map_or("", |(_, lines)| lines));

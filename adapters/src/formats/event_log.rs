@@ -1,4 +1,5 @@
-//! An append-only JSON Lines file that holds one session, each record of which stands by itself.
+//! An append-only JSON Lines file with one session, in which each record can be read without the
+//! others.
 
 use std::marker::PhantomData;
 use std::path::Path;
@@ -14,7 +15,8 @@ pub(crate) trait EventLog: Sized {
 
     fn write(event: &Self::Event<'_>, chat: &mut Chat, reading: &mut Reading);
 
-    /// Goes on from where the last reading stopped. `known` is what the path and side files tell.
+    /// Reads the file, continuing from the bookmark if there is one. `initial_details` are those
+    /// that come from the path and side files.
     fn read(
         path: &Path,
         id: &str,
@@ -34,7 +36,7 @@ pub(crate) trait EventLog: Sized {
 
 struct Log<Events> {
     chat: Chat,
-    /// Held back until a bookmark has had its chance to replace `chat`.
+    /// Applied only once reading has begun, because restoring a bookmark replaces `chat`.
     initial_details: Option<Details>,
     events: PhantomData<Events>,
 }

@@ -1,4 +1,5 @@
-//! The parts of Gemini's API, and the wording that Gemini CLI and its forks put in them.
+//! The message parts of Gemini's API, and the fixed texts that Gemini CLI and its forks put in
+//! them.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -43,7 +44,7 @@ struct Function<'a> {
 }
 
 impl Parts<'_> {
-    /// What the user typed, or the summary that a compaction put in their mouth.
+    /// Writes what the user typed, or a compaction summary that was stored as a user message.
     pub(crate) fn write_prompt(&self, turn: &mut TurnWriter) {
         let typed = self.texts(false).map(|text| tags::without_outer(text, INJECTED_TAGS));
         let text = typed.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n");
@@ -110,7 +111,8 @@ fn unwrapped(output: &str) -> &str {
     inside.and_then(|it| it.strip_suffix("\n</untrusted_context>")).unwrap_or(output)
 }
 
-/// The shell tool puts the output among labelled lines. Later releases leave out an exit code of 0.
+/// Parses the shell tool's report, in which lines such as `Exit Code: 2` surround the output. Later
+/// releases omit an exit code of 0.
 fn shell_report(report: &str) -> Option<CallResult> {
     let mut output =
         report.strip_prefix("Output: ").or_else(|| Some(report.split_once("\nOutput: ")?.1))?;
@@ -131,7 +133,7 @@ fn shell_report(report: &str) -> Option<CallResult> {
     Some(CallResult::text(if output == "(empty)" { "" } else { output }).exit_code(exit_code))
 }
 
-/// Under the API's names, or the short ones of Gemini CLI.
+/// Token counts, under Gemini CLI's short names or the API's long ones.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Usage {
@@ -151,7 +153,7 @@ impl Usage {
     pub(crate) fn tokens(&self) -> Tokens {
         let [input, output, cached, thoughts, total] =
             [self.input, self.output, self.cached, self.thoughts, self.total].map(Integer::or_zero);
-        // Only the total tells whether the provider counted thoughts as output already.
+        // Some providers already count thoughts as output. The total shows whether this one did.
         let uncounted = thoughts.min(total.saturating_sub(input + output));
         Tokens { input: input.saturating_sub(cached), output: output + uncounted, cached }
     }

@@ -1,5 +1,6 @@
-//! JSON as agents really write it: fields change type between releases, and text is not always
-//! Unicode. The field types here borrow from their input and take any value without failing.
+//! Tolerant JSON parsing. Agents change a field's type between releases, and write text that is not
+//! always valid Unicode. The field types here accept any JSON value without failing, and borrow
+//! from their input.
 
 use std::borrow::Cow;
 use std::fs::{self, File};
@@ -22,9 +23,9 @@ use crate::{Environment, ReadError};
 
 /// The largest line or document that is held in memory.
 pub(crate) const MAX_RECORD_BYTES: u64 = 128 << 20;
-/// The depth at which `serde_json` stops. Fields that nobody reads may go deeper.
+/// The nesting limit of `serde_json`. It does not apply to fields that are skipped.
 const MAX_NESTING: usize = 128;
-/// A parsed item can take a hundred times the space of its `{}`.
+/// Bounds memory use: an item as short as `{}` can be a hundred times larger once parsed.
 const MAX_LIST_ITEMS: usize = 100_000;
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -50,7 +51,7 @@ impl<T> Field<'_, T> {
         if let Self::Object(object) = self { Some(object) } else { None }
     }
 
-    /// The items of a list. Any other value stands for a list of one.
+    /// The items of a list. Any other value is treated as a list of one.
     pub(crate) fn items(&self) -> &[Self] {
         match self {
             Self::Absent => &[],
@@ -64,7 +65,7 @@ impl<T> Field<'_, T> {
         self.items().iter().filter_map(Self::object)
     }
 
-    /// Whether it is there at all, and not `false`.
+    /// Whether the value is present and neither `null` nor `false`.
     pub(crate) fn is_set(&self) -> bool {
         !matches!(self, Self::Absent | Self::Bool(false))
     }
@@ -84,6 +85,7 @@ impl<T> Field<'_, T> {
 pub(crate) struct Text<'a>(Cow<'a, str>);
 
 impl Text<'_> {
+    /// The string, unless it is empty.
     pub(crate) fn given(&self) -> Option<&str> {
         (!self.is_empty()).then_some(self)
     }
@@ -142,7 +144,7 @@ impl From<Field<'_>> for Integer {
     }
 }
 
-/// An object that is left unparsed but for its `id`, since a later record may replace it.
+/// An object of which only the `id` is parsed for now, since a later record may replace it.
 #[derive(Deserialize)]
 #[serde(from = "Box<RawValue>")]
 pub(crate) struct RawWithId {
@@ -238,7 +240,7 @@ pub(crate) fn cause(error: &serde_json::Error) -> String {
 
 /// A whole file, or `None` if it is too large or not a regular file.
 pub(crate) fn read_file(path: &Path) -> Result<Option<Vec<u8>>, ReadError> {
-    // Before opening, which would wait for ever on a pipe.
+    // Check before opening, because opening a named pipe would block for ever.
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() || metadata.len() > MAX_RECORD_BYTES {
         return Ok(None);
@@ -248,7 +250,8 @@ pub(crate) fn read_file(path: &Path) -> Result<Option<Vec<u8>>, ReadError> {
     Ok(Some(bytes))
 }
 
-/// The text of a file that is one JSON document, mended. Parse it with `?`: the error names its cause.
+/// The text of a file that is one JSON document, after [`repair`]. Parse it with `?`, which turns a
+/// parse error into a [`ReadError`] that gives the [`cause`].
 pub(crate) fn read_document(path: &Path) -> Result<String, ReadError> {
     let too_large = || {
         ReadError::Format(format!(
@@ -259,7 +262,7 @@ pub(crate) fn read_document(path: &Path) -> Result<String, ReadError> {
     Ok(repair(&read_file(path)?.ok_or_else(too_large)?).into_owned())
 }
 
-/// A document that only adds to a transcript, and so may be missing or damaged.
+/// Parses an optional file that goes with a transcript. `None` if it is missing or damaged.
 pub(crate) fn read_side_file<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_str(&read_document(path).ok()?).ok()
 }
@@ -270,18 +273,20 @@ impl From<serde_json::Error> for ReadError {
     }
 }
 
-/// The text of a document beside the source; empty if it cannot be had, which costs only details.
+/// The text of a metadata file beside the source. Empty if it is unreadable, since no messages are
+/// lost with it.
 pub(crate) fn side_file(source: &Path, name: &str) -> String {
     read_document(&source.with_file_name(name)).unwrap_or_default()
 }
 
-/// The text of a side file that holds turns, and so must be read if it is there.
+/// The text of a side file that the session depends on. Empty if it is missing, and an error if it
+/// exists but is unreadable.
 pub(crate) fn read_companion(path: &Path) -> Result<String, ReadError> {
     if path.exists() { read_document(path) } else { Ok(String::new()) }
 }
 
-/// Drops a byte order mark, and puts U+FFFD in place of invalid UTF-8 and of escaped lone
-/// surrogates (half an emoji). Any of them would fail the whole document.
+/// Drops a byte order mark, and replaces invalid UTF-8 and escaped lone surrogates (half an emoji)
+/// with U+FFFD. Any of these would make the whole document fail to parse.
 pub(crate) fn repair(json: &[u8]) -> Cow<'_, str> {
     static ESCAPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(br"\u"));
     const WIDTH: usize = r"\ufffd".len();

@@ -1,5 +1,6 @@
-//! Streams JSON objects, in a list or a line each, that may be far too many to hold. They are split
-//! before they are parsed, so that damage within an object usually costs only that object.
+//! Streams JSON objects from a JSON array or from JSON Lines, which may be far too large for
+//! memory. Objects are split apart before they are parsed, so a damaged one usually does not affect
+//! the rest.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
@@ -8,7 +9,8 @@ use std::path::Path;
 use super::json::{self, BYTE_ORDER_MARK, MAX_RECORD_BYTES};
 use crate::{ReadError, Reading};
 
-/// Hands the text of each object in a list to `take`. An error counts that object as damaged.
+/// Passes the text of each object in an array to `handle`. If that fails, the object is counted as
+/// damaged.
 pub(crate) fn read(
     path: &Path,
     reading: &mut Reading,
@@ -35,9 +37,9 @@ pub(crate) fn read(
     Ok(())
 }
 
-/// An object, or whatever stands where one should.
+/// The text of one object, or of the junk found in its place.
 pub struct Item {
-    /// Where it starts, from 1.
+    /// The line on which it starts, counted from 1.
     pub line: u64,
     /// `None` if it is over the limit.
     pub json: Option<String>,
@@ -58,12 +60,13 @@ impl<R: BufRead> Items<R> {
         Ok(Self { input, limit, line: 1, is_in_list: false })
     }
 
-    /// Once all are read: the last line, if the input has ended within a list.
+    /// Call it after the last item: the last line's number, if the input ended inside an array.
     pub fn open_end(&self) -> Option<u64> {
         self.is_in_list.then_some(self.line)
     }
 
-    /// Consumes bytes up to the one at which `ends` says so, and hands them to `take`.
+    /// Consumes the bytes before the first one for which `ends` is true, and passes them to
+    /// `handle`.
     fn advance(
         &mut self,
         mut ends: impl FnMut(u8) -> bool,
@@ -118,7 +121,7 @@ struct ItemScanner {
     depth: u64,
     in_string: bool,
     previous: u8,
-    /// Its first line is a lone brace, so it is not one of those that take a line each.
+    /// The item's first line is only `{`, so it is pretty-printed and not a JSON Lines record.
     is_multiline: bool,
 }
 
@@ -128,7 +131,8 @@ impl ItemScanner {
         let ends = match self.depth {
             _ if self.length == 0 => false,
             0 => starts_line || self.previous == b'}' || byte == b'{',
-            // The line before was cut short.
+            // A line that starts with `{` inside an open object means that the last record was cut
+            // short.
             _ => starts_line && byte == b'{' && !self.is_multiline,
         };
         let is_escaped = self.in_string && self.previous == b'\\';

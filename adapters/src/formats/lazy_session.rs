@@ -1,4 +1,4 @@
-//! Agents write a header before anyone has spoken, and a header alone is not a session.
+//! Agents write a header before the first message, and a header alone should not become a session.
 
 use std::mem;
 
@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Details, Message, Reading, Role};
 
-/// A session that a reading hears of only with its first message.
+/// A session that is reported to the [`Reading`] only once it has a message.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct LazySession {
     pub id: String,
     begun: bool,
-    /// Kept out of bookmarks, which must hold no text.
+    /// Collected before the first message. Not saved, because bookmarks must hold no text.
     #[serde(skip)]
     pending_details: Details,
 }

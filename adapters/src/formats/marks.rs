@@ -1,4 +1,5 @@
-//! In a source with many sessions, each one's mark spares reading it again.
+//! Skips the unchanged sessions in a source that holds many. For each session, a hash of its state
+//! (its mark) is saved and compared at the next read.
 
 use std::hash::{Hash, Hasher};
 
@@ -6,9 +7,9 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::{ReadError, Reading};
 
-/// Reads the sessions that changed since the last reading. Each comes with its id and a `state` that
-/// differs whenever it does, such as its update time and its messages' count and length. One that
-/// cannot be read costs only itself.
+/// Reads the sessions that changed since the last read. Each item is the session's id, a `state`
+/// that changes whenever the session does (such as its update time and message count), and a value
+/// to pass to `read`. A session that cannot be read is skipped, and the rest are still read.
 pub(crate) fn read_changed<S>(
     sessions: impl IntoIterator<Item = (String, impl Hash, S)>,
     reading: &mut Reading,
@@ -32,7 +33,7 @@ pub(crate) fn read_changed<S>(
     Ok(())
 }
 
-/// Should a new compiler or platform hash differently, sessions are merely read once more.
+/// Not stable across compilers or platforms. If the hash changes, sessions are only read once more.
 pub(crate) fn hash(value: impl Hash) -> u64 {
     let mut hasher = Xxh3Default::new();
     value.hash(&mut hasher);

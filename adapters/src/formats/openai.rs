@@ -33,7 +33,7 @@ struct ToolCall<'a> {
 }
 
 impl ChatMessage<'_> {
-    /// `typed` takes from a user's message what was really typed.
+    /// `strip_injected` removes what the agent added to a user's message.
     pub(crate) fn write(&self, turn: &mut TurnWriter, strip_injected: fn(&str) -> &str) {
         let text = self.content.text();
         self.write_as(
@@ -43,7 +43,8 @@ impl ChatMessage<'_> {
         );
     }
 
-    /// With `text` in place of the content. `exit_code` counts if this is a command's result.
+    /// Writes the message with `text` in place of its content. `exit_code` is used only if this is
+    /// a command's result.
     pub(crate) fn write_as(&self, turn: &mut TurnWriter, text: &str, exit_code: Option<i32>) {
         match &*self.role {
             "user" => turn.say(Role::User, text),
@@ -64,7 +65,8 @@ impl ChatMessage<'_> {
     }
 }
 
-/// A message, and the fields that an agent adds to it. `flatten` cannot hold its content.
+/// Parses a message, and the extra fields that an agent adds to it. It parses twice, because
+/// `#[serde(flatten)]` cannot handle the `RawValue`s in the content.
 pub(crate) fn with_extra_fields<'a, T: Deserialize<'a>>(
     json: &'a str,
 ) -> serde_json::Result<(ChatMessage<'a>, T)> {

@@ -1,11 +1,12 @@
-//! The parts of a path that agents give meaning to, and what lies in a folder.
+//! Helpers for file names, folder names and listing a folder.
 
 use std::borrow::Cow;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-/// A file's name; empty if it is not Unicode. `Path::file_name` parses, which shows in a scan's time.
+/// A file's name; empty if it is not Unicode. `Path::file_name` parses the path, which slows a scan
+/// measurably.
 pub(crate) fn name(path: &Path) -> &str {
     str::from_utf8(name_bytes(path)).unwrap_or_default()
 }
@@ -25,7 +26,7 @@ pub(crate) fn folder_name(file: &Path, levels: usize) -> Cow<'_, str> {
     file.ancestors().nth(levels).and_then(Path::file_name).unwrap_or_default().to_string_lossy()
 }
 
-/// A folder that cannot be listed has none.
+/// A folder's entries; empty if it cannot be listed.
 pub(crate) fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

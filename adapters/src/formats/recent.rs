@@ -1,4 +1,4 @@
-//! A short memory, which keeps a bookmark small however long its file grows.
+//! A bounded queue, which keeps a bookmark small however long its file grows.
 
 use std::collections::VecDeque;
 

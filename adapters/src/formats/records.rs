@@ -53,7 +53,8 @@ impl Database<'_> {
     }
 }
 
-/// [`marks::read_changed`] for sessions whose record differs whenever they do.
+/// [`marks::read_changed`] for sessions that have one record each. The record must change whenever
+/// the session does.
 pub(crate) fn read_chats(
     sessions: &[Record],
     id: impl Fn(&Record) -> String,
@@ -66,8 +67,9 @@ pub(crate) fn read_chats(
     })
 }
 
-/// SQL for a table to join: for each `owner`, the `extent` of its rows, which differs when one is
-/// added or grows.
+/// A subquery to join with, which has a row for each session. `owner` is the session's id. `extent`
+/// is the count, last rowid and total size of its rows, and so changes when a row is added or
+/// grows.
 pub(crate) fn extents(table: &str, owner: &str, content: &str) -> String {
     format!(
         "(SELECT {owner} AS owner, \
@@ -76,12 +78,12 @@ pub(crate) fn extents(table: &str, owner: &str, content: &str) -> String {
     )
 }
 
-/// SQL for a time that is in UTC unless it names a zone.
+/// SQL that reads a time column as UTC, unless the value names a zone.
 pub(crate) fn utc(column: &str) -> String {
     format!("coalesce(unixepoch({column}, 'subsec'), {column})")
 }
 
-/// The JSON in a column, unless it is damaged, which is counted.
+/// Parses a column's JSON. If it is damaged, counts it as skipped and returns `None`.
 pub(crate) fn parse<'a, T: Deserialize<'a>>(repaired: &'a str, reading: &mut Reading) -> Option<T> {
     serde_json::from_str(repaired).inspect_err(|error| reading.skip(json::cause(error))).ok()
 }

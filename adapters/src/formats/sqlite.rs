@@ -1,7 +1,8 @@
 //! The one place that opens an agent's SQLite file.
 //!
-//! No single way of opening is safe: `mode=ro` creates or changes files beside a WAL database, and
-//! `immutable=1` misses the rows that are still in the log. [`OpenMode`] picks by the files present.
+//! No single way of opening is always safe: `mode=ro` creates or changes files beside a WAL
+//! database, and `immutable=1` misses the rows that are still in the WAL file. [`OpenMode`] chooses
+//! according to which files exist.
 
 use std::borrow::Cow;
 use std::fs::{self, DirBuilder, File, Permissions};
@@ -21,25 +22,26 @@ use tempfile::TempDir;
 use crate::formats::{json, time};
 use crate::{Environment, ReadError, Scan, Source};
 
-/// Starts the name of a scratch folder with a copy of a database. The folder is locked while in use.
+/// The name prefix of a scratch folder that holds a copy of a database. The folder is locked while
+/// in use.
 pub const DATABASE_COPY_PREFIX: &str = "sqlite-";
 
 const BUSY_TIMEOUT: Duration = Duration::from_millis(250);
 
-/// How often a query is tried while the files change under it.
+/// How many times a query is tried if the database's files keep changing.
 const ATTEMPTS: usize = 5;
 
 /// Two writes this close together can leave a file with the same modification time.
 const CLOCK_TICK: Duration = Duration::from_millis(10);
 
-/// Counts each database's log in its stamp, since commits may change nothing else.
+/// Includes each database's WAL file in its stamp, since a commit may change no other file.
 pub(crate) fn with_wal_files(mut scan: Scan) -> Scan {
     scan.sources.iter_mut().for_each(add_wal_file);
     scan
 }
 
 pub(crate) fn add_wal_file(source: &mut Source) {
-    // The log of a linked database lies beside the link's target.
+    // If the database is a symlink, its WAL file is beside the link's target.
     if let Ok(database) = source.path.canonicalize() {
         source.add_log(&sibling(&database, "-wal"));
     }
@@ -56,14 +58,15 @@ impl<'a> Database<'a> {
         Ok(Self { path: path.canonicalize()?, scratch: &environment.scratch, opened: None })
     }
 
-    /// Whether reading it starts with a copy of the whole file, which one look-up is not worth.
+    /// Whether reading requires copying the whole file first, which is too slow for a single
+    /// look-up.
     pub(crate) fn needs_copy(&self) -> bool {
         OpenMode::choose(&self.path, &DatabaseFiles::of(&self.path))
             .is_ok_and(|it| it == OpenMode::Copy)
     }
 
-    /// Runs `query` on one consistent state of the database, again if a writer got in the way.
-    /// Keep it short: without a log, the agent cannot commit meanwhile.
+    /// Runs `query` on a consistent snapshot, and retries if a writer interfered. Keep the query
+    /// short: unless the database is in WAL mode, the agent cannot commit while it runs.
     pub(crate) fn read<T>(
         &mut self,
         query: impl Fn(&Connection) -> Result<T, ReadError>,
@@ -87,16 +90,16 @@ impl<'a> Database<'a> {
 struct OpenConnection {
     connection: Connection,
     mode: OpenMode,
-    /// As they were before the connection was made.
+    /// The files' state before the connection was opened.
     files: DatabaseFiles,
-    /// After the connection, so that it is dropped after it.
+    /// Declared last, so that the copy is deleted only after the connection is closed.
     _copy: Option<(TempDir, File)>,
 }
 
 impl OpenConnection {
     fn new(path: &Path, scratch: &Path) -> Result<Self, ReadError> {
-        // A write in the same tick as the last one would show neither in the source's stamp nor
-        // in `DatabaseFiles`, so that tick must be over before anything is read.
+        // A second write in the same clock tick would change neither the source's stamp nor
+        // `DatabaseFiles`, so wait for the tick to end before reading.
         thread::sleep(DatabaseFiles::of(path).rest_of_tick());
         let files = DatabaseFiles::of(path);
         let mode = OpenMode::choose(path, &files)?;
@@ -122,9 +125,9 @@ impl OpenConnection {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum OpenMode {
-    /// A log and its index: read as one more reader, without writing to the index.
+    /// Both `-wal` and `-shm` exist: join as one more reader, without writing to `-shm`.
     SharedWal,
-    /// A log without its index, which SQLite would have to create beside it.
+    /// `-wal` exists without `-shm`, which SQLite would create: read a private copy instead.
     Copy,
     /// A WAL database that nobody has open.
     Immutable,
@@ -134,7 +137,7 @@ enum OpenMode {
 impl OpenMode {
     fn choose(path: &Path, files: &DatabaseFiles) -> io::Result<Self> {
         Ok(match files {
-            // SQLite deletes a log that it finds beside an empty database.
+            // SQLite would delete a WAL file that it finds beside an empty database.
             DatabaseFiles { database: Some(FileState { size: 0, .. }), .. } => Self::Immutable,
             DatabaseFiles { wal: Some(_), has_shm: true, .. } => Self::SharedWal,
             DatabaseFiles { wal: Some(FileState { size: 1.., .. }), .. } => Self::Copy,
@@ -156,7 +159,7 @@ impl OpenMode {
     }
 }
 
-/// Enough about a database's files to notice a writer.
+/// The state of a database's files, in enough detail to notice a write.
 #[derive(PartialEq, Eq)]
 struct DatabaseFiles {
     database: Option<FileState>,
@@ -199,7 +202,8 @@ fn is_in_wal_mode(path: &Path) -> io::Result<bool> {
     Ok(header.get(WRITE_VERSION) == Some(&2))
 }
 
-/// A folder with the database, as `db`, and its log. The copy is not redacted, hence the mode.
+/// Copies the database, as `db`, and its WAL file into a new folder. The copy is not redacted, so
+/// only its owner may open the folder.
 fn private_copy(database: &Path, scratch: &Path) -> io::Result<(TempDir, File)> {
     DirBuilder::new().recursive(true).mode(0o700).create(scratch)?;
     let private = Permissions::from_mode(0o700);
@@ -275,7 +279,7 @@ pub(crate) fn cells<'a, const N: usize>(row: &'a Row) -> [Cell<'a>; N] {
     array::from_fn(|index| Cell::at(row, index))
 }
 
-/// A value of any type: SQLite does not hold a column to the one it was declared with.
+/// A value of any type, since SQLite does not enforce a column's declared type.
 #[derive(Clone, Copy)]
 pub(crate) struct Cell<'a>(ValueRef<'a>);
 
@@ -305,7 +309,7 @@ impl<'a> Cell<'a> {
         self.text().filter(|text| !text.trim().is_empty()).map(Cow::into_owned)
     }
 
-    /// The text, [mended](json::mend) for parsing.
+    /// The text, [repaired](json::repair) for parsing as JSON.
     pub(crate) fn json(self) -> Option<String> {
         Some(json::repair(self.text()?.as_bytes()).into_owned())
     }

@@ -7,7 +7,8 @@ pub(crate) fn element<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
     Some(rest.split_once(&format!("</{tag}>"))?.0)
 }
 
-/// Drops such elements from both ends. One in the middle is being talked about, and stays.
+/// Removes elements with these tags from both ends of the text. One in the middle is part of what
+/// was written, and stays.
 pub(crate) fn without_outer<'a>(mut text: &'a str, tags: &[&str]) -> &'a str {
     while let Some(rest) = tags.iter().find_map(|tag| after_leading(text, tag)) {
         text = rest;

@@ -1,4 +1,5 @@
-//! Times as agents write them. An absurd one is dropped, since no time is better than a wrong one.
+//! Parses the timestamps that agents write. An implausible one is dropped, since a missing time is
+//! better than a wrong one.
 
 use std::ops::Range;
 
@@ -10,14 +11,15 @@ use crate::Environment;
 /// From 2001 to 2100, in seconds.
 const PLAUSIBLE: Range<f64> = 1e9..4.1e9;
 
-/// Seconds, milliseconds, microseconds or nanoseconds since 1970: only one of them is plausible.
+/// Seconds, milliseconds, microseconds or nanoseconds since 1970. Only one unit can give a
+/// plausible date.
 pub(crate) fn from_number(number: f64) -> Option<Timestamp> {
     let seconds = [1.0, 1e3, 1e6, 1e9].map(|per_second| number / per_second);
     let seconds = seconds.into_iter().find(|seconds| PLAUSIBLE.contains(seconds))?;
     Timestamp::from_millisecond((seconds * 1e3).round() as i64).ok()
 }
 
-/// RFC 3339 and its near relatives, a local time without a zone, or a number.
+/// RFC 3339 or a similar format, a local time without a zone, or a number.
 pub(crate) fn from_text(text: &str, environment: &Environment) -> Option<Timestamp> {
     let text = text.trim();
     let local = || environment.time_zone().to_timestamp(text.parse::<DateTime>().ok()?).ok();

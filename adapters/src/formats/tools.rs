@@ -1,5 +1,5 @@
-//! Tells commands and edits from other tools, and reads their results. Agents copy one another's
-//! tools, so one vocabulary of names serves nearly all of them.
+//! Classifies a tool call as a shell command, an edit or something else, and reads its result.
+//! Agents copy one another's tools, so one set of names covers nearly all of them.
 
 use serde_json::Value;
 
@@ -119,7 +119,7 @@ const EXIT_CODE: &[&str] = &["exit_code", "exitCode", "returncode", "return_code
 /// What precedes an exit code on the first or the last line of a command's output.
 const EXIT_PHRASES: &[&str] = &["exit code", "exited with code", "exit status", "return code"];
 
-/// The messages that stand for one call.
+/// The messages for one tool call: a command, one or more edits, or a generic call.
 pub(crate) fn messages(tool: &str, arguments: &Value) -> Vec<Message> {
     let decoded = arguments
         .as_str()
@@ -190,12 +190,13 @@ fn edits(arguments: &Value) -> Option<Vec<Message>> {
     Some(vec![Message::edit(text(arguments, PATH)?, body)])
 }
 
-/// What a tool gave back.
+/// The result of a tool call.
 #[derive(Default)]
 pub(crate) struct CallResult {
     pub output: String,
     pub exit_code: Option<i32>,
-    /// Whether the agent called it an error, if it says. A command that was none exited with 0.
+    /// Whether the agent reported an error, if it reports that at all. With `Some(false)`, a
+    /// command that states no exit code is taken to have exited with 0.
     pub failed: Option<bool>,
 }
 
@@ -245,7 +246,7 @@ fn output(result: &Value) -> String {
     }
 }
 
-/// `Exit code: 2`, `[Command exited with code 2]`.
+/// The code in a line such as `Exit code: 2` or `[Command exited with code 2]`.
 pub(crate) fn exit_code_in(line: &str) -> Option<i32> {
     let line = Some(line).filter(|line| line.len() < 80)?.to_ascii_lowercase();
     let (_, rest) = EXIT_PHRASES.iter().find_map(|phrase| line.split_once(phrase))?;

@@ -57,7 +57,7 @@ pub(crate) fn project(file: &Path) -> Option<String> {
         .or_else(|| Some(Path::new(&uri_path(&workspace)?).parent()?.to_str()?.to_owned()))
 }
 
-/// One JSON value of `ItemTable`, whose other keys may hold sign-in state.
+/// One JSON value from `ItemTable`. Only this key is selected, because others may hold credentials.
 pub(crate) fn item(database: &mut Database, key: &str) -> Result<Option<String>, ReadError> {
     database.read(|connection| {
         if Table::find(connection, "ItemTable")?.is_none() {

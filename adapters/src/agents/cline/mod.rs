@@ -1,5 +1,5 @@
-//! Cline, whose history is in [`sessions`] since its CLI 3 and in [`tasks`] before that and in
-//! editors, and Roo Code, a fork of its editor extension.
+//! Cline and Roo Code, a fork of Cline's editor extension. Cline's CLI has used [`sessions`] since
+//! version 3. Earlier versions and the editor extensions use [`tasks`].
 
 mod sessions;
 pub(super) mod tasks;

@@ -63,7 +63,7 @@ struct Metrics {
     cache_read_tokens: Integer,
 }
 
-/// Anthropic's blocks, but a result is a list of reports and not of texts.
+/// Like Anthropic's blocks, except that a tool result is a list of report objects instead of texts.
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct Block<'a> {

@@ -1,5 +1,6 @@
-//! A folder for each task, with two views of it that are rewritten whole: what the model saw, and
-//! what the user saw. The first is read, and the second fills its gaps.
+//! A folder for each task, with two files that are rewritten whole: the API history, which the
+//! model saw, and the UI messages, which the user saw. The API history is read, and the UI messages
+//! fill its gaps.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -20,13 +21,13 @@ const SUMMARY: &str = "history_item.json";
 pub(in crate::agents) const FILES: &[&str] =
     &["*/api_conversation_history.json", "*/ui_messages.json"];
 
-/// For places whose root is a `tasks` folder.
+/// The layout for locations whose root is a `tasks` folder.
 pub(in crate::agents) const fn layout(locations: &'static [StoreLocation]) -> Layout {
     Layout { refine: one_source_per_task, delete: Removal::Folder, ..Layout::new(locations, read) }
 }
 
 fn one_source_per_task(_: &Store, mut scan: Scan) -> Scan {
-    // The sources are sorted, so the model's view comes first.
+    // The sources are sorted, so the API history comes first and is the one that is kept.
     scan.sources.dedup_by(|view, first| {
         let is_same_task = view.path.parent() == first.path.parent();
         if is_same_task {
@@ -77,7 +78,8 @@ struct Summary<'a> {
     parent_task_id: Text<'a>,
 }
 
-/// A last resort, since these lists hold every task.
+/// The working folder according to the task lists. A last resort, since it parses every task's
+/// entry.
 fn listed_cwd(source: &Path, id: &str) -> Option<String> {
     #[derive(Deserialize)]
     #[serde(bound = "'de: 'a")]

@@ -1,4 +1,4 @@
-//! Either view of a task, as one list of steps.
+//! Parses a task's API history or UI messages into a list of steps.
 
 use std::collections::HashSet;
 
@@ -15,7 +15,7 @@ use crate::formats::tags;
 use crate::formats::tools::{CallResult, exit_code_in};
 use crate::{Environment, Reading, Role, Tokens};
 
-/// Tools through which the model speaks, and the argument that holds its words.
+/// Tools that the model uses to reply to the user, each with the argument that holds the text.
 const REPLY_TOOLS: [(&str, &str); 5] = [
     ("act_mode_respond", "response"),
     ("ask_followup_question", "question"),
@@ -24,7 +24,8 @@ const REPLY_TOOLS: [(&str, &str); 5] = [
     ("plan_mode_response", "response"),
 ];
 const USER_TAGS: [&str; 4] = ["task", "user_message", "feedback", "answer"];
-/// How the line before such a tag starts. After any other, the tag is part of a file or an output.
+/// One of [`USER_TAGS`] holds the user's text only if it comes first, or after a line that starts
+/// with one of these. Elsewhere the tag is part of a file or a tool's output.
 const USER_TAG_INTROS: [&str; 5] =
     ["The user ", "New instructions", "New message", "[The user ", "</explicit_instructions>"];
 const CWD_HEADINGS: [&str; 2] =
@@ -36,10 +37,11 @@ pub(super) struct Transcript {
     pub model: Option<String>,
     pub tokens: Option<Tokens>,
     steps: Vec<Step>,
-    /// Of the entry that is being read.
+    /// The timestamp of the message that is being read.
     time: Option<Timestamp>,
     is_hidden: bool,
-    /// The tools and ids of the last reply's calls in XML, whose results name only the tool.
+    /// The tool name and id of each XML call in the last reply that has no result yet. Results name
+    /// only the tool, so they are matched by name.
     unanswered: Vec<(&'static str, String)>,
 }
 
@@ -142,7 +144,8 @@ impl Transcript {
         Ok(transcript)
     }
 
-    /// The model's view has no tokens, and lacks an answer if the agent exited right after it.
+    /// Fills the API history's gaps from the UI messages. The API history has no token counts, and
+    /// lacks the final answer if the agent exited right after giving it.
     pub(super) fn completed_by(mut self, mut shown: Self) -> Self {
         if self.steps.is_empty() {
             return shown;
@@ -242,7 +245,8 @@ impl Transcript {
         }
     }
 
-    /// What was sent to the model: results, the user's words, and much that is injected.
+    /// Adds what was sent to the model: tool results and the user's text, without what Cline
+    /// injected.
     fn add_request(&mut self, content: &Content) {
         // In some releases a result's heading is a block of its own.
         let mut pending_call = None;

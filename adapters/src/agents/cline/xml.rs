@@ -93,7 +93,7 @@ pub(super) fn replacements(diff: &str) -> Value {
             " REPLACE" if line.starts_with(['+', '>']) => {
                 replacements.push(json!({"old": mem::take(&mut old), "new": lines.join("\n")}));
             }
-            // Roo gives a line number, and a rule below it.
+            // Roo adds a line number after `SEARCH`, and a line of dashes below it.
             "" if line == "-------" && lines.iter().all(|it: &&str| it.starts_with(':')) => {
                 lines.clear();
             }

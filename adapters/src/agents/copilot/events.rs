@@ -1,4 +1,4 @@
-//! The events of a session, among which lie those of its subagents.
+//! Reads a session's events, which are mixed with those of its subagents.
 
 use std::collections::{BTreeMap, HashMap};
 use std::mem;
@@ -89,9 +89,9 @@ struct Usage {
 pub(super) struct Events {
     main: Chat,
     subagents: HashMap<String, Chat>,
-    /// A call that the user asked for, which may be recorded again as it starts.
+    /// The id of a call that the user asked for. It may be recorded again when it starts.
     requested: Option<String>,
-    /// Without a record for each reply, the totals at exit are all there is.
+    /// Whether tokens are recorded for each reply. If not, the totals at shutdown are used.
     has_usage_records: bool,
 }
 
@@ -127,7 +127,8 @@ impl Events {
         Self { main, subagents: HashMap::new(), requested: None, has_usage_records: false }
     }
 
-    /// Early releases know a subagent only by the call that started it.
+    /// The session that an event belongs to. Early releases identify a subagent only by the call
+    /// that started it.
     fn chat_for(&mut self, event: &Event, data: &Data, reading: &mut Reading) -> &mut Chat {
         let starts = &*event.r#type == "subagent.started";
         let call = if starts { &data.tool_call_id } else { &data.parent_tool_call_id };
@@ -150,7 +151,8 @@ impl Events {
         if let Some(original) = notice.forked_from() {
             let parent = |relation| Some(Parent { id: original.to_owned(), relation });
             self.main.details(reading).parent = parent(Relation::Fork);
-            // The subagents so far came with the copied events.
+            // The subagents seen so far were copied from the original session, so they belong to
+            // it.
             for mut subagent in mem::take(&mut self.subagents).into_values() {
                 subagent.details(reading).parent = parent(Relation::Subagent);
             }

@@ -1,4 +1,4 @@
-//! The first releases' documents, whose timeline is what the terminal showed.
+//! The format of the first releases: one JSON document, whose timeline is what the terminal showed.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -54,7 +54,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
                 turn.call(&item.call_id, &item.name, &item.arguments);
             }
             "tool_call_completed" => {
-                // It may have taken the place of its request.
+                // The completion may have replaced the request in the timeline.
                 if !requested.remove(&*item.call_id) {
                     turn.call(&item.call_id, &item.name, &item.arguments);
                 }

@@ -131,7 +131,7 @@ fn stated_workspace(text: &str) -> Option<&str> {
     tags::element(text, "user_info")?.lines().find_map(|line| line.strip_prefix("Workspace Path: "))
 }
 
-/// JSON that is stored as hex.
+/// The chat's metadata: JSON that is stored as hex.
 fn meta(connection: &Connection) -> Result<Option<Vec<u8>>, ReadError> {
     Table::require(connection, "meta", &["key", "value"])?;
     let sql = "SELECT coalesce(unhex(value), CAST(value AS BLOB)) FROM meta WHERE key = '0'";
@@ -144,7 +144,7 @@ fn blob(connection: &Connection, id: &str) -> Result<Option<Vec<u8>>, ReadError>
     Ok(connection.query_row(sql, [id], |row| row.get(0)).optional()?.flatten())
 }
 
-/// The length-delimited fields of a protobuf message with their numbers, up to any damage.
+/// The length-delimited fields of a protobuf message, with their numbers. Stops at invalid data.
 fn fields(mut bytes: &[u8]) -> impl Iterator<Item = (u64, &[u8])> {
     iter::from_fn(move || {
         loop {

@@ -23,7 +23,8 @@ use crate::{Environment, Message, ReadError, Reading, Role, TitleRank, Tokens};
 const OLDEST_CHATS: &str = "workbench.panel.aichat.view.aichat.chatdata";
 const WORKSPACE_CHATS: &str = "composer.composerData";
 
-// Ranges, because LIKE would not use the index. A write replaces a row, which changes its rowid.
+// These queries use key ranges, because LIKE would not use the index. The rowid shows changes,
+// because Cursor replaces a row to update it.
 const COMPOSERS: &str = "
     SELECT substr(chat.key, 14), format('%d %d %s', chat.rowid, octet_length(chat.value), (
         SELECT format('%d %d %d', count(*), max(rowid), total(octet_length(value)))
@@ -62,7 +63,7 @@ struct Composer<'a> {
     model_config: Field<'a, Detail<'a>>,
     workspace_identifier: Field<'a, Detail<'a>>,
     full_conversation_headers_only: Field<'a, Detail<'a>>,
-    /// Early chats hold their bubbles themselves.
+    /// Early chats store their messages here instead of under separate keys.
     conversation: Field<'a, Bubble<'a>>,
 }
 
@@ -96,7 +97,7 @@ struct Detail<'a> {
     output_tokens: Integer,
 }
 
-/// All but the name are JSON in strings.
+/// A tool call. Every field but `name` is JSON in a string.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct Tool<'a> {

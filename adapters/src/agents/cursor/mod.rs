@@ -34,7 +34,8 @@ static LAYOUT: Layout = Layout {
     )
 };
 
-/// A [`Layout`], except that resuming and deleting depend on who wrote the chat.
+/// A [`Layout`], except that resuming and deleting depend on whether the editor or the CLI wrote
+/// the chat.
 pub(super) struct Cursor;
 
 impl Adapter for Cursor {

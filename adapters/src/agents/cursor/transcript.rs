@@ -33,7 +33,8 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     jsonl::read(source, &mut Transcript(chat), reading)
 }
 
-/// A slug has lost the difference between `/` and `-`, so only a real folder can tell.
+/// Finds the project folder for a slug. A slug writes both `/` and `-` as `-`, so it has to be
+/// matched against real folders.
 fn project(slug: &str, environment: &Environment) -> Option<PathBuf> {
     let words: Vec<&str> = words(slug).collect();
     let fits = |folder: &&PathBuf| self::words(&folder.to_string_lossy()).eq(words.iter().copied());
@@ -96,7 +97,7 @@ fn write_text(text: &str, turn: &mut TurnWriter) {
             ("assistant:", ..) => sections.push((Role::Assistant, Vec::new())),
             (_, _, Some((Role::User, lines))) => lines.push(line),
             (_, Some((role, rest)), _) => sections.push((role, vec![rest])),
-            // What belongs to a marker is indented under it.
+            // A marker's content is indented, so an unindented line is the assistant's text again.
             (_, _, Some((Role::Reasoning | Role::Call | Role::Tool, _)))
                 if line.starts_with(|letter: char| !letter.is_whitespace()) =>
             {

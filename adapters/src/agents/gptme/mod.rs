@@ -20,7 +20,7 @@ use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Role, TitleRank};
 
 const CONFIG: &str = "config.toml";
-/// The tool that ends a run without a user.
+/// The tool that the model calls to end a non-interactive run.
 const COMPLETE: &str = "complete";
 
 pub(super) static GPTME: Layout = Layout {
@@ -91,7 +91,8 @@ struct Metadata<'a> {
 struct Conversation {
     chat: Chat,
     calls: Calls,
-    /// Whether the prompt has named the folder. The settings abbreviate it with `~`.
+    /// Whether the system prompt has given the working folder. It is preferred to the settings,
+    /// which abbreviate the path with `~`.
     has_cwd: bool,
 }
 

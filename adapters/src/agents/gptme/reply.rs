@@ -1,12 +1,12 @@
-//! Takes a reply apart. A call is a Markdown fence named after a tool, a line such as
-//! `@shell(id): {..}`, or an XML element.
+//! Splits a reply into text, thoughts and tool calls. A call is a Markdown fence named after a
+//! tool, a line such as `@shell(id): {..}`, or an XML element.
 
 use serde_json::{Deserializer, Value, json};
 
-/// A fence with any other name is code that is only shown.
+/// A fence with any other name is an ordinary code block.
 const TOOLS: [&str; 9] =
     ["append", "complete", "ipython", "morph", "patch", "read", "save", "shell", "tmux"];
-/// Each opening that is never closed costs a search to the end of the reply.
+/// Bounds the parsing time: each unclosed fence or tag causes a search to the end of the reply.
 const MAX_OPENINGS: usize = 1000;
 
 pub(super) enum Piece<'a> {
@@ -37,7 +37,8 @@ pub(super) fn pieces(reply: &str) -> Vec<Piece<'_>> {
     pieces
 }
 
-/// A fence with a name opens a nested block, as when a Markdown file is saved.
+/// Parses a fenced block. Inside it, a fence with a name opens a nested block, as when a Markdown
+/// file is saved.
 fn fence(text: &str) -> Parsed<'_> {
     let (opening, inside) = text.split_once('\n').filter(|_| text.starts_with("```"))?;
     let info = opening.trim_start_matches('`');

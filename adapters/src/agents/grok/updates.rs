@@ -1,5 +1,5 @@
-//! `updates.jsonl`: notifications of the Agent Client Protocol. Speech comes in chunks and a call is
-//! amended by later lines, so the stream is gathered before it is written.
+//! `updates.jsonl`: notifications of the Agent Client Protocol. Text comes in chunks and later
+//! lines amend a call, so the whole stream is collected before it is written.
 
 use std::collections::HashMap;
 use std::path::Path;

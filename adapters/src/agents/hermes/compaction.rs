@@ -1,15 +1,17 @@
-//! A compaction writes copies of the first few turns, a summary, and copies of the last few. This
-//! finds the copies by where they lie, since equal text proves nothing: people do say "yes" twice.
+//! Removes the duplicates that compaction creates. A compaction writes copies of the first few
+//! turns (the head), a summary, and copies of the last few (the tail). Copies are found by their
+//! position, since equal text is not enough: a user can say "yes" twice.
 
 use std::collections::{HashMap, VecDeque};
 
 use super::rows::State;
 use super::turn::{DecodedTurn, Speaker};
 
-/// Hermes keeps three turns by default; the setting can be raised.
+/// The longest copied head to look for. Hermes copies three turns by default, but a setting can
+/// raise that.
 const LONGEST_HEAD: usize = 256;
 
-/// Turns in order, each once.
+/// The turns in order, without copies.
 #[derive(Default)]
 pub(super) struct Conversation {
     turns: Vec<DecodedTurn>,
@@ -19,8 +21,8 @@ pub(super) struct Conversation {
 }
 
 impl Conversation {
-    /// One that carries on from a parent. Earlier ancestors do not matter: whatever of theirs can
-    /// be copied again, the parent has a copy of.
+    /// A conversation that continues `parent`. Earlier ancestors are not needed: any of their turns
+    /// that can be copied again is also in the parent.
     pub fn after(parent: Vec<DecodedTurn>) -> Self {
         let mut conversation = Self::default();
         conversation.extend(parent);
@@ -45,7 +47,7 @@ impl Conversation {
         }
     }
 
-    /// Whether something new was said after the last summary, so that no more copies can follow.
+    /// Whether no more copies can follow: there is no summary, or a new turn follows the last one.
     pub fn is_settled(&self) -> bool {
         let Some(summary) = self.turns.iter().rposition(|turn| turn.speaker == Speaker::Summary)
         else {
@@ -59,7 +61,7 @@ impl Conversation {
         self.turns.split_off(self.inherited)
     }
 
-    /// Drops the longest run at the end that repeats the start.
+    /// Removes the copied head: the longest run of turns at the end that repeats the first turns.
     fn drop_copied_head(&mut self) {
         let end = self.turns.len();
         let found = (self.inherited.max(end.saturating_sub(LONGEST_HEAD))..end).find_map(|start| {
@@ -73,7 +75,8 @@ impl Conversation {
         }
     }
 
-    /// The positions of the longest run at the end that `following` begins by repeating.
+    /// Finds the copied tail: the positions of the longest run of last turns that is repeated at
+    /// the start of `following`.
     fn copied_tail(&self, following: &[DecodedTurn]) -> Vec<usize> {
         let Some(first) = following.first() else { return Vec::new() };
         let starts = (0..self.turns.len()).filter(|&start| repeats(first, &self.turns[start]));
@@ -82,7 +85,7 @@ impl Conversation {
         complete.map(|(originals, _)| originals).max_by_key(Vec::len).unwrap_or_default()
     }
 
-    /// The turn that this one is a copy of, where that is plain from the turn itself.
+    /// The position of the turn that this one copies, if its uid or its summary text shows that.
     fn find_original(&self, turn: &DecodedTurn) -> Option<usize> {
         if turn.speaker == Speaker::Summary {
             return self.turns.iter().rposition(|earlier| repeats(turn, earlier));
@@ -91,7 +94,8 @@ impl Conversation {
         repeats(turn, self.turns.get(position)?).then_some(position)
     }
 
-    /// A turn keeps its first place and time, but is in the model's context if its last copy is.
+    /// Folds copies into their originals. A turn keeps its original position and time, but takes
+    /// the state of its latest copy, which says whether the model still sees it.
     fn merge(&mut self, copies: impl IntoIterator<Item = DecodedTurn>, originals: &[usize]) {
         for (copy, &original) in copies.into_iter().zip(originals) {
             self.turns[original].state = copy.state;
@@ -99,9 +103,9 @@ impl Conversation {
     }
 }
 
-/// Matches the start of `run` with `turns` from `start` on, giving the positions matched and the
-/// one at which it stopped. A withdrawn turn was either undone, and so not copied, or replaced by
-/// its copy; both readings are tried.
+/// Matches the start of `run` against `turns[start..]`. Yields the positions that matched, and the
+/// position at which matching stopped. A withdrawn turn was either undone, and so not copied, or
+/// replaced by its copy. There is one result for each of the two assumptions.
 fn alignments(
     run: &[DecodedTurn],
     turns: &[DecodedTurn],

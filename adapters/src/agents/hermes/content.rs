@@ -5,7 +5,8 @@ use serde::de::IgnoredAny;
 
 use crate::formats::json::repair;
 
-/// PostgreSQL cannot hold a NUL, so its backends use byte 1, and some use that in SQLite too.
+/// The marker starts with NUL. PostgreSQL cannot store that, so its backends use byte 1, and some
+/// of them use it in SQLite too.
 const MARKERS: [char; 2] = ['\0', '\x01'];
 
 #[derive(Deserialize)]

@@ -10,7 +10,7 @@ use super::rows::{Backend, MESSAGE_COLUMNS, MessageRow, RowStats, SESSION_COLUMN
 use crate::formats::sqlite::{Cell, Database, Table, cells};
 use crate::{Environment, ReadError};
 
-/// Bounds how long one transaction of the survey lasts.
+/// Keeps each transaction short while row statistics are collected.
 const ROWS_PER_TRANSACTION: usize = 20_000;
 
 pub(super) fn holds(path: &Path, id: &str, environment: &Environment) -> Result<bool, ReadError> {
@@ -91,7 +91,8 @@ impl Backend for StateDb<'_> {
         session: &str,
         stats: Option<RowStats>,
     ) -> Result<Vec<MessageRow>, ReadError> {
-        // Should the index on `session_id` be missing, the bounds save a scan of the whole table.
+        // If the index on `session_id` is missing, the rowid bounds avoid a scan of the whole
+        // table.
         if let Some(stats) = stats {
             let rows = self.messages_between(session, stats.first_id, stats.last_id)?;
             if rows.len() == stats.rows {
@@ -117,8 +118,9 @@ impl Backend for StateDb<'_> {
 }
 
 impl StateDb<'_> {
-    /// A fingerprint of each session's inactive rows. Asked on its own, an index answers this; in
-    /// the table, `active` lies behind all of a row's text.
+    /// A fingerprint of each session's inactive rows. It is a separate query so that an index can
+    /// answer it. In the table, `active` is stored after a row's text, which SQLite would have to
+    /// read through.
     fn inactive_rows(&mut self) -> Result<Vec<(String, u64)>, ReadError> {
         if !self.messages.has("active") {
             return Ok(Vec::new());
@@ -153,13 +155,13 @@ impl StateDb<'_> {
             })?;
             Ok(rows.collect::<Result<_, _>>()?)
         })?;
-        // `ORDER BY` could spill unredacted text into a temporary file.
+        // Sorted here, because `ORDER BY` could write unredacted text to a temporary file.
         rows.sort_unstable_by_key(|(id, _)| *id);
         Ok(rows.into_iter().map(|(_, row)| row).collect())
     }
 }
 
-/// An outline for each run of consecutive rows that belong to one session.
+/// The statistics of each run of consecutive rows that belong to one session.
 fn stats_of_runs(
     connection: &Connection,
     sql: &str,

@@ -1,4 +1,4 @@
-//! What a session's row says about it.
+//! Derives a session's details from its row.
 
 use jiff::SignedDuration;
 use serde::Deserialize;
@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::rows::SessionRow;
 use crate::{Details, Kind, Parent, Relation, TitleRank, Tokens};
 
-/// A continuation may be created just before its parent is closed.
+/// A continuation may start up to this long before its parent is closed.
 const ALLOWED_OVERLAP: SignedDuration = SignedDuration::from_secs(1);
 
 #[derive(Default, Deserialize)]
@@ -27,7 +27,7 @@ impl ModelConfig {
     }
 }
 
-/// Everything but the profile and the working directory, which the row alone does not tell.
+/// All details except the profile and the working directory, which need more than this row.
 pub(super) fn describe(session: &SessionRow, parent: Option<Parent>) -> Details {
     let is_delegated = parent.as_ref().is_some_and(|parent| parent.relation == Relation::Subagent);
     let kind = match session.source.as_deref() {
@@ -61,7 +61,8 @@ pub(super) fn describe(session: &SessionRow, parent: Option<Parent>) -> Details 
     details
 }
 
-/// What `parent_session_id` means for this session. After a reset it means nothing to a reader.
+/// How the session relates to the one in `parent_session_id`. `None` after a reset, which starts an
+/// unrelated conversation.
 pub(super) fn parent(session: &SessionRow, parent: Option<&SessionRow>) -> Option<Parent> {
     let id = session.parent_id.as_ref().filter(|id| **id != session.id)?;
     let config = ModelConfig::of(session);

@@ -20,7 +20,7 @@ struct Exported {
     row: Row,
 }
 
-/// All of an export is held, since a session cannot be understood without its parent.
+/// Keeps the whole export in memory, since reading a session may need its parent.
 pub(crate) struct Export<'a> {
     environment: &'a Environment,
     sessions: HashMap<String, Exported>,
@@ -67,7 +67,7 @@ impl Backend for Export<'_> {
         let row = |row: &Row| {
             let mut message =
                 MessageRow::new(cells(&columns(row, MESSAGE_COLUMNS)), self.environment);
-            // The export has decoded the content that has parts.
+            // The export has content with parts as plain JSON, so restore the database's marker.
             if row.get("content").is_some_and(|content| content.is_array() || content.is_object()) {
                 message.content.insert_str(0, "\0json:");
             }

@@ -1,5 +1,6 @@
-//! Fetches rows from PostgreSQL, all in one read-only transaction. Variants differ in their columns
-//! and types, so each value is selected as text and decoded as if it came from SQLite.
+//! Fetches rows from PostgreSQL, all in one read-only transaction. Hermes's PostgreSQL backends
+//! differ in their columns and types, so each value is selected as text and decoded as if it came
+//! from SQLite.
 
 use std::collections::HashMap;
 use std::io;
@@ -11,7 +12,7 @@ use crate::formats::postgres::{Dsn, Snapshot};
 use crate::formats::sqlite::Cell;
 use crate::{Environment, ReadError};
 
-/// Differs once anything has been committed on the server.
+/// A number that changes whenever anything is committed on the server.
 pub(super) fn stamp(dsn: &Dsn, environment: &Environment) -> io::Result<u64> {
     let mut stamp = 0;
     let read = Snapshot::open(dsn, environment)?.query(
@@ -89,7 +90,8 @@ impl<'a> PostgresDb<'a> {
         Ok(Self { snapshot, environment, sessions, messages })
     }
 
-    /// A condition on the parameter that can use the column's index, whatever its type.
+    /// The condition `column = $1`. The parameter is cast to the column's type, so that the
+    /// column's index can be used.
     fn is_parameter(table: &Table, name: &str) -> String {
         table
             .find(name)
@@ -121,9 +123,9 @@ impl Backend for PostgresDb<'_> {
         Ok(sessions)
     }
 
-    /// Rows can commit out of the order of their ids, so every row counts, not just the highest.
+    /// Rows can commit out of id order, so the fingerprint covers every row and not only the last.
     fn row_stats(&mut self) -> Result<HashMap<String, RowStats>, ReadError> {
-        // A table's `xmin` changes with any update, and spares reading the text. A view has none.
+        // `xmin` changes with every update, which avoids reading the text. A view has no `xmin`.
         let version = if self.messages.find("xmin").is_some() { "t.xmin::text" } else { "t::text" };
         let id = self.messages.column("id");
         let sql = format!(

@@ -25,7 +25,7 @@ pub(super) fn stores(environment: &Environment) -> Vec<Store> {
         }],
         None => {
             let servers = servers::all(environment);
-            // First, since the first store that lists a file has it.
+            // Listed first, because a file belongs to the first store that lists it.
             let left_behind = servers.iter().filter(|server| server.replaces_sqlite);
             let left_behind = left_behind
                 .map(|server| Store { backup: true, ..Store::usual(server.home.join(DATABASE)) });
@@ -109,7 +109,7 @@ fn live_stores(environment: &Environment) -> Vec<Store> {
 }
 
 fn without_profiles(store: Store) -> Store {
-    // A root need not have a database of its own, so only a missing folder is worth a report.
+    // A root may have no database of its own, so only a missing folder is reported.
     let named_by = store.named_by.filter(|_| !store.root.exists());
     Store { root: store.root.join(DATABASE), named_by, ..store }
 }
@@ -134,7 +134,8 @@ fn usual_roots(environment: &Environment) -> Vec<PathBuf> {
     roots
 }
 
-/// The root that `HERMES_HOME` implies. A profile sets it to its own folder for what it starts.
+/// The root that `HERMES_HOME` implies. A profile sets the variable to its own folder for the
+/// processes that it starts.
 fn inherited_root(environment: &Environment) -> Option<Store> {
     let store = Store::named(HERMES_HOME, environment)?;
     Some(Store { root: root_above(&store.root).unwrap_or(&store.root).to_owned(), ..store })
@@ -149,7 +150,7 @@ fn scan_profiles(folder: &Path) -> Scan {
     Scan::walk(folder, 2, |path| path.ends_with(DATABASE) && path.parent() != Some(folder))
 }
 
-/// Whether Hermes, left to itself, would open a named profile instead of this root.
+/// Whether Hermes, without `-p`, would open a named profile instead of this root.
 fn has_active_profile(root: &Path, environment: &Environment) -> bool {
     let inherited = environment.path_variable(HERMES_HOME);
     inherited.is_some_and(|home| root_above(&home) == Some(root))
@@ -157,7 +158,7 @@ fn has_active_profile(root: &Path, environment: &Environment) -> bool {
             .is_ok_and(|name| !matches!(name.trim(), "" | ROOT_PROFILE))
 }
 
-/// Whether `-p` accepts the name, and takes it for the folder of that name.
+/// Whether `hermes -p` accepts the name, and resolves it to the profile folder of that name.
 fn is_selectable(name: &str) -> bool {
     const RESERVED: [&str; 6] = [ROOT_PROFILE, "hermes", "test", "tmp", "root", "sudo"];
     name.len() <= 64

@@ -22,7 +22,7 @@ pub(super) fn of(database: &Path, environment: &Environment) -> Option<Purge> {
     })
 }
 
-/// Releases after 0.19 do. They are known by a column that they added.
+/// Releases after 0.19 prune by default. They are recognised by a column that they added.
 fn prunes_by_default(database: &Path, environment: &Environment) -> bool {
     let sessions = Database::open(database, environment)
         .and_then(|mut database| database.read(|connection| Table::find(connection, "sessions")));

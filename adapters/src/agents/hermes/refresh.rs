@@ -1,5 +1,5 @@
-//! Reads only what changed. Hermes updates, deletes and inserts rows anew, so a highest id is not
-//! enough: each session has a [`Mark`] that the database is compared with.
+//! Reads only the sessions that changed. Hermes updates, deletes and reinserts rows, so remembering
+//! the highest id is not enough. Instead each session has a saved [`Mark`] to compare with.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -15,22 +15,26 @@ use super::{details, transcript};
 use crate::formats::marks::hash;
 use crate::{Parent, ReadError, Reading, Relation};
 
-/// An edit that keeps a row's length does not show in an stats. So this much text, from the most
-/// recently active sessions, is compared in full at every reading...
+/// [`RowStats`] miss an edit that keeps a row's length. To catch those, every read also compares
+/// this much text in full, starting with the most recently active sessions.
 const ROUTINE_RECHECK_BYTES: u64 = 2 << 20;
 
-/// ...and this much when nothing else explains why the file changed.
+/// The amount that is compared when the file has changed but no session seems to have.
 const THOROUGH_RECHECK_BYTES: u64 = 256 << 20;
 
-/// How many ancestors are asked for a working directory. A damaged store can hold a cycle.
+/// How many ancestors are searched for a working directory. A damaged store can hold a cycle.
 const MAX_ANCESTORS: usize = 256;
 
-/// The state in which a session was read.
+/// The state of a session when it was last read. It is stored as JSON, so its field names must
+/// stay.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 struct Mark {
+    /// A hash of the session's row and of its relation to its parent.
     details: u64,
+    /// The session's [`RowStats::fingerprint`].
     outline: Option<u64>,
     rows: usize,
+    /// A hash of the message rows.
     content: u64,
     /// Whether more rows would be new turns, rather than the rest of a compaction's copies.
     settled: bool,
@@ -51,7 +55,8 @@ pub(super) fn read(
     let stats_by_session = match database.row_stats() {
         Ok(stats_by_session) => Some(stats_by_session),
         Err(error) if error.is_transient() => return Err(error),
-        // Read one by one, the sessions that have no row on a damaged page are saved.
+        // Read each session separately instead, which saves those that have no row on a damaged
+        // page.
         Err(_) => None,
     };
     Refresh { database, sessions: &sessions, stats_by_session, profile, reading }.run()
@@ -152,7 +157,7 @@ impl<'a, B: Backend> Refresh<'a, '_, B> {
         Ok(())
     }
 
-    /// What a continuation may begin with copies of.
+    /// The parent's turns if the session is a continuation, since it may begin with copies of them.
     fn parent_conversation(&mut self, session: &SessionRow) -> Result<Conversation, ReadError> {
         let parent = self.parent_row(session).filter(|_| {
             self.parent(session).is_some_and(|parent| parent.relation == Relation::Continuation)
@@ -161,7 +166,7 @@ impl<'a, B: Backend> Refresh<'a, '_, B> {
         match self.database.messages(&parent.id, self.stats(parent)) {
             Ok(rows) => Ok(Conversation::after(turn::decode(&rows))),
             Err(error) if error.is_transient() => Err(error),
-            // The copies are then all that is left of those turns.
+            // If the parent is unreadable, keep the copies: they are all that is left of its turns.
             Err(_) => Ok(Conversation::default()),
         }
     }
@@ -205,7 +210,8 @@ impl<'a, B: Backend> Refresh<'a, '_, B> {
     }
 }
 
-/// The turns after those that the mark stands for, if they leave those as they were.
+/// The turns added since the mark was saved. `None` if the earlier rows changed or the new ones
+/// depend on them, in which case the whole session is read again.
 fn appended_turns(rows: &[MessageRow], mark: Mark) -> Option<Vec<DecodedTurn>> {
     let (known, new) = rows.split_at_checked(mark.rows)?;
     if hash(known) != mark.content || !(mark.settled || new.is_empty()) {

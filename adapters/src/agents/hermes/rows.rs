@@ -10,13 +10,13 @@ use crate::{Environment, ReadError};
 
 /// SQLite or PostgreSQL.
 pub(super) trait Backend {
-    /// Whether an edit that keeps a row's length changes its session's outline too.
+    /// Whether [`RowStats`] also change when an edit keeps a row's length.
     const STATS_DETECT_EVERY_EDIT: bool;
 
     /// Every session; `None` stands for a row without an id.
     fn sessions(&mut self) -> Result<Vec<Option<SessionRow>>, ReadError>;
 
-    /// The outline of every session that has messages, by id.
+    /// The statistics of every session that has messages, by id.
     fn row_stats(&mut self) -> Result<HashMap<String, RowStats>, ReadError>;
 
     /// A session's messages, in the order in which they were written.
@@ -29,10 +29,10 @@ pub(super) trait Backend {
     fn system_prompt(&mut self, session: &str) -> Result<Option<String>, ReadError>;
 }
 
-/// What can be learnt of a session's messages without loading them.
+/// Statistics of a session's message rows, which can be collected without loading their text.
 #[derive(Clone, Copy)]
 pub(super) struct RowStats {
-    /// Differs when a row comes, goes, changes its length, or stops or starts being active.
+    /// Changes when a row is added or removed, changes its length, or becomes active or inactive.
     pub fingerprint: u64,
     pub bytes: u64,
     pub last_id: i64,
@@ -82,7 +82,7 @@ pub(super) struct SessionRow {
     pub output_tokens: u64,
     pub cache_read_tokens: u64,
     pub cache_write_tokens: u64,
-    /// The prompt is large and seldom needed, but its arrival is a change.
+    /// The prompt is large and seldom needed, so only its presence is hashed to detect a change.
     pub has_system_prompt: bool,
 }
 

@@ -1,5 +1,5 @@
-//! The PostgreSQL databases that hold Hermes sessions: those that the user names, and those that a
-//! profile's settings do.
+//! The PostgreSQL databases that hold Hermes sessions, whether the user names them to deja or a
+//! Hermes profile's settings name them.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,11 +12,11 @@ use crate::formats::postgres::Dsn;
 const DSN_VARIABLE: &str = "DEJA_HERMES_PG_DSN";
 
 pub(super) struct Server {
-    /// Stands for a path, as the root of the store and as its one source.
+    /// Used in place of a path, both as the store's root and as its only source.
     pub label: PathBuf,
     /// The folder of the profile that uses it.
     pub home: PathBuf,
-    /// Whether the profile's own settings say that it has left its `state.db`.
+    /// Whether the profile's own settings say that it no longer uses its `state.db`.
     pub replaces_sqlite: bool,
     dsn: Result<Dsn, String>,
 }
@@ -36,7 +36,8 @@ impl Server {
     }
 }
 
-/// What the sources of connection strings say of one profile.
+/// One profile's PostgreSQL settings, gathered from the profile, deja's settings and the
+/// environment.
 struct ServerConfig {
     home: PathBuf,
     dsn: Option<String>,
@@ -74,7 +75,8 @@ pub(super) fn all(environment: &Environment) -> Vec<Server> {
     if let Some(dsn) =
         environment.variable(DSN_VARIABLE).map(|dsn| dsn.to_string_lossy().into_owned())
     {
-        // It is for the profile that lacks one, or else the first that uses PostgreSQL at all.
+        // It goes to the first PostgreSQL profile without a connection string, or else to the first
+        // PostgreSQL profile.
         match configs[..discovered].iter_mut().min_by_key(|config| config.dsn.is_some()) {
             Some(config) => config.dsn = Some(dsn),
             None => configs.push(named(None, dsn)),

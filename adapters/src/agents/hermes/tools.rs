@@ -62,7 +62,8 @@ impl From<StoredCall> for Call {
     }
 }
 
-/// What a call did. A command that was refused or an edit that failed is only a call.
+/// The commands or edits that a call made. A refused command or a failed edit is recorded as a
+/// generic call.
 pub(super) fn actions(call: &Call, output: Option<&Output>) -> Vec<Message> {
     let unknown = ResultFields::default();
     let fields = output.map_or(&unknown, |output| &output.fields);
@@ -78,7 +79,7 @@ pub(super) fn actions(call: &Call, output: Option<&Output>) -> Vec<Message> {
         ("patch", Arguments { path: Some(path), old_string: Some(old), new_string, .. })
             if !old.is_empty() =>
         {
-            // Hermes matches loosely and may replace many times, so its own diff is the truer one.
+            // Hermes matches loosely and may replace many times, so its own diff is more accurate.
             let intended = || diff::replaced(&old, &new_string.unwrap_or_default());
             vec![Message::edit(path, fields.hunks().map_or_else(intended, str::to_owned))]
         }
@@ -117,7 +118,7 @@ impl ResultFields {
         self.success == Some(false) || self.error.as_ref().is_some_and(|error| !error.is_empty())
     }
 
-    /// A start in the background says 0, which is not how the command ended.
+    /// A command started in the background reports 0, which is not its real exit code.
     fn exit_code(&self) -> Option<i32> {
         self.exit_code.filter(|_| self.pid.is_none())
     }
@@ -174,7 +175,7 @@ fn split_json(text: &str) -> Option<(Value, &str)> {
     let json = repair(text.as_bytes());
     let mut values = serde_json::Deserializer::from_str(&json).into_iter::<Value>();
     let value = values.next()?.ok()?;
-    // Mending keeps the length, apart from a byte order mark at the start.
+    // `repair` keeps the length, apart from dropping a byte order mark at the start.
     let notes = text.get(text.len() - json.len() + values.byte_offset()..)?.trim_start();
     let is_result = match value {
         Value::Object(_) => notes.is_empty() || notes.starts_with('['),
@@ -203,7 +204,8 @@ fn parse_possibly_truncated(json: &str) -> Option<Value> {
     })
 }
 
-/// From ``[terminal] ran `make` -> exit 2, 47 lines output``, which a compaction left of a result.
+/// The code in ``[terminal] ran `make` -> exit 2, 47 lines output``, the stub with which a
+/// compaction replaces a result.
 fn stub_exit_code(text: &str) -> Option<i32> {
     let (_, fields) = text.strip_prefix("[terminal] ran ")?.rsplit_once("-> exit ")?;
     fields.split(',').next()?.parse().ok()

@@ -1,4 +1,4 @@
-//! Turns as messages, with each call followed by its result.
+//! Converts turns to deja's messages, with each call followed by its result.
 
 use std::collections::HashMap;
 
@@ -47,7 +47,7 @@ pub(super) fn push(session: &SessionRow, turns: &[DecodedTurn], reading: &mut Re
     }
 }
 
-/// Whether these turns read the same without those before them.
+/// Whether these turns can be converted correctly without the turns before them.
 pub(super) fn is_self_contained(turns: &[DecodedTurn]) -> bool {
     turns.iter().zip(Pairs::new(turns).is_paired).all(|(turn, is_paired)| match turn.speaker {
         Speaker::User | Speaker::Assistant => true,

@@ -1,4 +1,4 @@
-//! Rows, decoded. A row is one turn, unless it holds a summary and a message together.
+//! Decodes message rows. A row becomes one turn, or two if it holds both a summary and a message.
 
 use jiff::Timestamp;
 
@@ -23,7 +23,7 @@ pub(super) struct DecodedTurn {
     pub answers: Option<String>,
     pub time: Option<Timestamp>,
     pub state: State,
-    /// Not meant for people, though the model sees it and a compaction copies it.
+    /// Not shown to the user, though the model sees it and a compaction copies it.
     pub hidden: bool,
     pub uid: Option<String>,
     /// Why part of the row could not be read.
@@ -89,7 +89,8 @@ pub(super) fn decode(rows: &[MessageRow]) -> Vec<DecodedTurn> {
     turns
 }
 
-/// The summary in a row and the message that shares the row, if it is a summary's row.
+/// If the row holds a compaction summary: the summary, and the ordinary message that shares the
+/// row.
 fn split_summary(text: &str, is_flagged: bool) -> Option<(&str, &str)> {
     let (before, text) = split_prior_context(text).unwrap_or(("", text));
     let body = match text.strip_prefix("[CONTEXT COMPACTION") {

@@ -1,6 +1,6 @@
-//! Tells what a person typed from what Hermes wrote around it, or in their name.
+//! Separates what the user typed from the text that Hermes adds to `user` rows.
 
-/// Openings of rows that are Hermes's own from start to end.
+/// Prefixes of rows that Hermes wrote entirely.
 const INJECTED: &[&str] = &[
     "[ASYNC DELEGATION",
     "[IMPORTANT: Background process",
@@ -12,13 +12,13 @@ const INJECTED: &[&str] = &[
     "Review the conversation above and ",
 ];
 
-/// How each long preamble opens, and how it ends if the person's words follow.
+/// The start of each long preamble, and the text that ends it if the user's text follows.
 const PREAMBLES: &[(&str, &str)] = &[
     ("[IMPORTANT: You are running as a scheduled cron job.", "and nothing more.]"),
     ("[IMPORTANT: The user has invoked the ", "alongside the skill invocation: "),
 ];
 
-/// Openings of bracketed notes that precede the person's words.
+/// Prefixes of bracketed notes that come before the user's text.
 const NOTES: &[&str] = &[
     "[IMPORTANT: You are running as a scheduled cron job.",
     "[System note: ",
@@ -28,7 +28,7 @@ const NOTES: &[&str] = &[
     "[Replying to",
 ];
 
-/// Openings of what is added after the person's words.
+/// How the additions after the user's text start.
 const SUFFIXES: &[&str] = &[
     "\n\n--- Attached Context ---",
     "\n\n[Image attached at: ",
@@ -38,7 +38,7 @@ const SUFFIXES: &[&str] = &[
 const END_OF_BACKLOG: &str = "\n\n[New message]\n";
 const LONGEST_SENDER: usize = 64;
 
-/// The person's part of a `user` row, which may be nothing.
+/// The part of a `user` row that the user typed. It may be empty.
 pub(super) fn typed_text(text: &str, may_name_sender: bool) -> &str {
     let end = SUFFIXES.iter().filter_map(|suffix| text.find(suffix)).min();
     let text = &text[..end.unwrap_or(text.len())];

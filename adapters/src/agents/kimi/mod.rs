@@ -41,7 +41,7 @@ const DESKTOP: StoreLocation = StoreLocation {
         "<config>/kimi-desktop/daimon-share/daimon/runtime/kimi-code/home",
         "<linux>/.local/share/kimi-desktop/daimon-share/daimon/runtime/kimi-code/home",
     ],
-    // Its other folders are the app's own chores.
+    // Its other folders hold the app's internal tasks.
     files: &["sessions/*/conv-*/**/wire.jsonl"],
 };
 
@@ -55,7 +55,8 @@ pub(super) static KIMI: Layout = Layout {
 pub(super) static KIMI_WORK: Layout =
     Layout { companions: STATE_FILES, ..Layout::new(&[DESKTOP], read) };
 
-/// The model's context has no times and forgets, so it serves only where there are no events.
+/// `context.jsonl` has no timestamps and loses old messages, so it is read only if there are no
+/// events.
 fn prefer_events(_: &Store, mut scan: Scan) -> Scan {
     let events = scan.sources.iter().filter(|it| it.path.ends_with("wire.jsonl") && it.size > 0);
     let copies: HashSet<_> = events.map(|it| it.path.with_file_name("context.jsonl")).collect();
@@ -92,7 +93,7 @@ fn locate(source: &Path) -> (PathBuf, Option<&str>) {
     match (name(above(2)), name(above(1)), name(source)) {
         ("agents" | "subagents", agent, _) => (above(3).into(), (agent != "main").then_some(agent)),
         (_, _, "wire.jsonl" | "context.jsonl") => (above(1).into(), None),
-        // The first releases kept the context where the folder would be.
+        // The first releases had no folder, only `<id>.jsonl` with the context.
         _ => (source.with_extension(""), None),
     }
 }

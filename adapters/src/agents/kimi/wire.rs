@@ -1,5 +1,5 @@
-//! Kimi's events, and the messages of its context. The two programs name the same things in
-//! different letter cases, and Kimi Code records most of them several times.
+//! Kimi's events, and the messages in `context.jsonl`. Kimi Code and kimi-cli use the same names in
+//! different letter cases, and Kimi Code records most things several times.
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -102,7 +102,7 @@ struct Usage {
 pub(super) struct Wire {
     chat: Chat,
     is_subagent: bool,
-    /// A reply comes in pieces, until some other event ends it.
+    /// A reply is streamed in pieces, which are collected until another kind of event arrives.
     reply: Option<PendingReply>,
 }
 
@@ -164,7 +164,8 @@ impl Format for Wire {
             ("context.apply_compaction", ..) => turn.say(Role::Summary, &record.summary),
             ("llm.request", ..) => update(&mut turn.details().model, &record.model),
             ("usage.record", ..) => {
-                // Only an alias, but early releases record no requests.
+                // This is only the model's alias, but early releases have no `llm.request` with its
+                // name.
                 let model = &mut turn.details().model;
                 *model = model.take().or_else(|| record.model.owned());
                 turn.add_tokens(record.usage.object().map(Usage::tokens).unwrap_or_default());
@@ -257,7 +258,7 @@ impl ToolResult<'_> {
     fn call_result(&self) -> CallResult {
         let output = self.output.plain_text();
         let explains_failure = output.is_empty() && self.is_error.0;
-        // A command that succeeded may well have printed something about exit codes.
+        // Set 0 explicitly on success, or an exit code mentioned in the output would be used.
         let exit_code = if self.is_error.0 { exit_code_in(&self.message) } else { Some(0) };
         CallResult::text(if explains_failure { &self.message } else { &output })
             .exit_code(exit_code)

@@ -1,4 +1,4 @@
-//! `agent/openclaw-agent.sqlite`. It also holds sign-in keys, so only three tables are read.
+//! `agent/openclaw-agent.sqlite`. It also holds credentials, so only three tables are read.
 
 use std::collections::HashMap;
 use std::io::{self, Read};
@@ -14,12 +14,12 @@ use crate::formats::marks;
 use crate::formats::sqlite::{Database, Table, cells};
 use crate::{Environment, ReadError, Reading, dated_id};
 
-/// One of a key's transcripts.
+/// One transcript of a session key, which OpenClaw calls a window.
 #[derive(Hash)]
 struct Window {
     uuid: String,
     started: Option<Timestamp>,
-    /// Differs whenever its events do.
+    /// Changes whenever the transcript's events do.
     revision: [Option<i64>; 3],
     info: SessionInfo,
 }
@@ -99,7 +99,7 @@ fn windows(connection: &Connection, environment: &Environment) -> Result<Vec<Win
     Ok(windows.filter_map(Result::transpose).collect::<Result<_, _>>()?)
 }
 
-/// What holds for all of a key's transcripts, by key.
+/// The details that all transcripts of a session key share, by key.
 fn nodes(connection: &Connection) -> Result<HashMap<String, SessionInfo>, ReadError> {
     let Some(table) = Table::find(connection, "session_nodes")? else {
         return Ok(HashMap::new());
@@ -119,7 +119,7 @@ fn nodes(connection: &Connection) -> Result<HashMap<String, SessionInfo>, ReadEr
     Ok(nodes.collect::<Result<_, _>>()?)
 }
 
-/// Turns each parent's key into the id of the transcript that it had when the child started.
+/// Replaces each parent's key with the id of the parent's transcript at the time the child started.
 fn resolve_parent_ids(windows: &mut [Window]) {
     let mut starts = HashMap::<String, Vec<Timestamp>>::new();
     for window in &*windows {

@@ -34,7 +34,8 @@ struct TrajectoryEvent {
     session_key: String,
 }
 
-/// The index is no companion: it changes with every turn of any session.
+/// `sessions.json` is not in `companions`: it changes with every turn of any session, so all
+/// sessions would be read again each time.
 pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let environment = reading.environment;
     let header = first_line(source).unwrap_or_default();
@@ -42,7 +43,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let uuid =
         serde_json::from_str::<SessionEntry>(&header).ok().and_then(|header| header.id.owned());
     let uuid = uuid.as_deref().unwrap_or(stem);
-    // Files stay behind when they are imported.
+    // OpenClaw keeps a file after importing it into the database. Read only the database's copy.
     if source.ancestors().nth(2).is_some_and(|agent| database::holds(agent, uuid, environment)) {
         return Ok(());
     }
@@ -55,7 +56,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let info = info.unwrap_or_default();
     let mut transcript = info.transcript(&id, reading);
     jsonl::read(source, &mut transcript, reading)?;
-    // Going on from a bookmark has dropped the first description.
+    // Set the details again, because restoring a bookmark discards those set before.
     info.describe(transcript.chat().details(reading));
     Ok(())
 }
@@ -79,7 +80,7 @@ fn info_from_index(source: &Path, uuid: &str, environment: &Environment) -> Opti
     })
 }
 
-/// After a reset, only the trajectory still knows a transcript's key.
+/// After a reset, only the trajectory file still records a transcript's key.
 fn info_from_trajectory(source: &Path, stem: &str) -> Option<SessionInfo> {
     let line = first_line(&source.with_file_name(format!("{stem}.trajectory.jsonl")))?;
     let event: TrajectoryEvent = serde_json::from_str(&line).ok()?;

@@ -1,4 +1,4 @@
-//! What OpenClaw adds to the words of people and models.
+//! Removes what OpenClaw adds to the user's and the model's text.
 
 use jiff::civil::Date;
 

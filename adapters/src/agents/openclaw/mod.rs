@@ -1,7 +1,7 @@
-//! OpenClaw and QClaw: pi's entries, in a database for each of its agents or, earlier, in files.
+//! OpenClaw and QClaw: entries in pi's format, in a database for each agent or, earlier, in files.
 //!
-//! A conversation is known by a key such as `agent:main:main`. Each reset gives the key a new
-//! transcript, so a session is a key with the start of its transcript.
+//! A conversation has a key such as `agent:main:main`. Each reset starts a new transcript under the
+//! same key, so deja's session id is the key plus the transcript's start time.
 
 mod database;
 mod files;
@@ -69,7 +69,7 @@ impl Adapter for OpenClaw {
         read(source, reading)
     }
 
-    /// Only a key's current transcript reopens.
+    /// Only a key's current transcript can be resumed.
     fn resume(&self, target: Target, environment: &Environment) -> Option<Launch> {
         let is_current = target.id.contains(':') && !name(target.source).contains(RESET);
         LAYOUT.resume(target, environment).filter(|_| is_current)
@@ -93,7 +93,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     }
 }
 
-/// The start of a transcript, from its first entry. It is the same after a move into the database.
+/// A transcript's start time, from its first entry. Moving into the database does not change it.
 fn started(header: &str, environment: &Environment) -> Option<Timestamp> {
     serde_json::from_str::<SessionEntry>(header).ok()?.timestamp.time(environment)
 }

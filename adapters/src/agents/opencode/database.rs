@@ -1,5 +1,5 @@
-//! `session`, `message` and `part` in 1.x; `session_v2` and `session_message` in 2.x. The same file
-//! holds sign-in keys, in tables that are never read.
+//! The tables are `session`, `message` and `part` in 1.x, and `session_v2` and `session_message` in
+//! 2.x. The same file holds credentials, in tables that are never read.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -15,7 +15,7 @@ use crate::{Environment, ReadError, Reading};
 /// Oldest first.
 const SESSION_TABLES: [&str; 2] = ["session", "session_v2"];
 
-/// Where a session's messages lie, and the queries that give them for its id.
+/// One major version's message tables, and the queries that select a session's rows from them.
 #[derive(Hash)]
 struct Schema {
     message_table: &'static str,
@@ -47,7 +47,7 @@ static V2: Schema = Schema {
 struct ListedSession {
     session: Session,
     schema: &'static Schema,
-    /// Of its rows in each table.
+    /// The fingerprint of the session's rows in each table.
     fingerprints: [Option<String>; 3],
 }
 
@@ -64,8 +64,8 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     })
 }
 
-/// Whether this database, or one in this folder, has the session. When in doubt it has not: the
-/// archive joins a session that is read twice.
+/// Whether this database, or one in this folder, has the session. In doubt it returns `false`,
+/// which is safe because the archive merges a session that is read twice.
 pub(super) fn any_holds(root: &Path, id: &str, environment: &Environment) -> bool {
     let has_session = |connection: &Connection| {
         Ok(SESSION_TABLES.iter().any(|table| {
@@ -126,7 +126,8 @@ fn list(
     Ok(sessions)
 }
 
-/// For each session, figures that move when a row of this table is added, changed or removed.
+/// For each session, a string that changes when one of its rows in this table is added, changed or
+/// removed.
 fn table_fingerprints(
     connection: &Connection,
     name: &str,

@@ -91,7 +91,7 @@ fn read_kilo_task(source: &Path, reading: &mut Reading) -> Result<(), ReadError>
     if is_imported { Ok(()) } else { tasks::read(source, reading) }
 }
 
-/// A layout of one place, whose first file is the default database.
+/// OpenCode or a fork of it. The layout has one location, whose first file is the default database.
 pub(super) struct Fork {
     layout: Layout,
     /// Names another database, absolutely or relative to the data folder.
@@ -99,7 +99,7 @@ pub(super) struct Fork {
 }
 
 impl Fork {
-    /// The database that the agent would open, if it was told of one.
+    /// The database that `database_variable` names, if it is set.
     fn named_database(&self, folder: &Path, environment: &Environment) -> Option<PathBuf> {
         let name = environment.variable(self.database_variable).filter(|it| *it != ":memory:")?;
         Some(folder.join(name))
@@ -127,7 +127,8 @@ impl Adapter for Fork {
         self.layout.read(source, reading)
     }
 
-    /// Names any database but the default: given an id that it lacks, OpenCode starts a new session.
+    /// Passes the database's path unless the agent would open it anyway. Given an id that is not in
+    /// its database, OpenCode would start a new session.
     fn resume(&self, target: Target, environment: &Environment) -> Option<Launch> {
         let mut launch = self.layout.resume(target, environment)?;
         if target.source == target.store {

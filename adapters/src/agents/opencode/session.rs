@@ -1,4 +1,5 @@
-//! A session and its messages, which have nearly one shape wherever a generation keeps them.
+//! A session and its messages. Their JSON is nearly the same in the file tree and in both database
+//! schemas.
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -27,7 +28,7 @@ pub(super) struct Session {
 /// A message as it is stored: JSON that is yet to be parsed.
 #[derive(Default)]
 pub(super) struct StoredMessage {
-    /// Since 2.x the role lies beside the JSON.
+    /// Since 2.x the role is in a column of its own.
     pub role: Option<String>,
     pub time: Option<Timestamp>,
     pub data: String,
@@ -94,8 +95,9 @@ struct Writer<'a, 'r> {
 }
 
 impl Writer<'_, '_> {
-    /// The id lets a text that is still streaming replace itself. Unlike a part's own id, it
-    /// survives the move to the next generation.
+    /// Adds a text with an id, so that a later read replaces a text that was still streaming. The
+    /// id is made from the time, because a part's own id changes when OpenCode migrates its
+    /// storage.
     fn say(&mut self, role: Role, text: &str) {
         let text = text.strip_prefix(SUBAGENT_PREAMBLE).map_or(text, str::trim_start);
         if !text.trim().is_empty() {
@@ -229,7 +231,7 @@ struct Metadata {
 }
 
 impl ToolState<'_> {
-    /// The status says nothing of a command: one that failed is `completed` too.
+    /// Ignores `status`, because a command that failed is `completed` too.
     fn call_result(&self) -> CallResult {
         let result = self.error.as_ref().or(self.output.as_ref()).or(self.content.as_ref());
         let exit_code = self.metadata.object().and_then(|metadata| metadata.exit.get());

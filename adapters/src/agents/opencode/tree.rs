@@ -56,7 +56,8 @@ impl<'a> Folders<'a> {
     }
 }
 
-/// A reply does not touch its session's file. It adds a message, and rewrites it when it ends.
+/// A reply does not change the session's file. It adds a message file and rewrites it at the end,
+/// so the stamp includes the message folder and the last message.
 pub(super) fn with_messages(_: &Store, mut scan: Scan) -> Scan {
     for source in &mut scan.sources {
         let session = source.path.clone();

@@ -1,4 +1,4 @@
-//! pi's messages, which some agents keep in an envelope of their own.
+//! Converts pi's messages, which some other agents also store inside their own records.
 
 use std::iter;
 
@@ -15,13 +15,13 @@ use crate::formats::tools::{self, CallResult};
 use crate::formats::{diff, tool_call};
 use crate::{Message, Reading, Role};
 
-/// Takes from a user's or an assistant's text what was really said.
+/// Removes what the agent added to a user's or an assistant's text.
 pub(in crate::agents) type StripInjected = fn(Role, &str) -> &str;
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::agents) struct Conversation {
     pub chat: Chat,
-    /// The calls of `edit` whose file only the result will name.
+    /// The ids of `edit` calls that name no file. The file comes with the result.
     unresolved_edits: Recent<String, 32>,
 }
 
@@ -61,7 +61,7 @@ impl Conversation {
         reading: &mut Reading,
     ) {
         let mut turn = self.chat.at(time, reading);
-        // OpenClaw names itself as the provider of what no model wrote.
+        // OpenClaw names itself as the provider of messages that it wrote without a model.
         if &*message.provider != "openclaw" {
             update(&mut turn.details().model, &message.model);
         }

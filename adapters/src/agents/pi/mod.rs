@@ -114,7 +114,8 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     jsonl::read(source, &mut Transcript::of_file(source), reading)
 }
 
-/// omp obeys `PI_CODING_AGENT_DIR` too. Its project folders start with one dash, and pi's with two.
+/// Drops omp's sessions, since omp also uses `PI_CODING_AGENT_DIR`. Its project folders start with
+/// one dash, and pi's with two.
 fn without_omp(store: &Store, mut scan: Scan) -> Scan {
     let is_omps = |path: &Path| {
         let below = path.strip_prefix(&store.root).unwrap_or(path).to_string_lossy();

@@ -17,7 +17,7 @@ pub(in crate::agents) struct SessionEntry<'a> {
     pub parent_session: Text<'a>,
     /// `parentSession` in version 1.
     pub branched_from: Text<'a>,
-    /// How far below a session one of Prime's subagents is.
+    /// Prime only: a subagent's nesting depth.
     pub rlm_depth: Integer,
     pub title: Text<'a>,
     pub name: Text<'a>,
@@ -47,7 +47,7 @@ pub(in crate::agents) struct AgentMessage<'a> {
 }
 
 impl AgentMessage<'_> {
-    /// The text blocks, a line each.
+    /// The text blocks, joined by newlines.
     pub(in crate::agents) fn text(&self) -> String {
         let texts = self.content.items().iter().filter_map(|item| {
             item.text().or_else(|| Some(&*item.object().filter(|it| &*it.r#type == "text")?.text))
@@ -90,15 +90,15 @@ impl Usage {
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 pub(super) struct ResultDetails<'a> {
     pub exit_code: Integer,
-    /// OpenClaw's: `running` for a command that went into the background.
+    /// OpenClaw only: `running` for a command that went into the background.
     pub status: Text<'a>,
-    /// omp's, for an edit of one file or of several.
+    /// omp only: the edited file. An edit of several files uses `per_file_results`.
     pub path: Text<'a>,
     pub diff: Text<'a>,
     pub per_file_results: Field<'a, ResultDetails<'a>>,
-    /// Prime's: what a cell of code changed.
+    /// Prime only: the changes that a code cell made.
     pub diffs: Field<'a, Replacement<'a>>,
-    /// Senpi's: what a cell of code called.
+    /// Senpi only: the tools that a code cell called.
     pub tool_calls: Field<'a, InnerCall<'a>>,
 }
 

@@ -11,18 +11,18 @@ use crate::{Kind, Parent, Reading, Relation, Role, TitleRank};
 
 pub(in crate::agents) struct Transcript<'p> {
     conversation: Conversation,
-    /// The file, until its header has named the session.
+    /// The file's path, until its header has given the session's id.
     unnamed: Option<&'p Path>,
     strip_injected: StripInjected,
 }
 
 impl<'p> Transcript<'p> {
-    /// The file's name stands in for a damaged header.
+    /// Takes the session's id from the file's name, in case the header is damaged.
     pub(super) fn of_file(path: &'p Path) -> Self {
         Self { unnamed: Some(path), ..Self::named(id_in(&path.to_string_lossy()), strip_injected) }
     }
 
-    /// For an agent that names its sessions elsewhere.
+    /// For an agent that stores the session's id outside the transcript.
     pub(in crate::agents) fn named(id: &str, strip_injected: StripInjected) -> Self {
         Self { conversation: Conversation::new(id), unnamed: None, strip_injected }
     }

@@ -1,5 +1,5 @@
-//! The event log of Reasonix 1.x. Each frame is `RX4F`, two sizes and a compressed JSON record, and
-//! an event counts once its batch has ended.
+//! The event log of Reasonix 1.x. Each frame is `RX4F`, two sizes and a compressed JSON record. An
+//! event is applied only after the record that ends its batch.
 
 use std::fs::File;
 use std::io::{self, BufReader, ErrorKind, Read};
@@ -95,7 +95,7 @@ struct Record<'a> {
 #[serde(rename_all = "camelCase")]
 struct Event {
     kind: String,
-    /// JSON in base64, unless it is large.
+    /// JSON in base64. A large payload is in the file that `payload_ref` names instead.
     payload: Option<String>,
     payload_ref: Option<Object>,
 }

@@ -145,7 +145,7 @@ impl Format for Transcript {
     }
 }
 
-/// The command line of 1.x names its folder only to the model.
+/// The 1.x CLI records its working folder only in the context that it sends to the model.
 fn workspace(context: &str) -> Option<String> {
     let (_, quoted) = context.split_once("Current workspace: ")?;
     serde_json::Deserializer::from_str(quoted).into_iter().next()?.ok()

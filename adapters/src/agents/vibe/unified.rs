@@ -1,5 +1,5 @@
-//! The store of Vibe 3: a snapshot in chunks, and a journal of the changes since. Superseded ones stay
-//! on disk, so only what `CURRENT` leads to is read.
+//! The store of Vibe 3: a snapshot in chunks, and a journal of the changes since. Old snapshots and
+//! journals stay on disk, so only those that `CURRENT` points to are read.
 
 use std::path::Path;
 
@@ -19,7 +19,7 @@ use crate::{ReadError, Reading, Role, Scan, Store};
 pub(super) const CURRENT: &str = "CURRENT";
 const JOURNALS: &str = "journal";
 
-/// A running session changes nothing but its journal.
+/// Includes the journals in the stamp, since a running session changes no other file.
 pub(super) fn with_journals(_: &Store, mut scan: Scan) -> Scan {
     for source in scan.sources.iter_mut().filter(|source| source.path.ends_with(CURRENT)) {
         let mut journals = Scan::walk(&source.path.with_file_name(JOURNALS), 1, |_| true);
@@ -71,7 +71,7 @@ fn load<T: DeserializeOwned>(path: &Path) -> Result<T, ReadError> {
     Ok(serde_json::from_str(&json::read_document(path)?)?)
 }
 
-/// Keeps a name from leading out of the session's folder.
+/// Rejects a name such as `../x`, which could point outside the session's folder.
 fn plain_name(name: &str) -> Result<&str, ReadError> {
     match name.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
         true => Ok(name),
@@ -190,7 +190,7 @@ struct HistoryEntry<'a> {
     content: Content<'a>,
     text: Text<'a>,
     detail: Field<'a, Call<'a>>,
-    /// An effect's result.
+    /// The result, if the entry is an `effect` (a tool call).
     state: Value,
 }
 
@@ -209,7 +209,7 @@ impl HistoryEntry<'_> {
                 turn.call(&self.id, &call.tool_name, &call.input);
                 turn.result(&self.id, self.call_result());
             }
-            // Half a reply would stay in the archive beside the whole.
+            // Skip a partial reply, which would stay in the archive next to the complete one.
             _ if &*self.generation_status == "in_progress" => {}
             ("message", "user", _) => turn.say(Role::User, &self.content.text()),
             ("message", "assistant", _) => turn.say(Role::Assistant, &self.content.text()),

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::formats::jsonl::{self, Format};
 use crate::{ReadError, Reading};
 
-/// Without a limit, each change could nest its value below the last one's.
+/// Without a limit, a series of changes could nest values arbitrarily deep.
 const LONGEST_PATH: usize = 32;
 
 const START: u64 = 0;
@@ -70,7 +70,7 @@ impl Change {
     }
 }
 
-/// Makes a missing key, and an item just past the end of a list.
+/// The value at `key`. It is created if the key is missing, or is the index just past a list's end.
 fn child<'a>(parent: &'a mut Value, key: &Value) -> Option<&'a mut Value> {
     match parent {
         Value::Array(items) => {

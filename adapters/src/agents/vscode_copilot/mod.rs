@@ -59,7 +59,8 @@ pub(super) static POSITRON: Layout = Layout {
     )
 };
 
-/// The editor leaves the earlier copy behind when it moves a session to a newer form.
+/// Keeps only the newest format of each session, since the editor leaves the old file after
+/// converting.
 fn newest_generation(_: &Store, mut scan: Scan) -> Scan {
     scan.sources.retain(|Source { path, .. }| match vscode::workspace_storage(path) {
         Some(workspace) if is_transcript(path) => {
@@ -71,12 +72,13 @@ fn newest_generation(_: &Store, mut scan: Scan) -> Scan {
     scan
 }
 
-/// The extension's own log of a session, which has less than the editor's.
+/// Whether this is the Copilot extension's own log of a session, which holds less than the
+/// editor's.
 fn is_transcript(source: &Path) -> bool {
     source.parent().is_some_and(|folder| folder.ends_with("transcripts"))
 }
 
-/// Takes the sessions of the extensions whose ids start with `extension`.
+/// Reads the sessions of the extensions whose ids start with `extension`.
 fn read(source: &Path, extension: &str, reading: &mut Reading) -> Result<(), ReadError> {
     let stem = stem(source);
     let write = |session: &Session, id: &str, reading: &mut Reading| {

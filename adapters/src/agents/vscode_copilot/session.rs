@@ -128,7 +128,7 @@ impl Session<'_> {
         self.session_id.given()
     }
 
-    /// Early sessions name no extension.
+    /// Whether the session used this extension. Early sessions name no extension, and always match.
     pub(super) fn belongs_to(&self, extension: &str) -> bool {
         let participants = self.requests.objects().filter_map(|request| request.agent.object());
         let ids = participants.map(|it| it.extension_id.text().to_ascii_lowercase());
@@ -160,7 +160,8 @@ impl Request<'_> {
 
         let mut reply = String::new();
         let say = |reply: &mut String, turn: &mut TurnWriter| {
-            // The editor draws an edit inside a code block, whose fences are all that is stored.
+            // The editor shows an edit inside a code block, but stores only the empty fences. Skip
+            // those.
             if reply.contains(|letter: char| letter != '`' && !letter.is_whitespace()) {
                 turn.say(Role::Assistant, reply.trim());
             }
@@ -190,7 +191,7 @@ impl Part<'_> {
         }
     }
 
-    /// What interrupts the speech.
+    /// The messages of a part that is not reply text: reasoning, a tool call or an edit.
     fn messages(&self) -> Vec<Message> {
         match &*self.kind {
             "thinking" => vec![Message::new(Role::Reasoning, self.value.text())],
@@ -214,7 +215,7 @@ impl Part<'_> {
         ]
     }
 
-    /// Only the new text is kept.
+    /// The editor stores only an edit's new text, so the diff has only additions.
     fn edit(&self) -> Option<Message> {
         let edits = self.edits.items().iter().flat_map(Field::objects);
         let added: Vec<_> = edits.filter_map(|edit| edit.text.given()).map(diff::created).collect();

@@ -1,4 +1,5 @@
-//! Where a reading stopped, with the evidence that tells an append from a rewrite.
+//! Where the last read of a file stopped, with a fingerprint that shows whether the file has since
+//! been appended to or rewritten.
 
 use std::fs::File;
 use std::io;
@@ -48,8 +49,8 @@ impl<State: DeserializeOwned> Bookmark<State> {
     }
 }
 
-/// Hashes what lies before `end`: all of it if the windows can cover it, else windows spread evenly
-/// from one end to the other, so that the cost of an append does not grow with the file.
+/// Hashes the bytes before `end`. In a file larger than all windows together, it hashes only evenly
+/// spaced windows, so that checking an append does not get slower as the file grows.
 fn fingerprint(file: &File, end: u64) -> io::Result<u64> {
     let width = WINDOW_BYTES.min(end);
     let count = end.div_ceil(WINDOW_BYTES).min(WINDOWS);

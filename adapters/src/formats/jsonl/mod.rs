@@ -1,5 +1,6 @@
 //! Streams a JSON Lines file, plain or `.zst`, into a format's typed records. A file that has only
-//! grown is read from where the last reading stopped, and damage costs only the damaged record.
+//! grown is read from where the last read stopped. A damaged record is skipped, and the rest are
+//! still read.
 
 mod bookmark;
 mod salvage;
@@ -23,18 +24,19 @@ const BUFFER_BYTES: usize = 64 << 10;
 pub(crate) trait Format {
     type Record<'a>: Deserialize<'a>;
 
-    /// What a later reading needs in order to go on. It is stored unredacted, so it may hold ids,
-    /// numbers and hashes but no text from the transcript, and it must not grow with the file.
+    /// What is saved in the bookmark, so that a later read can continue. It is stored unredacted,
+    /// so it may hold ids, numbers and hashes but no text from the transcript. It must not grow
+    /// with the file.
     type State: Serialize + DeserializeOwned;
 
     fn parse(json: &str) -> serde_json::Result<Self::Record<'_>> {
         serde_json::from_str(json)
     }
 
-    /// An error counts the record as damaged.
+    /// Handles one record. If this fails, the record is counted as damaged.
     fn take(&mut self, record: Self::Record<'_>, reading: &mut Reading) -> serde_json::Result<()>;
 
-    /// `None` makes the next reading start over.
+    /// The state to save. With `None`, the next read starts from the beginning of the file.
     fn state(&self) -> Option<&Self::State> {
         None
     }
@@ -56,7 +58,7 @@ pub(crate) fn read(
     }
 }
 
-/// Takes a record that lies in another container than a file of lines.
+/// Reads one record that is stored somewhere other than a JSON Lines file, such as in an array.
 pub(crate) fn read_embedded<F: Format>(record: &str, format: &mut F, reading: &mut Reading) {
     if let Err(error) = F::parse(record).and_then(|record| format.take(record, reading)) {
         reading.skip(json::cause(&error));
@@ -95,7 +97,8 @@ impl<F: Format> Lines<'_, '_, F> {
     fn read_compressed(mut self, file: File) -> Result<(), ReadError> {
         let mut input = zstd::Decoder::new(file)?.take(MAX_DECOMPRESSED_BYTES);
         match self.read_lines(&mut input) {
-            // The decoder's errors, unlike the disk's, would only happen again.
+            // A decoding error would recur on every retry, so it counts as damage. A disk error may
+            // not.
             Err(ReadError::Io(error)) if error.raw_os_error().is_none() => {
                 let cause = "the compressed data is corrupt or cut short";
                 if self.position.offset == 0 {
@@ -151,7 +154,8 @@ impl<F: Format> Lines<'_, '_, F> {
         Ok(())
     }
 
-    /// Takes as much of a line without a newline as nothing written later can change.
+    /// Reads the complete records in a last line that has no newline. The rest may still be being
+    /// written.
     fn take_last_line(&mut self, line: &[u8]) -> End {
         let (complete, rest) = line.split_at(salvage::complete_length(line));
         self.take_line(complete);

@@ -12,7 +12,8 @@ pub(super) enum Damage {
     Fragment,
 }
 
-/// Gives `take` the records at the start and at the end of each stretch between NUL bytes.
+/// Splits the line at NUL bytes, and passes `take` the whole records at the start and end of each
+/// piece.
 pub(super) fn whole_records(line: &[u8], mut take: impl FnMut(&[u8])) -> Result<(), Damage> {
     let mut result = if line.contains(&0) { Err(Damage::Nuls) } else { Ok(()) };
     for stretch in line.split(|&byte| byte == 0) {
