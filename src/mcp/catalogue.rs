@@ -1,9 +1,9 @@
 //! The tools and their parameters. Every agent's context holds this list, so it is kept short.
 
 use anyhow::{Context, Result, bail};
-use rmcp::model::{JsonObject, Tool, ToolAnnotations, object};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
+pub(super) use super::arguments::Arguments;
 use super::tools;
 use crate::advice::Advice;
 use crate::history::History;
@@ -103,17 +103,20 @@ const TOOLS: &[Listed] = &[
     },
 ];
 
-pub(super) fn tools() -> Vec<Tool> {
+pub(super) fn tools() -> Vec<Value> {
     let describe = |tool: &Listed| {
         let parameters = tool.subject.iter().chain(tool.options);
         let property = |&Parameter(name, kind, description): &Parameter| {
             (name.to_owned(), json!({"type": kind, "description": description}))
         };
-        let properties: JsonObject = parameters.map(property).collect();
+        let properties: Map<_, _> = parameters.map(property).collect();
         let required = Vec::from_iter(tool.subject.map(|Parameter(name, ..)| name));
-        let schema = json!({"type": "object", "properties": properties, "required": required});
-        Tool::new(tool.name, tool.description, object(schema))
-            .annotate(ToolAnnotations::new().read_only(true).open_world(false))
+        json!({
+            "name": tool.name,
+            "description": tool.description,
+            "inputSchema": {"type": "object", "properties": properties, "required": required},
+            "annotations": {"readOnlyHint": true, "openWorldHint": false},
+        })
     };
     TOOLS.iter().map(describe).collect()
 }
@@ -134,8 +137,8 @@ pub(super) struct Call {
 }
 
 impl Call {
-    pub fn new(name: &str, values: JsonObject) -> Result<Self> {
-        let mut arguments = Arguments { subject: String::new(), values };
+    pub fn new(name: &str, values: Map<String, Value>) -> Result<Self> {
+        let mut arguments = Arguments::new(values);
         let name = match name {
             "deja" => arguments.text("mode").unwrap_or("recall".to_owned()),
             name => name.to_owned(),
@@ -150,31 +153,5 @@ impl Call {
             arguments.subject = given.with_context(|| format!("{name} needs `{subject}`"))?;
         }
         Ok(Self { answer: tool.answer, arguments })
-    }
-}
-
-/// Models send numbers as strings and the reverse, and `null` or `""` for what they leave out.
-pub(super) struct Arguments {
-    pub subject: String,
-    values: JsonObject,
-}
-
-impl Arguments {
-    pub fn text(&self, name: &str) -> Option<String> {
-        match self.values.get(name)? {
-            Value::Null => None,
-            Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
-            other => Some(other.to_string()),
-        }
-    }
-
-    pub fn number(&self, name: &str) -> Result<Option<u32>> {
-        let parse = |text: String| text.trim_end_matches(".0").parse();
-        let number = self.text(name).map(parse).transpose().ok();
-        number.with_context(|| format!("`{name}` must be a whole number, 0 or more"))
-    }
-
-    pub fn is_set(&self, name: &str) -> bool {
-        self.text(name).is_some_and(|text| text.eq_ignore_ascii_case("true"))
     }
 }

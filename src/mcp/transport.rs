@@ -1,89 +1,112 @@
-//! One message a line. rmcp's own transport passes over a line that is not JSON, or is too long,
-//! without a word, and so leaves its sender waiting.
+//! JSON-RPC 2.0 on standard input and output, one message a line.
 
 use std::io::{self, BufRead, Read, Write};
-use std::thread;
 
-use rmcp::RoleServer;
-use rmcp::model::{ClientJsonRpcMessage, ErrorCode, ErrorData, ServerJsonRpcMessage};
-use rmcp::transport::Transport;
 use serde_json::{Value, json};
-use tokio::sync::mpsc::{self, Receiver, Sender};
 
 const LONGEST_MESSAGE: usize = 16 << 20;
 
-pub(super) struct Stdio(Receiver<ClientJsonRpcMessage>);
+pub(super) enum Incoming {
+    Request {
+        id: Value,
+        method: String,
+        params: Value,
+    },
+    Notification {
+        method: String,
+        params: Value,
+    },
+    /// It still gets an answer, or its sender would wait for ever.
+    Invalid {
+        id: Value,
+        error: RpcError,
+    },
+    /// An empty line, or a response: deja asks the client nothing.
+    Ignored,
+}
 
-impl Stdio {
-    pub fn start() -> Self {
-        let (sender, messages) = mpsc::channel(1);
-        thread::spawn(move || read_messages(&sender));
-        Self(messages)
+#[derive(serde::Serialize)]
+pub(super) struct RpcError {
+    code: i32,
+    message: String,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    data: Value,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum ErrorCode {
+    ParseError = -32700,
+    InvalidRequest = -32600,
+    MethodNotFound = -32601,
+    InvalidParams = -32602,
+    UnsupportedVersion = -32022,
+}
+
+impl RpcError {
+    pub fn new(code: ErrorCode, message: impl ToString) -> Self {
+        Self { code: code as i32, message: message.to_string(), data: Value::Null }
+    }
+
+    pub fn with_data(self, data: Value) -> Self {
+        Self { data, ..self }
     }
 }
 
-impl Transport<RoleServer> for Stdio {
-    type Error = io::Error;
-
-    fn send(
-        &mut self,
-        message: ServerJsonRpcMessage,
-    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        std::future::ready(write(&json!(message)))
+/// The next message, or `None` at the end of the input.
+pub(super) fn receive() -> io::Result<Option<Incoming>> {
+    let (mut input, mut line) = (io::stdin().lock(), Vec::new());
+    if input.by_ref().take(LONGEST_MESSAGE as u64).read_until(b'\n', &mut line)? == 0 {
+        return Ok(None);
     }
-
-    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        self.0.recv().await
+    if line.len() == LONGEST_MESSAGE && !line.ends_with(b"\n") {
+        input.skip_until(b'\n')?;
+        let problem = format!("the message is longer than {} MiB", LONGEST_MESSAGE >> 20);
+        return Ok(Some(invalid(&Value::Null, ErrorCode::InvalidRequest, problem)));
     }
-
-    async fn close(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+    let line = String::from_utf8_lossy(&line);
+    Ok(Some(match line.trim_start_matches('\u{feff}').trim() {
+        "" => Incoming::Ignored,
+        line => match serde_json::from_str(line) {
+            Ok(message) => classify(message),
+            Err(error) => invalid(&Value::Null, ErrorCode::ParseError, error),
+        },
+    }))
 }
 
-fn read_messages(messages: &Sender<ClientJsonRpcMessage>) -> io::Result<()> {
-    let mut input = io::stdin().lock();
-    loop {
-        let mut line = Vec::new();
-        if input.by_ref().take(LONGEST_MESSAGE as u64).read_until(b'\n', &mut line)? == 0 {
-            return Ok(());
-        } else if line.len() == LONGEST_MESSAGE && !line.ends_with(b"\n") {
-            input.skip_until(b'\n')?;
-            let problem = format!("the message is longer than {} MiB", LONGEST_MESSAGE >> 20);
-            refuse(&Value::Null, ErrorCode::INVALID_REQUEST, problem)?;
-        } else if let Some(message) = parse(&String::from_utf8_lossy(&line))? {
-            messages.blocking_send(message).map_err(io::Error::other)?;
-        }
-    }
-}
-
-/// `None` for a line that has been refused, or that needs no answer.
-fn parse(line: &str) -> io::Result<Option<ClientJsonRpcMessage>> {
-    let line = line.trim_start_matches('\u{feff}').trim();
-    let value: Value = match serde_json::from_str(line) {
-        Ok(value) => value,
-        Err(_) if line.is_empty() => return Ok(None),
-        Err(error) => {
-            return refuse(&Value::Null, ErrorCode::PARSE_ERROR, error.to_string()).map(|()| None);
-        }
+/// One write under the lock of standard output, so that two threads' replies never mix.
+pub(super) fn respond(id: &Value, outcome: Result<Value, RpcError>) -> io::Result<()> {
+    let response = match outcome {
+        Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
+        Err(error) => json!({"jsonrpc": "2.0", "id": id, "error": error}),
     };
-    let is_notification = value.get("method").is_some() && value.get("id").is_none();
-    match serde_json::from_str(line) {
-        // deja asks the client nothing.
-        Ok(ClientJsonRpcMessage::Response(_) | ClientJsonRpcMessage::Error(_)) => Ok(None),
-        Ok(message) => Ok(Some(message)),
-        Err(_) if is_notification => Ok(None),
-        Err(_) => {
-            let problem = "this is not a JSON-RPC 2.0 request".to_owned();
-            refuse(&value["id"], ErrorCode::INVALID_REQUEST, problem).map(|()| None)
+    io::stdout().write_all(format!("{response}\n").as_bytes())
+}
+
+fn classify(mut message: Value) -> Incoming {
+    let params = message.get_mut("params").map(Value::take).unwrap_or_default();
+    let has = |key| message.get(key).is_some();
+    let is_object_or_absent = |value: &Value| value.is_object() || value.is_null();
+    let is_json_rpc = message["jsonrpc"] == "2.0";
+    let is_response = has("result") || has("error");
+    let is_well_formed = is_json_rpc
+        && !is_response
+        && is_object_or_absent(&params)
+        && is_object_or_absent(&params["_meta"]);
+
+    match (message["method"].as_str().filter(|_| is_well_formed), message.get("id")) {
+        (Some(method), None) => Incoming::Notification { method: method.into(), params },
+        (Some(method), Some(id)) if id.is_string() || id.is_number() => {
+            Incoming::Request { id: id.clone(), method: method.into(), params }
+        }
+        // A notification is never answered, not even a malformed one.
+        (_, None) if has("method") => Incoming::Ignored,
+        _ if is_json_rpc && is_response && !has("method") => Incoming::Ignored,
+        _ => {
+            invalid(&message["id"], ErrorCode::InvalidRequest, "this is not a JSON-RPC 2.0 request")
         }
     }
 }
 
-fn refuse(id: &Value, code: ErrorCode, problem: String) -> io::Result<()> {
-    write(&json!({"jsonrpc": "2.0", "id": id, "error": ErrorData::new(code, problem, None)}))
-}
-
-fn write(message: &Value) -> io::Result<()> {
-    io::stdout().write_all(format!("{message}\n").as_bytes())
+fn invalid(id: &Value, code: ErrorCode, problem: impl ToString) -> Incoming {
+    Incoming::Invalid { id: id.clone(), error: RpcError::new(code, problem) }
 }

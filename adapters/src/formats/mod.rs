@@ -24,3 +24,4 @@ pub(crate) mod time;
 pub(crate) mod tool_call;
 pub(crate) mod tools;
 pub(crate) mod vscode;
+pub(crate) mod yaml;

@@ -23,16 +23,21 @@ impl Client {
 
     pub fn initialized(home: &Home) -> Self {
         let mut client = Self::start(home);
+        client.initialize("2024-11-05");
+        client
+    }
+
+    /// The handshake. Returns what the server says of itself.
+    pub fn initialize(&mut self, version: &str) -> Value {
         let hello = json!({
-            "protocolVersion": "2024-11-05",
+            "protocolVersion": version,
             "capabilities": {},
             "clientInfo": {"name": "test", "version": "1"},
         });
-        let server = client.request("initialize", hello)["result"].take();
-        assert_eq!(server["protocolVersion"], "2024-11-05");
+        let server = self.request("initialize", hello)["result"].take();
         assert_eq!(server["serverInfo"]["name"], "deja");
-        client.send(r#"{"jsonrpc": "2.0", "method": "notifications/initialized"}"#);
-        client
+        self.send(r#"{"jsonrpc": "2.0", "method": "notifications/initialized"}"#);
+        server
     }
 
     pub fn send(&mut self, line: &str) {

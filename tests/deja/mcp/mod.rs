@@ -1,6 +1,7 @@
 //! The MCP server, over its standard input and output.
 
 mod client;
+mod protocol;
 
 use std::fs::{self, File};
 use std::process::Stdio;
@@ -94,24 +95,6 @@ fn deja_vus_single_tool_answers_as_the_others_do() {
         &client.try_call("remember", &json!({"text": "x"})).unwrap_err(),
         "deja only reads",
     );
-}
-
-#[test]
-fn the_protocol_without_a_handshake_works_too() {
-    let home = home_with("");
-    home.ok(&["index"]);
-    let meta = json!({
-        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-        "io.modelcontextprotocol/clientCapabilities": {},
-        "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
-    });
-    let mut client = Client::start(&home);
-    let discovered = client.request("server/discover", json!({"_meta": meta}));
-    assert_holds(&discovered["result"]["supportedVersions"].to_string(), "2026-07-28");
-    let call = json!({"name": "recall", "arguments": {"query": "walrus"}, "_meta": meta});
-    let result = client.request("tools/call", call)["result"].take();
-    assert_eq!(result["resultType"], "complete");
-    assert_holds(&result["content"].to_string(), "mend the walrus");
 }
 
 #[test]

@@ -1,60 +1,40 @@
-//! A headless Chromium, driven as a person would use it.
+//! A headless Chromium, driven as a person would use it. Elements are named by CSS selectors, and
+//! whatever needs an element waits for it.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::Stdio;
 
-use fantoccini::elements::Element;
-use fantoccini::{Client, ClientBuilder, Locator};
-use hyper_util::client::legacy::connect::HttpConnector;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use tokio::runtime::Runtime;
 
-use super::{Background, Home, eventually};
+use super::webdriver::WebDriver;
+use super::{Home, eventually};
 
-/// The last three keep it from calling its maker.
-const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --window-size=1280,900
-    --disable-dev-shm-usage --disable-background-networking --disable-component-update --disable-sync";
+/// Keys without a character, as text for [`Browser::press`] and [`Browser::fill`]. The WebDriver
+/// standard lists the others under "Keyboard actions".
+pub struct Key;
+
+impl Key {
+    pub const ENTER: &str = "\u{e007}";
+    pub const DOWN: &str = "\u{e015}";
+}
 
 pub struct Browser {
-    client: Client,
-    runtime: Runtime,
-    _driver: Background,
+    driver: WebDriver,
     home: Home,
 }
 
 impl Browser {
     pub fn start() -> Self {
         let home = Home::new();
-        let folders = Vec::from_iter(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
-        let chromium = folders.iter().map(|folder| folder.join("chromium")).find(|it| it.is_file());
-        let chromium = chromium.expect("chromium is on PATH; scripts/test installs it");
-        let mut driver = home.program("chromedriver");
-        let driver = driver.arg("--port=0").stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
-        let mut driver = Background(driver.expect("chromedriver is on PATH"));
-        let port = BufReader::new(driver.0.stdout.as_mut().unwrap()).lines().find_map(|line| {
-            Some(line.ok()?.split_once("successfully on port ")?.1.replace('.', ""))
-        });
-
-        let as_root = rustix::process::geteuid().is_root().then_some("--no-sandbox");
-        let options = json!({
-            "binary": chromium,
-            "args": Vec::from_iter(FLAGS.split_whitespace().chain(as_root)),
-            "prefs": {"download.default_directory": home.path("downloads")},
-        });
-        let mut builder = ClientBuilder::new(HttpConnector::new());
-        builder.capabilities([("goog:chromeOptions".to_owned(), options)].into_iter().collect());
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let address = format!("http://127.0.0.1:{}", port.unwrap());
-        let client = runtime.block_on(builder.connect(&address)).unwrap();
-        Self { client, runtime, _driver: driver, home }
+        Self { driver: WebDriver::start(&home), home }
     }
 
+    #[track_caller]
     pub fn open(&self, address: &str) {
-        self.runtime.block_on(self.client.goto(address)).unwrap();
+        self.driver.post("url", json!({"url": address})).unwrap();
         // On a busy machine the driver may answer while the page is still being parsed.
-        eventually(address, || self.evaluate("document.readyState") == "complete");
+        self.wait_until("document.readyState == 'complete'");
     }
 
     /// The path and the query.
@@ -62,22 +42,29 @@ impl Browser {
         self.evaluate("location.pathname + location.search").as_str().unwrap().to_owned()
     }
 
+    /// The value of a JavaScript expression in the page.
     #[track_caller]
     pub fn evaluate(&self, expression: &str) -> Value {
-        let script = format!("return {expression}");
-        self.runtime.block_on(self.client.execute(&script, Vec::new())).unwrap()
+        self.try_evaluate(expression).expect(expression)
+    }
+
+    /// Waits until a JavaScript expression is true.
+    #[track_caller]
+    pub fn wait_until(&self, condition: &str) {
+        eventually(condition, || self.try_evaluate(condition) == Ok(json!(true)));
     }
 
     /// Waits until the elements that the selector picks show exactly these texts.
     #[track_caller]
     pub fn expect(&self, selector: &str, texts: &[&str]) {
-        let script = "return [...document.querySelectorAll(arguments[0])]
-            .map(element => element.innerText.replace(/\\s+/g, ' ').trim())";
+        let shown_texts = format!(
+            "[...document.querySelectorAll({})]
+                .map(element => element.innerText.replace(/\\s+/g, ' ').trim())",
+            json!(selector)
+        );
         let mut last = None;
         eventually(&format!("{selector} shows {texts:?}"), || {
-            // It fails while one page gives way to the next.
-            let shown =
-                self.runtime.block_on(self.client.execute(script, vec![json!(selector)])).ok();
+            let shown = self.try_evaluate(&shown_texts).ok();
             if shown != last {
                 println!("{selector} shows {}", json!(shown));
                 last = shown;
@@ -86,21 +73,45 @@ impl Browser {
         });
     }
 
+    /// The first element that the selector picks.
+    #[track_caller]
+    pub fn find(&self, selector: &str) -> Element<'_> {
+        let mut found = Err(String::new());
+        eventually(&format!("the page has {selector}"), || {
+            let query = json!({"using": "css selector", "value": selector});
+            found = self.driver.post("element", query);
+            !found.as_ref().is_err_and(|error| error.contains("no such element"))
+        });
+        Element::new(&self.driver, &found.expect(selector))
+    }
+
     #[track_caller]
     pub fn click(&self, selector: &str) {
-        self.runtime.block_on(self.find(selector).click()).unwrap();
+        self.find(selector).click();
     }
 
     #[track_caller]
     pub fn fill(&self, selector: &str, text: &str) {
-        self.runtime.block_on(self.find(selector).send_keys(text)).unwrap();
+        self.find(selector).press(text);
     }
 
     /// Types into whatever has the focus.
     #[track_caller]
     pub fn press(&self, keys: &str) {
-        let press = async { self.client.active_element().await?.send_keys(keys).await };
-        self.runtime.block_on(press).unwrap();
+        Element::new(&self.driver, &self.driver.get("element/active").unwrap()).press(keys);
+    }
+
+    /// Sets the size of the page in CSS pixels. A real window could not be as narrow as a phone.
+    pub fn resize(&self, width: u32, height: u32) {
+        let size =
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        let command = json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": size});
+        self.driver.post("goog/cdp/execute", command).unwrap();
+    }
+
+    /// The visible part of the page, as a PNG.
+    pub fn screenshot(&self) -> Vec<u8> {
+        BASE64_STANDARD.decode(self.driver.get("screenshot").unwrap().as_str().unwrap()).unwrap()
     }
 
     /// Waits for a download to end.
@@ -111,15 +122,39 @@ impl Browser {
         file
     }
 
-    #[track_caller]
-    fn find(&self, selector: &str) -> Element {
-        let found = self.runtime.block_on(self.client.wait().for_element(Locator::Css(selector)));
-        found.expect(selector)
+    /// It also fails while one page is being replaced by the next.
+    fn try_evaluate(&self, expression: &str) -> Result<Value, String> {
+        let script = json!({"script": format!("return {expression}"), "args": []});
+        self.driver.post("execute/sync", script)
     }
 }
 
-impl Drop for Browser {
-    fn drop(&mut self) {
-        let _ = self.runtime.block_on(self.client.clone().close());
+pub struct Element<'a> {
+    driver: &'a WebDriver,
+    path: String,
+}
+
+impl<'a> Element<'a> {
+    fn new(driver: &'a WebDriver, reference: &Value) -> Self {
+        // The standard fixes this key.
+        let id = reference["element-6066-11e4-a52e-4f735466cecf"].as_str().unwrap();
+        Self { driver, path: format!("element/{id}") }
+    }
+
+    #[track_caller]
+    pub fn click(&self) {
+        self.driver.post(&format!("{}/click", self.path), json!({})).unwrap();
+    }
+
+    /// Gives it the focus, and types.
+    #[track_caller]
+    pub fn press(&self, keys: &str) {
+        self.driver.post(&format!("{}/value", self.path), json!({"text": keys})).unwrap();
+    }
+
+    /// What a person sees of it: nothing, if it is hidden.
+    #[track_caller]
+    pub fn text(&self) -> String {
+        self.driver.get(&format!("{}/text", self.path)).unwrap().as_str().unwrap().to_owned()
     }
 }

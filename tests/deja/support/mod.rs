@@ -15,10 +15,11 @@ mod remains;
 mod site;
 mod sshd;
 mod terminal;
+mod webdriver;
 
 pub use self::postgres::Postgres;
 pub use background::{Background, eventually, rounds};
-pub use browser::Browser;
+pub use browser::{Browser, Key};
 pub use claude::Claude;
 pub use codex::Codex;
 pub use hermes::Hermes;

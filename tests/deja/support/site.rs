@@ -71,14 +71,23 @@ impl Site {
 
 impl Reply {
     pub fn to(method: &str, address: &str, headers: &[(&str, &str)], body: &str) -> Self {
+        Self::try_to(method, address, headers, body).unwrap()
+    }
+
+    pub fn try_to(
+        method: &str,
+        address: &str,
+        headers: &[(&str, &str)],
+        body: &str,
+    ) -> Result<Self, ureq::Error> {
         let config = ureq::config::Config::builder().http_status_as_error(false).max_redirects(0);
         let request = Request::builder().method(method).uri(address);
         let request =
             headers.iter().fold(request, |it, (name, value)| it.header(*name, value.as_bytes()));
         let agent = config.proxy(None).build().new_agent();
-        let (head, mut body) = agent.run(request.body(body).unwrap()).unwrap().into_parts();
-        let body = body.read_to_string().unwrap();
-        Self { status: head.status.as_u16(), headers: head.headers, body }
+        let (head, mut body) = agent.run(request.body(body)?)?.into_parts();
+        let body = body.read_to_string()?;
+        Ok(Self { status: head.status.as_u16(), headers: head.headers, body })
     }
 
     pub fn header(&self, name: &str) -> &str {

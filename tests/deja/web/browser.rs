@@ -4,11 +4,10 @@ use std::fs;
 use std::io::ErrorKind;
 use std::net::TcpListener;
 
-use fantoccini::key::Key;
 use serde_json::{Value, json};
 
 use super::history;
-use crate::support::{Browser, Claude, Home, NOTHING, Site, eventually};
+use crate::support::{Browser, Claude, Home, Key, NOTHING, Site, eventually};
 
 const TITLES: &str = ".rows strong";
 
@@ -29,7 +28,7 @@ fn a_person_filters_searches_reads_renames_exports_and_forgets() {
     assert_eq!(browser.address(), "/sessions?project=billing");
     browser.click(".filters .quiet");
     browser.expect("[role=status]", &["4 sessions"]);
-    browser.fill("#project", &format!("{0}{0}", char::from(Key::Down)));
+    browser.fill("#project", &Key::DOWN.repeat(2));
     browser.click(".changed button");
     browser.expect("[role=status]", &["3 sessions"]);
 
@@ -41,8 +40,8 @@ fn a_person_filters_searches_reads_renames_exports_and_forgets() {
     eventually("the address follows", || {
         browser.address().starts_with("/sessions?q=TimeoutError+&project=shop")
     });
-    browser.press(&Key::Down);
-    browser.press(&Key::Enter);
+    browser.press(Key::DOWN);
+    browser.press(Key::ENTER);
     browser.expect(".target details[open] mark", &["TimeoutError"]);
     browser.expect(".turn details:not([open]) summary span", &["File created"]);
 
@@ -51,7 +50,7 @@ fn a_person_filters_searches_reads_renames_exports_and_forgets() {
     assert_eq!(browser.evaluate("command.textContent"), home.json(&["resume", "pool"])["command"]);
     browser.press("r");
     browser.expect("#rename:has(input:focus) summary", &["Rename"]);
-    browser.press(&format!("Leaky export{}", char::from(Key::Enter)));
+    browser.press(&format!("Leaky export{}", Key::ENTER));
     browser.expect("h1", &["Leaky export"]);
     assert_eq!(home.session("pool")["title"], "Leaky export");
 
@@ -127,4 +126,20 @@ fn a_transcript_full_of_markup_runs_and_loads_nothing() {
         assert_eq!(browser.evaluate("window.ran"), Value::Null, "{page}");
     }
     assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
+}
+
+#[test]
+fn the_pages_fit_a_phone() {
+    let home = history();
+    let (site, browser) = (Site::start(&home), Browser::start());
+    browser.resize(390, 800);
+    browser.open(&site.address);
+    for path in ["/", "/sessions", "/sessions/claude:pool", "/manage"] {
+        browser.open(&format!("{}{path}", site.origin));
+        let fits = "document.documentElement.scrollWidth <= document.documentElement.clientWidth";
+        assert_eq!(browser.evaluate(fits), true, "{path} scrolls sideways");
+    }
+    assert_eq!(browser.find("h1").text(), "Manage the archive");
+    // A PNG has its width at this offset.
+    assert_eq!(browser.screenshot()[16..20], 390_u32.to_be_bytes());
 }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use self::events::Events;
 use crate::formats::chat::Chat;
 use crate::formats::tools::{Outcome, exit_code_in};
-use crate::formats::{json, jsonl};
+use crate::formats::{json, jsonl, yaml};
 use crate::layout::{Layout, Place};
 use crate::{Details, ReadError, Reading, TitleRank};
 
@@ -64,16 +64,17 @@ struct Workspace {
     branch: Option<String>,
     name: Option<String>,
     summary: Option<String>,
-    user_named: Option<bool>,
+    user_named: Option<String>,
 }
 
 impl Workspace {
     fn read(folder: &Path) -> Option<Self> {
-        serde_saphyr::from_slice(&json::read_file(&folder.join(WORKSPACE)).ok()??).ok()
+        let text = String::from_utf8(json::read_file(&folder.join(WORKSPACE)).ok()??).ok()?;
+        serde_json::from_value(yaml::parse_untyped(&text)?).ok()
     }
 
     fn describe(self, details: &mut Details) {
-        let is_given = self.user_named != Some(false);
+        let is_given = self.user_named.as_deref().and_then(yaml::boolean) != Some(false);
         let rank = if is_given { TitleRank::Given } else { TitleRank::Generated };
         details.offer_title(TitleRank::Generated, &self.summary.unwrap_or_default());
         details.offer_title(rank, &self.name.unwrap_or_default());

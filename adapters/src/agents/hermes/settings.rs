@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::Environment;
+use crate::formats::yaml;
 
 /// No released Hermes has a PostgreSQL store. These are the switches of the variants that people run,
 /// each with the places of its connection string: a path into `config.yaml`, or a variable.
@@ -44,11 +45,9 @@ impl<'a> Settings<'a> {
             path.is_file().then(|| fs::read_to_string(path).ok()).flatten().unwrap_or_default()
         };
         let file = home.join("config.yaml");
-        let (yaml, dotenv) = (read(&file), read(&home.join(".env")));
-        let is_relevant = yaml.to_ascii_lowercase().contains(topic);
-        let config = is_relevant
-            .then(|| serde_saphyr::from_str(yaml.trim_start_matches('\u{feff}')).ok())
-            .flatten();
+        let (text, dotenv) = (read(&file), read(&home.join(".env")));
+        let is_relevant = text.to_ascii_lowercase().contains(topic);
+        let config = is_relevant.then(|| yaml::parse(&text)).flatten();
         Self { file, config: config.unwrap_or_default(), dotenv, environment }
     }
 
