@@ -27,6 +27,11 @@ impl Agent {
         Self { id, name, version: 1, evidence, adapter }
     }
 
+    /// For a row of the registry whose adapter has changed: `Agent::new(..).version(2)`.
+    pub const fn version(self, version: u32) -> Self {
+        Self { version, ..self }
+    }
+
     /// The variables that it asks for to find its stores, in that order.
     pub fn variables(&self) -> Vec<String> {
         let asked = Arc::default();

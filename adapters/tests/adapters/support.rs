@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use deja_adapters::{Agent, Earlier, Environment, Message, Part, ReadError, Reading, Report};
 use jiff::tz::TimeZone;
 use tempfile::TempDir;
+use xxhash_rust::xxh3::xxh3_64;
 
 pub struct Home {
     pub environment: Environment,
@@ -99,7 +100,13 @@ fn print_session(out: &mut String, session: &Part) {
         )*};
     }
     print_details!(title, cwd, repository, branch, model, channel, profile, kind, parent);
-    print_details!(archived, tokens, started, updated);
+    print_details!(archived, tokens, started, updated, remote);
+    // The archive matches messages by their ids, so a change of them is a change of the reading.
+    let ids = Vec::from_iter(session.messages.iter().map(|message| message.id.as_deref()));
+    if ids.iter().any(Option::is_some) {
+        let ids = Vec::from_iter(ids.into_iter().map(Option::unwrap_or_default)).join("\n");
+        writeln!(out, "hash of message ids: {:08x}", xxh3_64(ids.as_bytes()) as u32).unwrap();
+    }
     for Message { role, text, time, active, exit_code, path, .. } in &session.messages {
         let notes = [
             time.map(|time| time.to_string()),

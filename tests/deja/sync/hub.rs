@@ -1,6 +1,5 @@
 //! Through PostgreSQL.
 
-use std::time::Duration;
 use std::{fs, thread};
 
 use serde_json::json;
@@ -300,23 +299,6 @@ fn a_push_that_commits_late_is_not_skipped_and_no_search_waits_for_it() {
     assert!(push.0.wait().unwrap().success());
     sync(&quick);
     assert_eq!(sorted(quick.list(&[])), ["quick", "slow"]);
-}
-
-#[test]
-fn a_sync_that_is_killed_at_any_point_loses_and_doubles_nothing() {
-    let hub = Hub::start();
-    let (laptop, server) = (hub.machine("laptop"), hub.machine("server"));
-    let (hermes, mut random) = (Hermes::new(&laptop), fastrand::Rng::with_seed(9));
-    for _ in 0..15 {
-        hermes.at("2026-03-02T09:00:00Z").session("h1").say("h1", "user", "go on");
-        for home in [&laptop, &server] {
-            let _sync = Background::start(home, &["sync"]);
-            thread::sleep(Duration::from_millis(random.u64(..400)));
-        }
-    }
-    sync_each([&laptop, &server, &laptop]);
-    assert_eq!(server.transcript("h1"), ["user: go on"; 15]);
-    assert_eq!(laptop.transcript("h1").len(), 15);
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! One history across machines, each a scratch home, through a real PostgreSQL and a real `sshd`.
 
+mod formats;
 mod hub;
+mod kills;
 mod model;
 mod ssh;
 
@@ -38,7 +40,11 @@ impl Hub {
     }
 
     fn dsn(&self) -> String {
-        format!("postgresql://me:{}@127.0.0.1:{}/history", self.password, self.server.port)
+        self.dsn_at(self.server.port)
+    }
+
+    fn dsn_at(&self, port: u16) -> String {
+        format!("postgresql://me:{}@127.0.0.1:{port}/history", self.password)
     }
 
     fn machine(&self, name: &str) -> Home {
