@@ -77,7 +77,7 @@ build_release() {
     has cargo || fail "building deja needs Rust, and cargo is not on PATH"
     say "Building deja from the source; this takes some minutes"
     # Cargo would advise putting the scratch folder on PATH.
-    PATH=$PATH:$work/bin cargo install --locked --path "$checkout" --root "$work" ||
+    PATH=$PATH:$work/bin cargo install --locked --path "$checkout" --root "$work" --profile dist ||
         fail "the build failed"
     "$checkout/scripts/package" "$work/bin/deja" "$work/release" >/dev/null
     url=file://$work/release

@@ -46,17 +46,17 @@ jobs:
         run: |
           scripts/install-missing musl-gcc musl-tools
           echo "CC_${TARGET//-/_}=musl-gcc" >>"$GITHUB_ENV"
-      - run: cargo build --locked --release --workspace --target "$TARGET"
+      - run: cargo build --locked --profile dist --workspace --target "$TARGET"
       - name: Check that the build is static
         if: runner.os == 'Linux'
-        run: file "target/$TARGET/release/deja" | grep -E 'static(ally|-pie) linked'
-      - run: scripts/package "target/$TARGET/release/deja" dist
+        run: file "target/$TARGET/dist/deja" | grep -E 'static(ally|-pie) linked'
+      - run: scripts/package "target/$TARGET/dist/deja" dist
         env:
           DEJA_RELEASE_URL: ${{ github.server_url }}/${{ github.repository }}/releases/latest/download
       - name: Install the package and search with it
         run: |
           HOME=$(mktemp -d)
-          "target/$TARGET/release/deja-fixtures" demo "$HOME"
+          "target/$TARGET/dist/deja-fixtures" demo "$HOME"
           DEJA_RELEASE_URL="file://$PWD/dist" sh dist/install.sh
           "$HOME/.local/bin/deja" "migration bug" | grep -i migration
       - uses: actions/upload-artifact@v4

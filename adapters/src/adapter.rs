@@ -2,9 +2,10 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use crate::{Earlier, Environment, Holder, ReadError, Reading, Scan, own_id};
+use deja_platform::process::Process;
+
+use crate::{Earlier, Environment, ReadError, Reading, Scan, own_id};
 
 /// One row of the registry.
 pub struct Agent {
@@ -32,14 +33,17 @@ impl Agent {
         Self { version, ..self }
     }
 
-    /// The variables that it asks for to find its stores, in that order.
-    pub fn variables(&self) -> Vec<String> {
-        let asked = Arc::default();
-        self.adapter.stores(&Environment {
-            asked: Some(Arc::clone(&asked)),
-            ..Environment::new("/nowhere")
-        });
-        asked.lock().map(|asked| asked.clone()).unwrap_or_default()
+    /// Reads one source, wherever it is.
+    pub fn read(
+        &self,
+        medium: Medium,
+        source: &Path,
+        reading: &mut Reading,
+    ) -> Result<(), ReadError> {
+        match medium {
+            Medium::Disk => self.adapter.read(source, reading),
+            Medium::Server => self.adapter.read_server(source, reading),
+        }
     }
 }
 
@@ -62,6 +66,9 @@ pub trait Adapter: Sync {
     /// Where the agent keeps history on this machine, whether or not those places exist.
     fn stores(&self, environment: &Environment) -> Vec<Store>;
 
+    /// The variables that move those places, besides [`Environment::FOLDER_VARIABLES`].
+    fn variables(&self) -> Vec<&'static str>;
+
     /// Lists and stamps the sources of a store that exists. Runs before every search.
     fn scan(&self, store: &Store) -> Scan;
 
@@ -73,6 +80,11 @@ pub trait Adapter: Sync {
 
     /// Reads one source. Damage within it is told to [`Reading::skip`] and is not an error.
     fn read(&self, source: &Path, reading: &mut Reading) -> Result<(), ReadError>;
+
+    /// The same for a store on a server.
+    fn read_server(&self, _server: &Path, _reading: &mut Reading) -> Result<(), ReadError> {
+        Err(io::Error::from(io::ErrorKind::Unsupported).into())
+    }
 
     /// Whether the source holds the session at this moment.
     fn holds(&self, target: Target, environment: &Environment) -> Result<bool, ReadError> {
@@ -87,6 +99,23 @@ pub trait Adapter: Sync {
         Vec::new()
     }
 
+    /// The variable in which the agent tells the commands that it runs which session runs them.
+    fn session_variable(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether a source can have content before anyone has chatted. If not, one that gives no
+    /// session shows that the format has changed.
+    fn may_lack_sessions(&self, source: &Path) -> bool {
+        // An editor's state files.
+        source.extension().is_some_and(|it| it == "vscdb" || it == "xml")
+    }
+
+    /// Whether the agent, asked to resume a compacted session, opens its newest continuation instead.
+    fn resumes_continuation(&self) -> bool {
+        false
+    }
+
     /// The command that reopens a session, if the agent has one.
     fn resume(&self, target: Target, environment: &Environment) -> Option<Launch>;
 
@@ -99,15 +128,33 @@ pub trait Adapter: Sync {
     }
 }
 
-/// Whether a root or source names a database server. Files always have absolute paths.
-pub fn is_server(path: &Path) -> bool {
-    path.is_relative()
+/// Where a store is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Medium {
+    Disk,
+    /// A database server. The store's root and its one source are then the server's address.
+    Server,
+}
+
+/// A running program that has a session open. Only a process counts: a recent write proves nothing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Holder {
+    pub session: String,
+    /// `None` if only its lock is known.
+    pub process: Option<Process>,
+}
+
+impl Holder {
+    pub(crate) fn if_alive(process: Process, session: &str) -> Option<Self> {
+        process.is_alive().then(|| Self { session: session.to_owned(), process: Some(process) })
+    }
 }
 
 /// A folder, file or server in which an agent keeps history. Sources come and go within it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Store {
     pub root: PathBuf,
+    pub medium: Medium,
     /// The variable or setting that named the root. A root that the user named may be missing
     /// because a disk is not mounted, so its absence is reported and deletes nothing.
     pub named_by: Option<&'static str>,
@@ -120,7 +167,7 @@ pub struct Store {
 impl Store {
     /// A store at one of the agent's usual places.
     pub fn usual(root: PathBuf) -> Self {
-        Self { root, named_by: None, backup: false, files: &[] }
+        Self { root, medium: Medium::Disk, named_by: None, backup: false, files: &[] }
     }
 
     /// The store that a variable names, if it is set.
@@ -144,6 +191,7 @@ pub struct Target<'a> {
     /// The root of the store.
     pub store: &'a Path,
     pub source: &'a Path,
+    pub medium: Medium,
 }
 
 /// A program to run, without a shell.

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
 
+use deja_postgres::Dsn;
 use jiff::tz::TimeZone;
 
 const EDITORS: [&str; 7] = [
@@ -55,9 +55,7 @@ pub struct Environment {
     pub projects: Vec<PathBuf>,
     pub hermes_servers: Vec<HermesServer>,
     /// Whether a slow server is waited for, and one that has just failed is tried again.
-    pub is_patient: bool,
-    /// If set, it collects the names of the variables that are asked for.
-    pub asked: Option<Arc<Mutex<Vec<String>>>>,
+    pub waits_for_servers: bool,
 }
 
 /// A PostgreSQL database with Hermes's sessions, from deja's settings.
@@ -69,6 +67,16 @@ pub struct HermesServer {
 }
 
 impl Environment {
+    /// The variables that move the base folders of [`folders`](Self::folders).
+    pub const FOLDER_VARIABLES: [&str; 6] = [
+        "XDG_CONFIG_HOME",
+        "XDG_DATA_HOME",
+        "XDG_STATE_HOME",
+        "XDG_CACHE_HOME",
+        "APPDATA",
+        "LOCALAPPDATA",
+    ];
+
     /// A machine with no variables set.
     pub fn new(home: impl Into<PathBuf>) -> Self {
         let home = home.into();
@@ -80,19 +88,13 @@ impl Environment {
             time_zone: None,
             projects: Vec::new(),
             hermes_servers: Vec::new(),
-            is_patient: false,
-            asked: None,
+            waits_for_servers: false,
             home,
         }
     }
 
     /// A variable's value; blank means unset.
     pub fn variable(&self, name: &str) -> Option<&OsStr> {
-        if let Some(Ok(mut asked)) = self.asked.as_deref().map(Mutex::lock)
-            && !asked.iter().any(|it| it == name)
-        {
-            asked.push(name.to_owned());
-        }
         let value = self.variables.get(OsStr::new(name))?;
         (!value.as_encoded_bytes().trim_ascii().is_empty()).then_some(value)
     }
@@ -160,6 +162,11 @@ impl Environment {
             _ => Vec::new(),
         };
         bases.into_iter().map(|base| if rest.is_empty() { base } else { base.join(rest) }).collect()
+    }
+
+    /// A PostgreSQL connection string, completed from the `PG*` variables.
+    pub fn parse_dsn(&self, text: &str) -> Option<Dsn> {
+        Dsn::parse(text, &self.home, |name| self.variable(name))
     }
 
     pub fn time_zone(&self) -> TimeZone {

@@ -4,13 +4,14 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use deja_platform::process::Process;
 use jiff::Timestamp;
 use rusqlite::Connection;
 use serde::Deserialize;
 
 use crate::formats::json::Text;
 use crate::formats::sqlite::{self, Cell, Database, Table, cells};
-use crate::{Environment, Process, ReadError, Scan};
+use crate::{Environment, ReadError, Scan};
 
 /// An agent that hcom runs, or has run.
 pub struct Named {

@@ -41,9 +41,6 @@ pub(crate) struct StoreLocation {
     pub files: &'static [&'static str],
 }
 
-/// The former name, still used in `agents/claude` and `agents/copilot/mod.rs`.
-pub(crate) type Place = StoreLocation;
-
 /// How a user deletes a session in the agent.
 pub(crate) enum Removal {
     /// Delete the source file, which holds only that session.
@@ -116,6 +113,11 @@ impl Layout {
 impl Adapter for Layout {
     fn stores(&self, environment: &Environment) -> Vec<Store> {
         self.locations.iter().flat_map(|location| location.stores(environment)).collect()
+    }
+
+    fn variables(&self) -> Vec<&'static str> {
+        let entries = self.locations.iter().flat_map(|location| location.variables);
+        entries.map(|entry| split_variable(entry).0).collect()
     }
 
     fn scan(&self, store: &Store) -> Scan {

@@ -12,23 +12,22 @@ pub mod exports;
 mod flags;
 mod formats;
 pub mod hcom;
+mod key;
 mod layout;
 mod model;
-mod process;
 mod reading;
 mod scan;
 
-pub use adapter::{Adapter, Agent, Deletion, Evidence, Launch, Purge, Store, Target, is_server};
+pub use adapter::{
+    Adapter, Agent, Deletion, Evidence, Holder, Launch, Medium, Purge, Store, Target,
+};
 pub use agents::{AGENTS, agent};
 pub use environment::{Environment, HermesServer, Platform};
 pub use error::ReadError;
 pub use flags::{Argument, Flags};
-pub use formats::postgres::{Dsn, describe as describe_postgres_error};
 pub use formats::sqlite::DATABASE_COPY_PREFIX;
-pub use model::{
-    DATE_SEPARATOR, Details, Kind, Message, Parent, Relation, Role, Title, TitleRank, Tokens,
-    dated_id, own_id,
-};
-pub use process::{Holder, Process};
+pub use key::SessionKey;
+use key::{dated_id, own_id};
+pub use model::{Details, Kind, Message, Parent, Relation, Role, Title, TitleRank, Tokens};
 pub use reading::{Earlier, Label, Labelled, Part, Reading, Report, Skipped};
 pub use scan::{Scan, Source, Unlisted};

@@ -43,21 +43,20 @@ pub enum Role {
     Tool = 7,
 }
 
-/// One turn of a session. `Text` is how its strings are held, so that later stages can demand more
-/// than a `String`.
+/// One message of a session, as an adapter read it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Message<Text = String> {
+pub struct Message {
     /// The agent's id for this message, if it is stable and unique within the session. A message
     /// whose id and text were seen before is a copy, and is kept once.
     pub id: Option<String>,
     pub role: Role,
-    pub text: Text,
+    pub text: String,
     pub time: Option<Timestamp>,
     /// False once the turn was compacted away or rewound.
     pub active: bool,
     pub exit_code: Option<i32>,
     /// The file that an edit changed.
-    pub path: Option<Text>,
+    pub path: Option<String>,
 }
 
 impl Message {
@@ -85,19 +84,19 @@ impl Message {
 
 /// What is known about a session besides its messages. A reader fills in what it has seen, and what
 /// it leaves unset keeps its earlier value.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Details<Text = String> {
-    pub title: Option<Title<Text>>,
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Details {
+    pub title: Option<Title>,
     /// Where the session was launched. A continued reading does not move it.
-    pub cwd: Option<Text>,
-    pub repository: Option<Text>,
+    pub cwd: Option<String>,
+    pub repository: Option<String>,
     /// The repository's origin, as `host/path`.
-    pub remote: Option<Text>,
-    pub branch: Option<Text>,
-    pub model: Option<Text>,
+    pub remote: Option<String>,
+    pub branch: Option<String>,
+    pub model: Option<String>,
     /// How the user reached the agent: `cli`, `telegram`, `cron`...
-    pub channel: Option<Text>,
-    pub profile: Option<Text>,
+    pub channel: Option<String>,
+    pub profile: Option<String>,
     pub kind: Option<Kind>,
     pub parent: Option<Parent>,
     /// Hidden from the agent's own lists, but not deleted.
@@ -107,27 +106,6 @@ pub struct Details<Text = String> {
     /// Needed only where the messages' times do not tell.
     pub started: Option<Timestamp>,
     pub updated: Option<Timestamp>,
-}
-
-impl<Text> Default for Details<Text> {
-    fn default() -> Self {
-        Self {
-            title: None,
-            cwd: None,
-            repository: None,
-            remote: None,
-            branch: None,
-            model: None,
-            channel: None,
-            profile: None,
-            kind: None,
-            parent: None,
-            archived: None,
-            tokens: None,
-            started: None,
-            updated: None,
-        }
-    }
 }
 
 impl Details {
@@ -147,13 +125,14 @@ impl Details {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Title<Text = String> {
+pub struct Title {
     pub rank: TitleRank,
-    pub text: Text,
+    pub text: String,
 }
 
-/// A title gives way to a later one of the same rank or higher. The numbers are stored in archives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// A later title of the same rank or higher replaces it. The numbers are stored in archives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, FromRepr)]
+#[repr(u8)]
 pub enum TitleRank {
     /// Written by a model.
     Generated = 1,
@@ -220,20 +199,4 @@ impl Add for Tokens {
             cached: self.cached.saturating_add(other.cached),
         }
     }
-}
-
-pub const DATE_SEPARATOR: char = '\u{1f}';
-
-/// The id to report for a session whose own id, such as `20261225_1`, repeats between stores. With
-/// its start, it names one session.
-pub fn dated_id(id: &str, started: Option<Timestamp>) -> String {
-    started.map_or_else(
-        || id.to_owned(),
-        |started| format!("{id}{DATE_SEPARATOR}{}", started.as_second()),
-    )
-}
-
-/// The agent's own id, whether or not this one is [dated](dated_id).
-pub fn own_id(id: &str) -> &str {
-    id.split_once(DATE_SEPARATOR).map_or(id, |(own, _)| own)
 }

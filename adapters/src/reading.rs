@@ -21,21 +21,21 @@ pub struct Earlier {
 
 /// Consecutive messages of one session, with all that is known about the session so far.
 #[derive(Clone, Debug, Default)]
-pub struct Part<Text = String> {
+pub struct Part {
     pub id: String,
-    pub details: Details<Text>,
+    pub details: Details,
     /// Whether this reading left out messages that an earlier one gave.
     pub continued: bool,
-    pub messages: Vec<Message<Text>>,
+    pub messages: Vec<Message>,
     /// Exit codes for commands that were handed on before they ended, by message id.
     pub exit_codes: Vec<(String, i32)>,
 }
 
 /// A title that lies in another source than its session.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Label<Text = String> {
+pub struct Label {
     pub of: Labelled,
-    pub title: Title<Text>,
+    pub title: Title,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,17 +3,14 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use deja_platform::fs::{FileStatus, file_name, path_to_bytes};
 use jiff::Timestamp;
 use rayon::prelude::*;
 use walkdir::Metadata;
 use walkdir::cursor::{Dir, ReadDirBuffer};
-use walkdir::os::unix::MetadataExt;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
-
-use crate::formats::paths::name_bytes;
 
 /// A file that an adapter reads in one go.
 #[derive(Clone, Debug)]
@@ -28,16 +25,16 @@ pub struct Source {
 
 impl Source {
     fn new(path: PathBuf, metadata: &Metadata) -> Self {
-        let stamp = xxh3_64_with_seed(path.as_os_str().as_bytes(), 0);
+        let stamp = xxh3_64_with_seed(path_to_bytes(&path), 0);
         let mut source = Self { path, stamp, size: 0, modified: i64::MIN };
-        source.include(metadata);
+        source.include(metadata.into());
         source
     }
 
     /// Counts a side file that is read along with this source, if it exists.
     pub(crate) fn add_companion(&mut self, path: &Path) {
         if let Ok(metadata) = walkdir::metadata(path) {
-            self.include(&metadata);
+            self.include(FileStatus::from(&metadata));
         }
     }
 
@@ -45,7 +42,7 @@ impl Source {
     /// moves that, because SQLite then sets the log's owner.
     pub(crate) fn add_log(&mut self, path: &Path) {
         if let Ok(log) = walkdir::metadata(path) {
-            self.include_with_times(&log, [log.mtime(), log.mtime_nsec(), 0, 0]);
+            self.include(FileStatus { changed: [0, 0], ..FileStatus::from(&log) });
         }
     }
 
@@ -56,18 +53,13 @@ impl Source {
         self.modified = self.modified.max(companion.modified);
     }
 
-    fn include(&mut self, file: &Metadata) {
-        // The change time gives away a rewrite that put the old size and modification time back.
-        let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()];
-        self.include_with_times(file, times);
-    }
-
-    fn include_with_times(&mut self, file: &Metadata, times: [i64; 4]) {
-        let [a, b, c, d] = times.map(i64::to_le_bytes);
-        let facts = [a, b, c, d, file.len().to_le_bytes(), file.ino().to_le_bytes()];
-        self.stamp = xxh3_64_with_seed(facts.as_flattened(), self.stamp);
-        self.size += file.len();
-        self.modified = self.modified.max(file.mtime());
+    fn include(&mut self, FileStatus { id, size, modified, changed }: FileStatus) {
+        // The change time reveals a rewrite that put the old size and modification time back.
+        let ([a, b], [c, d]) = (modified.map(i64::to_le_bytes), changed.map(i64::to_le_bytes));
+        let status = [a, b, c, d, size.to_le_bytes(), id.to_le_bytes()];
+        self.stamp = xxh3_64_with_seed(status.as_flattened(), self.stamp);
+        self.size += size;
+        self.modified = self.modified.max(modified[0]);
     }
 }
 
@@ -150,8 +142,7 @@ impl Scan {
 
     /// Drops each `x.zst` that lies beside an `x`.
     pub(crate) fn prefer_uncompressed(&mut self) {
-        let is_compressed =
-            |source: &mut Source| source.path.as_os_str().as_bytes().ends_with(b".zst");
+        let is_compressed = |source: &mut Source| path_to_bytes(&source.path).ends_with(b".zst");
         let mut compressed: Vec<_> = self.sources.extract_if(.., is_compressed).collect();
         if !compressed.is_empty() {
             let plain: HashSet<_> = self.sources.iter().map(|source| &source.path).collect();
@@ -199,7 +190,7 @@ impl Scan {
         let folder = entries.dir();
 
         let stamp = |mut scan: Self, file: PathBuf| {
-            let metadata = folder.metadata(OsStr::from_bytes(name_bytes(&file)));
+            let metadata = folder.metadata(file_name(&file));
             scan.add(file, metadata);
             scan
         };

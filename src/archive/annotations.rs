@@ -1,20 +1,14 @@
-//! What is known of a session besides its agent's record: the user's title and tags, hcom's names
-//! for it, and how deja last launched it.
+//! What is known of a session besides its row: hcom's names for it, and how deja last launched it.
 
 use anyhow::Result;
-use deja_adapters::Process;
+use deja_adapters::SessionKey;
+use deja_platform::process::Process;
 use jiff::Timestamp;
 
-use super::messages::timestamp;
-use super::{Archive, Session, SessionId, Writer};
+use super::columns::RowExt;
+use super::{Archive, Writer};
+use crate::model::{Session, SessionNumber};
 use crate::redact::Redacted;
-
-pub const LONGEST_TAG: usize = 64;
-
-pub fn is_tag(text: &str) -> bool {
-    let is_allowed = |letter: char| letter.is_alphanumeric() || "-_./:+".contains(letter);
-    (1..=LONGEST_TAG).contains(&text.chars().count()) && text.chars().all(is_allowed)
-}
 
 /// The last resume of a session through deja.
 pub struct LastLaunch {
@@ -35,18 +29,24 @@ impl Archive {
             "SELECT arguments, time FROM launches WHERE session = ?",
             [session.number],
             |row| {
-                let arguments = serde_json::from_str(row.get_ref(0)?.as_str()?).unwrap_or_default();
-                Ok(LastLaunch { arguments, time: timestamp(row.get(1)?) })
+                let arguments =
+                    serde_json::from_str(row.get_ref("arguments")?.as_str()?).unwrap_or_default();
+                Ok(LastLaunch { arguments, time: row.time("time")? })
             },
         );
         Ok(launches?.pop())
     }
 
     /// The processes that deja became when it ran an agent. Most have ended.
-    pub fn launched_processes(&self) -> Result<Vec<(SessionId, Process)>> {
+    pub fn launched_processes(&self) -> Result<Vec<(SessionNumber, Process)>> {
         let sql =
             "SELECT session, pid, process_start FROM launches WHERE process_start IS NOT NULL";
-        self.all(sql, [], |row| Ok((row.get(0)?, Process { pid: row.get(1)?, start: row.get(2)? })))
+        self.all(sql, [], |row| {
+            Ok((
+                row.get("session")?,
+                Process { pid: row.get("pid")?, start: row.get("process_start")? },
+            ))
+        })
     }
 
     /// It needs no [`Writer`], whose lock a long refresh may hold, since the index is not concerned.
@@ -68,27 +68,15 @@ impl Archive {
 }
 
 impl Writer<'_> {
-    /// `None` goes back to the agent's title.
-    pub fn rename(&self, session: &Session, title: Option<&Redacted>) -> Result<()> {
-        let sql =
-            "UPDATE sessions SET own_title = ?, renames = renames + 1, revision = ? WHERE id = ?";
-        self.execute(sql, (title.map(|title| &**title), self.revision()?, session.number))?;
-        Ok(())
-    }
-
-    /// `tags` are separated by spaces.
-    pub fn set_tags(&self, session: &Session, tags: &Redacted) -> Result<()> {
-        let sql = "UPDATE sessions SET tags = nullif(?, ''), revision = ? WHERE id = ?";
-        self.execute(sql, (&**tags, self.revision()?, session.number))?;
-        let removed = session.tags.iter().filter(|old| !tags.split(' ').any(|tag| tag == *old));
-        for tag in removed {
-            let sql = "INSERT INTO tag_changes VALUES (?, ?, 2)
-                       ON CONFLICT DO UPDATE SET changes = changes + changes % 2";
-            self.execute(sql, (session.number, tag))?;
-        }
-        for tag in tags.split(' ') {
-            let sql = "UPDATE tag_changes SET changes = changes | 1 WHERE session = ? AND tag = ?";
-            self.execute(sql, (session.number, tag))?;
+    /// Adds the names that came with a session from another machine, unless a session here has them.
+    pub fn adopt_names(&self, session: &Redacted<Session>) -> Result<()> {
+        let Session { names, agent, key, .. } = session.get();
+        for name in names {
+            self.execute(
+                "INSERT OR IGNORE INTO names SELECT ?1, ?1, ?2, ?3
+                 WHERE NOT EXISTS (SELECT 1 FROM names WHERE full_name = ?1)",
+                (name, agent, key.as_stored()),
+            )?;
         }
         Ok(())
     }
@@ -99,11 +87,11 @@ impl Writer<'_> {
         name: &Redacted,
         full_name: &Redacted,
         agent: &str,
-        id: &str,
+        key: &SessionKey,
     ) -> Result<()> {
-        let row = (name.to_lowercase(), full_name.to_lowercase(), agent, id);
+        let row = (name.to_lowercase(), full_name.to_lowercase(), agent, key.as_stored());
         let sql = "SELECT 1 FROM names WHERE (name, full_name, agent, native_id) = (?, ?, ?, ?)";
-        if self.value::<u8>(sql, row.clone())?.is_some() || self.is_forgotten(agent, id)? {
+        if self.exists(sql, row.clone())? || self.is_forgotten(agent, key)? {
             return Ok(());
         }
         let touch = "UPDATE sessions SET revision = ? WHERE (native_id, agent) IN (SELECT native_id, agent FROM names WHERE name = ?)";

@@ -1,13 +1,14 @@
 //! Choosing sessions by what is known about them.
 
 use anyhow::Result;
-use deja_adapters::{Kind, Role};
+use deja_adapters::{Kind, Role, SessionKey};
 use jiff::Timestamp;
 use rusqlite::Connection;
 use rusqlite::functions::FunctionFlags;
 use rusqlite::types::Value;
 
-use super::{Archive, SessionId};
+use super::Archive;
+use crate::model::SessionNumber;
 
 /// A session passes if it meets every condition that is set. Letter case never matters.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -16,7 +17,7 @@ pub struct Filter {
     pub agents: Vec<&'static str>,
     /// All of these.
     pub projects: Vec<Project>,
-    /// A project does not take in the other clones of its repository.
+    /// A project does not include the other clones of its repository.
     pub without_clones: bool,
     pub branch: Option<String>,
     pub profile: Option<String>,
@@ -35,7 +36,7 @@ pub struct Filter {
     pub only_deleted: bool,
     /// Has no message.
     pub only_empty: bool,
-    pub session: Option<SessionId>,
+    pub session: Option<SessionNumber>,
     /// Has a message of any of these roles.
     pub roles: Vec<Role>,
 }
@@ -97,7 +98,7 @@ impl Filter {
         require("updated < ?", self.idle_since.map(time));
         require("deleted = ?", self.only_deleted.then_some(true.into()));
         require("message_count = ?", self.only_empty.then_some(0.into()));
-        require("id = ?", self.session.map(Value::from));
+        require("id = ?", self.session.map(|number| number.0.into()));
         require(
             "EXISTS (SELECT 1 FROM messages WHERE session = sessions.id
                      AND role IN (SELECT value FROM json_each(?)))",
@@ -135,14 +136,14 @@ impl Project {
         let sql = format!(
             "SELECT DISTINCT remote FROM sessions WHERE {condition} AND remote IS NOT NULL"
         );
-        archive.all(&sql, [value], |row| row.get(0))
+        archive.column(&sql, [value])
     }
 }
 
 impl Archive {
     pub fn has_project(&self, name: &str) -> Result<bool> {
-        let sql = "SELECT 1 FROM sessions WHERE project = ? COLLATE NOCASE ";
-        Ok(self.value::<u8>(sql, [name])?.is_some())
+        let sql = "SELECT 1 FROM sessions WHERE project = ? COLLATE NOCASE";
+        self.exists(sql, [name])
     }
 }
 
@@ -154,7 +155,7 @@ fn list(items: impl ExactSizeIterator<Item: Into<serde_json::Value>>) -> Option<
 /// Adds `folded`, because SQLite's `lower` knows only ASCII, and `undated`, the agent's own id in a key.
 pub(super) fn register_functions(connection: &Connection) -> rusqlite::Result<()> {
     connection.create_scalar_function("undated", 1, FunctionFlags::default(), |call| {
-        Ok(call.get_raw(0).as_str().ok().map(|key| deja_adapters::own_id(key).to_owned()))
+        Ok(call.get_raw(0).as_str().ok().map(|key| SessionKey::from(key).id().to_owned()))
     })?;
     connection.create_scalar_function("folded", 1, FunctionFlags::default(), |call| {
         Ok(call.get_raw(0).as_str().ok().map(str::to_lowercase))

@@ -2,31 +2,24 @@
 
 use anyhow::Result;
 
-use super::{Archive, Header, Session, Writer};
+use super::columns::RowExt;
+use super::{Archive, Writer};
+use crate::model::{Machine, MachineNumber, Session};
 use crate::redact::Redacted;
-
-#[derive(Clone)]
-pub struct Machine {
-    pub id: String,
-    pub name: String,
-    /// How `ssh` reached it, if it ever has.
-    pub host: Option<String>,
-}
 
 impl Archive {
     pub fn this_machine(&self) -> Result<Machine> {
-        self.machine_where("number = ?", 0)
-    }
-
-    pub fn machine_of(&self, session: &Session) -> Result<Machine> {
-        self.machine_where("number = (SELECT machine FROM sessions WHERE id = ?)", session.number)
-    }
-
-    fn machine_where(&self, condition: &str, number: u32) -> Result<Machine> {
-        let sql = format!("SELECT id, name, host FROM machines WHERE {condition}");
-        Ok(self.connection.prepare_cached(&sql)?.query_row([number], |row| {
-            Ok(Machine { id: row.get(0)?, name: row.get(1)?, host: row.get(2)? })
+        let mut select =
+            self.connection.prepare_cached("SELECT * FROM machines WHERE number = ?")?;
+        Ok(select.query_row([MachineNumber::THIS], |row| {
+            let (number, renames) = (MachineNumber::THIS, row.counter("renames")?);
+            Ok(Machine { number, id: row.get("id")?, name: row.get("name")?, renames })
         })?)
+    }
+
+    /// How `ssh` reached the machine, if it ever has.
+    pub fn host_of(&self, machine: &Machine) -> Result<Option<String>> {
+        Ok(self.value("SELECT host FROM machines WHERE number = ?", [machine.number])?.flatten())
     }
 
     /// Grows whenever a machine changes its name.
@@ -40,23 +33,20 @@ impl Archive {
         let sql = "SELECT DISTINCT name FROM machines WHERE EXISTS (
                        SELECT 1 FROM sessions WHERE machine = number AND NOT excluded)
                    ORDER BY name";
-        self.all(sql, [], |row| row.get(0))
+        self.column(sql, [])
     }
 }
 
 impl Writer<'_> {
-    /// Returns the number of the header's machine. A header that names none becomes this machine's.
-    pub(super) fn note_machine(&self, Header { session, ledger }: &mut Header) -> Result<i64> {
-        if ledger.machine_id.is_empty() {
-            ledger.machine_id = self.this_machine()?.id;
-        }
+    /// Adds the session's machine, or takes its newer name. Returns its number in this archive.
+    pub fn register_machine(&self, session: &Redacted<Session>) -> Result<MachineNumber> {
+        let Machine { id, name, renames, .. } = &session.get().machine;
         self.execute(
             "INSERT INTO machines (id, name, renames) VALUES (?1, ?2, ?3)
              ON CONFLICT DO UPDATE SET name = ?2, renames = ?3 WHERE number > 0 AND renames < ?3",
-            (&ledger.machine_id, &session.source.instance, ledger.machine_renames),
+            (id, name, renames),
         )?;
-        let sql = "SELECT number FROM machines WHERE id = ?";
-        Ok(self.value(sql, [&ledger.machine_id])?.unwrap_or_default())
+        Ok(self.value("SELECT number FROM machines WHERE id = ?", [id])?.unwrap_or_default())
     }
 
     /// Records that `host` leads to the machine, if any of its sessions has ever come here.

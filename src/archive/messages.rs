@@ -1,63 +1,40 @@
 //! Reading messages.
 
-use std::collections::HashMap;
 use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 
 use anyhow::Result;
 use deja_adapters::Role;
 use jiff::Timestamp;
-use serde::Serialize;
 
-use super::turn::{self, DamagedText, Standing};
-use super::{Archive, SessionId};
+use super::Archive;
+use super::columns::RowExt;
+use super::compression::{DamagedText, decompress};
+use crate::model::{Message, MessageId, MessageMeta, MessageState, SessionNumber, StoredMessage};
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Message {
-    /// Its place in the session, from 1.
-    pub number: u32,
-    pub role: Role,
-    pub text: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub time: Option<Timestamp>,
-    pub active: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub exit_code: Option<i32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub path: Option<String>,
-}
-
-/// A message with its session.
-pub struct Row {
-    pub session: SessionId,
+pub struct SessionMessage {
+    pub session: SessionNumber,
     pub message: Message,
 }
 
 /// Where a session ran, which says what the paths of its edits mean.
 #[derive(Default)]
-pub struct Workplace {
+pub struct SessionFolders {
     pub cwd: Option<String>,
     pub repository: Option<String>,
     pub remote: Option<String>,
 }
 
-/// A session that begins with copies of its parent's messages.
-pub struct Fork {
-    pub session: SessionId,
-    pub parent: SessionId,
-    pub inherited: u32,
-}
-
 const COLUMNS: &str =
     "m.session, m.position, m.role, m.time, m.standing, m.exit_code, m.path, m.text, m.length";
 
-/// Leaves out what a search must not find: excluded sessions, and the turns that a fork copied.
+/// Leaves out what a search must not find: excluded sessions, and the messages that a fork copied.
 const SEARCHABLE: &str = "messages m CROSS JOIN sessions s ON s.id = m.session
                           WHERE NOT s.excluded AND m.position >= s.inherited";
 
 impl Archive {
     /// Positions count from 0.
-    pub fn messages(&self, session: SessionId, positions: Range<u32>) -> Result<Vec<Message>> {
+    pub fn messages(&self, session: SessionNumber, positions: Range<u32>) -> Result<Vec<Message>> {
         let sql = format!(
             "SELECT {COLUMNS} FROM messages m
              WHERE session = ? AND position >= ? AND position < ? ORDER BY position"
@@ -68,7 +45,7 @@ impl Archive {
     /// The last `most` messages of a role among these positions, in order.
     pub fn last_messages(
         &self,
-        session: SessionId,
+        session: SessionNumber,
         role: Role,
         positions: Range<u32>,
         most: u32,
@@ -85,51 +62,82 @@ impl Archive {
     }
 
     /// The role of each of these messages, without the cost of their text.
-    pub fn roles(&self, session: SessionId, positions: Range<u32>) -> Result<Vec<Role>> {
+    pub fn roles(&self, session: SessionNumber, positions: Range<u32>) -> Result<Vec<Role>> {
         let sql = "SELECT role FROM messages
                    WHERE session = ? AND position >= ? AND position < ? ORDER BY position";
-        let codes = self.all(sql, (session, positions.start, positions.end), |row| row.get(0))?;
-        Ok(codes.into_iter().map(Role::from_repr).collect::<Option<_>>().ok_or(DamagedText)?)
+        self.all(sql, (session, positions.start, positions.end), |row| row.role())
     }
 
     /// The path that an edit changed, and when.
     pub fn edited_path(
         &self,
-        session: SessionId,
+        session: SessionNumber,
         position: u32,
     ) -> Result<Option<(String, Option<Timestamp>)>> {
         let sql = "SELECT path, time FROM messages WHERE session = ? AND position = ? AND path IS NOT NULL";
         Ok(self
-            .all(sql, (session, position), |row| Ok((row.get(0)?, timestamp(row.get(1)?))))?
+            .all(sql, (session, position), |row| Ok((row.get("path")?, row.time("time")?)))?
             .pop())
     }
 
-    pub fn workplace(&self, session: SessionId) -> Result<Workplace> {
+    pub fn session_folders(&self, session: SessionNumber) -> Result<SessionFolders> {
         let sql = "SELECT cwd, repository, remote FROM sessions WHERE id = ?";
         let mut found = self.all(sql, [session], |row| {
-            Ok(Workplace { cwd: row.get(0)?, repository: row.get(1)?, remote: row.get(2)? })
+            Ok(SessionFolders {
+                cwd: row.get("cwd")?,
+                repository: row.get("repository")?,
+                remote: row.get("remote")?,
+            })
         })?;
         Ok(found.pop().unwrap_or_default())
     }
 
     /// The paths that a session edited, and how often. The last to be edited comes first.
-    pub fn edit_counts(&self, session: SessionId) -> Result<Vec<(String, u32)>> {
+    pub fn edit_counts(&self, session: SessionNumber) -> Result<Vec<(String, u32)>> {
         let sql = "SELECT path, count(*) FROM messages WHERE session = ? AND path IS NOT NULL
                    GROUP BY path ORDER BY max(position) DESC";
         self.all(sql, [session], |row| row.try_into())
     }
 
-    pub fn forks(&self) -> Result<Vec<Fork>> {
-        let sql = "SELECT fork.id, parent.id, fork.inherited
-                   FROM sessions fork INDEXED BY sessions_by_parent CROSS JOIN sessions parent
-                   ON (parent.native_id, parent.agent) = (fork.parent, fork.agent)
-                   WHERE fork.parent IS NOT NULL AND fork.inherited > 0";
-        self.all(sql, [], |row| {
-            Ok(Fork { session: row.get(0)?, parent: row.get(1)?, inherited: row.get(2)? })
+    /// All of the session's messages in order, without their text.
+    pub fn stored_messages(&self, session: SessionNumber) -> Result<Vec<StoredMessage>> {
+        let sql = "SELECT id, source, key, digest, role, standing, time, exit_code FROM messages
+                   WHERE session = ? ORDER BY position";
+        self.all(sql, [session], |row| {
+            let meta = MessageMeta {
+                key: row.get("key")?,
+                digest: row.get("digest")?,
+                role: row.role()?,
+                state: row.get("standing")?,
+                time: row.get("time")?,
+                exit_code: row.get("exit_code")?,
+            };
+            Ok(StoredMessage { id: row.get("id")?, origin: row.get("source")?, meta })
         })
     }
 
-    pub fn message(&self, session: SessionId, position: u32) -> Result<Option<Message>> {
+    pub fn message_by_id(&self, id: MessageId) -> Result<Message> {
+        let sql = format!("SELECT {COLUMNS} FROM messages m WHERE id = ?");
+        Ok(self.all_messages(&sql, [id])?.pop().ok_or(DamagedText)?)
+    }
+
+    pub fn text_of(&self, id: MessageId) -> Result<String> {
+        Ok(self.message_by_id(id)?.text)
+    }
+
+    /// The session whose source lies in this folder and that has a message with this key.
+    pub fn session_with_message(
+        &self,
+        agent: &str,
+        folder: &Path,
+        key: i64,
+    ) -> Result<Option<SessionNumber>> {
+        let sql = "SELECT s.id FROM sessions s WHERE agent = ? AND instr(path, ?) = 1
+                   AND EXISTS (SELECT 1 FROM messages WHERE session = s.id AND key = ?)";
+        self.value(sql, (agent, folder.to_string_lossy(), key))
+    }
+
+    pub fn message(&self, session: SessionNumber, position: u32) -> Result<Option<Message>> {
         Ok(self.messages(session, position..position + 1)?.pop())
     }
 
@@ -137,7 +145,7 @@ impl Archive {
     pub fn each_searchable(
         &self,
         ids: RangeInclusive<i64>,
-        visit: impl FnMut(Row) -> Result<()>,
+        visit: impl FnMut(SessionMessage) -> Result<()>,
     ) -> Result<()> {
         let sql =
             format!("SELECT {COLUMNS} FROM {SEARCHABLE} AND m.id BETWEEN ? AND ? ORDER BY m.id");
@@ -147,21 +155,14 @@ impl Archive {
     /// Visits one session's searchable messages with ids up to `last_id`, in order.
     pub fn each_searchable_of(
         &self,
-        session: SessionId,
+        session: SessionNumber,
         last_id: i64,
-        visit: impl FnMut(Row) -> Result<()>,
+        visit: impl FnMut(SessionMessage) -> Result<()>,
     ) -> Result<()> {
         let sql = format!(
             "SELECT {COLUMNS} FROM {SEARCHABLE} AND m.session = ? AND +m.id <= ? ORDER BY m.position"
         );
         self.each_row(&sql, (session, last_id), visit)
-    }
-
-    /// The state in which the last reading of a source found each session, by key.
-    pub fn marks(&self, agent: &str, source: &Path) -> Result<HashMap<String, String>> {
-        let sql = "SELECT id FROM sources WHERE agent = ? AND path = ?";
-        let id = self.value(sql, (agent, source.as_os_str().as_encoded_bytes()))?;
-        Ok(id.map(|id| self.earlier_reading(id)).transpose()?.unwrap_or_default().marks)
     }
 
     fn all_messages(&self, sql: &str, parameters: impl rusqlite::Params) -> Result<Vec<Message>> {
@@ -177,26 +178,22 @@ impl Archive {
         &self,
         sql: &str,
         parameters: impl rusqlite::Params,
-        mut visit: impl FnMut(Row) -> Result<()>,
+        mut visit: impl FnMut(SessionMessage) -> Result<()>,
     ) -> Result<()> {
         let mut select = self.connection.prepare_cached(sql)?;
         let mut rows = select.query(parameters)?;
         while let Some(row) = rows.next()? {
             let message = Message {
-                number: row.get::<_, u32>(1)? + 1,
-                role: Role::from_repr(row.get(2)?).ok_or(DamagedText)?,
-                time: timestamp(row.get(3)?),
-                active: row.get::<_, u8>(4)? == Standing::Active as u8,
-                exit_code: row.get(5)?,
-                path: row.get(6)?,
-                text: turn::unpack(row.get_ref(7)?.as_bytes()?, row.get(8)?)?,
+                number: row.get::<_, u32>("position")? + 1,
+                role: row.role()?,
+                time: row.time("time")?,
+                active: row.get::<_, MessageState>("standing")? == MessageState::Active,
+                exit_code: row.get("exit_code")?,
+                path: row.get("path")?,
+                text: decompress(row.get_ref("text")?.as_bytes()?, row.get("length")?)?,
             };
-            visit(Row { session: row.get(0)?, message })?;
+            visit(SessionMessage { session: row.get("session")?, message })?;
         }
         Ok(())
     }
-}
-
-pub(super) fn timestamp(milliseconds: Option<i64>) -> Option<Timestamp> {
-    Timestamp::from_millisecond(milliseconds?).ok()
 }

@@ -1,29 +1,26 @@
 //! The archive: one SQLite file with everything that deja has seen. It is the user's data.
 //!
-//! All of deja's own SQL is in this folder. Text gets in only as [`Redacted`](crate::redact::Redacted).
+//! This folder stores and loads, and has all the SQL for it. What to store is decided by its callers
+//! and by [`merge`](crate::merge). Text gets in only as [`Redacted`](crate::redact::Redacted).
 
-mod activity;
 mod annotations;
-mod arrival;
+mod columns;
+mod compression;
 mod deja_vu;
-mod exclude;
+mod edits;
 mod filter;
-mod forget;
-mod header;
 mod health;
-mod intake;
 mod lineage;
 mod machines;
-mod merge;
 mod messages;
+mod meta;
 mod peers;
-mod record;
 mod redact_again;
+mod session_row;
 mod sessions;
 mod sources;
 pub mod stats;
-mod turn;
-mod verdicts;
+mod tombstones;
 mod writer;
 
 use std::hash::{BuildHasher, RandomState};
@@ -31,25 +28,19 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior};
-
-pub use annotations::{LONGEST_TAG, is_tag};
-pub use arrival::{Arrival, Reception};
+use compression::DamagedText;
 pub use filter::{Filter, Project};
-pub use forget::Tombstone;
-pub use header::{Header, Ledger};
-pub use intake::{Ending, Intake, PackedPart};
-pub use machines::Machine;
-pub use messages::{Message, Row, Workplace};
-pub use peers::{Lack, Peer, Receipt};
-pub use record::{Entry, FORMAT_VERSION, Record};
-pub use sessions::{Change, Model, Session, SessionId, printable};
-pub use sources::{Location, Origin, SourceId};
-pub use verdicts::Verdict;
-pub use writer::{Patience, Writer};
+pub use messages::{SessionFolders, SessionMessage};
+pub use meta::Meta;
+pub use peers::{Peer, Shared};
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior};
+pub use sessions::Change;
+pub use sources::{Location, ScannedSource};
+pub use writer::Writer;
 
-use crate::advice::Advice;
-use crate::config::private;
+use crate::common::advice::Advice;
+use crate::common::files::{FileLock, LockTimeout, create_folder};
 
 /// Step `n` takes an archive from format `n` to format `n + 1`.
 const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
@@ -76,10 +67,10 @@ pub struct Position {
 impl Archive {
     /// Opens the archive, creating or upgrading it as needed. A damaged one is left as it is.
     pub fn open(file: &Path) -> Result<Self> {
-        private::create_folder(file.parent().unwrap_or(file))?;
+        create_folder(file.parent().unwrap_or(file))?;
         let connection = Connection::open(file)?;
         connection.busy_timeout(Duration::from_secs(30))?;
-        connection.set_prepared_statement_cache_capacity(64);
+        connection.set_prepared_statement_cache_capacity(96);
         filter::register_functions(&connection)?;
         let archive = Self { connection, file: file.to_owned() };
         if archive.format()? < MIGRATIONS.len() {
@@ -107,24 +98,23 @@ impl Archive {
     }
 
     pub fn position(&self) -> Result<Position> {
-        let sql = "SELECT (SELECT value FROM facts WHERE name = 'identity'),
-                          (SELECT value FROM facts WHERE name = 'revision'),
-                          (SELECT seq FROM sqlite_sequence WHERE name = 'messages')";
-        Ok(self.connection.prepare_cached(sql)?.query_row([], |row| {
+        let sql = "SELECT (SELECT value FROM facts WHERE name = ?) AS archive,
+                          (SELECT value FROM facts WHERE name = ?) AS revision,
+                          (SELECT seq FROM sqlite_sequence WHERE name = 'messages') AS message";
+        let names = [Meta::Identity, Meta::Revision].map(|key| key.to_string());
+        Ok(self.connection.prepare_cached(sql)?.query_row(names, |row| {
             let number = |column| row.get::<_, Option<i64>>(column).map(Option::unwrap_or_default);
-            Ok(Position { archive: number(0)?, revision: number(1)?, message: number(2)? })
+            Ok(Position {
+                archive: number("archive")?,
+                revision: number("revision")?,
+                message: number("message")?,
+            })
         })?)
     }
 
     /// Until the result is dropped, every read sees the archive as it is now.
     pub fn snapshot(&self) -> Result<impl Sized + '_> {
         Ok(self.connection.unchecked_transaction()?)
-    }
-
-    pub fn fact(&self, name: &str) -> Result<Option<u64>> {
-        let mut select =
-            self.connection.prepare_cached("SELECT value FROM facts WHERE name = ?")?;
-        Ok(select.query_row([name], |row| row.get(0)).optional()?.map(i64::cast_unsigned))
     }
 
     fn format(&self) -> Result<usize> {
@@ -149,22 +139,21 @@ impl Archive {
 
     fn migrate(&self) -> Result<()> {
         // Changing the journal mode fails, without waiting, while another process does the same.
-        let turn = private::open_lock(&self.file.with_extension("setup-lock"))?;
-        turn.lock()?;
+        let _lock =
+            FileLock::acquire(&self.file.with_extension("setup-lock"), LockTimeout::Never, || ())?;
         self.connection.execute_batch("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")?;
         let transaction =
             Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
         for step in &MIGRATIONS[self.format()?..] {
             transaction.execute_batch(step)?;
         }
-        transaction.execute(
-            "INSERT OR IGNORE INTO facts VALUES ('identity', ?)",
-            [RandomState::new().hash_one(&self.file).cast_signed()],
-        )?;
+        let (name, random) = (Meta::Identity.to_string(), RandomState::new().hash_one(&self.file));
+        transaction
+            .execute("INSERT OR IGNORE INTO facts VALUES (?, ?)", (&name, random.cast_signed()))?;
         transaction.execute(
             "INSERT OR IGNORE INTO machines (number, id, name)
-             SELECT 0, printf('%016x', value), '' FROM facts WHERE name = 'identity'",
-            [],
+             SELECT 0, printf('%016x', value), '' FROM facts WHERE name = ?",
+            [name],
         )?;
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
         transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;
@@ -182,12 +171,18 @@ impl Archive {
         Ok(select.query_map(parameters, convert)?.collect::<Result<_, _>>()?)
     }
 
+    /// Runs a query for one column.
+    fn column<T: FromSql>(&self, sql: &str, parameters: impl rusqlite::Params) -> Result<Vec<T>> {
+        self.all(sql, parameters, |row| row.get(0))
+    }
+
+    /// Whether a query gives any row.
+    fn exists(&self, sql: &str, parameters: impl rusqlite::Params) -> Result<bool> {
+        Ok(self.connection.prepare_cached(sql)?.exists(parameters)?)
+    }
+
     /// Runs a query for at most one value.
-    fn value<T: rusqlite::types::FromSql>(
-        &self,
-        sql: &str,
-        parameters: impl rusqlite::Params,
-    ) -> Result<Option<T>> {
+    fn value<T: FromSql>(&self, sql: &str, parameters: impl rusqlite::Params) -> Result<Option<T>> {
         let mut select = self.connection.prepare_cached(sql)?;
         Ok(select.query_row(parameters, |row| row.get(0)).optional()?)
     }
@@ -198,6 +193,6 @@ pub fn is_damage(error: &anyhow::Error) -> bool {
     use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
     error.chain().any(|cause| {
         let code = cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
-        matches!(code, Some(DatabaseCorrupt | NotADatabase)) || cause.is::<turn::DamagedText>()
+        matches!(code, Some(DatabaseCorrupt | NotADatabase)) || cause.is::<DamagedText>()
     })
 }

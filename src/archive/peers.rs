@@ -1,147 +1,142 @@
-//! What each hub or machine is known to have, and hence what it lacks.
+//! The hubs and machines that this one syncs with, and what each is known to have.
 
 use anyhow::Result;
-use foldhash::HashSet;
+use deja_adapters::SessionKey;
 
-use super::record::Outline;
-use super::turn::Standing;
-use super::{Archive, Header, Record, Session, SessionId, Writer};
-use crate::redact::Redactor;
+use super::columns::RowExt;
+use super::{Archive, Writer};
+use crate::model::{
+    ForgetEvent, MessageId, MessageState, PeerNumber, SessionNumber, StoredMessage,
+};
 
 /// A hub or another machine. The default is one that has nothing.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Peer {
-    number: i64,
-    /// Of the last batch that both sides are known to have.
+    number: PeerNumber,
+    /// The token of the last batch that both sides are known to have.
     pub token: Option<i64>,
-    /// Of the last batch that was sent: over SSH until it is confirmed, to a hub once it is.
+    /// The token of the last batch that was sent: over SSH until it is confirmed, to a hub once it is.
     pub offered: Option<i64>,
     /// The revision up to which everything has been sent.
     pub sent: i64,
-    /// A hash of the settings under which that holds.
+    /// A hash of the settings that decided what was sent.
     pub settings: Option<i64>,
 }
 
-/// That a peer has a message, or with the id 0 the header, in a certain state.
+/// One part of a session, as a peer has it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Holding {
-    message: i64,
-    digest: i64,
-    state: u8,
+pub enum Shared {
+    Details { digest: i64 },
+    Message { id: MessageId, digest: i64, state: MessageState, has_exit_code: bool },
 }
 
-impl Holding {
-    pub fn new(message: i64, digest: i64, standing: Standing, exit_code: Option<i32>) -> Self {
-        Self { message, digest, state: (standing as u8) << 1 | u8::from(exit_code.is_some()) }
-    }
-
-    pub fn of_header(header: &Header) -> Self {
-        Self { message: 0, digest: header.digest(), state: 0 }
-    }
-
-    fn of(outline: &Outline) -> Self {
-        Self::new(outline.id, outline.digest, outline.standing, outline.exit_code)
+impl From<&StoredMessage> for Shared {
+    fn from(&StoredMessage { id, meta, .. }: &StoredMessage) -> Self {
+        Self::Message {
+            id,
+            digest: meta.digest,
+            state: meta.state,
+            has_exit_code: meta.exit_code.is_some(),
+        }
     }
 }
 
-/// The part of a session that a peer lacks.
-pub struct Lack {
-    header: Header,
-    messages: Vec<Outline>,
-}
+impl Shared {
+    /// No message has this id.
+    const DETAILS: MessageId = MessageId(0);
 
-/// What a peer will have once it has stored a record.
-pub struct Receipt {
-    session: SessionId,
-    /// The record has every message, and so takes the place of all earlier ones.
-    pub is_whole: bool,
-    holdings: Vec<Holding>,
-}
-
-impl Lack {
-    pub fn session(&self) -> &Session {
-        &self.header.session
+    fn to_columns(self) -> (MessageId, i64, u8) {
+        match self {
+            Self::Details { digest } => (Self::DETAILS, digest, 0),
+            Self::Message { id, digest, state, has_exit_code } => {
+                (id, digest, (state as u8) << 1 | u8::from(has_exit_code))
+            }
+        }
     }
 
-    pub fn message_count(&self) -> usize {
-        self.messages.len()
+    fn from_columns((id, digest, flags): (MessageId, i64, u8)) -> Self {
+        let state = MessageState::from_repr(flags >> 1).unwrap_or(MessageState::Dropped);
+        match id {
+            Self::DETAILS => Self::Details { digest },
+            _ => Self::Message { id, digest, state, has_exit_code: flags & 1 == 1 },
+        }
     }
 }
 
 impl Archive {
     pub fn has_peers(&self) -> Result<bool> {
-        Ok(self.value::<u8>("SELECT 1 FROM peers", [])?.is_some())
+        self.exists("SELECT 1 FROM peers", [])
     }
 
     pub fn peer(&self, id: &str) -> Result<Option<Peer>> {
-        let sql = "SELECT number, token, offered, sent, settings FROM peers WHERE id = ?";
-        let peers = self.all(sql, [id], |row| {
-            let (number, token, offered, sent, settings) = row.try_into()?;
-            Ok(Peer { number, token, offered, sent, settings })
+        let peers = self.all("SELECT * FROM peers WHERE id = ?", [id], |row| {
+            Ok(Peer {
+                number: row.get("number")?,
+                token: row.get("token")?,
+                offered: row.get("offered")?,
+                sent: row.get("sent")?,
+                settings: row.get("settings")?,
+            })
         });
         Ok(peers?.pop())
     }
 
     /// Most recent first.
-    pub fn changed_since(&self, revision: i64) -> Result<Vec<SessionId>> {
+    pub fn changed_since(&self, revision: i64) -> Result<Vec<SessionNumber>> {
         let sql = "SELECT id FROM sessions INDEXED BY sessions_by_revision
                    WHERE revision > ? AND NOT excluded ORDER BY updated DESC, id";
-        self.all(sql, [revision], |row| row.get(0))
+        self.column(sql, [revision])
     }
 
-    /// `None` if the peer lacks nothing. Use it, and then [`parcel`](Self::parcel), in one snapshot.
-    pub fn lack(&self, peer: &Peer, session: SessionId) -> Result<Option<Lack>> {
-        let Some(header) = self.header(session)? else { return Ok(None) };
+    pub fn shared_with(&self, peer: &Peer, session: SessionNumber) -> Result<Vec<Shared>> {
         let sql = "SELECT message, digest, state FROM shared WHERE session = ? AND peer = ?";
-        let shared = self.all(sql, (session, peer.number), |row| {
-            Ok(Holding { message: row.get(0)?, digest: row.get(1)?, state: row.get(2)? })
-        })?;
-        let shared: HashSet<Holding> = shared.into_iter().collect();
-        let mut messages = self.outlines(session)?;
-
-        // If the peer has a text that is gone from here, it may hold a secret: all must be replaced.
-        let texts: HashSet<_> = messages.iter().map(|it| (it.id, it.digest)).collect();
-        if shared.iter().all(|it| it.message == 0 || texts.contains(&(it.message, it.digest))) {
-            messages.retain(|outline| !shared.contains(&Holding::of(outline)));
-        }
-        let has_all = messages.is_empty() && shared.contains(&Holding::of_header(&header));
-        Ok((!has_all).then_some(Lack { header, messages }))
+        self.all(sql, (session, peer.number), |row| row.try_into().map(Shared::from_columns))
     }
 
-    pub fn parcel(
+    pub fn forget_events_since(&self, revision: i64) -> Result<Vec<ForgetEvent>> {
+        self.forget_events_where("revision > ?", [revision])
+    }
+
+    pub fn unsent_forget_events(&self) -> Result<Vec<ForgetEvent>> {
+        self.forget_events_where("is_fresh", [])
+    }
+
+    pub fn forget_event(&self, agent: &str, key: &SessionKey) -> Result<Option<ForgetEvent>> {
+        Ok(self.forget_events_where("agent = ? AND native_id = ?", [agent, key.as_stored()])?.pop())
+    }
+
+    fn forget_events_where(
         &self,
-        Lack { header, messages }: Lack,
-        redactor: &Redactor,
-    ) -> Result<(Record, Receipt)> {
-        let receipt = Receipt {
-            session: header.session.number,
-            is_whole: messages.len() == header.session.message_count as usize,
-            holdings: messages
-                .iter()
-                .map(Holding::of)
-                .chain([Holding::of_header(&header)])
-                .collect(),
-        };
-        Ok((self.fill(header, &messages, redactor)?, receipt))
+        condition: &str,
+        values: impl rusqlite::Params,
+    ) -> Result<Vec<ForgetEvent>> {
+        self.all(&format!("SELECT * FROM verdicts WHERE {condition}"), values, |row| {
+            Ok(ForgetEvent {
+                agent: row.get("agent")?,
+                key: row.key("native_id")?,
+                forgotten: row.get("number")?,
+                is_unsent: row.get("is_fresh")?,
+            })
+        })
     }
 }
 
 impl Writer<'_> {
-    /// Takes the peer for one that has nothing, and has sent nothing.
-    pub fn start_over_with(&self, id: &str) -> Result<Peer> {
+    /// From now on the peer is taken to have nothing, and to have sent nothing.
+    pub fn reset_peer(&self, id: &str) -> Result<Peer> {
         self.execute(
             "DELETE FROM shared WHERE peer = (SELECT number FROM peers WHERE id = ?)",
             [id],
         )?;
-        // The new number voids whatever an exchange that is under way has yet to record.
+        // The row gets a new number, so a sync that is under way can no longer record progress.
         self.execute("REPLACE INTO peers (id) VALUES (?)", [id])?;
-        Ok(Peer { number: self.connection.last_insert_rowid(), ..Peer::default() })
+        Ok(Peer { number: PeerNumber(self.connection.last_insert_rowid()), ..Peer::default() })
     }
 
-    /// For when something that was turned away is welcome again.
-    pub(super) fn start_over_with_all_peers(&self) -> Result<()> {
-        let ids = self.all("SELECT id FROM peers", [], |row| row.get::<_, String>(0))?;
-        ids.iter().try_for_each(|id| self.start_over_with(id).map(drop))
+    /// Makes every peer send everything again, because we now accept something that we refused.
+    pub fn reset_all_peers(&self) -> Result<()> {
+        let ids: Vec<String> = self.column("SELECT id FROM peers", [])?;
+        ids.iter().try_for_each(|id| self.reset_peer(id).map(drop))
     }
 
     pub fn save_peer(&self, peer: &Peer) -> Result<()> {
@@ -151,47 +146,48 @@ impl Writer<'_> {
         Ok(())
     }
 
-    pub fn confirm(
+    pub fn share(
         &self,
         peer: &Peer,
-        Receipt { session, is_whole, holdings }: Receipt,
+        session: SessionNumber,
+        parts: impl IntoIterator<Item = Shared>,
     ) -> Result<()> {
-        if is_whole {
-            self.unshare_all(session, peer)?;
-        }
-        // It may have been forgotten while it was under way.
-        self.session(session)?.map_or(Ok(()), |_| self.share(session, peer, holdings))
-    }
-
-    pub(super) fn share(
-        &self,
-        session: SessionId,
-        peer: &Peer,
-        holdings: impl IntoIterator<Item = Holding>,
-    ) -> Result<()> {
-        for Holding { message, digest, state } in holdings {
+        for (message, digest, flags) in parts.into_iter().map(Shared::to_columns) {
             let sql = "REPLACE INTO shared VALUES (?, ?, ?, ?, ?)";
-            self.execute(sql, (session, peer.number, message, digest, state))?;
+            self.execute(sql, (session, peer.number, message, digest, flags))?;
         }
         Ok(())
     }
 
-    pub(super) fn unshare(&self, session: SessionId, peer: &Peer, messages: &[i64]) -> Result<()> {
-        for message in messages {
-            let sql = "DELETE FROM shared WHERE session = ? AND peer = ? AND message = ?";
-            self.execute(sql, (session, peer.number, message))?;
-        }
+    pub fn unshare(&self, peer: &Peer, session: SessionNumber, message: MessageId) -> Result<()> {
+        let sql = "DELETE FROM shared WHERE session = ? AND peer = ? AND message = ?";
+        self.execute(sql, (session, peer.number, message))?;
         Ok(())
     }
 
-    pub(super) fn unshare_all(&self, session: SessionId, peer: &Peer) -> Result<()> {
+    pub fn unshare_all(&self, peer: &Peer, session: SessionNumber) -> Result<()> {
         self.execute("DELETE FROM shared WHERE session = ? AND peer = ?", (session, peer.number))?;
         Ok(())
     }
 
-    /// Has the whole session sent to every peer again.
-    pub(super) fn share_again(&self, session: SessionId) -> Result<()> {
+    /// Makes the next sync with each peer send the whole session.
+    pub fn share_again(&self, session: SessionNumber) -> Result<()> {
         self.execute("DELETE FROM shared WHERE session = ?", [session])?;
         self.touch(session)
+    }
+
+    pub fn save_forget_event(&self, event: &ForgetEvent) -> Result<()> {
+        let ForgetEvent { agent, key, forgotten, is_unsent } = event;
+        let sql = "REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)";
+        self.execute(sql, (agent, key.as_stored(), forgotten, is_unsent, self.revision()?))?;
+        Ok(())
+    }
+
+    /// Records that a peer has the event, unless a later one has replaced it meanwhile.
+    pub fn mark_sent(&self, event: &ForgetEvent) -> Result<()> {
+        let sql =
+            "UPDATE verdicts SET is_fresh = 0 WHERE agent = ? AND native_id = ? AND number = ?";
+        self.execute(sql, (&event.agent, event.key.as_stored(), event.forgotten))?;
+        Ok(())
     }
 }

@@ -2,25 +2,25 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use deja_adapters::{Earlier, Skipped, Store};
+use deja_adapters::{Earlier, Medium, Report, SessionKey, Skipped, Source, Store};
+use deja_platform::fs::path_to_bytes as bytes;
 
-use super::turn::Standing;
-use super::{Archive, Session, SessionId, Writer};
-
-pub type SourceId = i64;
+use super::columns::RowExt;
+use super::{Archive, Writer};
+use crate::model::{MessageState, Session, SessionNumber, SourceId};
+use crate::redact::Redacted;
 
 /// A source as a refresh found it.
 #[derive(Clone, Copy)]
-pub struct Origin<'a> {
+pub struct ScannedSource<'a> {
     pub agent: &'static str,
     pub store: &'a Store,
-    pub source: &'a deja_adapters::Source,
-    /// A hash of everything but the source that shapes a reading.
-    pub recipe: u64,
+    pub source: &'a Source,
+    /// A hash of the adapter's version and the settings. If it changes, the source is read again.
+    pub reader_fingerprint: u64,
 }
 
 /// A source as its last reading left it.
@@ -29,13 +29,14 @@ pub struct SourceState {
     pub store: PathBuf,
     pub backup: bool,
     pub stamp: Option<u64>,
-    pub recipe: Option<u64>,
+    pub reader_fingerprint: Option<u64>,
 }
 
 /// A source that held a session when it was last read.
 pub struct Location {
     pub store: PathBuf,
     pub source: PathBuf,
+    pub medium: Medium,
     pub backup: bool,
 }
 
@@ -49,28 +50,23 @@ pub struct StoreTally {
     pub holds_any: bool,
 }
 
-fn path_at(row: &rusqlite::Row, column: usize) -> rusqlite::Result<PathBuf> {
-    Ok(OsString::from_vec(row.get(column)?).into())
-}
-
-fn bytes(path: &Path) -> &[u8] {
-    path.as_os_str().as_bytes()
+/// A server is stored by its address, which unlike a file's path is never absolute.
+fn medium_of(source: &Path) -> Medium {
+    if source.is_absolute() { Medium::Disk } else { Medium::Server }
 }
 
 impl Archive {
-    /// A hash of all the agent's sources, as they were when a refresh last took them all in.
-    pub fn scan_digest(&self, agent: &str) -> Result<Option<u64>> {
-        self.fact(&format!("scan of {agent}"))
-    }
-
     pub fn sources(&self, agent: &str) -> Result<HashMap<OsString, SourceState>> {
         let sql = "SELECT path, id, store, backup, stamp, recipe FROM sources WHERE +agent = ?";
         let states = self.all(sql, [agent], |row| {
-            let hash =
-                |column| row.get(column).map(|hash: Option<i64>| hash.map(i64::cast_unsigned));
-            let (id, store, backup) = (row.get(1)?, path_at(row, 2)?, row.get(3)?);
-            let state = SourceState { id, store, backup, stamp: hash(4)?, recipe: hash(5)? };
-            Ok((path_at(row, 0)?.into_os_string(), state))
+            let state = SourceState {
+                id: row.get("id")?,
+                store: row.path("store")?,
+                backup: row.get("backup")?,
+                stamp: row.hash("stamp")?,
+                reader_fingerprint: row.hash("recipe")?,
+            };
+            Ok((row.path("path")?.into_os_string(), state))
         })?;
         Ok(states.into_iter().collect())
     }
@@ -82,38 +78,59 @@ impl Archive {
         Ok(Earlier { bookmark, marks })
     }
 
+    /// The state in which the last reading of a source found each session, by key.
+    pub fn marks(&self, agent: &str, source: &Path) -> Result<HashMap<String, String>> {
+        let earlier = self.source_id(agent, source)?.map(|id| self.earlier_reading(id));
+        Ok(earlier.transpose()?.unwrap_or_default().marks)
+    }
+
+    /// The sources that held the session when they were last read.
+    pub fn holders(&self, key: &SessionKey) -> Result<Vec<SourceId>> {
+        self.column("SELECT source FROM locations WHERE native_id = ?", [key.as_stored()])
+    }
+
+    fn source_id(&self, agent: &str, path: &Path) -> Result<Option<SourceId>> {
+        self.value("SELECT id FROM sources WHERE agent = ? AND path = ?", (agent, bytes(path)))
+    }
+
     /// The sources of a store that could not be read, and why.
     pub fn failures(&self, agent: &str, store: &Path) -> Result<Vec<(PathBuf, String)>> {
         let sql = "SELECT path, failure FROM sources INDEXED BY sources_failed
                    WHERE failure IS NOT NULL AND agent = ? AND store = ?";
-        self.all(sql, (agent, bytes(store)), |row| Ok((path_at(row, 0)?, row.get(1)?)))
+        self.all(sql, (agent, bytes(store)), |row| Ok((row.path("path")?, row.get("failure")?)))
     }
 
     /// Whether a source of this store has yet to be read to its end, or failed in a way that may pass.
     pub fn has_unfinished_source(&self, agent: &str, store: &Path, failed: bool) -> Result<bool> {
         let sql = "SELECT 1 FROM sources INDEXED BY sources_unfinished
                    WHERE stamp IS NULL AND agent = ? AND store = ? AND (failure IS NOT NULL) = ?";
-        Ok(self.value::<u8>(sql, (agent, bytes(store), failed))?.is_some())
+        self.exists(sql, (agent, bytes(store), failed))
     }
 
     /// Whether any source held the session when it was last read.
-    pub fn is_held(&self, agent: &str, id: &str) -> Result<bool> {
+    pub fn is_held(&self, agent: &str, key: &SessionKey) -> Result<bool> {
         let sql = "SELECT 1 FROM locations CROSS JOIN sources ON id = source WHERE native_id = ? AND agent = ?";
-        Ok(self.value::<u8>(sql, [id, agent])?.is_some())
+        self.exists(sql, [key.as_stored(), agent])
     }
 
     /// Whether an agent on this machine had the session when its store was last read.
-    pub fn is_held_live(&self, session: SessionId) -> Result<bool> {
+    pub fn is_held_live(&self, session: SessionNumber) -> Result<bool> {
         let sql = format!("SELECT 1 FROM sessions WHERE id = ? AND EXISTS ({LIVE_LOCATIONS})");
-        Ok(self.value::<u8>(&sql, [session])?.is_some())
+        self.exists(&sql, [session])
     }
 
     /// Where the session lies, the place where it last changed first.
     pub fn locations(&self, session: &Session) -> Result<Vec<Location>> {
         let sql = "SELECT store, path, backup FROM locations CROSS JOIN sources ON id = source
                    WHERE native_id = ? AND agent = ? ORDER BY CAST(path AS TEXT) = ? DESC, id";
-        self.all(sql, (&session.key, &session.agent, &session.path), |row| {
-            Ok(Location { store: path_at(row, 0)?, source: path_at(row, 1)?, backup: row.get(2)? })
+        self.all(sql, (session.key.as_stored(), &session.agent, &session.path), |row| {
+            let source = row.path("path")?;
+            Ok(Location {
+                store: row.path("store")?,
+                medium: medium_of(&source),
+                source,
+                backup: row.get("backup")?,
+            })
         })
     }
 
@@ -128,69 +145,111 @@ impl Archive {
         let sql = "SELECT path, skipped, damage FROM sources
                    WHERE agent = ? AND store = ? AND skipped > 0 ORDER BY path";
         let damaged = self.all(sql, parameters, |row| {
-            Ok((path_at(row, 0)?, Skipped { count: row.get(1)?, first_cause: row.get(2)? }))
+            Ok((
+                row.path("path")?,
+                Skipped { count: row.get("skipped")?, first_cause: row.get("damage")? },
+            ))
         })?;
         let sql = "SELECT 1 FROM sources CROSS JOIN locations ON id = source WHERE agent = ? AND store = ?";
-        let holds_any = self.value::<u8>(sql, parameters)?.is_some();
+        let holds_any = self.exists(sql, parameters)?;
         Ok(StoreTally { sessions, messages, damaged, holds_any })
     }
 }
 
 impl Writer<'_> {
-    pub fn set_scan_digest(&self, agent: &str, digest: Option<u64>) -> Result<()> {
-        self.set_fact(&format!("scan of {agent}"), digest)
-    }
-
-    /// Records that a reading has begun. Were it never to end, the next would start from the top.
-    pub(super) fn open_source(&self, origin: Origin) -> Result<SourceId> {
-        let (agent, path) = (origin.agent, bytes(&origin.source.path));
+    /// Records that a reading has begun. If it never ends, the next one starts from the top.
+    pub fn open_source(&self, scanned: ScannedSource) -> Result<SourceId> {
+        let (agent, path) = (scanned.agent, bytes(&scanned.source.path));
         self.execute(
             "INSERT INTO sources (agent, path, store, backup) VALUES (?1, ?2, ?3, ?4)
              ON CONFLICT DO UPDATE SET store = ?3, backup = ?4, stamp = NULL, bookmark = NULL",
-            (agent, path, bytes(&origin.store.root), origin.store.backup),
+            (agent, path, bytes(&scanned.store.root), scanned.store.backup),
         )?;
-        let id =
-            self.value("SELECT id FROM sources WHERE agent = ? AND path = ?", (agent, path))?;
+        let id = self.source_id(agent, &scanned.source.path)?;
         Ok(id.ok_or(rusqlite::Error::QueryReturnedNoRows)?)
     }
 
-    /// Has the next refresh read every source from its start.
+    /// Records where a reading stopped and what it skipped. The report's cause must be redacted.
+    pub fn save_report(&self, source: SourceId, report: &Report) -> Result<()> {
+        for (key, mark) in &report.marks {
+            let sql = "UPDATE locations SET mark = ? WHERE source = ? AND native_id = ?";
+            self.execute(sql, (mark, source, key))?;
+        }
+        let Skipped { count, first_cause } = &report.skipped;
+        self.execute(
+            "UPDATE sources SET bookmark = ?2, failure = NULL,
+                skipped = iif(?3, skipped, 0) + ?4, damage = ifnull(iif(?3, damage, NULL), ?5)
+             WHERE id = ?1",
+            (source, &report.bookmark, report.continued, count, first_cause),
+        )?;
+        Ok(())
+    }
+
+    /// Records why a source cannot be read. After a lasting failure, no session in it counts as read.
+    pub fn save_failure(
+        &self,
+        source: SourceId,
+        cause: &Redacted,
+        is_transient: bool,
+    ) -> Result<()> {
+        if !is_transient {
+            self.execute("UPDATE locations SET mark = NULL WHERE source = ?", [source])?;
+        }
+        self.execute("UPDATE sources SET failure = ? WHERE id = ?", (&**cause, source))?;
+        Ok(())
+    }
+
+    /// Makes the next refresh read the sources of the sessions that are excluded or were never stored.
+    pub fn reread_excluded(&self) -> Result<()> {
+        let left_out = "SELECT l.source, l.native_id FROM locations l JOIN sources s ON s.id = l.source
+                        WHERE NOT EXISTS (SELECT 1 FROM sessions
+                                          WHERE native_id = l.native_id AND agent = s.agent AND NOT excluded)
+                        AND (s.agent, l.native_id) NOT IN (SELECT agent, native_id FROM tombstones)";
+        self.execute(
+            &format!("UPDATE locations SET mark = NULL WHERE (source, native_id) IN ({left_out})"),
+            [],
+        )?;
+        // A source that holds no session may hold titles.
+        let sql = format!(
+            "UPDATE sources SET stamp = NULL, bookmark = NULL
+             WHERE id IN (SELECT source FROM ({left_out})) OR id NOT IN (SELECT source FROM locations)"
+        );
+        self.execute(&sql, [])?;
+        self.clear_scans()
+    }
+
+    /// Makes the next refresh read every source from its start.
     pub fn distrust_sources(&self) -> Result<()> {
         self.execute("UPDATE sources SET stamp = NULL, bookmark = NULL", [])?;
         self.execute("UPDATE locations SET mark = NULL", [])?;
-        self.forget_scan_digests()
-    }
-
-    pub(super) fn forget_scan_digests(&self) -> Result<()> {
-        self.execute("DELETE FROM facts WHERE name LIKE 'scan of %'", [])?;
-        Ok(())
+        self.clear_scans()
     }
 
     /// An unfinished source is read again, from its start, by the next refresh.
-    pub fn set_finished(&self, origin: Origin, finished: bool) -> Result<()> {
-        let recipe = finished.then_some(origin.recipe.cast_signed());
-        let stamp = finished.then_some(origin.source.stamp.cast_signed());
+    pub fn set_finished(&self, scanned: ScannedSource, finished: bool) -> Result<()> {
+        let reader = finished.then_some(scanned.reader_fingerprint.cast_signed());
+        let stamp = finished.then_some(scanned.source.stamp.cast_signed());
         let sql = "UPDATE sources SET recipe = ?, stamp = ? WHERE agent = ? AND path = ?";
-        self.execute(sql, (recipe, stamp, origin.agent, bytes(&origin.source.path)))?;
+        self.execute(sql, (reader, stamp, scanned.agent, bytes(&scanned.source.path)))?;
         Ok(())
     }
 
-    /// Records that the source holds the session, whose mark is void until the reading ends.
+    /// Records that the source holds the session, and clears its mark until the reading ends.
     /// Returns whether that was known.
-    pub(super) fn hold(&self, source: SourceId, id: &str) -> Result<bool> {
+    pub fn hold(&self, source: SourceId, key: &SessionKey) -> Result<bool> {
         let sql = "UPDATE locations SET mark = NULL WHERE source = ? AND native_id = ?";
-        let was_known = self.execute(sql, (source, id))? > 0;
+        let was_known = self.execute(sql, (source, key.as_stored()))? > 0;
         if !was_known {
-            self.execute("INSERT INTO locations VALUES (?, ?, NULL)", (source, id))?;
+            self.execute("INSERT INTO locations VALUES (?, ?, NULL)", (source, key.as_stored()))?;
         }
         Ok(was_known)
     }
 
     /// Records that the source holds no session but these.
-    pub(super) fn hold_only(&self, agent: &str, source: SourceId, held: &[String]) -> Result<()> {
+    pub fn hold_only(&self, agent: &str, source: SourceId, held: &[String]) -> Result<()> {
         let held: HashSet<&str> = held.iter().map(String::as_str).collect();
         let sql = "SELECT native_id FROM locations WHERE source = ?";
-        for id in self.all(sql, [source], |row| row.get::<_, String>(0))? {
+        for id in self.column::<String>(sql, [source])? {
             if !held.contains(id.as_str()) {
                 self.execute(
                     &format!(
@@ -203,16 +262,17 @@ impl Writer<'_> {
                 )?;
                 let sql = "DELETE FROM locations WHERE source = ? AND native_id = ?";
                 self.execute(sql, (source, &id))?;
-                self.ask_other_holders(agent, source, &id)?;
-                self.relocate(agent, &id)?;
+                let key = SessionKey::from(id);
+                self.reread_other_holders(agent, source, &key)?;
+                self.relocate(agent, &key)?;
             }
         }
         Ok(())
     }
 
     /// Points a session's path at a source that still holds it, if there is one.
-    fn relocate(&self, agent: &str, id: &str) -> Result<()> {
-        let Some(session) = self.session_of(agent, id)? else { return Ok(()) };
+    fn relocate(&self, agent: &str, key: &SessionKey) -> Result<()> {
+        let Some(session) = self.session_of(agent, key)? else { return Ok(()) };
         if let Some(location) = self.locations(&session)?.iter().find(|it| !it.backup) {
             let sql = "UPDATE sessions SET path = ? WHERE id = ?";
             self.execute(sql, (location.source.to_string_lossy(), session.number))?;
@@ -220,22 +280,22 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// The turns that a source gave may be in the session's other sources too, or now be gone. To tell
+    /// The messages that a source gave may be in the session's other sources too, or now be gone. To tell
     /// which, those are read again.
-    fn ask_other_holders(&self, agent: &str, source: SourceId, id: &str) -> Result<()> {
+    fn reread_other_holders(&self, agent: &str, source: SourceId, key: &SessionKey) -> Result<()> {
         let holders = "SELECT source FROM locations CROSS JOIN sources ON id = source
                    WHERE native_id = ?1 AND agent = ?2 AND NOT backup AND EXISTS (
                        SELECT 1 FROM messages WHERE source = ?3 AND standing <> ?4 AND session =
                        (SELECT id FROM sessions WHERE native_id = ?1 AND agent = ?2))";
-        let parameters = (id, agent, source, Standing::Dropped as u8);
-        for holder in self.all(holders, parameters, |row| row.get::<_, SourceId>(0))? {
+        let parameters = (key.as_stored(), agent, source, MessageState::Dropped);
+        for holder in self.column::<SourceId>(holders, parameters)? {
             self.execute(
                 "UPDATE sources SET stamp = NULL, bookmark = NULL WHERE id = ?",
                 [holder],
             )?;
             self.execute(
                 "UPDATE locations SET mark = NULL WHERE source = ? AND native_id = ?",
-                (holder, id),
+                (holder, key.as_stored()),
             )?;
         }
         Ok(())
@@ -255,7 +315,7 @@ impl Writer<'_> {
              CROSS JOIN sessions USING (agent, native_id)
              WHERE agent = ? AND backup AND machine = 0 AND NOT deleted AND NOT EXISTS ({LIVE_LOCATIONS})"
         );
-        for session in self.all(&sql, [agent], |row| row.get::<_, i64>(0))? {
+        for session in self.column::<SessionNumber>(&sql, [agent])? {
             let sql =
                 "UPDATE sessions SET deleted = 1, edition = edition + 1, revision = ? WHERE id = ?";
             self.execute(sql, (self.revision()?, session))?;

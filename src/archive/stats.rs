@@ -5,13 +5,16 @@ use deja_adapters::{Kind, Role, Tokens};
 use jiff::Timestamp;
 use rusqlite::params_from_iter;
 
-use super::activity::PERIOD;
-use super::messages::timestamp;
-use super::{Archive, Filter, SessionId};
+use super::columns::RowExt;
+use super::{Archive, Filter};
+use crate::model::SessionNumber;
+
+/// Messages are counted by the quarter of an hour, so that a chart need not read them all.
+pub(super) const PERIOD: i64 = 15 * 60 * 1000;
 
 /// What is counted of a session.
 pub struct Summary {
-    pub number: SessionId,
+    pub number: SessionNumber,
     pub agent: String,
     pub channel: Option<String>,
     pub project: Option<String>,
@@ -27,7 +30,7 @@ pub struct Summary {
 
 /// A session's messages in one quarter of an hour, which lies within one day in every time zone.
 pub struct Activity {
-    pub session: SessionId,
+    pub session: SessionNumber,
     pub start: Option<Timestamp>,
     pub messages: u64,
 }
@@ -45,28 +48,23 @@ impl Archive {
         };
         let sql = format!(
             "SELECT id, agent, channel, project, model, kind, deleted, archived, updated,
-                    {messages}, tool_calls, input_tokens, output_tokens, cached_tokens
+                    {messages} AS messages, tool_calls, input_tokens, output_tokens, cached_tokens
              FROM sessions WHERE {condition} AND NOT excluded"
         );
         self.all(&sql, params_from_iter(values), |row| {
             Ok(Summary {
-                number: row.get(0)?,
-                agent: row.get(1)?,
-                channel: row.get(2)?,
-                project: row.get(3)?,
-                model: row.get(4)?,
-                kind: row.get_ref(5)?.as_str()?.parse().unwrap_or_default(),
-                deleted: row.get(6)?,
-                archived: row.get(7)?,
-                updated: timestamp(row.get(8)?),
-                messages: row.get(9)?,
-                tool_calls: row.get(10)?,
-                tokens: match row.get(11)? {
-                    Some(input) => {
-                        Some(Tokens { input, output: row.get(12)?, cached: row.get(13)? })
-                    }
-                    None => None,
-                },
+                number: row.get("id")?,
+                agent: row.get("agent")?,
+                channel: row.get("channel")?,
+                project: row.get("project")?,
+                model: row.get("model")?,
+                kind: row.named("kind")?.unwrap_or_default(),
+                deleted: row.get("deleted")?,
+                archived: row.get("archived")?,
+                updated: row.time("updated")?,
+                messages: row.get("messages")?,
+                tool_calls: row.get("tool_calls")?,
+                tokens: row.tokens()?,
             })
         })
     }
@@ -74,16 +72,19 @@ impl Archive {
     /// When every session's messages of these roles, or of any, were written. Some have no time.
     pub fn activity(&self, roles: &[Role]) -> Result<Vec<Activity>> {
         let sql = match roles {
-            [] => "SELECT session, period, messages FROM activity".to_owned(),
+            [] => format!("SELECT session, period * {PERIOD} AS start, messages FROM activity"),
             roles => format!(
-                "SELECT session, time / {PERIOD}, count(*) FROM messages
+                "SELECT session, time / {PERIOD} * {PERIOD} AS start, count(*) AS messages FROM messages
                  WHERE time IS NOT NULL AND {} GROUP BY 1, 2",
                 has_role(roles)
             ),
         };
         self.all(&sql, [], |row| {
-            let start = timestamp(row.get::<_, i64>(1)?.checked_mul(PERIOD));
-            Ok(Activity { session: row.get(0)?, start, messages: row.get(2)? })
+            Ok(Activity {
+                session: row.get("session")?,
+                start: row.time("start")?,
+                messages: row.get("messages")?,
+            })
         })
     }
 }

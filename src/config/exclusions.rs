@@ -6,7 +6,9 @@ use deja_adapters::Environment;
 use glob::{MatchOptions, Pattern};
 
 use super::Settings;
-use super::deja_vu::DejaVu;
+use crate::common::fingerprint;
+use crate::deja_vu::DejaVu;
+use crate::model::Session;
 
 #[derive(Clone, Default, Hash)]
 pub struct Exclusions {
@@ -20,11 +22,11 @@ pub struct ProjectRule {
     /// Lowercase, and absolute if it is a path.
     text: String,
     glob: Option<Pattern>,
-    scope: Scope,
+    kind: RuleKind,
 }
 
 #[derive(Clone, Copy, Hash, PartialEq)]
-enum Scope {
+enum RuleKind {
     /// A folder, and all beneath it.
     Path,
     /// The name of a folder anywhere in the session's path.
@@ -33,32 +35,21 @@ enum Scope {
     DejaVu,
 }
 
-/// Where a session ran.
-#[derive(Clone, Copy)]
-pub struct Whereabouts<'a> {
-    pub agent: &'a str,
-    pub cwd: Option<&'a str>,
-    pub repository: Option<&'a str>,
-    pub profile: Option<&'a str>,
-}
-
 impl Exclusions {
     pub(super) fn new(settings: &Settings, deja_vu: &DejaVu, environment: &Environment) -> Self {
         let agents = settings.exclude_agents.iter().map(|agent| agent.0.to_owned());
-        let own = settings.exclude_projects.iter().map(|rule| (rule, Scope::Name));
-        let inherited = deja_vu.excluded_projects.iter().map(|rule| (rule, Scope::DejaVu));
+        let own = settings.exclude_projects.iter().map(|rule| (rule, RuleKind::Name));
+        let inherited = deja_vu.excluded_projects.iter().map(|rule| (rule, RuleKind::DejaVu));
         let rules = own.chain(inherited).filter(|(rule, _)| !rule.trim().is_empty());
         Self {
             agents: agents.chain(deja_vu.excluded_agents.iter().cloned()).collect(),
-            projects: rules
-                .map(|(rule, scope)| ProjectRule::new(rule, scope, environment))
-                .collect(),
+            projects: rules.map(|(rule, kind)| ProjectRule::new(rule, kind, environment)).collect(),
         }
     }
 
     pub(super) fn of_projects(rules: &[String], environment: &Environment) -> Self {
         let rules = rules.iter().filter(|rule| !rule.trim().is_empty());
-        let projects = rules.map(|rule| ProjectRule::new(rule, Scope::Name, environment));
+        let projects = rules.map(|rule| ProjectRule::new(rule, RuleKind::Name, environment));
         Self { agents: Vec::new(), projects: projects.collect() }
     }
 
@@ -70,50 +61,53 @@ impl Exclusions {
         self.agents.iter().any(|excluded| excluded == agent)
     }
 
-    pub fn hide(&self, session: Whereabouts) -> bool {
-        self.hide_agent(session.agent) || self.projects.iter().any(|rule| rule.matches(session))
+    pub fn hide(&self, session: &Session) -> bool {
+        self.hide_agent(&session.agent) || self.projects.iter().any(|rule| rule.matches(session))
     }
 
     pub fn fingerprint(&self) -> u64 {
-        super::fingerprint(self)
+        fingerprint(self)
     }
 }
 
 impl ProjectRule {
-    fn new(written: &str, scope: Scope, environment: &Environment) -> Self {
+    fn new(written: &str, kind: RuleKind, environment: &Environment) -> Self {
         let trimmed = written.trim();
-        let (text, scope) = match trimmed.starts_with(['/', '~']) {
+        let (text, kind) = match trimmed.starts_with(['/', '~']) {
             true => (
                 environment.resolve(Path::new(trimmed)).to_string_lossy().to_lowercase(),
-                Scope::Path,
+                RuleKind::Path,
             ),
-            false => (trimmed.trim_end_matches('/').to_lowercase(), scope),
+            false => (trimmed.trim_end_matches('/').to_lowercase(), kind),
         };
-        Self { written: written.to_owned(), glob: Pattern::new(&text).ok(), text, scope }
+        Self { written: written.to_owned(), glob: Pattern::new(&text).ok(), text, kind }
     }
 
     pub fn fingerprint(&self) -> u64 {
-        super::fingerprint(self)
+        fingerprint(self)
     }
 
-    pub fn matches(&self, session: Whereabouts) -> bool {
+    pub fn matches(&self, session: &Session) -> bool {
         let mut folders =
-            [session.cwd, session.repository].into_iter().flatten().map(str::to_lowercase);
-        let is_profile = self.scope == Scope::DejaVu
-            && session.profile.is_some_and(|profile| self.fits_part(&profile.to_lowercase()));
+            [&session.cwd, &session.repository].into_iter().flatten().map(|it| it.to_lowercase());
+        let is_profile = self.kind == RuleKind::DejaVu
+            && session
+                .profile
+                .as_ref()
+                .is_some_and(|profile| self.fits_part(&profile.to_lowercase()));
         is_profile || folders.any(|folder| self.matches_folder(&folder))
     }
 
     fn matches_folder(&self, folder: &str) -> bool {
         let above = || Path::new(folder).ancestors().filter_map(Path::to_str);
-        match self.scope {
-            Scope::Path => above().any(|folder| self.fits(folder)),
-            Scope::Name => {
+        match self.kind {
+            RuleKind::Path => above().any(|folder| self.fits(folder)),
+            RuleKind::Name => {
                 let depth = self.text.split('/').count();
                 above().any(|folder| self.fits(last_parts(folder, depth)))
             }
-            // It takes the last one or two folders or, if the folder is gone, dash-separated words.
-            Scope::DejaVu => {
+            // deja-vu names a project by its last one or two folders or, if the folder is gone, dash-separated words.
+            RuleKind::DejaVu => {
                 let words = folder.replace(|letter: char| !letter.is_ascii_alphanumeric(), "/");
                 let names = [last_parts(folder, 1), last_parts(folder, 2), last_parts(&words, 2)];
                 names.into_iter().any(|name| self.fits_part(name))

@@ -1,24 +1,19 @@
 //! Where deja runs, where it keeps its files, and what the user has set.
 
-mod deja_vu;
 mod exclusions;
-pub mod private;
 pub mod scratch;
 mod settings;
 
-use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use deja_adapters::{Agent, Environment, Store};
-use rustix::fs::{Access, access};
-use xxhash_rust::xxh3::Xxh3;
-
-pub use exclusions::{Exclusions, Whereabouts};
+pub use exclusions::Exclusions;
 pub use settings::Settings;
 
-use crate::advice::Advice;
-use deja_vu::DejaVu;
+use crate::common::advice::Advice;
+use crate::deja_vu::DejaVu;
+use crate::redact::Redactor;
 
 #[derive(Clone)]
 pub struct Config {
@@ -70,9 +65,15 @@ impl Config {
     }
 
     /// For a command that is there to refresh, and so should give a slow server its time.
-    pub fn patient(mut self) -> Self {
-        self.environment.is_patient = true;
+    pub fn waiting_for_servers(mut self) -> Self {
+        self.environment.waits_for_servers = true;
         self
+    }
+
+    /// The built-in rules and the user's patterns.
+    pub fn redactor(&self) -> Result<Redactor> {
+        Redactor::new(&self.settings.redact_patterns)
+            .with_context(|| format!("in {}", self.settings_file.display()))
     }
 
     /// The stores to read for an agent: its own, and those in the settings.
@@ -112,7 +113,7 @@ impl Config {
     /// The name by which this machine's sessions are known.
     pub fn machine(&self) -> String {
         let given = self.variable_or("DEJA_MACHINE", self.settings.machine.as_deref());
-        given.unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into_owned())
+        given.unwrap_or_else(deja_platform::host_name)
     }
 
     /// The hub's connection string, which may hold a password.
@@ -160,15 +161,8 @@ impl Config {
 
     /// The programs of this name on `PATH`, in the order in which a shell would try them.
     pub fn find_program(&self, name: &str) -> impl Iterator<Item = PathBuf> {
-        let folders = std::env::split_paths(self.environment.variable("PATH").unwrap_or_default());
-        let is_program = |path: &PathBuf| path.is_file() && access(path, Access::EXEC_OK).is_ok();
-        folders.map(move |folder| folder.join(name)).filter(is_program)
+        let (path, current_dir) =
+            (self.environment.variable("PATH"), &self.environment.current_dir);
+        which::which_in_all(name, path, current_dir).into_iter().flatten()
     }
-}
-
-/// A hash that is the same in every run.
-pub fn fingerprint(value: &impl Hash) -> u64 {
-    let mut hasher = Xxh3::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

@@ -3,13 +3,11 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use deja_adapters::{DATABASE_COPY_PREFIX, Environment};
-use rustix::fs::{Access, access};
-use rustix::process::geteuid;
+use deja_platform::permissions::{is_controlled_by_user, is_writable, user_id};
 
 use super::Settings;
 
@@ -22,7 +20,7 @@ pub(super) fn choose(
     environment: &Environment,
     cache_folder: &Path,
 ) -> PathBuf {
-    let ours_within = |shared: PathBuf| shared.join(format!("deja-{}", geteuid().as_raw()));
+    let ours_within = |shared: PathBuf| shared.join(format!("deja-{}", user_id()));
     let setting = settings.temp_dir.as_deref().map(|folder| environment.resolve(folder));
     let named = setting
         .into_iter()
@@ -36,14 +34,13 @@ pub(super) fn choose(
 
 /// In a shared folder, another user may have put a folder or a link under our name.
 fn is_ours(folder: &Path) -> bool {
-    let is_private =
-        |it: fs::Metadata| it.is_dir() && it.uid() == geteuid().as_raw() && it.mode() & 0o022 == 0;
-    folder.symlink_metadata().is_ok_and(is_private) && access(folder, Access::WRITE_OK).is_ok()
+    let is_private = |it: fs::Metadata| it.is_dir() && is_controlled_by_user(&it);
+    folder.symlink_metadata().is_ok_and(is_private) && is_writable(folder)
 }
 
 fn can_be_made(folder: &Path) -> bool {
     let nearest = folder.ancestors().find(|path| path.symlink_metadata().is_ok());
-    nearest.is_some_and(|it| it != folder && it.is_dir() && access(it, Access::WRITE_OK).is_ok())
+    nearest.is_some_and(|it| it != folder && it.is_dir() && is_writable(it))
 }
 
 /// Removes abandoned copies of agents' databases at once, since they are not redacted. Anything else

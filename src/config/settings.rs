@@ -1,11 +1,12 @@
 //! `deja.toml`. Every key is documented in `docs/settings.md`.
 
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use deja_adapters::{Environment, HermesServer, Store};
 use serde::{Deserialize, Deserializer};
+
+use crate::common::files::read_if_present;
 
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -91,19 +92,5 @@ impl<'de> Deserialize<'de> for AgentId {
                 "there is no agent `{name}`; `deja sources --all` lists them"
             ))
         })
-    }
-}
-
-/// A text file that need not exist. One that exists but cannot be read is never taken for empty,
-/// since it may say what deja must not keep.
-pub(super) fn read_if_present(file: &Path) -> Result<Option<String>> {
-    match fs::read_to_string(file) {
-        Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').to_owned())),
-        Err(error)
-            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
-        {
-            Ok(None)
-        }
-        Err(error) => Err(error).with_context(|| format!("cannot read {}", file.display())),
     }
 }

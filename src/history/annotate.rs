@@ -1,14 +1,11 @@
 //! The user's own titles and tags. They live in the archive, and never reach the agent.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Context, Result, bail};
 
 use super::History;
-use crate::advice::Advice;
-use crate::archive::{LONGEST_TAG, Session, Writer, is_tag};
-use crate::redact::Redactor;
-use crate::refresh::{self, Progress};
+use crate::common::advice::Advice;
+use crate::model::{LONGEST_TAG, Session, is_tag};
+use crate::refresh::Progress;
 
 const LONGEST_TITLE: usize = 1000;
 
@@ -23,8 +20,10 @@ impl History {
         if title.chars().count() > LONGEST_TITLE {
             bail!(Advice::new(format!("a title can have at most {LONGEST_TITLE} characters")));
         }
-        let title = Some(self.redactor()?.redact(title.trim())).filter(|title| !title.is_empty());
-        self.annotate(session, progress, |writer, session| writer.rename(session, title.as_ref()))
+        let title = Some(title.trim().to_owned()).filter(|title| !title.is_empty());
+        self.annotate(session, progress, |session| {
+            (session.own_title, session.renames) = (title, session.renames.saturating_add(1));
+        })
     }
 
     pub fn retag(
@@ -34,33 +33,33 @@ impl History {
         removed: &[String],
         progress: &dyn Progress,
     ) -> Result<Session> {
-        let redactor = self.redactor()?;
+        let redactor = self.config.redactor()?;
         let tags = |typed: &[String]| {
-            typed.iter().map(|it| tag(&redactor.redact(it))).collect::<Result<BTreeSet<_>, _>>()
+            typed.iter().map(|it| tag(&redactor.redact(it))).collect::<Result<Vec<_>, _>>()
         };
         let (added, removed) = (tags(added)?, tags(removed)?);
-        self.annotate(session, progress, |writer, session| {
-            let kept = &(&BTreeSet::from_iter(session.tags.iter().cloned()) | &added) - &removed;
-            writer.set_tags(session, &redactor.redact(&Vec::from_iter(kept).join(" ")))
+        self.annotate(session, progress, |session| {
+            let kept = added.iter().filter(|tag| !removed.contains(tag));
+            kept.for_each(|tag| session.set_tag(tag, true));
+            removed.iter().for_each(|tag| session.set_tag(tag, false));
         })
-    }
-
-    pub(super) fn redactor(&self) -> Result<Redactor> {
-        Ok(Redactor::new(&self.config.settings.redact_patterns)?)
     }
 
     fn annotate(
         &self,
         session: &Session,
         progress: &dyn Progress,
-        change: impl FnOnce(&Writer, &Session) -> Result<()>,
+        change: impl FnOnce(&mut Session),
     ) -> Result<Session> {
-        let writer = self.writer(progress)?;
-        refresh::apply_policy(&self.config, &writer)?;
+        let context = self.context(progress);
+        let writer = context.writer()?;
+        // Loaded again under the lock, so that no other process's change is overwritten.
         let current =
             || writer.session(session.number)?.context("the session was forgotten meanwhile");
-        change(&writer, &current()?)?;
-        refresh::settle(&self.config, &writer, progress)?;
+        let mut changed = current()?;
+        change(&mut changed);
+        writer.save_session(&self.config.redactor()?.redact_all(changed))?;
+        context.settle(&writer)?;
         current()
     }
 }

@@ -1,4 +1,4 @@
-//! Looks for whatever could lose or hide a session, and says how to mend it.
+//! Looks for whatever could lose or hide a session, and says how to fix it.
 
 use std::fs;
 use std::path::Path;
@@ -7,11 +7,12 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::stores::StoreState;
-use super::{History, StoreReport, quote};
-use crate::archive::{self, Patience};
+use super::{History, StoreReport};
+use crate::common::shell::quote;
 use crate::config::Config;
-use crate::index::{self, Lag};
-use crate::refresh::{Problem, Progress};
+use crate::index::Lag;
+use crate::refresh::{Problem, Progress, Staleness};
+use crate::{archive, index};
 
 #[derive(Serialize)]
 pub struct Checkup {
@@ -97,10 +98,8 @@ impl Checkup {
     fn check_index(&mut self, history: &History, progress: &dyn Progress) -> Result<()> {
         let folder = history.config.index_folder();
         let damage = index::damage(&folder);
-        let is_read_only =
-            folder.exists() && rustix::fs::access(&folder, rustix::fs::Access::WRITE_OK).is_err();
-        let outcome =
-            history.refresh(Patience::For(std::time::Duration::from_secs(1)), progress)?;
+        let is_read_only = folder.exists() && !deja_platform::permissions::is_writable(&folder);
+        let staleness = history.catch_up(progress)?.staleness;
         self.index.state = if is_read_only {
             self.find(
                 "the search index cannot be written to",
@@ -113,13 +112,13 @@ impl Checkup {
                 "run `deja index --rebuild`; it loses nothing",
             );
             Health::Damaged
-        } else if let Some(failure) = outcome.failure {
+        } else if let Some(Staleness::Failed(failure)) = &staleness {
             self.find(
                 format!("new messages cannot be taken in: {failure:#}"),
                 "check the free space and the permissions, then run `deja index`",
             );
             Health::Stale
-        } else if outcome.behind || index::lag(&folder, &history.archive)? != Lag::None {
+        } else if staleness.is_some() || index::lag(&folder, &history.archive)? != Lag::None {
             self.find(
                 "the search index is behind, while another deja writes to it",
                 "let that finish, or run `deja index`",

@@ -5,13 +5,34 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
-use super::{History, quote};
-use crate::advice::Advice;
-use crate::archive::{Filter, Project, Session, Tombstone, Writer, printable};
-use crate::refresh::{self, Progress};
+use super::{History, Lookup};
+use crate::archive::{Filter, Project};
+use crate::common::advice::Advice;
+use crate::common::shell::quote;
+use crate::model::{Session, Tombstone};
+use crate::refresh::{Problem, Progress};
+use crate::sync;
 
-/// What forgetting some sessions comes to.
-pub struct Forgetting {
+/// Which sessions the user has asked to forget: those with these ids, those that pass the filter, or
+/// with both, those that do both.
+#[derive(Default)]
+pub struct ForgetSelection<'a> {
+    pub ids: &'a [String],
+    /// Its agent also tells apart sessions that have the same id.
+    pub filter: Filter,
+    /// Whether the filter takes excluded sessions too. A front that cannot show them must not erase them.
+    pub with_excluded: bool,
+}
+
+impl ForgetSelection<'_> {
+    /// Whether it can take sessions that the user has not named.
+    pub fn is_bulk(&self) -> bool {
+        Filter { agents: Vec::new(), ..self.filter.clone() } != Filter::default()
+    }
+}
+
+/// What a forget would erase.
+pub struct ForgetPlan {
     /// With their subagents.
     pub sessions: Vec<Session>,
     pub messages: u64,
@@ -23,7 +44,7 @@ pub struct Forgetting {
     pub travels: bool,
 }
 
-impl Forgetting {
+impl ForgetPlan {
     pub fn on_this_machine_alone(self) -> Self {
         Self { travels: false, ..self }
     }
@@ -40,8 +61,45 @@ pub struct Restored {
 }
 
 impl History {
-    /// The sessions that pass. Part of a project's name is not enough to erase it by.
-    pub fn select_to_forget(&self, filter: &Filter) -> Result<Vec<Session>> {
+    /// Refreshes first, and fails if that does: a session in use must not pass for an old or empty one.
+    /// Also returns what could not be read.
+    pub fn select_to_forget(
+        &self,
+        selection: &ForgetSelection,
+        progress: &dyn Progress,
+    ) -> Result<(Vec<Session>, Vec<Problem>)> {
+        let ForgetSelection { ids, filter, with_excluded } = selection;
+        let problems = self.refresh(progress)?.problems;
+        let find = |id: &String| self.find(id, filter.only_agent(), Lookup::ToForget);
+        let mut named = ids.iter().map(find).collect::<Result<Vec<_>>>()?;
+        if !selection.is_bulk() {
+            return Ok((named, problems));
+        }
+        let passing = self.forgettable(filter, *with_excluded)?;
+        named.retain(|session| passing.iter().any(|other| other.number == session.number));
+        Ok((if ids.is_empty() { passing } else { named }, problems))
+    }
+
+    /// The sessions that a forget with this filter would take now.
+    pub fn forgettable(&self, filter: &Filter, with_excluded: bool) -> Result<Vec<Session>> {
+        // Someone who clears out old or empty sessions does not mean one that is still running, whose
+        // next words would be lost too, or an empty one whose subagents have messages.
+        let is_tidying = filter.idle_since.is_some() || filter.only_empty;
+        let live = if is_tidying { self.live_sessions()? } else { Default::default() };
+        let mut chosen = Vec::new();
+        for session in self.passing_exactly(filter)? {
+            let is_spared = (session.excluded && !with_excluded)
+                || live.contains_key(&session.number)
+                || (filter.only_empty && self.plan_forget(vec![session.clone()])?.messages > 0);
+            if !is_spared {
+                chosen.push(session);
+            }
+        }
+        Ok(chosen)
+    }
+
+    /// Part of a project's name is enough to search by, but not to erase by.
+    fn passing_exactly(&self, filter: &Filter) -> Result<Vec<Session>> {
         let sessions = self.archive.sessions_to_forget(filter)?;
         for project in &filter.projects {
             if let Project::Named(name) = project
@@ -62,39 +120,9 @@ impl History {
         Ok(sessions)
     }
 
-    /// The same, without those that someone who tidies up cannot have meant: the hidden, the running,
-    /// whose next words would be lost too, and the empty whose subagents have something to say.
-    pub fn select_to_tidy(&self, filter: &Filter) -> Result<Vec<Session>> {
-        let (live, mut chosen) = (self.live_sessions()?, Vec::new());
-        for session in self.select_to_forget(filter)? {
-            let is_spared = session.excluded
-                || live.contains_key(&session.number)
-                || (filter.only_empty && self.plan_forgetting(vec![session.clone()])?.messages > 0);
-            if !is_spared {
-                chosen.push(session);
-            }
-        }
-        Ok(chosen)
-    }
-
-    /// The sessions, each followed by its subagents, excluded ones too.
-    pub(super) fn families(&self, mut chosen: Vec<Session>) -> Result<Vec<Session>> {
-        chosen.sort_by_key(|session| session.spawner().is_some());
-        chosen.reverse();
-        let (mut sessions, mut seen) = (Vec::new(), HashSet::new());
-        while let Some(session) = chosen.pop() {
-            if seen.insert(session.number) {
-                let children = self.archive.children(&session)?.into_iter();
-                chosen.extend(children.rev().filter(|child| child.spawner().is_some()));
-                sessions.push(session);
-            }
-        }
-        Ok(sessions)
-    }
-
-    pub fn plan_forgetting(&self, chosen: Vec<Session>) -> Result<Forgetting> {
+    pub fn plan_forget(&self, chosen: Vec<Session>) -> Result<ForgetPlan> {
         // A subagent that comes after its parent is forgotten, and let back in, as part of it.
-        let (sessions, mut kept) = (self.families(chosen)?, Vec::new());
+        let (sessions, mut kept) = (self.archive.with_subagents(chosen)?, Vec::new());
         let going: HashSet<_> = sessions.iter().map(|session| session.number).collect();
         for session in &sessions {
             kept.extend(
@@ -104,7 +132,7 @@ impl History {
                     .filter(|it| !going.contains(&it.number)),
             );
         }
-        Ok(Forgetting {
+        Ok(ForgetPlan {
             messages: sessions.iter().map(|session| u64::from(session.message_count)).sum(),
             only_copies: sessions.iter().filter(|session| session.deleted).count(),
             sessions,
@@ -115,13 +143,19 @@ impl History {
 
     /// Returns whether the bytes are gone too. If another process is still reading them, the next
     /// refresh sees to it.
-    pub fn forget(&self, plan: &Forgetting, progress: &dyn Progress) -> Result<bool> {
-        let writer = self.writer(progress)?;
-        refresh::apply_policy(&self.config, &writer)?;
-        let forget = if plan.travels { Writer::forget_everywhere } else { Writer::forget };
-        plan.sessions.iter().try_for_each(|session| forget(&writer, session))?;
+    pub fn forget(&self, plan: &ForgetPlan, progress: &dyn Progress) -> Result<bool> {
+        let context = self.context(progress);
+        let writer = context.writer()?;
+        for session in &plan.sessions {
+            if plan.travels {
+                sync::forget_everywhere(&writer, session)
+            } else {
+                writer.forget(session)
+            }?;
+        }
         writer.commit()?;
-        refresh::settle(&self.config, &writer, progress)
+        context
+            .settle(&writer)
             .context("it is forgotten, but a later run must erase the last bytes")?;
         Ok(!writer.needs_scrubbing()?)
     }
@@ -137,18 +171,20 @@ impl History {
         dry_run: bool,
         progress: &dyn Progress,
     ) -> Result<Restored> {
-        let writer = self.writer(progress)?;
+        let context = self.context(progress);
+        let writer = context.writer()?;
         let tombstones = self.tombstone_family(id, agent)?;
         if !dry_run {
-            writer.unforget_everywhere(&tombstones[0])?;
-            refresh::refresh_with(&self.config, &writer, progress)?.complete()?;
+            sync::unforget_everywhere(&writer, tombstones[0].clone())?;
+            context.refresh_with(&writer)?.require_current()?;
         }
         let mut restored = 0;
         for Tombstone { agent, key, .. } in &tombstones {
-            let is_it = |it: &Session| it.agent == *agent && [&it.key, &it.id].contains(&key);
+            let is_it =
+                |it: &Session| it.agent == *agent && (it.key == *key || it.id() == key.as_stored());
             restored += usize::from(match dry_run {
                 true => self.archive.is_held(agent, key)?,
-                false => self.archive.sessions_with_id(key, "")?.iter().any(is_it),
+                false => self.archive.sessions_with_id(key.as_stored(), "")?.iter().any(is_it),
             });
         }
         Ok(Restored { tombstones, restored, travels: self.has_peers()? })
@@ -156,7 +192,7 @@ impl History {
 
     /// The named tombstone, and those of the subagents that were forgotten with it.
     fn tombstone_family(&self, id: &str, agent: Option<&str>) -> Result<Vec<Tombstone>> {
-        let mut family = self.tombstones_named(id, agent, true)?;
+        let family = self.tombstones_named(id, agent, true)?;
         let listed = "`deja forget --list` shows what was forgotten";
         match &family[..] {
             [] => bail!(Advice::new(format!("no forgotten session is called `{id}`")).hint(listed)),
@@ -164,7 +200,7 @@ impl History {
                 Advice::new(format!("`{id}` is a subagent that was forgotten with its parent"))
                     .hint(format!(
                         "run `deja forget --unforget {}`",
-                        quote(&format!("{agent}:{}", printable(parent)))
+                        quote(&format!("{agent}:{parent}"))
                     ))
             ),
             [_] => {}
@@ -173,6 +209,6 @@ impl History {
                     .hint(listed)
             ),
         }
-        self.archive.with_subagents(family.remove(0))
+        self.archive.tombstone_family(&family[0])
     }
 }

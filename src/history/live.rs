@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use deja_adapters::{AGENTS, Holder, Process, hcom};
+use deja_adapters::{AGENTS, Holder, hcom};
+use deja_platform::process::Process;
 
 use super::History;
-use crate::archive::SessionId;
+use crate::model::SessionNumber;
 
 impl History {
     /// Each with its process, where that is known.
-    pub fn live_sessions(&self) -> Result<HashMap<SessionId, Option<Process>>> {
+    pub fn live_sessions(&self) -> Result<HashMap<SessionNumber, Option<Process>>> {
         let environment = &self.config.environment;
         let mut holders = Vec::new();
         for agent in AGENTS {
@@ -37,7 +38,7 @@ impl History {
         for (agent, holder) in holders {
             live.extend(
                 self.archive
-                    .session_of(&agent, &holder.session)?
+                    .session_of(&agent, &holder.session.into())?
                     .map(|it| (it.number, holder.process)),
             );
         }

@@ -2,11 +2,13 @@
 
 use anyhow::{Result, bail};
 use deja_adapters::hcom::{self, Named};
-use deja_adapters::{Kind, own_id};
+use deja_adapters::{Kind, SessionKey};
 
-use super::{History, quote};
-use crate::advice::Advice;
-use crate::archive::{Filter, Session, Tombstone, printable};
+use super::History;
+use crate::archive::Filter;
+use crate::common::advice::Advice;
+use crate::common::shell::quote;
+use crate::model::{Session, Tombstone};
 
 const SHORTEST_PRINTED_ID: usize = 8;
 /// An id this short is printed whole. Hermes's are, since their start is only a date.
@@ -51,7 +53,7 @@ impl History {
             let dated = typed.id.rsplit_once('@').filter(|(_, start)| start.parse::<i64>().is_ok());
             let (start, end) = dated.unwrap_or_else(|| ends(typed.id));
             let is_whole =
-                |session: &Session| session.id == typed.id || printable(&session.key) == typed.id;
+                |session: &Session| session.id() == typed.id || session.key.to_string() == typed.id;
             let mut found = self.archive.sessions_with_id(start, end)?;
             found.retain(|session| typed.allows(&session.agent));
             found.retain(|session| !session.excluded || lookup == Lookup::ToForget);
@@ -65,8 +67,8 @@ impl History {
         }
         // Before prefixes: once `s1` is forgotten, it must not come to mean `s10`.
         if let Some(tombstone) = self.tombstones_named(text, agent, false)?.first() {
-            let id = quote(&format!("{}:{}", tombstone.agent, tombstone.id));
-            bail!(Advice::new(format!("session {} was forgotten", tombstone.id)).hint(format!(
+            let id = quote(&format!("{}:{}", tombstone.agent, tombstone.key));
+            bail!(Advice::new(format!("session {} was forgotten", tombstone.key)).hint(format!(
                 "if its agent still has it, bring it back with `deja forget --unforget {id}`"
             )));
         }
@@ -157,28 +159,32 @@ impl History {
 
     /// The shortest form of the id that is safe to print: it names this session alone.
     pub fn short_id(&self, session: &Session) -> Result<String> {
-        let neighbours = self.archive.neighbouring_ids(session)?;
+        let neighbours = self.archive.neighbouring_keys(session)?;
         if needs_agent(session, &neighbours) {
             return Ok(session.to_string());
         }
-        let shared = |other: &String| {
-            other.bytes().zip(session.id.bytes()).take_while(|(a, b)| a == b).count()
+        let shared = |other: &SessionKey| {
+            other.as_stored().bytes().zip(session.id().bytes()).take_while(|(a, b)| a == b).count()
         };
         let needed = neighbours.iter().map(shared).max().unwrap_or(0) + 1;
-        let is_short = session.id.len() <= LONGEST_WHOLE_ID
-            || !session.id.starts_with(|it: char| it.is_ascii_hexdigit());
-        let length = if is_short || session.id.contains('_') {
+        let is_short = session.id().len() <= LONGEST_WHOLE_ID
+            || !session.id().starts_with(|it: char| it.is_ascii_hexdigit());
+        let length = if is_short || session.id().contains('_') {
             usize::MAX
         } else {
             needed.max(SHORTEST_PRINTED_ID)
         };
-        Ok(session.id[..session.id.ceil_char_boundary(length)].to_owned())
+        Ok(session.id()[..session.id().ceil_char_boundary(length)].to_owned())
     }
 
     /// The whole id, with the agent's name where the id alone would not do.
     pub fn whole_id(&self, session: &Session) -> Result<String> {
-        let neighbours = self.archive.neighbouring_ids(session)?;
-        Ok(if needs_agent(session, &neighbours) { session.to_string() } else { session.id.clone() })
+        let neighbours = self.archive.neighbouring_keys(session)?;
+        Ok(if needs_agent(session, &neighbours) {
+            session.to_string()
+        } else {
+            session.id().to_owned()
+        })
     }
 
     /// The tombstones with this id or, failing that and if `or_prefix`, with ids that start with it.
@@ -192,7 +198,7 @@ impl History {
         let named = |fits: fn(&str, &str) -> bool| -> Vec<Tombstone> {
             let is_named = |it: &&Tombstone| {
                 TypedId::readings(text, agent)
-                    .any(|typed| typed.allows(&it.agent) && fits(&it.id, typed.id))
+                    .any(|typed| typed.allows(&it.agent) && fits(&it.key.to_string(), typed.id))
             };
             all.iter().filter(is_named).cloned().collect()
         };
@@ -220,7 +226,7 @@ impl History {
         }
         let mut advice = Advice::new(format!("`{text}` could be any of {} sessions", found.len()));
         for session in found.iter().take(CANDIDATES_SHOWN) {
-            let title = session.title.as_deref().unwrap_or_default();
+            let title = session.title().unwrap_or_default();
             advice =
                 advice.hint(format!("{}  {}  {title}", self.whole_id(session)?, session.agent));
         }
@@ -229,8 +235,8 @@ impl History {
 }
 
 /// Whether the id alone would name another session too, or pass for a flag.
-fn needs_agent(session: &Session, neighbours: &[String]) -> bool {
-    neighbours.iter().any(|key| own_id(key) == session.id) || session.id.starts_with('-')
+fn needs_agent(session: &Session, neighbours: &[SessionKey]) -> bool {
+    neighbours.iter().any(|key| key.id() == session.id()) || session.id().starts_with('-')
 }
 
 /// What a shortened id says of the whole one's start and end. deja-vu shortens in the middle.

@@ -4,10 +4,10 @@ mod annotate;
 pub mod answers;
 mod checkup;
 mod forget;
+mod freshness;
 mod live;
 mod lookup;
 mod resume;
-mod shell;
 pub mod stats;
 mod stores;
 mod transfer;
@@ -15,26 +15,27 @@ mod transfer;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 
-use anyhow::{Context, Result};
-use deja_adapters::Environment;
-
+use anyhow::{Context as _, Result};
 pub use checkup::{Checkup, Health};
-pub use forget::{Forgetting, Restored};
+use deja_adapters::Environment;
+pub use forget::{ForgetPlan, ForgetSelection, Restored};
+use jiff::tz::TimeZone;
 pub use lookup::Lookup;
-pub use resume::{Resumption, Wishes};
-pub use shell::{is_unprintable, quote};
+pub use resume::{ResumeOptions, ResumePlan};
 pub use stores::{Emptiness, StoreReport, StoreState};
 pub use transfer::Destination;
 
-use crate::archive::{Archive, Filter, Message, Patience, Project, Session, Writer};
+use crate::archive::{Archive, Filter, Project};
+use crate::common::git;
 use crate::config::{Config, scratch};
-use crate::index::{self, Damaged, Lag};
-use crate::refresh::{self, Outcome, Progress};
-use crate::repository;
-use crate::search::{self, Query, Results};
+use crate::index::{Damaged, Lag};
+use crate::model::{Message, Session};
+use crate::refresh::{Context, Progress};
+use crate::search::{Query, Results};
+use crate::{index, refresh, search};
 
 pub struct History {
-    pub config: Config,
+    config: Config,
     archive: Archive,
 }
 
@@ -60,47 +61,26 @@ impl History {
         Ok(refresh::is_policy_applied(&config, &archive)?.then_some(Self { config, archive }))
     }
 
-    pub fn refresh(&self, patience: Patience, progress: &dyn Progress) -> Result<Outcome> {
-        refresh::refresh(&self.config, &self.archive, patience, progress)
+    pub fn config(&self) -> &Config {
+        &self.config
     }
 
-    /// See [`refresh::fingerprint`].
-    pub fn fingerprint(&self) -> Result<u64> {
-        refresh::fingerprint(&self.config, &self.archive)
+    pub fn environment(&self) -> &Environment {
+        &self.config.environment
     }
 
-    /// For a front that answers before it refreshes: no answer may go against the user's wishes.
-    pub fn enforce_policy(&self, progress: &dyn Progress) -> Result<()> {
-        if self.archive.position()?.revision > 0
-            && !refresh::is_policy_applied(&self.config, &self.archive)?
-        {
-            let writer = self.writer(progress)?;
-            refresh::apply_policy(&self.config, &writer)?;
-            refresh::settle(&self.config, &writer, progress)?;
-        }
-        Ok(())
+    pub fn time_zone(&self) -> TimeZone {
+        self.environment().time_zone()
     }
 
     /// The repository that the user is in, or else the folder.
     pub fn current_project(&self) -> Project {
         let Environment { current_dir, home, .. } = &self.config.environment;
-        let root = repository::root(current_dir, home);
+        let root = git::root(current_dir, home);
         search::project(
             &root.as_ref().unwrap_or(current_dir).to_string_lossy(),
             &self.config.environment,
         )
-    }
-
-    /// Reads every source again and builds a new index. The archive loses nothing.
-    pub fn rebuild(&self, progress: &dyn Progress) -> Result<Outcome> {
-        let (writer, folder) = (self.writer(progress)?, self.config.index_folder());
-        let had_index = index::lag(&folder, &writer)? != Lag::Total;
-        writer.distrust_sources()?;
-        let outcome = refresh::refresh_with(&self.config, &writer, progress)?.complete()?;
-        if had_index {
-            index::rebuild(&folder, &writer)?;
-        }
-        Ok(outcome)
     }
 
     pub fn search(&self, query: &Query, progress: &dyn Progress) -> Result<Results> {
@@ -115,7 +95,7 @@ impl History {
             Ok(answer) => return answer,
             Err(_) => {}
         }
-        let writer = self.writer(progress)?;
+        let writer = self.context(progress).writer()?;
         progress.indexing();
         index::rebuild(&self.config.index_folder(), &writer)?;
         ask()
@@ -174,8 +154,7 @@ impl History {
         Ok(self.archive.children(session)?.into_iter().filter(|child| !child.excluded).collect())
     }
 
-    fn writer(&self, progress: &dyn Progress) -> Result<Writer<'_>> {
-        let writer = self.archive.writer(Patience::Unlimited, || progress.waiting())?;
-        writer.context("another deja is writing")
+    fn context<'a>(&'a self, progress: &'a dyn Progress) -> Context<'a> {
+        Context { config: &self.config, archive: &self.archive, progress }
     }
 }

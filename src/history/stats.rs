@@ -11,8 +11,9 @@ use jiff::{Timestamp, ToSpan};
 use serde::Serialize;
 
 use super::History;
+use crate::archive::Filter;
 pub use crate::archive::stats::Summary;
-use crate::archive::{Filter, Session};
+use crate::model::Session;
 
 pub struct Stats {
     pub totals: Totals,

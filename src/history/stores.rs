@@ -7,7 +7,7 @@ use deja_adapters::{Agent, Source};
 use serde::Serialize;
 
 use super::History;
-use crate::archive::Filter;
+use crate::archive::{Filter, Meta};
 use crate::refresh::{Problem, Progress, Survey};
 use crate::search::Query;
 
@@ -59,11 +59,8 @@ fn lossy<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<
     serializer.collect_str(&path.display())
 }
 
-/// An editor's state files and Hermes's database are there before anyone has chatted.
 fn must_hold_session(agent: &Agent, source: &Source) -> bool {
-    source.size > 0
-        && agent.id != "hermes"
-        && !source.path.extension().is_some_and(|it| it == "vscdb" || it == "xml")
+    source.size > 0 && !agent.adapter.may_lack_sessions(&source.path)
 }
 
 impl History {
@@ -119,7 +116,7 @@ impl History {
     pub fn idle_exclusions(&self) -> Result<Vec<&str>> {
         let mut idle = Vec::new();
         for rule in &self.config.exclusions.projects {
-            if !self.archive.rule_has_matched(rule.fingerprint())? {
+            if self.archive.meta(Meta::ExclusionMatched(rule.fingerprint()))?.is_none() {
                 idle.push(rule.written.as_str());
             }
         }

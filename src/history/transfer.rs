@@ -6,9 +6,10 @@ use std::io::{BufRead, Read, Write};
 use anyhow::Result;
 
 use super::History;
-use crate::archive::{Record, Session};
-use crate::exchange::{self, Host, Hub, Imported, Local, Outgoing, Synced};
+use crate::model::Session;
 use crate::refresh::Progress;
+use crate::sync;
+use crate::sync::{Host, Hub, Imported, Outgoing, Record, Synced};
 
 /// Something to sync with.
 pub enum Destination {
@@ -19,12 +20,12 @@ pub enum Destination {
 impl History {
     /// The sessions, each followed by its subagents.
     pub fn with_subagents(&self, sessions: Vec<Session>) -> Result<Vec<Session>> {
-        Ok(self.families(sessions)?.into_iter().filter(|it| !it.excluded).collect())
+        Ok(self.archive.with_subagents(sessions)?.into_iter().filter(|it| !it.excluded).collect())
     }
 
     /// `None` if the session has been forgotten meanwhile.
     pub fn record(&self, session: &Session) -> Result<Option<Record>> {
-        self.archive.record(session, &self.redactor()?)
+        Record::of_session(&self.archive, session, &self.config.redactor()?)
     }
 
     /// Adds to `imported`, which so tells what was stored before an error too.
@@ -34,7 +35,7 @@ impl History {
         input: &mut dyn Read,
         progress: &dyn Progress,
     ) -> Result<()> {
-        exchange::import(self.local(progress), input, imported)
+        sync::import(self.context(progress), input, imported)
     }
 
     /// The hub and the hosts that the user has set.
@@ -49,16 +50,16 @@ impl History {
     pub fn sync(&self, destination: &Destination, progress: &dyn Progress) -> Result<Synced> {
         self.enforce_policy(progress)?;
         match destination {
-            Destination::Hub(hub) => hub.sync(self.local(progress)),
-            Destination::Host { host, pushes } => host.sync(self.local(progress), *pushes),
+            Destination::Hub(hub) => hub.sync(self.context(progress)),
+            Destination::Host { host, pushes } => host.sync(self.context(progress), *pushes),
         }
     }
 
     /// What [`sync`](Self::sync) would send.
     pub fn outgoing(&self, destination: &Destination, progress: &dyn Progress) -> Result<Outgoing> {
         match destination {
-            Destination::Hub(hub) => hub.outgoing(self.local(progress)),
-            Destination::Host { host, pushes: true } => host.outgoing(self.local(progress)),
+            Destination::Hub(hub) => hub.outgoing(self.context(progress)),
+            Destination::Host { host, pushes: true } => host.outgoing(self.context(progress)),
             Destination::Host { pushes: false, .. } => Ok(Outgoing::default()),
         }
     }
@@ -70,16 +71,12 @@ impl History {
         to: &mut dyn Write,
         progress: &dyn Progress,
     ) -> Result<()> {
-        exchange::answer(self.local(progress), from, to)
+        sync::answer(self.context(progress), from, to)
     }
 
     /// Whether a forget here would reach other machines.
     pub(super) fn has_peers(&self) -> Result<bool> {
         Ok(self.config.has_peers() || self.archive.has_peers()?)
-    }
-
-    fn local<'a>(&'a self, progress: &'a dyn Progress) -> Local<'a> {
-        Local { config: &self.config, archive: &self.archive, progress }
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use deja_adapters::Role;
 use memchr::memmem::Finder;
 
-use crate::archive::Message;
+use crate::model::Message;
 
 /// The tags around history that deja quotes to an agent. deja-vu's are the same.
 pub const FRAME: [&str; 2] = ["<deja-recall>", "</deja-recall>"];

@@ -5,7 +5,7 @@ use tantivy::schema::{
     FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions,
 };
 
-use crate::archive::SessionId;
+use crate::model::SessionNumber;
 
 pub(super) const TOKENIZER: &str = "deja";
 
@@ -40,49 +40,50 @@ pub(super) fn schema() -> (Schema, Fields) {
 
 /// What kind of text a document holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Voice {
+pub enum DocumentKind {
     Message(Role),
     /// A use of deja itself, or its answer, which only repeats other sessions.
     Echo,
     Title,
 }
 
-/// A document's session, position and voice, in one number that sorts in that order.
+/// A document's session, position and kind. The index has one column for it, so it is packed
+/// into a number that sorts in that order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place(pub(super) u64);
+pub struct DocumentKey(pub(super) u64);
 
-impl Place {
+impl DocumentKey {
     const ECHO: u8 = 14;
     const TITLE: u8 = 15;
 
-    pub fn new(session: SessionId, position: u32, voice: Voice) -> Self {
-        let voice = match voice {
-            Voice::Message(role) => role as u8,
-            Voice::Echo => Self::ECHO,
-            Voice::Title => Self::TITLE,
+    pub fn new(session: SessionNumber, position: u32, kind: DocumentKind) -> Self {
+        let kind = match kind {
+            DocumentKind::Message(role) => role as u8,
+            DocumentKind::Echo => Self::ECHO,
+            DocumentKind::Title => Self::TITLE,
         };
-        Self(u64::from(session) << 32 | u64::from(position << 4) | u64::from(voice))
+        Self(u64::from(session.0) << 32 | u64::from(position << 4) | u64::from(kind))
     }
 
-    pub fn session(self) -> SessionId {
-        (self.0 >> 32) as u32
+    pub fn session(self) -> SessionNumber {
+        SessionNumber((self.0 >> 32) as u32)
     }
 
     pub fn position(self) -> u32 {
         self.0 as u32 >> 4
     }
 
-    pub fn voice(self) -> Voice {
+    pub fn kind(self) -> DocumentKind {
         match self.0 as u8 & 0xf {
-            Self::TITLE => Voice::Title,
-            code => Role::from_repr(code).map_or(Voice::Echo, Voice::Message),
+            Self::TITLE => DocumentKind::Title,
+            code => Role::from_repr(code).map_or(DocumentKind::Echo, DocumentKind::Message),
         }
     }
 }
 
-/// What ranking knows of a session.
+/// What ranking knows of a session. The session's head document holds it.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Head {
+pub struct SessionFacts {
     /// Seconds since 1970.
     pub started: i64,
     pub updated: i64,
@@ -94,13 +95,13 @@ pub struct Head {
     pub is_chat: bool,
 }
 
-impl Head {
+impl SessionFacts {
     /// Of the heads that lie at their sessions' numbers, those of these sessions.
-    pub fn only(heads: &[Option<Self>], sessions: &[SessionId]) -> Vec<Option<Self>> {
+    pub fn only(heads: &[Option<Self>], sessions: &[SessionNumber]) -> Vec<Option<Self>> {
         let mut kept = vec![None; heads.len()];
         for &session in sessions {
-            if let Some(head) = heads.get(session as usize) {
-                kept[session as usize] = *head;
+            if let Some(head) = heads.get(session.index()) {
+                kept[session.index()] = *head;
             }
         }
         kept

@@ -13,16 +13,15 @@ use std::path::Path;
 use std::{fs, io};
 
 use anyhow::{Context, Result, bail};
-use serde::{Deserialize, Serialize};
-
 pub use echo::{DIGEST_MARK, FRAME, asks_deja};
-pub use layout::{Head, Place, Voice};
+pub use layout::{DocumentKey, DocumentKind, SessionFacts};
 pub use reader::{Anchor, Match, Reader};
-pub use tokens::{Shape, Tokens, phrase};
+use serde::{Deserialize, Serialize};
+pub use tokens::{TokenKind, Tokens, phrase};
 pub use update::{catch_up, rebuild};
 
-use crate::advice::Advice;
 use crate::archive::{Archive, Position, Writer};
+use crate::common::advice::Advice;
 
 /// Raise it when the layout or the tokens change: the index is then built again.
 const FORMAT: u32 = 1;

@@ -13,7 +13,7 @@ use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{DocId, DocSet, Index, InvertedIndexReader, SegmentReader, TERMINATED, Term};
 
 use super::Damaged;
-use super::layout::{self, HEAD_COLUMNS, Head, PLACE, Place};
+use super::layout::{self, DocumentKey, HEAD_COLUMNS, PLACE, SessionFacts};
 
 /// How many words one prefix or misspelling may stand for in each segment.
 const MOST_EXPANSIONS: usize = 2000;
@@ -33,7 +33,7 @@ struct Segment {
 /// A document that holds a word or phrase.
 #[derive(Clone, Copy, Debug)]
 pub struct Match {
-    pub place: Place,
+    pub place: DocumentKey,
     pub count: u32,
     /// The document's length in tokens, roughly.
     pub length: u32,
@@ -74,7 +74,7 @@ impl Reader {
     }
 
     /// Every session's head, at the index of its number.
-    pub fn heads(&self) -> Result<Vec<Option<Head>>, Damaged> {
+    pub fn heads(&self) -> Result<Vec<Option<SessionFacts>>, Damaged> {
         let mut heads = Vec::new();
         for segment in &self.segments {
             let open = |name| segment.reader.fast_fields().column_opt::<u64>(name).transpose();
@@ -91,10 +91,10 @@ impl Reader {
                 if segment.reader.is_deleted(document) {
                     continue;
                 }
-                let session = Place(segment.places.get_val(document)).session() as usize;
+                let session = DocumentKey(segment.places.get_val(document)).session().index();
                 heads.resize(heads.len().max(session + 1), None);
                 let values = columns.each_ref().map(|column| column.values.get_val(row));
-                heads[session] = Some(Head::from_columns(values));
+                heads[session] = Some(SessionFacts::from_columns(values));
             }
         }
         Ok(heads)
@@ -149,7 +149,7 @@ impl Reader {
         for segment in &self.segments {
             let mut found = |document: DocId, count: u32| {
                 if !segment.reader.is_deleted(document) {
-                    let place = Place(segment.places.get_val(document));
+                    let place = DocumentKey(segment.places.get_val(document));
                     visit(Match { place, count, length: segment.lengths.fieldnorm(document) });
                 }
             };
@@ -170,11 +170,11 @@ impl Reader {
         &self,
         words: &[String],
         anchor: Anchor,
-        admits: impl Fn(Place) -> bool,
-    ) -> Result<Vec<Place>, Damaged> {
+        admits: impl Fn(DocumentKey) -> bool,
+    ) -> Result<Vec<DocumentKey>, Damaged> {
         let mut places = Vec::new();
         for segment in &self.segments {
-            let place = |document| Place(segment.places.get_val(document));
+            let place = |document| DocumentKey(segment.places.get_val(document));
             let admits = |document| admits(place(document)) && !segment.reader.is_deleted(document);
             match (words, anchor) {
                 ([word], Anchor::Anywhere) => segment.each_with_word(word, &mut |document, _| {

@@ -13,12 +13,30 @@ use unicode_normalization::char::is_combining_mark;
 /// Longer words are cut, in queries too. A SHA-256 in hex just fits.
 const LONGEST_TOKEN: usize = 64;
 
-/// Starts a text in which `snake_case` gives only its parts, and so is found as a phrase. That is
-/// good enough for tools' output, and makes the index a seventh smaller.
-pub(super) const PARTS_SUFFICE: char = '\u{1}';
+/// What the index keeps of a `snake_case` identifier.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum SnakeCase {
+    WholeAndParts,
+    /// It is still found, as a phrase. That is good enough for tools' output, and makes the index a
+    /// seventh smaller.
+    PartsOnly,
+}
+
+impl SnakeCase {
+    /// tantivy gives a tokenizer nothing but the text, so the choice travels as its first byte.
+    pub fn attach_to(self, mut text: String) -> String {
+        text.insert(0, char::from(self as u8));
+        text
+    }
+
+    fn detach_from(text: &str) -> (Self, &str) {
+        let is_parts_only = text.starts_with(char::from(Self::PartsOnly as u8));
+        (if is_parts_only { Self::PartsOnly } else { Self::WholeAndParts }, &text[1..])
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
+pub enum TokenKind {
     /// A word, or one part of an identifier.
     Word,
     /// A character of a script without spaces.
@@ -33,22 +51,21 @@ pub struct Tokens<'a> {
     /// What is left of the identifier whose parts are being given.
     parts: Range<usize>,
     next_position: usize,
-    keeps_snake_case_whole: bool,
-    shape: Shape,
+    snake_case: SnakeCase,
+    shape: TokenKind,
     token: Token,
 }
 
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a str) -> Self {
         let token = Token::default();
-        let keeps_snake_case_whole = !text.starts_with(PARTS_SUFFICE);
         Self {
             text,
-            keeps_snake_case_whole,
+            snake_case: SnakeCase::WholeAndParts,
             cursor: 0,
             parts: 0..0,
             next_position: 0,
-            shape: Shape::Word,
+            shape: TokenKind::Word,
             token,
         }
     }
@@ -56,26 +73,27 @@ impl<'a> Tokens<'a> {
     /// Moves to the next token, if there is one.
     pub fn step(&mut self) -> bool {
         if let Some(part) = first_part(self.text, &mut self.parts) {
-            return self.give(part, Shape::Word);
+            return self.give(part, TokenKind::Word);
         }
         while let Some((word, build)) = self.next_word() {
             let mut rest = word.clone();
             let first = match build {
-                Build::Character => return self.give(word, Shape::Character),
+                Build::Character => return self.give(word, TokenKind::Character),
                 Build::Plain => Some(word.clone()),
                 Build::Mixed => first_part(self.text, &mut rest),
             };
             let Some(first) = first else { continue };
-            if !self.keeps_snake_case_whole && self.text.as_bytes()[rest.clone()].starts_with(b"_")
+            if self.snake_case == SnakeCase::PartsOnly
+                && self.text.as_bytes()[rest.clone()].starts_with(b"_")
             {
                 self.parts = rest;
-                return self.give(first, Shape::Word);
+                return self.give(first, TokenKind::Word);
             }
             let has_more = build == Build::Mixed && first_part(self.text, &mut rest).is_some();
             let whole = if has_more { Some(word.clone()) } else { self.with_symbols(&word) };
-            let Some(whole) = whole else { return self.give(first, Shape::Word) };
+            let Some(whole) = whole else { return self.give(first, TokenKind::Word) };
             self.parts = word;
-            return self.give(whole, Shape::Whole);
+            return self.give(whole, TokenKind::Whole);
         }
         false
     }
@@ -92,15 +110,15 @@ impl<'a> Tokens<'a> {
         self.token.position
     }
 
-    pub fn shape(&self) -> Shape {
+    pub fn shape(&self) -> TokenKind {
         self.shape
     }
 
-    fn give(&mut self, span: Range<usize>, shape: Shape) -> bool {
+    fn give(&mut self, span: Range<usize>, shape: TokenKind) -> bool {
         fold(&self.text[span.clone()], shape, &mut self.token.text);
         (self.token.offset_from, self.token.offset_to) = (span.start, span.end);
         self.token.position = self.next_position;
-        self.next_position += usize::from(shape != Shape::Whole);
+        self.next_position += usize::from(shape != TokenKind::Whole);
         self.shape = shape;
         true
     }
@@ -165,7 +183,7 @@ impl<'a> Tokens<'a> {
 pub fn phrase(text: &str) -> Vec<String> {
     let (mut tokens, mut words) = (Tokens::new(text), Vec::new());
     while tokens.step() {
-        if tokens.shape() != Shape::Whole {
+        if tokens.shape() != TokenKind::Whole {
             words.push(tokens.term().to_owned());
         }
     }
@@ -213,15 +231,15 @@ fn first_part(text: &str, rest: &mut Range<usize>) -> Option<Range<usize>> {
     Some(start..rest.start)
 }
 
-fn fold(word: &str, shape: Shape, folded: &mut String) {
+fn fold(word: &str, shape: TokenKind, folded: &mut String) {
     folded.clear();
     if word.is_ascii() {
         match shape {
-            Shape::Whole => folded.extend(word.chars().filter(|&letter| letter != '_')),
+            TokenKind::Whole => folded.extend(word.chars().filter(|&letter| letter != '_')),
             _ => folded.push_str(word),
         }
         folded.make_ascii_lowercase();
-    } else if shape == Shape::Character {
+    } else if shape == TokenKind::Character {
         folded.extend(word.nfkc().filter(|letter| !matches!(letter, '\u{fe00}'..='\u{fe0f}')));
     } else {
         for letter in word.nfkd().flat_map(char::to_lowercase).take(4 * LONGEST_TOKEN) {
@@ -271,7 +289,8 @@ impl Tokenizer for CodeAndProse {
     type TokenStream<'a> = Tokens<'a>;
 
     fn token_stream<'a>(&'a mut self, text: &'a str) -> Tokens<'a> {
-        Tokens::new(text)
+        let (snake_case, text) = SnakeCase::detach_from(text);
+        Tokens { snake_case, ..Tokens::new(text) }
     }
 }
 

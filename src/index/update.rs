@@ -1,9 +1,9 @@
 //! Brings the index up to the archive.
 
+use std::mem;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
-use std::{mem, thread};
 
 use anyhow::{Context, Result};
 use deja_adapters::{Kind, Role};
@@ -12,11 +12,13 @@ use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, NoMergePolicy, UserOp
 use tantivy::schema::{Field, OwnedValue};
 use tantivy::{Document, Index, IndexSettings, IndexWriter, SegmentReader, Term};
 
-use super::layout::{self, Fields, Head, Place, TOKENIZER, Voice};
-use super::tokens::{CodeAndProse, PARTS_SUFFICE};
+use super::layout::{self, DocumentKey, DocumentKind, Fields, SessionFacts, TOKENIZER};
+use super::tokens::{CodeAndProse, SnakeCase};
 use super::{Coverage, FORMAT, damage, discard, echo, indexed_position};
-use crate::archive::{Archive, Change, Position, Row, SessionId, Writer};
-use crate::config::private;
+use crate::archive::{Archive, Change, Position, SessionMessage, Writer};
+use crate::common::files;
+use crate::common::logging::Timer;
+use crate::model::SessionNumber;
 
 /// What the indexing threads may use together. More would give fewer, larger segments.
 const MEMORY_BUDGET: usize = 128 << 20;
@@ -55,6 +57,7 @@ fn start_over(folder: &Path, archive: &Archive, error: anyhow::Error) -> Result<
 }
 
 fn update(folder: &Path, archive: &Archive, from: Position) -> Result<()> {
+    let _timer = Timer::start("indexing");
     let to = archive.position()?;
     let mut update = Update::begin(folder, archive, to.message - from.message)?;
     if from == Position::default() {
@@ -67,7 +70,7 @@ fn update(folder: &Path, archive: &Archive, from: Position) -> Result<()> {
     for change in &changes {
         let field = if change.rewritten { update.fields.session } else { update.fields.head };
         if from != Position::default() {
-            update.writer.delete_term(Term::from_field_u64(field, change.session.into()));
+            update.writer.delete_term(Term::from_field_u64(field, change.session.0.into()));
         }
     }
     for change in changes {
@@ -86,19 +89,20 @@ fn update(folder: &Path, archive: &Archive, from: Position) -> Result<()> {
 
 struct Update<'a> {
     archive: &'a Archive,
-    writer: IndexWriter<Entry>,
+    writer: IndexWriter<IndexDocument>,
     fields: Fields,
-    batch: Vec<Entry>,
+    batch: Vec<IndexDocument>,
     batch_bytes: usize,
-    /// One clone travels with each batch. tantivy's own queue is bounded in documents, not bytes.
-    in_flight: Arc<()>,
+    /// tantivy's own queue is bounded in documents, not bytes, so deja counts the batches that wait in it.
+    waiting_batches: usize,
+    batch_done: (Sender<()>, Receiver<()>),
     /// The last message added: its session and number, and whether it asked deja.
-    previous: Option<(SessionId, u32, bool)>,
+    previous: Option<(SessionNumber, u32, bool)>,
 }
 
 impl<'a> Update<'a> {
     fn begin(folder: &Path, archive: &'a Archive, new_messages: i64) -> Result<Self> {
-        private::create_folder(folder)?;
+        files::create_folder(folder)?;
         let (schema, fields) = layout::schema();
         // Nothing is stored, so the store needs no thread of its own.
         let settings =
@@ -120,14 +124,24 @@ impl<'a> Update<'a> {
         // A killed run can leave a file under the very name that this one will choose.
         writer.garbage_collect_files().wait()?;
         writer.set_merge_policy(Box::new(merge_policy()));
-        let (batch, in_flight) = (Vec::new(), Arc::default());
-        Ok(Self { archive, writer, fields, batch, batch_bytes: 0, in_flight, previous: None })
+        let (batch, batch_done) = (Vec::new(), mpsc::channel());
+        Ok(Self {
+            archive,
+            writer,
+            fields,
+            batch,
+            batch_bytes: 0,
+            waiting_batches: 0,
+            batch_done,
+            previous: None,
+        })
     }
 
     /// A deletion only hides, so every segment that ever held one of the sessions is written anew.
     /// The index keeps its old position meanwhile: after a crash, all of this is done again.
-    fn erase(&mut self, sessions: &[SessionId], position: Position) -> Result<()> {
-        let term = |&session: &SessionId| Term::from_field_u64(self.fields.session, session.into());
+    fn erase(&mut self, sessions: &[SessionNumber], position: Position) -> Result<()> {
+        let term =
+            |&session: &SessionNumber| Term::from_field_u64(self.fields.session, session.0.into());
         let terms: Vec<Term> = sessions.iter().map(term).collect();
         self.writer.set_merge_policy(Box::new(NoMergePolicy));
         for term in &terms {
@@ -145,24 +159,32 @@ impl<'a> Update<'a> {
         Ok(())
     }
 
-    fn add_message(&mut self, Row { session, message }: Row) -> Result<()> {
+    fn add_message(&mut self, SessionMessage { session, message }: SessionMessage) -> Result<()> {
         let asks = echo::asks_deja(&message);
         let answers =
             message.role == Role::Tool && self.follows_question(session, message.number)?;
         self.previous = Some((session, message.number, asks));
-        let voice = match asks || answers || echo::quotes_deja(&message) {
-            true => Voice::Echo,
-            false => Voice::Message(message.role),
+        let kind = match asks || answers || echo::quotes_deja(&message) {
+            true => DocumentKind::Echo,
+            false => DocumentKind::Message(message.role),
         };
         let text = match message.path {
             Some(path) => path + "\n" + &message.text,
-            None if message.role == Role::Tool => format!("{PARTS_SUFFICE}{}", message.text),
             None => message.text,
         };
-        self.add(Place::new(session, message.number - 1, voice), text, [])
+        let snake_case = if message.role == Role::Tool {
+            SnakeCase::PartsOnly
+        } else {
+            SnakeCase::WholeAndParts
+        };
+        self.add(
+            DocumentKey::new(session, message.number - 1, kind),
+            snake_case.attach_to(text),
+            [],
+        )
     }
 
-    fn follows_question(&self, session: SessionId, number: u32) -> Result<bool> {
+    fn follows_question(&self, session: SessionNumber, number: u32) -> Result<bool> {
         Ok(match (self.previous, number.checked_sub(2)) {
             (Some((same, before, asked)), _) if (same, before + 1) == (session, number) => asked,
             (_, Some(before)) => {
@@ -173,7 +195,7 @@ impl<'a> Update<'a> {
     }
 
     fn add_head(&mut self, change: Change) -> Result<()> {
-        let head = Head {
+        let head = SessionFacts {
             started: change.started.unwrap_or_default().as_second(),
             updated: change.updated.unwrap_or_default().as_second(),
             size: change.text_bytes,
@@ -181,35 +203,39 @@ impl<'a> Update<'a> {
             is_chat: change.kind == Kind::Chat,
         };
         let columns = self.fields.head_columns.into_iter().zip(head.to_columns());
-        let numbers = columns.chain([(self.fields.head, change.session.into())]);
-        self.add(Place::new(change.session, 0, Voice::Title), change.title, numbers)
+        let numbers = columns.chain([(self.fields.head, change.session.0.into())]);
+        self.add(
+            DocumentKey::new(change.session, 0, DocumentKind::Title),
+            SnakeCase::WholeAndParts.attach_to(change.title),
+            numbers,
+        )
     }
 
     fn add(
         &mut self,
-        place: Place,
+        place: DocumentKey,
         text: String,
         numbers: impl IntoIterator<Item = (Field, u64)>,
     ) -> Result<()> {
         self.batch_bytes += text.len() + 64;
-        let own = [(self.fields.place, place.0), (self.fields.session, place.session().into())];
+        let own = [(self.fields.place, place.0), (self.fields.session, place.session().0.into())];
         let numbers = own.into_iter().chain(numbers).map(|(field, number)| (field, number.into()));
         let values = numbers.chain([(self.fields.text, text.into())]).collect();
-        self.batch.push(Entry { values, _in_flight: None });
+        self.batch.push(IndexDocument { values, _signal: None });
         if self.batch_bytes >= BATCH_BYTES { self.flush() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> Result<()> {
         let Some(last) = self.batch.last_mut() else { return Ok(()) };
-        last._in_flight = Some(Arc::clone(&self.in_flight));
+        last._signal = Some(SignalOnDrop(self.batch_done.0.clone()));
         self.batch_bytes = 0;
         self.writer.run(mem::take(&mut self.batch).into_iter().map(UserOperation::Add))?;
-        // Bounded, since a queue whose workers have failed never empties; the next batch finds out.
-        for _ in 0..1000 {
-            if Arc::strong_count(&self.in_flight) <= WAITING_BATCHES {
-                break;
-            }
-            thread::sleep(Duration::from_millis(2));
+        self.waiting_batches += 1;
+        // With a timeout, since a queue whose workers have failed never empties. The next batch reports it.
+        if self.waiting_batches >= WAITING_BATCHES
+            && self.batch_done.1.recv_timeout(Duration::from_secs(2)).is_ok()
+        {
+            self.waiting_batches -= 1;
         }
         Ok(())
     }
@@ -233,12 +259,22 @@ fn merge_policy() -> LogMergePolicy {
     policy
 }
 
-struct Entry {
+struct IndexDocument {
     values: Vec<(Field, OwnedValue)>,
-    _in_flight: Option<Arc<()>>,
+    /// On the last document of a batch.
+    _signal: Option<SignalOnDrop>,
 }
 
-impl Document for Entry {
+struct SignalOnDrop(Sender<()>);
+
+impl Drop for SignalOnDrop {
+    fn drop(&mut self) {
+        // The update may have ended already.
+        let _ = self.0.send(());
+    }
+}
+
+impl Document for IndexDocument {
     type Value<'a> = &'a OwnedValue;
     type FieldsValuesIter<'a> = std::iter::Map<
         std::slice::Iter<'a, (Field, OwnedValue)>,

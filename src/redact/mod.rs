@@ -28,12 +28,10 @@ mod value;
 
 use std::ops::Deref;
 
+use marker::Secret;
+pub use marker::{OPENING as MARKER, marked_kinds};
 use regex::Regex;
 use xxhash_rust::xxh3::Xxh3;
-
-pub use marker::OPENING as MARKER;
-use marker::Secret;
-pub use marker::marked_kinds;
 
 /// Raise this with any change to what is masked, so that stored text is redacted again.
 const RULES_VERSION: u32 = 1;
@@ -77,7 +75,7 @@ impl BadPattern {
 }
 
 /// The built-in rules, and the user's own.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Redactor {
     custom: Vec<Regex>,
 }
@@ -105,6 +103,16 @@ impl Redactor {
             }
         }
         Redacted(text)
+    }
+
+    /// Redacts every text in a value.
+    pub fn redact_all<T: HasText>(&self, mut value: T) -> Redacted<T> {
+        value.redact_with(self);
+        Redacted(value)
+    }
+
+    pub fn would_change(&self, text: &str) -> bool {
+        *self.redact(text) != *text
     }
 
     /// The kinds of the secrets whose values are in the text. A marker that is already there is none.
@@ -138,10 +146,27 @@ impl Redactor {
     }
 }
 
-/// Text that has been through redaction. Only [`Redactor`] makes one; the archive takes nothing
-/// else.
+/// A value with several texts in it.
+pub trait HasText {
+    fn redact_with(&mut self, redactor: &Redactor);
+}
+
+/// A text, or a value with texts in it, that has been redacted. Only [`Redactor`] makes one, and the
+/// archive takes nothing else.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Redacted(String);
+pub struct Redacted<T = String>(T);
+
+impl<T> Redacted<T> {
+    pub fn into_inner(self) -> T {
+        self.0
+    }
+}
+
+impl<T: HasText> Redacted<T> {
+    pub fn get(&self) -> &T {
+        &self.0
+    }
+}
 
 impl Redacted {
     /// At most about `limit` bytes: the start and the end, around a line that counts the rest.

@@ -1,224 +1,226 @@
-//! Takes in what is new: from the agents' stores, through redaction, to the archive and the index.
+//! Reads what is new: from the agents' stores, through redaction, into the archive and the index.
 //!
-//! The archive commits first and the index follows it, so a crash at any point heals on the next run.
+//! A [`survey`] lists the agents' files, the [`plan`] picks those that changed, [`read`] reads them on
+//! all cores, and [`intake`] stores each. The archive commits first and the index follows it, so the
+//! next run repairs a crash at any point.
 
+mod exclusions;
+mod intake;
 mod names;
 mod plan;
 mod policy;
 mod projects;
 mod read;
-mod sanitise;
+mod report;
 mod survey;
-mod vouch;
+mod watcher;
 
 use std::time::Duration;
 
-use anyhow::Result;
-use deja_adapters::{AGENTS, Store, is_server};
-
-pub use policy::{apply as apply_policy, is_applied as is_policy_applied};
-pub use survey::{LookedAt, Problem, Survey};
-
-pub use vouch::Voucher;
-
-use crate::archive::{self, Archive, Patience, Position, Writer};
-use crate::config::{self, Config};
-use crate::index::{self, Lag};
+use anyhow::{Context as _, Result};
+use deja_adapters::{AGENTS, Medium, Store};
+pub use exclusions::is_excluded;
+use intake::Target;
 use plan::Plan;
-use sanitise::Sanitiser;
+pub use policy::is_applied as is_policy_applied;
+pub use report::{Freshness, Progress, RefreshReport, Silent, Staleness};
+pub use survey::{LookedAt, Problem, Survey};
+pub use watcher::WatcherStatus;
+
+use crate::archive::{Archive, Position, Writer};
+use crate::common::files::LockTimeout;
+use crate::common::logging::Timer;
+use crate::config::Config;
+use crate::index::Lag;
+use crate::{archive, index};
 
 /// The index is committed after this many bytes of sources, then after ever more, so that the newest
 /// sessions can be found early without splitting the index into many segments.
 const FIRST_ROUND_BYTES: u64 = 512 << 20;
 
 /// How long a search waits for the process that is building the first index.
-const FIRST_INDEX_PATIENCE: Duration = Duration::from_secs(10);
+const FIRST_INDEX_WAIT: Duration = Duration::from_secs(10);
 
-/// Told how a refresh is getting on.
-pub trait Progress: Sync {
-    /// Another process is writing, and has been for a while.
-    fn waiting(&self) {}
-    /// `done` of `total` bytes of sources have been taken in.
-    fn advance(&self, _done: u64, _total: u64) {}
-    fn indexing(&self) {}
-    /// What has been taken in so far can now be found.
-    fn indexed(&self) {}
-    /// So many sessions have been sent, received or imported, which is what deja is `doing`.
-    fn moved(&self, _doing: &'static str, _sessions: usize) {}
-    /// Another program, such as `ssh`, has said this.
-    fn remark(&self, _line: &str) {}
+/// What every change to the archive works with.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub config: &'a Config,
+    pub archive: &'a Archive,
+    pub progress: &'a dyn Progress,
 }
 
-pub struct Silent;
-
-impl Progress for Silent {}
-
-#[derive(Default)]
-pub struct Outcome {
-    /// Another process was writing, so the newest messages may be missing.
-    pub behind: bool,
-    /// What stopped the refresh, such as a full disk. What was stored before can still be served.
-    pub failure: Option<anyhow::Error>,
-    /// Some source failed in a way that may pass.
-    pub will_retry: bool,
-    pub sources_read: usize,
-    pub messages_added: u64,
-    pub problems: Vec<Problem>,
-    pub looked_at: LookedAt,
-}
-
-impl Outcome {
-    /// For a caller that cannot make do with what was there before.
-    pub fn complete(mut self) -> Result<Self> {
-        self.failure.take().map_or(Ok(self), Err)
+impl<'a> Context<'a> {
+    /// Waits for the right to write. Changed settings are applied first, so no change can bypass them.
+    pub fn writer(self) -> Result<Writer<'a>> {
+        self.try_writer(LockTimeout::Never)?.context("another deja is writing")
     }
 
-    fn and(mut self, next: Self) -> Self {
-        self.sources_read += next.sources_read;
-        self.messages_added += next.messages_added;
-        self.problems.extend(next.problems);
-        self
+    /// Makes a change in one transaction. The index does not follow until [`settle`](Self::settle).
+    pub fn write<T>(self, change: impl FnOnce(&Writer) -> Result<T>) -> Result<T> {
+        let writer = self.writer()?;
+        let changed = change(&writer)?;
+        writer.commit()?;
+        Ok(changed)
     }
 
-    fn after(mut self, survey: Survey, archive: &Archive) -> Result<Self> {
-        self.problems.extend(survey.problems(archive)?);
-        self.looked_at = survey.into_looked_at();
-        Ok(self)
-    }
-}
-
-/// Brings the archive and the index up to date. With nothing new it takes no lock and writes nothing.
-/// After an error, as opposed to a [failure](Outcome::failure), nothing may be served.
-pub fn refresh(
-    config: &Config,
-    archive: &Archive,
-    patience: Patience,
-    progress: &dyn Progress,
-) -> Result<Outcome> {
-    // One transaction for the many small questions below, which would each take a lock.
-    let snapshot = archive.snapshot()?;
-    let before = archive.position()?;
-    let lag = index::lag(&config.index_folder(), archive)?;
-    let is_allowed = policy::is_applied(config, archive)?;
-    let is_settled = lag == Lag::None && is_allowed && !archive.needs_scrubbing()?;
-    if is_settled
-        && patience != Patience::Unlimited
-        && let Some(vouched) = vouch::ask(&config.watch_socket())
-        && vouched == fingerprint(config, archive)?
-    {
-        return Ok(Outcome::default());
-    }
-    let survey = Survey::new(config, archive)?;
-    if is_settled && survey.is_taken_in(archive)? {
-        return Outcome::default().after(survey, archive);
-    }
-    drop(snapshot);
-    let patience = match patience {
-        _ if !is_allowed && before.revision > 0 => Patience::Unlimited,
-        Patience::For(limit) if lag == Lag::Total => Patience::For(limit.max(FIRST_INDEX_PATIENCE)),
-        patience => patience,
-    };
-    match archive.writer(patience, || progress.waiting())? {
-        Some(writer) if writer.position()? == before => {
-            refresh_from(survey, config, &writer, progress)
+    /// Runs `work`, and then updates the index with whatever it stored, even if it failed.
+    pub fn settling<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let before = self.archive.position()?;
+        let done = work();
+        if self.archive.position()? != before {
+            self.settle(&self.writer()?)?;
         }
-        // Another process has stored what this survey may be too old to have seen.
-        Some(writer) => refresh_with(config, &writer, progress),
-        None => Outcome { behind: true, ..Outcome::default() }.after(survey, archive),
+        done
+    }
+
+    /// Commits the archive, and updates everything that is derived from it.
+    pub fn settle(self, writer: &Writer) -> Result<()> {
+        writer.forget_orphans()?;
+        exclusions::check_changed(writer, &self.config.exclusions)?;
+        writer.trace_forks()?;
+        writer.commit()?;
+        self.progress.indexing();
+        index::catch_up(&self.config.index_folder(), writer)?;
+        self.progress.indexed();
+        if writer.needs_scrubbing()? {
+            let _timer = Timer::start("erasing deleted bytes");
+            writer.scrub(&self.config.environment.scratch)?;
+        }
+        Ok(())
+    }
+
+    /// Brings the archive and the index up to date. With nothing new it takes no lock and writes
+    /// nothing. After an error, unlike after [`Staleness`], nothing may be served.
+    pub fn refresh(self, timeout: LockTimeout) -> Result<Freshness> {
+        let (Self { config, archive, .. }, _timer) = (self, Timer::start("the refresh"));
+        // One transaction for the many small questions below, which would each take a lock.
+        let snapshot = archive.snapshot()?;
+        let before = archive.position()?;
+        let lag = index::lag(&config.index_folder(), archive)?;
+        let is_allowed = policy::is_applied(config, archive)?;
+        let is_settled = lag == Lag::None && is_allowed && !archive.needs_scrubbing()?;
+        if is_settled
+            && timeout != LockTimeout::Never
+            && let Some(watched) = watcher::ask(&config.watch_socket())
+            && watched == fingerprint(config, archive)?
+        {
+            log::debug!("`deja watch` reports that no file has changed");
+            return Ok(Freshness::default());
+        }
+        let survey = Survey::new(config, archive)?;
+        if is_settled && survey.is_stored(archive)? {
+            log::debug!("no file has changed");
+            return self.conclude(survey, Freshness::default());
+        }
+        drop(snapshot);
+        let timeout = match timeout {
+            // An answer must not show what a new setting hides.
+            _ if !is_allowed && before.revision > 0 => LockTimeout::Never,
+            LockTimeout::After(limit) if lag == Lag::Total => {
+                LockTimeout::After(limit.max(FIRST_INDEX_WAIT))
+            }
+            timeout => timeout,
+        };
+        match self.try_writer(timeout)? {
+            Some(writer) if writer.position()? == before => self.refresh_from(survey, &writer),
+            // The archive has changed since the survey, which may now be older than what is stored.
+            Some(writer) => self.refresh_with(&writer),
+            None => self.conclude(
+                survey,
+                Freshness { staleness: Some(Staleness::Busy), ..Freshness::default() },
+            ),
+        }
+    }
+
+    /// [`refresh`](Self::refresh) for a caller that is already the writer.
+    pub fn refresh_with(self, writer: &Writer) -> Result<Freshness> {
+        self.refresh_from(Survey::new(self.config, writer)?, writer)
+    }
+
+    fn try_writer(self, timeout: LockTimeout) -> Result<Option<Writer<'a>>> {
+        let writer = self.archive.writer(timeout, || self.progress.waiting())?;
+        writer.iter().try_for_each(|writer| policy::apply(self.config, writer))?;
+        Ok(writer)
+    }
+
+    fn refresh_from(self, mut survey: Survey, writer: &Writer) -> Result<Freshness> {
+        let target = Target { config: self.config, writer, redactor: &self.config.redactor()? };
+        let mut report = RefreshReport::default();
+        let read = self.read_changed(&survey, target, &mut report).and_then(|()| {
+            // New sessions may have named projects that have stores of their own.
+            if projects::find(self.config, writer)? != survey.environment.projects {
+                survey = Survey::new(self.config, writer)?;
+                self.read_changed(&survey, target, &mut report)?;
+            }
+            report.will_retry = !survey.is_stored(writer)?;
+            Ok(())
+        });
+        let staleness = match read {
+            Err(error) if archive::is_damage(&error) => return Err(error),
+            read => read.err().map(Staleness::Failed),
+        };
+        self.conclude(survey, Freshness { staleness, report })
+    }
+
+    fn read_changed(
+        self,
+        survey: &Survey,
+        target: Target,
+        report: &mut RefreshReport,
+    ) -> Result<()> {
+        let writer = target.writer;
+        let carry_out = |plan: &Plan, report: &mut RefreshReport| {
+            let mut run =
+                read::Run::new(target, &survey.environment, &plan.jobs, self.progress, report);
+            for (round, jobs) in plan.rounds(FIRST_ROUND_BYTES).enumerate() {
+                if round > 0 {
+                    self.settle(writer)?;
+                }
+                run.read(jobs)?;
+            }
+            run.finish()
+        };
+        let unreadable_names = names::store(survey, target)?;
+
+        let plan = Plan::new(survey, writer)?;
+        plan.begin(writer)?;
+        carry_out(&plan, report)?;
+        report.problems.extend(unreadable_names);
+        if plan.conclude(writer)? {
+            // These are only read again to see which messages they hold, and have nothing to report.
+            let plan = Plan::new(survey, writer)?;
+            carry_out(&plan, &mut RefreshReport::default())?;
+            plan.conclude(writer)?;
+        }
+        self.settle(writer)
+    }
+
+    fn conclude(self, survey: Survey, mut freshness: Freshness) -> Result<Freshness> {
+        freshness.report.problems.extend(survey.problems(self.archive)?);
+        freshness.report.looked_at = survey.into_looked_at();
+        Ok(freshness)
     }
 }
 
 /// Two processes that have the same fingerprint look at the same stores, in the same way, for the
 /// same state of the same archive.
 pub fn fingerprint(config: &Config, archive: &Archive) -> Result<u64> {
-    let is_there =
-        |store: &Store| store.named_by.is_some() || is_server(&store.root) || store.root.exists();
-    let stores = AGENTS.iter().map(|agent| (survey::recipe(agent, config), config.stores(agent)));
-    let stores = stores.flat_map(|(recipe, stores)| {
-        stores.into_iter().filter(is_there).map(move |it| (recipe, it.root, it.backup))
+    let is_there = |store: &Store| {
+        store.named_by.is_some() || store.medium == Medium::Server || store.root.exists()
+    };
+    let stores = AGENTS.iter().flat_map(|agent| {
+        let reader = survey::reader_fingerprint(agent, config);
+        config
+            .stores(agent)
+            .into_iter()
+            .filter(is_there)
+            .map(move |it| (reader, it.root, it.backup))
     });
     let Position { archive, revision, .. } = archive.position()?;
-    Ok(config::fingerprint(&(
+    Ok(crate::common::fingerprint(&(
         stores.collect::<Vec<_>>(),
         config.project_roots(),
         archive,
         revision,
     )))
-}
-
-/// [`refresh`] for a caller that is already the writer.
-pub fn refresh_with(config: &Config, writer: &Writer, progress: &dyn Progress) -> Result<Outcome> {
-    refresh_from(Survey::new(config, writer)?, config, writer, progress)
-}
-
-fn refresh_from(
-    mut survey: Survey,
-    config: &Config,
-    writer: &Writer,
-    progress: &dyn Progress,
-) -> Result<Outcome> {
-    apply_policy(config, writer)?;
-    let sanitiser = Sanitiser::new(config)?;
-    let taken_in = take_in(&survey, config, writer, &sanitiser, progress).and_then(|first| {
-        // New sessions may have named projects that have stores of their own.
-        if projects::find(config, writer)? == survey.environment.projects {
-            return Ok(first);
-        }
-        survey = Survey::new(config, writer)?;
-        Ok(first.and(take_in(&survey, config, writer, &sanitiser, progress)?))
-    });
-    let outcome = match taken_in {
-        Ok(outcome) => Outcome { will_retry: !survey.is_taken_in(writer)?, ..outcome },
-        Err(error) if archive::is_damage(&error) => return Err(error),
-        Err(error) => Outcome { failure: Some(error), ..Outcome::default() },
-    };
-    outcome.after(survey, writer)
-}
-
-fn take_in(
-    survey: &Survey,
-    config: &Config,
-    writer: &Writer,
-    sanitiser: &Sanitiser,
-    progress: &dyn Progress,
-) -> Result<Outcome> {
-    let carry_out = |plan: &Plan| {
-        let mut run =
-            read::Run::new(config, &survey.environment, writer, sanitiser, &plan.jobs, progress);
-        for (round, jobs) in plan.rounds(FIRST_ROUND_BYTES).enumerate() {
-            if round > 0 {
-                settle(config, writer, progress)?;
-            }
-            run.read(jobs)?;
-        }
-        run.finish()
-    };
-    let unreadable_names = names::take_in(survey, config, writer, sanitiser)?;
-    let plan = Plan::new(survey, writer)?;
-    plan.begin(writer)?;
-    let mut outcome = carry_out(&plan)?;
-    outcome.problems.extend(unreadable_names);
-    if plan.conclude(writer)? {
-        // These are only read again to see which turns they hold, and have nothing new to report.
-        let plan = Plan::new(survey, writer)?;
-        carry_out(&plan)?;
-        plan.conclude(writer)?;
-    }
-    settle(config, writer, progress)?;
-    Ok(outcome)
-}
-
-/// Commits the archive, and makes all that follows from it agree with it.
-pub fn settle(config: &Config, writer: &Writer, progress: &dyn Progress) -> Result<()> {
-    writer.forget_orphans()?;
-    writer.exclude_changed(&config.exclusions)?;
-    writer.trace_forks()?;
-    writer.commit()?;
-    progress.indexing();
-    index::catch_up(&config.index_folder(), writer)?;
-    progress.indexed();
-    if writer.needs_scrubbing()? {
-        writer.scrub(&config.environment.scratch)?;
-    }
-    Ok(())
 }

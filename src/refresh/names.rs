@@ -1,27 +1,22 @@
-//! Takes in hcom's names for sessions.
+//! Stores hcom's names for sessions.
 
 use anyhow::Result;
 use deja_adapters::hcom;
 
-use super::sanitise::Sanitiser;
+use super::intake::Target;
 use super::{Problem, Survey};
-use crate::archive::{Archive, Writer};
-use crate::config::Config;
+use crate::archive::{Archive, Meta};
 
-const STAMP: &str = "scan of hcom";
-
-pub(super) fn are_taken_in(survey: &Survey, archive: &Archive) -> Result<bool> {
-    Ok(archive.fact(STAMP)? == survey.hcom.sources.first().map(|source| source.stamp))
+pub(super) fn are_stored(survey: &Survey, archive: &Archive) -> Result<bool> {
+    Ok(archive.meta(Meta::HcomScan)? == survey.hcom.sources.first().map(|source| source.stamp))
 }
 
 /// Names that hcom has dropped stay, until it gives them to another session.
-pub(super) fn take_in(
+pub(super) fn store(
     survey: &Survey,
-    config: &Config,
-    writer: &Writer,
-    sanitiser: &Sanitiser,
+    Target { config, writer, redactor }: Target,
 ) -> Result<Option<Problem>> {
-    if are_taken_in(survey, writer)? {
+    if are_stored(survey, writer)? {
         return Ok(None);
     }
     let source = survey.hcom.sources.first();
@@ -29,15 +24,15 @@ pub(super) fn take_in(
     for named in read.iter().flatten() {
         if let Some(session) = &named.session {
             writer.give_name(
-                &sanitiser.text(&named.name),
-                &sanitiser.text(&named.full_name()),
+                &redactor.redact(&named.name),
+                &redactor.redact(&named.full_name()),
                 &named.agent,
-                session,
+                &session.as_str().into(),
             )?;
         }
     }
     if !read.as_ref().is_err_and(|error| error.is_transient()) {
-        writer.set_fact(STAMP, source.map(|source| source.stamp))?;
+        writer.set_meta(Meta::HcomScan, source.map(|source| source.stamp))?;
     }
     Ok(read.err().zip(source).map(|(error, source)| Problem::Unreadable {
         path: source.path.clone(),

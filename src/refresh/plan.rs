@@ -1,22 +1,22 @@
 //! Compares a survey with the archive: what must be read, and what is gone.
 
 use std::cmp::Reverse;
-
 use std::path::Path;
 
 use anyhow::Result;
 use deja_adapters::{Agent, Earlier};
 
 use super::survey::{AgentSurvey, StoreSurvey, Survey};
-use crate::archive::{Archive, Origin, SourceId, Writer};
+use crate::archive::{Archive, Meta, ScannedSource, Writer};
+use crate::model::SourceId;
 
 /// One source to read.
 pub struct Job<'a> {
     pub agent: &'static Agent,
-    pub origin: Origin<'a>,
+    pub scanned: ScannedSource<'a>,
     pub earlier: Earlier,
     /// The source is as it was, but the adapter or the settings are not.
-    pub replaces: bool,
+    pub is_reread: bool,
 }
 
 pub struct Plan<'a> {
@@ -30,11 +30,11 @@ impl<'a> Plan<'a> {
     pub fn new(survey: &'a Survey, archive: &Archive) -> Result<Self> {
         let mut plan = Self { jobs: Vec::new(), changed: Vec::new() };
         for found in &survey.agents {
-            if archive.scan_digest(found.agent.id)? != Some(found.digest()) {
+            if archive.meta(Meta::Scan(found.agent.id))? != Some(found.digest()) {
                 plan.compare(found, archive)?;
             }
         }
-        plan.jobs.sort_by_key(|job| Reverse(job.origin.source.modified));
+        plan.jobs.sort_by_key(|job| Reverse(job.scanned.source.modified));
         Ok(plan)
     }
 
@@ -45,7 +45,7 @@ impl<'a> Plan<'a> {
             let mut so_far = 0;
             let fits = |job: &&Job| {
                 let room = so_far < bytes;
-                so_far += job.origin.source.size;
+                so_far += job.scanned.source.size;
                 room
             };
             let round = rest.split_off(..rest.iter().take_while(fits).count())?;
@@ -56,7 +56,9 @@ impl<'a> Plan<'a> {
 
     /// Says that the archive no longer matches an earlier survey, in case this run is cut short.
     pub fn begin(&self, writer: &Writer) -> Result<()> {
-        self.changed.iter().try_for_each(|(found, _)| writer.set_scan_digest(found.agent.id, None))
+        self.changed
+            .iter()
+            .try_for_each(|(found, _)| writer.set_meta(Meta::Scan(found.agent.id), None))
     }
 
     /// Records what is gone. This comes after the reading, so that a session that has only moved
@@ -83,32 +85,37 @@ impl<'a> Plan<'a> {
                 reads_again |= is_due;
                 retry |= is_due || writer.has_unfinished_source(agent, &store.root, true)?;
             }
-            writer.set_scan_digest(agent, (!retry).then(|| found.digest()))?;
+            writer.set_meta(Meta::Scan(agent), (!retry).then(|| found.digest()))?;
         }
         Ok(reads_again)
     }
 
     fn compare(&mut self, found: &'a AgentSurvey, archive: &Archive) -> Result<()> {
-        let (agent, recipe) = (found.agent, found.recipe);
+        let (agent, reader_fingerprint) = (found.agent, found.reader_fingerprint);
         let mut known = archive.sources(agent.id)?;
 
         for surveyed in &found.stores {
             let store = &surveyed.store;
             for source in surveyed.scan.iter().flat_map(|scan| &scan.sources) {
-                let (mut earlier, mut replaces) = (Earlier::default(), false);
+                let (mut earlier, mut is_reread, mut reason) =
+                    (Earlier::default(), false, "it is new");
                 if let Some(state) = known.remove(source.path.as_os_str()) {
                     let unchanged = state.stamp == Some(source.stamp);
                     let same_store = state.store.as_os_str() == store.root.as_os_str();
-                    if state.recipe != Some(recipe) || state.backup != store.backup {
-                        replaces = unchanged;
+                    if state.reader_fingerprint != Some(reader_fingerprint)
+                        || state.backup != store.backup
+                    {
+                        (is_reread, reason) =
+                            (unchanged, "the adapter or the settings have changed");
                     } else if unchanged && same_store {
                         continue;
                     } else {
-                        earlier = archive.earlier_reading(state.id)?;
+                        (earlier, reason) = (archive.earlier_reading(state.id)?, "it has changed");
                     }
                 }
-                let origin = Origin { agent: agent.id, store, source, recipe };
-                self.jobs.push(Job { agent, origin, earlier, replaces });
+                log::debug!("{}: reading {}, because {reason}", agent.id, source.path.display());
+                let scanned = ScannedSource { agent: agent.id, store, source, reader_fingerprint };
+                self.jobs.push(Job { agent, scanned, earlier, is_reread });
             }
         }
         let gone = known.iter().filter(|(path, state)| {

@@ -1,59 +1,76 @@
-//! Applies the user's wishes to what is already archived: redaction rules, exclusions, deja-vu's
-//! tombstones and the machine's name. Nothing is served until they hold.
+//! Applies the user's settings to what is already archived. Nothing is served until they are applied.
 
 use anyhow::Result;
+use strum::VariantArray;
 
-use super::sanitise::Sanitiser;
-use crate::archive::{Archive, Writer};
-use crate::config::{Config, fingerprint};
-use crate::index;
+use super::exclusions;
+use crate::archive::{Archive, Meta, Writer};
+use crate::common::fingerprint;
+use crate::config::Config;
 use crate::redact::Redactor;
+use crate::{deja_vu, index};
 
-const REDACTION: &str = "redaction rules";
-const EXCLUSIONS: &str = "exclusions";
-const TOMBSTONES: &str = "tombstones of deja-vu";
-const MACHINE: &str = "name of the machine";
+/// The settings that change stored data, in the order in which they are applied.
+#[derive(Clone, Copy, Debug, VariantArray)]
+enum Setting {
+    Redaction,
+    Exclusions,
+    DejaVuTombstones,
+    MachineName,
+}
 
-/// Each fact, with the value that it has once the policy is applied.
-fn wanted(config: &Config) -> [(&'static str, u64); 4] {
-    [
-        (REDACTION, Redactor::fingerprint(&config.settings.redact_patterns)),
-        (EXCLUSIONS, config.exclusions.fingerprint()),
-        (TOMBSTONES, fingerprint(&config.deja_vu.tombstones)),
-        (MACHINE, fingerprint(&config.machine())),
-    ]
+impl Setting {
+    /// Where the archive records it, and the hash that is there once it is applied.
+    fn applied_state(self, config: &Config) -> (Meta<'static>, u64) {
+        match self {
+            Self::Redaction => {
+                (Meta::RedactionRules, Redactor::fingerprint(&config.settings.redact_patterns))
+            }
+            Self::Exclusions => (Meta::Exclusions, config.exclusions.fingerprint()),
+            Self::DejaVuTombstones => {
+                (Meta::DejaVuTombstones, fingerprint(&config.deja_vu.tombstones))
+            }
+            Self::MachineName => (Meta::MachineName, fingerprint(&config.machine())),
+        }
+    }
+
+    fn apply(self, config: &Config, writer: &Writer) -> Result<()> {
+        match self {
+            Self::Redaction => match writer.redact_again(&config.redactor()?)? {
+                // An update would only hide the masked words, which would still be in the index's files.
+                true => index::discard(&config.index_folder()),
+                false => Ok(()),
+            },
+            Self::Exclusions => exclusions::apply_new_rules(writer, &config.exclusions),
+            Self::DejaVuTombstones => {
+                deja_vu::follow_tombstones(writer, &config.deja_vu.tombstones)
+            }
+            Self::MachineName => {
+                writer.name_this_machine(&config.redactor()?.redact(&config.machine()))
+            }
+        }
+    }
 }
 
 pub fn is_applied(config: &Config, archive: &Archive) -> Result<bool> {
-    for (fact, value) in wanted(config) {
-        if archive.fact(fact)? != Some(value) {
+    for setting in Setting::VARIANTS {
+        let (key, hash) = setting.applied_state(config);
+        if archive.meta(key)? != Some(hash) {
             return Ok(false);
         }
     }
     Ok(true)
 }
 
-pub fn apply(config: &Config, writer: &Writer) -> Result<()> {
+pub(super) fn apply(config: &Config, writer: &Writer) -> Result<()> {
     index::discard_if_foreign(&config.index_folder(), writer)?;
-    for (fact, value) in wanted(config) {
-        if writer.fact(fact)? == Some(value) {
-            continue;
+    for setting in Setting::VARIANTS {
+        let (key, hash) = setting.applied_state(config);
+        if writer.meta(key)? != Some(hash) {
+            log::debug!("applying the setting {setting:?}, which has changed");
+            setting.apply(config, writer)?;
+            writer.set_meta(key, Some(hash))?;
         }
-        match fact {
-            REDACTION => {
-                let sanitiser = Sanitiser::new(config)?;
-                if writer.redact_again(&|text| sanitiser.text(text))? {
-                    // Words that it only hides would still be in its files.
-                    index::discard(&config.index_folder())?;
-                }
-            }
-            EXCLUSIONS => writer.change_exclusions(&config.exclusions)?,
-            MACHINE => {
-                writer.name_this_machine(&Sanitiser::new(config)?.text(&config.machine()))?
-            }
-            _ => writer.follow_tombstones(&config.deja_vu.tombstones)?,
-        }
-        writer.set_fact(fact, Some(value))?;
     }
     writer.commit()
 }

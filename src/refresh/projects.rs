@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::archive::Archive;
+use crate::common::git;
 use crate::config::Config;
-use crate::repository;
 
 /// How far below each of the user's project roots deja looks, and at how many folders in all.
 const DEPTH: usize = 3;
@@ -20,7 +20,7 @@ pub(super) fn find(config: &Config, archive: &Archive) -> Result<Vec<PathBuf>> {
     let environment = &config.environment;
     let known =
         archive.folders()?.into_iter().map(PathBuf::from).filter(|folder| folder.is_absolute());
-    let here = repository::root(&environment.current_dir, &environment.home)
+    let here = git::root(&environment.current_dir, &environment.home)
         .into_iter()
         .chain([environment.current_dir.clone()]);
     let all: BTreeSet<PathBuf> = here.chain(known).chain(below(config.project_roots())).collect();

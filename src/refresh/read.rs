@@ -10,12 +10,13 @@ use std::{mem, thread};
 use anyhow::Result;
 use deja_adapters::{Environment, Label, Part, ReadError, Reading};
 
+use super::intake::{Ending, Intake, PreparedPart, Target};
 use super::plan::Job;
-use super::sanitise::Sanitiser;
-use super::{Outcome, Problem, Progress};
-use crate::archive::{Ending, Intake, PackedPart, Writer};
+use super::{Problem, Progress, RefreshReport};
+use crate::common::crash;
+use crate::common::logging::Timer;
 use crate::config::Config;
-use crate::redact::Redacted;
+use crate::redact::Redactor;
 
 /// The most work that an interruption costs.
 const COMMIT_INTERVAL: Duration = Duration::from_secs(1);
@@ -25,53 +26,49 @@ const WAITING_SOURCES: usize = 128;
 const WAITING_BATCHES: usize = 16;
 
 enum Event {
-    Batch(Vec<PackedPart>),
-    End(Ending, Vec<Label<Redacted>>),
+    Batch(Vec<PreparedPart>),
+    End(Ending, Vec<Label>),
 }
 
 /// The writer takes one source at a time, so each has a channel of its own.
 type Stream<'a> = (&'a Job<'a>, Receiver<Event>);
 
 pub struct Run<'a> {
-    config: &'a Config,
+    target: Target<'a>,
     environment: &'a Environment,
-    writer: &'a Writer<'a>,
-    sanitiser: &'a Sanitiser<'a>,
     progress: &'a dyn Progress,
     bytes_done: u64,
     bytes_total: u64,
     last_commit: Instant,
     /// Titles wait until the sessions that they belong to have been read.
-    labels: Vec<(&'a Job<'a>, Vec<Label<Redacted>>)>,
-    outcome: Outcome,
+    labels: Vec<(&'a Job<'a>, Vec<Label>)>,
+    report: &'a mut RefreshReport,
 }
 
 impl<'a> Run<'a> {
     pub fn new(
-        config: &'a Config,
+        target: Target<'a>,
         environment: &'a Environment,
-        writer: &'a Writer,
-        sanitiser: &'a Sanitiser,
         jobs: &[Job],
         progress: &'a dyn Progress,
+        report: &'a mut RefreshReport,
     ) -> Self {
         Self {
-            config,
+            target,
             environment,
-            writer,
-            sanitiser,
             progress,
             bytes_done: 0,
-            bytes_total: jobs.iter().map(|job| job.origin.source.size).sum(),
+            bytes_total: jobs.iter().map(|job| job.scanned.source.size).sum(),
             last_commit: Instant::now(),
             labels: Vec::new(),
-            outcome: Outcome::default(),
+            report,
         }
     }
 
     pub fn read(&mut self, jobs: &'a [Job]) -> Result<()> {
-        let (environment, sanitiser, next) =
-            (self.environment, self.sanitiser, &AtomicUsize::new(0));
+        let _timer = Timer::start("reading and storing");
+        let Target { config, redactor, .. } = self.target;
+        let (environment, next) = (self.environment, &AtomicUsize::new(0));
         // One more than the cores, to keep them busy while another waits for the disk.
         let readers = rayon::current_num_threads() + 1;
         thread::scope(|scope| {
@@ -79,50 +76,51 @@ impl<'a> Run<'a> {
             for sender in std::iter::repeat_n(sender, readers.min(jobs.len())) {
                 scope.spawn(move || {
                     while let Some(job) = jobs.get(next.fetch_add(1, Ordering::Relaxed))
-                        && read_source(job, environment, sanitiser, &sender)
-                    {}
+                        && read_source(job, environment, config, redactor, &sender)
+                    {
+                    }
                 });
             }
             streams.into_iter().try_for_each(|stream| self.store(stream))
         })
     }
 
-    pub fn finish(self) -> Result<Outcome> {
-        for (job, labels) in &self.labels {
-            labels.iter().try_for_each(|label| self.writer.apply_label(job.origin, label))?;
-            self.writer.set_finished(job.origin, true)?;
+    pub fn finish(self) -> Result<()> {
+        for (job, labels) in self.labels {
+            labels.into_iter().try_for_each(|label| self.target.apply_label(job.scanned, label))?;
+            self.target.writer.set_finished(job.scanned, true)?;
         }
-        Ok(self.outcome)
+        Ok(())
     }
 
     fn store(&mut self, (job, events): Stream<'a>) -> Result<()> {
-        let mut intake =
-            Intake::new(self.writer, job.origin, job.replaces, &self.config.exclusions)?;
+        let mut intake = Intake::new(self.target, job.scanned, job.is_reread)?;
         let (ending, labels) = loop {
             match events.recv()? {
                 Event::Batch(parts) => parts.into_iter().try_for_each(|part| intake.add(part))?,
                 Event::End(ending, labels) => break (ending, labels),
             }
             if self.last_commit.elapsed() >= COMMIT_INTERVAL {
-                self.writer.commit()?;
+                self.target.writer.commit()?;
                 self.last_commit = Instant::now();
             }
         };
-        self.outcome.sources_read += 1;
-        self.outcome.messages_added += intake.added;
+        self.report.sources_read += 1;
+        self.report.messages_added += intake.added;
+        log::debug!("{} gave {} new messages", job.scanned.source.path.display(), intake.added);
         intake.finish(&ending)?;
 
         if !labels.is_empty() {
-            self.writer.set_finished(job.origin, false)?;
+            self.target.writer.set_finished(job.scanned, false)?;
             self.labels.push((job, labels));
         }
         if let Ending::Read(report) = ending
             && report.skipped.count > 0
         {
-            let path = job.origin.source.path.clone();
-            self.outcome.problems.push(Problem::Damaged { path, skipped: report.skipped });
+            let path = job.scanned.source.path.clone();
+            self.report.problems.push(Problem::Damaged { path, skipped: report.skipped });
         }
-        self.bytes_done += job.origin.source.size;
+        self.bytes_done += job.scanned.source.size;
         self.progress.advance(self.bytes_done, self.bytes_total);
         Ok(())
     }
@@ -132,7 +130,8 @@ impl<'a> Run<'a> {
 fn read_source<'a>(
     job: &'a Job,
     environment: &Environment,
-    sanitiser: &Sanitiser,
+    config: &Config,
+    redactor: &Redactor,
     streams: &SyncSender<Stream<'a>>,
 ) -> bool {
     let (events, receiver) = mpsc::sync_channel(WAITING_BATCHES);
@@ -143,28 +142,30 @@ fn read_source<'a>(
             && receiver.take().is_none_or(|it| streams.send((job, it)).is_ok())
     };
     let mut deliver = |parts: Vec<Part>| {
-        send(Event::Batch(parts.into_iter().map(|part| sanitiser.part(part).into()).collect()));
+        send(Event::Batch(
+            parts.into_iter().map(|part| PreparedPart::new(part, config, redactor)).collect(),
+        ));
     };
 
     let read = panic::catch_unwind(AssertUnwindSafe(|| {
         let mut reading = Reading::new(environment, &job.earlier, &mut deliver);
-        let result = job.agent.adapter.read(&job.origin.source.path, &mut reading);
+        let result =
+            job.agent.read(job.scanned.store.medium, &job.scanned.source.path, &mut reading);
         let report = reading.finish();
         result.map(|()| report)
     }));
     let crashed =
-        |_| Err(ReadError::Format("deja's reader crashed on it; please report this".into()));
+        |_| Err(ReadError::Format(format!("{}; {}", crash::last(), crash::HOW_TO_REPORT)));
     send(match read.unwrap_or_else(crashed) {
         Ok(mut report) => {
-            let labels = mem::take(&mut report.labels).into_iter();
-            let labels = labels.map(|label| sanitiser.label(label)).collect();
+            let labels = mem::take(&mut report.labels);
             let cause = &mut report.skipped.first_cause;
-            *cause = cause.take().map(|cause| sanitiser.text(&cause).to_string());
+            *cause = cause.take().map(|cause| redactor.redact(&cause).to_string());
             Event::End(Ending::Read(report), labels)
         }
         Err(error) => {
-            let cause = sanitiser.text(&error.to_string());
-            Event::End(Ending::Failed { cause, worth_retrying: error.is_transient() }, Vec::new())
+            let cause = redactor.redact(&error.to_string());
+            Event::End(Ending::Failed { cause, is_transient: error.is_transient() }, Vec::new())
         }
     })
 }

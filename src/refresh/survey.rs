@@ -6,13 +6,15 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use deja_adapters::{AGENTS, Agent, Environment, Scan, Skipped, Store, hcom, is_server};
+use deja_adapters::{AGENTS, Agent, Environment, Medium, Scan, Skipped, Store, hcom};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::projects;
-use crate::archive::Archive;
-use crate::config::{Config, fingerprint};
+use crate::archive::{Archive, Meta};
+use crate::common::fingerprint;
+use crate::common::logging::Timer;
+use crate::config::Config;
 use crate::redact::Redactor;
 
 pub struct Survey {
@@ -25,7 +27,7 @@ pub struct Survey {
 pub struct AgentSurvey {
     pub agent: &'static Agent,
     /// A hash of everything but the sources that shapes a reading.
-    pub recipe: u64,
+    pub reader_fingerprint: u64,
     pub stores: Vec<StoreSurvey>,
 }
 
@@ -44,7 +46,7 @@ pub struct LookedAt {
     pub has_servers: bool,
 }
 
-/// History that could not be taken in.
+/// History that could not be read.
 #[derive(Clone, Debug)]
 pub enum Problem {
     MissingRoot { root: PathBuf, named_by: &'static str },
@@ -54,6 +56,7 @@ pub enum Problem {
 
 impl Survey {
     pub fn new(config: &Config, archive: &Archive) -> Result<Self> {
+        let _timer = Timer::start("listing the agents' files");
         let environment = Environment {
             projects: projects::find(config, archive)?,
             ..config.environment.clone()
@@ -64,28 +67,28 @@ impl Survey {
                 config.stores_in(&environment, agent).into_iter().map(survey).collect();
             // A session may have run in another user's folder, which is no store of this user's.
             stores.retain(|found| !found.is_in_closed_project(&environment));
-            share_out(&mut stores);
-            AgentSurvey { agent, recipe: recipe(agent, config), stores }
+            assign_overlaps(&mut stores);
+            AgentSurvey { agent, reader_fingerprint: reader_fingerprint(agent, config), stores }
         };
         let agents = AGENTS.par_iter().map(survey).collect();
         Ok(Self { agents, hcom: hcom::scan(&environment), environment })
     }
 
-    /// Whether the last refresh saw, and took in, exactly this.
-    pub fn is_taken_in(&self, archive: &Archive) -> Result<bool> {
+    /// Whether the last refresh saw and stored exactly this.
+    pub fn is_stored(&self, archive: &Archive) -> Result<bool> {
         for found in &self.agents {
-            if archive.scan_digest(found.agent.id)? != Some(found.digest()) {
+            if archive.meta(Meta::Scan(found.agent.id))? != Some(found.digest()) {
                 return Ok(false);
             }
         }
-        super::names::are_taken_in(self, archive)
+        super::names::are_stored(self, archive)
     }
 
     pub fn into_looked_at(self) -> LookedAt {
         let Scan { folders, missing, .. } = self.hcom;
         let mut looked_at = LookedAt { folders, missing, has_servers: false };
         for StoreSurvey { store, scan } in self.agents.into_iter().flat_map(|found| found.stores) {
-            looked_at.has_servers |= is_server(&store.root);
+            looked_at.has_servers |= store.medium == Medium::Server;
             match scan {
                 Some(scan) => {
                     looked_at.folders.extend(scan.folders);
@@ -110,8 +113,8 @@ impl Survey {
 }
 
 impl AgentSurvey {
-    /// One number for all the stores and sources, whatever their order, which spares a search from
-    /// loading the state of each.
+    /// A hash of the size and times of all the agent's files, whatever their order. If it has not
+    /// changed there is nothing to read, and a search need not load the state of each file.
     pub fn digest(&self) -> u64 {
         let of_store = |found: &StoreSurvey| {
             let flags =
@@ -123,21 +126,21 @@ impl AgentSurvey {
             });
             contents.fold(hash(&found.store.root), u64::wrapping_add)
         };
-        // Which usual places are looked for in vain changes with the current folder, and says nothing.
+        // Stores that do not exist are left out: which are looked for depends on the current folder.
         let present = self
             .stores
             .iter()
             .filter(|found| found.scan.is_some() || found.store.named_by.is_some());
         present
             .map(of_store)
-            .fold(self.recipe ^ u64::from(self.stores.is_empty()), u64::wrapping_add)
+            .fold(self.reader_fingerprint ^ u64::from(self.stores.is_empty()), u64::wrapping_add)
     }
 }
 
 impl StoreSurvey {
     fn new(agent: &Agent, store: Store, environment: &Environment) -> Self {
         let root = store.root.clone();
-        if is_server(&root) {
+        if store.medium == Medium::Server {
             let scan = Scan::server(root, agent.adapter.stamp_server(&store, environment));
             return Self { store, scan: Some(scan) };
         }
@@ -186,13 +189,13 @@ impl StoreSurvey {
     }
 }
 
-pub(super) fn recipe(agent: &Agent, config: &Config) -> u64 {
+pub(super) fn reader_fingerprint(agent: &Agent, config: &Config) -> u64 {
     let rules = Redactor::fingerprint(&config.settings.redact_patterns);
     fingerprint(&(agent.version, rules, config.settings.tool_output_limit as u64))
 }
 
 /// Where stores overlap, a source belongs to the first that lists it.
-fn share_out(stores: &mut [StoreSurvey]) {
+fn assign_overlaps(stores: &mut [StoreSurvey]) {
     let mut scans: Vec<&mut Scan> = stores.iter_mut().filter_map(|it| it.scan.as_mut()).collect();
     if scans.len() > 1 {
         let mut listed = HashSet::new();

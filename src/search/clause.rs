@@ -1,8 +1,7 @@
 //! Turns the text of a query into clauses. Any text is a valid query.
 
-use crate::index::{Shape, Tokens};
-
 use super::english;
+use crate::index::{TokenKind, Tokens};
 
 /// Further words of a long paste are ignored. A session's matched clauses are the bits of a `u64`.
 const MOST_CLAUSES: usize = 64;
@@ -77,7 +76,7 @@ impl Clause {
 /// A word, an identifier, or one character of a script without spaces.
 struct Unit<'a> {
     typed: &'a str,
-    shape: Shape,
+    shape: TokenKind,
     term: String,
     /// What stands for it in a phrase.
     parts: Vec<String>,
@@ -91,7 +90,7 @@ fn units(text: &str) -> Vec<Unit<'_>> {
             Some(whole) if tokens.span().start < end => whole.parts.push(term),
             _ => {
                 end = tokens.span().end;
-                let parts = if shape == Shape::Whole { Vec::new() } else { vec![term.clone()] };
+                let parts = if shape == TokenKind::Whole { Vec::new() } else { vec![term.clone()] };
                 units.push(Unit { typed: &text[tokens.span()], shape, term, parts });
             }
         }
@@ -164,7 +163,7 @@ pub fn parse(text: &str) -> Vec<Clause> {
         let is_code = units.len() > 1 && !piece.contains(['\'', '’']);
         for (index, unit) in units.iter().enumerate() {
             let Some(mut clause) = unit_clause(&units, index) else { continue };
-            clause.word_number = (unit.shape == Shape::Word).then_some(word_number + index);
+            clause.word_number = (unit.shape == TokenKind::Word).then_some(word_number + index);
             let says_nothing = !is_code && clause.word().is_some_and(english::is_stop_word);
             if says_nothing { &mut stop_words } else { &mut clauses }.push(clause);
         }
@@ -215,15 +214,15 @@ pub fn parse(text: &str) -> Vec<Clause> {
 fn unit_clause(units: &[Unit], index: usize) -> Option<Clause> {
     let unit = &units[index];
     let is_character =
-        |index: usize| units.get(index).is_some_and(|it| it.shape == Shape::Character);
+        |index: usize| units.get(index).is_some_and(|it| it.shape == TokenKind::Character);
     let mut clause = Clause::new(unit.typed, Need::Wanted, vec![unit.term.clone()]);
     match unit.shape {
-        Shape::Character if is_character(index + 1) => {
+        TokenKind::Character if is_character(index + 1) => {
             clause.typed += units[index + 1].typed;
             clause.variants[0].words.push(units[index + 1].term.clone());
         }
-        Shape::Character if index.checked_sub(1).is_some_and(is_character) => return None,
-        Shape::Whole if unit.parts.len() > 1 => {
+        TokenKind::Character if index.checked_sub(1).is_some_and(is_character) => return None,
+        TokenKind::Whole if unit.parts.len() > 1 => {
             clause.variants.push(Variant::new(unit.parts.clone(), PART_OF_IDENTIFIER));
         }
         _ => {}

@@ -5,13 +5,14 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use anyhow::Result;
-use deja_adapters::Environment;
+use deja_adapters::{AGENTS, Environment};
 
 use super::Query;
 use super::clause::{self, Clause, Need};
 use super::when::{Calendar, Period};
-use crate::archive::{Archive, Filter, Project, SessionId};
-use crate::index::Head;
+use crate::archive::{Archive, Filter, Project};
+use crate::index::SessionFacts;
+use crate::model::SessionNumber;
 
 const NAMED_BOOST: f32 = 1.6;
 const PERIOD_BOOST: f32 = 2.0;
@@ -20,19 +21,12 @@ const PERIOD_SLACK_DAYS: f32 = 5.0;
 /// The session that runs deja holds the question, not the answer.
 const CALLER_PENALTY: f32 = 0.05;
 
-/// The variables in which agents tell their commands which session runs them.
-const CALLER_VARIABLES: [(&str, &str); 3] = [
-    ("claude", "CLAUDE_CODE_SESSION_ID"),
-    ("codex", "CODEX_THREAD_ID"),
-    ("hermes", "HERMES_SESSION_ID"),
-];
-
 #[derive(Default)]
 pub struct Hints {
     period: Option<Period>,
     /// The sessions of each agent or project that is named.
-    named: Vec<HashSet<SessionId>>,
-    callers: Vec<SessionId>,
+    named: Vec<HashSet<SessionNumber>>,
+    callers: Vec<SessionNumber>,
 }
 
 impl Hints {
@@ -44,9 +38,15 @@ impl Hints {
         environment: &Environment,
     ) -> Result<Self> {
         let mut hints = Self::default();
-        for (agent, variable) in CALLER_VARIABLES {
-            if let Some(id) = environment.variable(variable).and_then(|id| id.to_str()) {
-                hints.callers.extend(archive.session_of(agent, id)?.map(|session| session.number));
+        for agent in AGENTS {
+            if let Some(id) = agent
+                .adapter
+                .session_variable()
+                .and_then(|name| environment.variable(name)?.to_str())
+            {
+                hints.callers.extend(
+                    archive.session_of(agent.id, &id.into())?.map(|session| session.number),
+                );
             }
         }
         if clauses.iter().filter(|clause| clause.need.is_sought()).count() < 2 {
@@ -100,7 +100,7 @@ impl Hints {
     }
 
     /// What to multiply a session's score by.
-    pub fn boost(&self, session: SessionId, head: &Head) -> f32 {
+    pub fn boost(&self, session: SessionNumber, head: &SessionFacts) -> f32 {
         let named = self.named.iter().filter(|sessions| sessions.contains(&session)).count();
         let timely = self.period.as_ref().map_or(1.0, |period| {
             let early = period.start.as_second() - head.updated;

@@ -15,19 +15,20 @@ pub mod when;
 mod words;
 
 use anyhow::Result;
-use serde::Serialize;
-
-pub use query::{Order, Query, known_agent, known_kind, known_role, project};
-pub use snippet::{Highlighter, Snippet};
-pub use spelling::Correction;
-pub use words::{Held, Words};
-
-use crate::archive::{Archive, Filter, Session};
-use crate::config::Config;
-use crate::index::Reader;
 use clause::{Clause, Need};
 use hints::Hints;
-use rank::{Evidence, Ranked, Ranking};
+pub use query::{Order, Query, known_agent, known_kind, known_role, project};
+use rank::{ClauseMatches, Ranked, Ranking};
+use serde::Serialize;
+pub use snippet::{Highlighter, Snippet};
+pub use spelling::Correction;
+pub use words::{WordMatch, Words};
+
+use crate::archive::{Archive, Filter};
+use crate::common::logging::Timer;
+use crate::config::Config;
+use crate::index::Reader;
+use crate::model::Session;
 
 /// How well a session answers a query, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -73,6 +74,7 @@ pub struct Results {
 }
 
 pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Results> {
+    let _timer = Timer::start("the search");
     let index = Reader::open(&config.index_folder())?;
     let _snapshot = archive.snapshot()?;
     let mut ranking = Ranking::new(&index, query)?;
@@ -87,14 +89,14 @@ pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Resul
     let mut corrections = spelling::expand(&mut clauses, &index, query.is_unfinished)?;
     let pattern = scan::pattern(query, &clauses)?;
 
-    let mut evidence = Vec::new();
+    let mut matched = Vec::new();
     if let Some(pattern) = &pattern {
-        evidence.push(Evidence::new(Need::Required, scan::matches(archive, pattern)?));
+        matched.push(ClauseMatches::new(Need::Required, scan::matches(archive, pattern)?));
     }
     for clause in &clauses {
-        evidence.push(Evidence::find(clause, &index)?);
+        matched.push(ClauseMatches::find(clause, &index)?);
     }
-    let page = ranking.page(&evidence, &hints);
+    let page = ranking.page(&matched, &hints);
 
     let wanted: Vec<&Clause> = clauses.iter().filter(|clause| clause.need.is_sought()).collect();
     let highlighter = Highlighter::new(&clauses, pattern);

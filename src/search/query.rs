@@ -8,9 +8,9 @@ use deja_adapters::{Environment, Kind, Role};
 use strum::VariantArray;
 
 use super::when;
-use crate::advice::Advice;
 use crate::archive::{Filter, Project};
-use crate::repository;
+use crate::common::advice::Advice;
+use crate::common::git;
 
 /// The longest query, in bytes: room for a pasted stack trace.
 const LONGEST_QUERY: usize = 64 << 10;
@@ -30,7 +30,7 @@ pub struct Query {
     pub with_snippets: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Order {
     #[default]
     Relevance,
@@ -115,7 +115,7 @@ pub fn project(text: &str, environment: &Environment) -> Project {
     let folder = environment.resolve(Path::new(text));
     let folder = if text.contains("..") { folder.canonicalize().unwrap_or(folder) } else { folder };
     let root = folder.to_string_lossy().into_owned();
-    match repository::remote(&folder) {
+    match git::remote(&folder) {
         Some(remote) => Project::Repository { root, remote },
         None => Project::Within(root),
     }

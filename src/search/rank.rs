@@ -13,16 +13,16 @@ use jiff::Timestamp;
 use super::clause::{self, Clause, Need};
 use super::hints::Hints;
 use super::{Order, Query, Tier};
-use crate::archive::SessionId;
-use crate::index::{Head, Match, Place, Reader, Voice};
+use crate::index::{DocumentKey, DocumentKind, Match, Reader, SessionFacts};
+use crate::model::SessionNumber;
 
 /// BM25's constants for one message, whose usual length is taken to be this many tokens.
-const SATURATION: f32 = 0.7;
-const LENGTH_PENALTY: f32 = 0.5;
+const K1: f32 = 0.7;
+const B: f32 = 0.5;
 const USUAL_LENGTH: f32 = 40.0;
 /// BM25's constants for a session as a whole, and its weight beside the best passage.
-const SESSION_SATURATION: f32 = 1.2;
-const SESSION_LENGTH_PENALTY: f32 = 0.75;
+const SESSION_K1: f32 = 1.2;
+const SESSION_B: f32 = 0.75;
 const SESSION_WEIGHT: f32 = 0.7;
 /// What a word is worth to a passage from its own message, from the next, and from the one after.
 const NEARNESS: [f32; 3] = [1.0, 0.8, 0.6];
@@ -32,37 +32,37 @@ const RECENCY_DAYS: f32 = 30.0;
 /// How many runs of one job keep their place, and what becomes of the others' scores.
 const RUNS_SHOWN: u32 = 3;
 const REPEAT_PENALTY: f32 = 0.1;
-/// A session that had every word from deja goes on to repeat them in its own voice.
-const HEARSAY_PENALTY: f32 = 0.35;
+/// A session that got every word from deja goes on to repeat them, but is not their source.
+const ECHO_PENALTY: f32 = 0.35;
 const FINALISTS: usize = 200;
-/// How much a word's rarity goes by sessions rather than messages. A project's name is in few messages,
+/// How much a word's idf is counted in sessions rather than messages. A project's name is in few messages,
 /// and yet in all its sessions.
-const RARITY_BY_SESSION: f32 = 0.5;
+const IDF_BY_SESSION: f32 = 0.5;
 /// What a word's further mentions in a passage add, beside its best.
 const FURTHER_MENTIONS: f32 = 0.3;
 
-pub(super) fn weight(voice: Voice) -> f32 {
-    match voice {
-        Voice::Title => 1.5,
-        Voice::Message(Role::User | Role::Assistant) => 1.0,
-        Voice::Message(Role::Summary | Role::Command) => 0.7,
-        Voice::Message(Role::Reasoning | Role::Edit | Role::Call) => 0.5,
-        Voice::Message(Role::Tool) => 0.35,
-        Voice::Echo => 0.1,
+pub(super) fn weight(kind: DocumentKind) -> f32 {
+    match kind {
+        DocumentKind::Title => 1.5,
+        DocumentKind::Message(Role::User | Role::Assistant) => 1.0,
+        DocumentKind::Message(Role::Summary | Role::Command) => 0.7,
+        DocumentKind::Message(Role::Reasoning | Role::Edit | Role::Call) => 0.5,
+        DocumentKind::Message(Role::Tool) => 0.35,
+        DocumentKind::Echo => 0.1,
     }
 }
 
 /// Where one clause is met.
-pub struct Evidence {
+pub struct ClauseMatches {
     need: Need,
-    sightings: Vec<Sighting>,
+    occurrences: Vec<Occurrence>,
     /// Known once the sessions are tallied.
-    rarity: Cell<f32>,
+    idf: Cell<f32>,
 }
 
 #[derive(Clone, Copy)]
-struct Sighting {
-    place: Place,
+struct Occurrence {
+    place: DocumentKey,
     /// How much the message is about the clause: about 1 for one mention in speech.
     strength: f32,
     /// How much it adds to the session's count of the clause.
@@ -70,33 +70,31 @@ struct Sighting {
     is_correction: bool,
 }
 
-impl Sighting {
+impl Occurrence {
     fn new(Match { place, count, length }: Match, worth: f32, is_correction: bool) -> Self {
-        let (count, worth) = (count as f32, worth * weight(place.voice()));
-        let damping =
-            SATURATION * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * length as f32 / USUAL_LENGTH);
-        let strength = worth * count * (SATURATION + 1.0) / (count + damping);
+        let (count, worth) = (count as f32, worth * weight(place.kind()));
+        let strength = worth * bm25(count, length as f32 / USUAL_LENGTH, K1, B);
         Self { place, strength, mentions: worth * count.min(3.0), is_correction }
     }
 }
 
-impl Evidence {
+impl ClauseMatches {
     pub fn new(need: Need, matches: Vec<Match>) -> Self {
         Self {
             need,
-            rarity: Cell::default(),
-            sightings: matches.into_iter().map(|it| Sighting::new(it, 1.0, false)).collect(),
+            idf: Cell::default(),
+            occurrences: matches.into_iter().map(|it| Occurrence::new(it, 1.0, false)).collect(),
         }
     }
 
     pub fn find(clause: &Clause, index: &Reader) -> Result<Self> {
-        let mut sightings = Vec::new();
+        let mut occurrences = Vec::new();
         for variant in &clause.variants {
             index.each_match(&variant.words, |found| {
-                sightings.push(Sighting::new(found, variant.weight, variant.is_correction));
+                occurrences.push(Occurrence::new(found, variant.weight, variant.is_correction));
             })?;
         }
-        Ok(Self { need: clause.need, sightings, rarity: Cell::default() })
+        Ok(Self { need: clause.need, occurrences, idf: Cell::default() })
     }
 
     fn is_scored(&self) -> bool {
@@ -105,7 +103,7 @@ impl Evidence {
 }
 
 pub struct Ranked {
-    pub session: SessionId,
+    pub session: SessionNumber,
     pub tier: Tier,
     pub score: f32,
     pub count: u32,
@@ -139,7 +137,7 @@ struct Tally {
 }
 
 struct Candidate {
-    session: SessionId,
+    session: SessionNumber,
     tier: Tier,
     missing: u64,
     updated: i64,
@@ -151,12 +149,12 @@ struct Candidate {
 pub struct Ranking<'a> {
     query: &'a Query,
     /// By session number; `None` for one that is not to be found.
-    heads: Vec<Option<Head>>,
+    heads: Vec<Option<SessionFacts>>,
     sessions: f32,
     usual_size: f32,
     documents: f32,
     /// Whether deja's own words, quoted in transcripts, count.
-    hears_echoes: bool,
+    counts_echoes: bool,
 }
 
 impl<'a> Ranking<'a> {
@@ -165,18 +163,18 @@ impl<'a> Ranking<'a> {
         let sessions = heads.iter().flatten().count() as f32;
         let size = heads.iter().flatten().map(|head| head.size).sum::<u64>() as f32;
         let (usual_size, documents) = ((size / sessions).max(1.0), index.document_count() as f32);
-        Ok(Self { query, heads, sessions, usual_size, documents, hears_echoes: false })
+        Ok(Self { query, heads, sessions, usual_size, documents, counts_echoes: false })
     }
 
-    pub fn keep_only(&mut self, sessions: &[SessionId]) {
-        self.heads = Head::only(&self.heads, sessions);
+    pub fn keep_only(&mut self, sessions: &[SessionNumber]) {
+        self.heads = SessionFacts::only(&self.heads, sessions);
     }
 
-    pub fn page(&mut self, evidence: &[Evidence], hints: &Hints) -> Page {
-        let mut candidates = self.candidates(evidence, hints);
+    pub fn page(&mut self, matched: &[ClauseMatches], hints: &Hints) -> Page {
+        let mut candidates = self.candidates(matched, hints);
         if candidates.is_empty() && self.query.filter.roles.is_empty() {
-            self.hears_echoes = true;
-            candidates = self.candidates(evidence, hints);
+            self.counts_echoes = true;
+            candidates = self.candidates(matched, hints);
         }
         let Some(best_tier) = candidates.iter().map(|it| it.tier).min() else {
             return Page::default();
@@ -197,7 +195,7 @@ impl<'a> Ranking<'a> {
         let finalists =
             if self.query.order == Order::Date { 0 } else { candidates.len().min(FINALISTS) };
         candidates.truncate(end.max(finalists));
-        let mut ranked = self.score_passages(&candidates, evidence);
+        let mut ranked = self.score_passages(&candidates, matched);
         let updated = |ranked: &Ranked| self.head(ranked.session).map(|head| head.updated);
         ranked[..finalists].sort_by(|a, b| {
             (a.tier.cmp(&b.tier))
@@ -208,66 +206,68 @@ impl<'a> Ranking<'a> {
         Page { sessions, best_tier: Some(best_tier), total, repeats }
     }
 
-    fn head(&self, session: SessionId) -> Option<&Head> {
-        self.heads.get(session as usize)?.as_ref()
+    fn head(&self, session: SessionNumber) -> Option<&SessionFacts> {
+        self.heads.get(session.index())?.as_ref()
     }
 
-    /// The sightings that the query's filters admit.
-    fn admitted<'e>(&self, evidence: &'e Evidence) -> impl Iterator<Item = &'e Sighting> {
+    /// The occurrences that the query's filters admit.
+    fn admitted<'e>(&self, matched: &'e ClauseMatches) -> impl Iterator<Item = &'e Occurrence> {
         let roles = &self.query.filter.roles[..];
-        let is_exclusion = evidence.need == Need::Excluded;
-        evidence.sightings.iter().filter(move |sighting| {
-            let is_heard = match sighting.place.voice() {
-                Voice::Echo => self.hears_echoes,
+        let is_exclusion = matched.need == Need::Excluded;
+        matched.occurrences.iter().filter(move |occurrence| {
+            let is_heard = match occurrence.place.kind() {
+                DocumentKind::Echo => self.counts_echoes,
                 _ if roles.is_empty() || is_exclusion => true,
-                Voice::Message(role) => roles.contains(&role),
-                Voice::Title => false,
+                DocumentKind::Message(role) => roles.contains(&role),
+                DocumentKind::Title => false,
             };
-            is_heard && self.head(sighting.place.session()).is_some()
+            is_heard && self.head(occurrence.place.session()).is_some()
         })
     }
 
-    fn tallies(&self, evidence: &[Evidence]) -> Vec<Tally> {
+    fn tallies(&self, matched: &[ClauseMatches]) -> Vec<Tally> {
         let mut tallies = vec![Tally::default(); self.heads.len()];
         let mut bits = (0..u64::BITS).map(|bit| 1 << bit);
         // For one clause at a time: each session's best strength and its mentions.
         let (mut met, mut sessions) = (vec![(0f32, 0f32); self.heads.len()], Vec::new());
-        for evidence in evidence {
-            let bit = if evidence.need.is_sought() { bits.next().unwrap_or(0) } else { 0 };
-            for sighting in self.admitted(evidence) {
-                let session = sighting.place.session() as usize;
+        for matched in matched {
+            let bit = if matched.need.is_sought() { bits.next().unwrap_or(0) } else { 0 };
+            for occurrence in self.admitted(matched) {
+                let session = occurrence.place.session().index();
                 let (best, mentions) = &mut met[session];
                 if *mentions == 0.0 {
                     sessions.push(session);
                 }
-                (*best, *mentions) = (best.max(sighting.strength), *mentions + sighting.mentions);
-                if !sighting.is_correction {
+                (*best, *mentions) =
+                    (best.max(occurrence.strength), *mentions + occurrence.mentions);
+                if !occurrence.is_correction {
                     tallies[session].found_as_spelt |= bit;
                 }
             }
-            for echo in evidence.sightings.iter().filter(|it| it.place.voice() == Voice::Echo) {
-                if let Some(tally) = tallies.get_mut(echo.place.session() as usize) {
+            for echo in
+                matched.occurrences.iter().filter(|it| it.place.kind() == DocumentKind::Echo)
+            {
+                if let Some(tally) = tallies.get_mut(echo.place.session().index()) {
                     tally.echoed |= bit;
                 }
             }
-            let in_sessions = rarity(sessions.len(), self.sessions);
-            let in_messages = rarity(evidence.sightings.len(), self.documents);
-            evidence.rarity.set(in_messages + RARITY_BY_SESSION * (in_sessions - in_messages));
+            let in_sessions = idf(sessions.len(), self.sessions);
+            let in_messages = idf(matched.occurrences.len(), self.documents);
+            matched.idf.set(in_messages + IDF_BY_SESSION * (in_sessions - in_messages));
             for session in sessions.drain(..) {
                 let ((best, mentions), tally) =
                     (std::mem::take(&mut met[session]), &mut tallies[session]);
-                match evidence.need {
+                match matched.need {
                     Need::Excluded => tally.is_ruled_out = true,
                     Need::Boost(factor) => tally.boost += factor.ln(),
                     _ => {
                         let size =
                             self.heads[session].unwrap_or_default().size as f32 / self.usual_size;
-                        let damping = SESSION_SATURATION
-                            * (1.0 - SESSION_LENGTH_PENALTY + SESSION_LENGTH_PENALTY * size);
+
                         tally.found |= bit;
-                        tally.best_messages += evidence.rarity.get() * best;
-                        tally.as_a_whole += in_sessions * mentions * (SESSION_SATURATION + 1.0)
-                            / (mentions + damping);
+                        tally.best_messages += matched.idf.get() * best;
+                        tally.as_a_whole +=
+                            in_sessions * bm25(mentions, size, SESSION_K1, SESSION_B);
                     }
                 }
             }
@@ -276,20 +276,20 @@ impl<'a> Ranking<'a> {
     }
 
     /// Every session that matches, by tier and rough score, or by date.
-    fn candidates(&self, evidence: &[Evidence], hints: &Hints) -> Vec<Candidate> {
-        let sought = evidence.iter().filter(|it| it.need.is_sought()).zip(0..u64::BITS);
-        let (all, required) = sought.fold((0u64, 0u64), |(all, required), (evidence, bit)| {
-            (all | 1 << bit, required | u64::from(evidence.need == Need::Required) << bit)
+    fn candidates(&self, matched: &[ClauseMatches], hints: &Hints) -> Vec<Candidate> {
+        let sought = matched.iter().filter(|it| it.need.is_sought()).zip(0..u64::BITS);
+        let (all, required) = sought.fold((0u64, 0u64), |(all, required), (matched, bit)| {
+            (all | 1 << bit, required | u64::from(matched.need == Need::Required) << bit)
         });
         let now = Timestamp::now().as_second();
-        let candidate = |(tally, session): (Tally, SessionId)| {
+        let candidate = |(tally, session): (Tally, SessionNumber)| {
             let matches =
                 tally.found != 0 && tally.found & required == required && !tally.is_ruled_out;
             let head = self.head(session).filter(|_| matches)?;
             let days_old = ((now - head.updated).max(0) / 86_400) as f32;
             let recency = 1.0 + RECENCY_BOOST / (1.0 + days_old / RECENCY_DAYS);
-            let hearsay = if tally.echoed == all { HEARSAY_PENALTY } else { 1.0 };
-            let boost = tally.boost.exp() * hints.boost(session, head) * recency * hearsay;
+            let echo = if tally.echoed == all { ECHO_PENALTY } else { 1.0 };
+            let boost = tally.boost.exp() * hints.boost(session, head) * recency * echo;
             let tier = match (tally.found_as_spelt == all, tally.found == all) {
                 (true, _) => Tier::Exact,
                 (_, true) => Tier::Close,
@@ -307,8 +307,12 @@ impl<'a> Ranking<'a> {
                 score,
             })
         };
-        let mut candidates: Vec<_> =
-            self.tallies(evidence).into_iter().zip(0..).filter_map(candidate).collect();
+        let mut candidates: Vec<_> = self
+            .tallies(matched)
+            .into_iter()
+            .zip((0..).map(SessionNumber))
+            .filter_map(candidate)
+            .collect();
         self.sort(&mut candidates);
         candidates
     }
@@ -345,30 +349,25 @@ impl<'a> Ranking<'a> {
         }
     }
 
-    fn score_passages(&self, candidates: &[Candidate], evidence: &[Evidence]) -> Vec<Ranked> {
+    fn score_passages(&self, candidates: &[Candidate], matched: &[ClauseMatches]) -> Vec<Ranked> {
         let mut slots = vec![usize::MAX; self.heads.len()];
         for (slot, candidate) in candidates.iter().enumerate() {
-            slots[candidate.session as usize] = slot;
+            slots[candidate.session.index()] = slot;
         }
         let mut marks: Vec<Vec<Mark>> = vec![Vec::new(); candidates.len()];
-        for (clause, evidence) in
-            evidence.iter().enumerate().filter(|(_, it)| it.need != Need::Excluded)
+        for (clause, matched) in
+            matched.iter().enumerate().filter(|(_, it)| it.need != Need::Excluded)
         {
-            let rarity = evidence.rarity.get();
-            for sighting in self.admitted(evidence) {
-                if let Some(marks) = marks.get_mut(slots[sighting.place.session() as usize]) {
-                    let (place, is_scored) = (sighting.place, evidence.is_scored());
-                    marks.push(Mark {
-                        place,
-                        clause,
-                        worth: rarity * sighting.strength,
-                        is_scored,
-                    });
+            let idf = matched.idf.get();
+            for occurrence in self.admitted(matched) {
+                if let Some(marks) = marks.get_mut(slots[occurrence.place.session().index()]) {
+                    let (place, is_scored) = (occurrence.place, matched.is_scored());
+                    marks.push(Mark { place, clause, worth: idf * occurrence.strength, is_scored });
                 }
             }
         }
         let rank = |(candidate, marks): (&Candidate, Vec<Mark>)| {
-            let passage = Passage::best(marks, evidence.len());
+            let passage = Passage::best(marks, matched.len());
             Ranked {
                 session: candidate.session,
                 tier: candidate.tier,
@@ -382,8 +381,13 @@ impl<'a> Ranking<'a> {
     }
 }
 
+/// BM25's term-frequency part. `length` is relative to the usual one.
+fn bm25(count: f32, length: f32, k1: f32, b: f32) -> f32 {
+    count * (k1 + 1.0) / (count + k1 * (1.0 - b + b * length))
+}
+
 /// BM25's inverse document frequency.
-pub(super) fn rarity(holders: usize, of: f32) -> f32 {
+pub(super) fn idf(holders: usize, of: f32) -> f32 {
     let holders = (holders as f32).min(of);
     (1.0 + (of - holders + 0.5) / (holders + 0.5)).ln()
 }
@@ -391,7 +395,7 @@ pub(super) fn rarity(holders: usize, of: f32) -> f32 {
 /// One clause, met in one message of a session.
 #[derive(Clone, Copy)]
 struct Mark {
-    place: Place,
+    place: DocumentKey,
     clause: usize,
     worth: f32,
     /// If not, it only helps to choose which message to show.
@@ -408,7 +412,7 @@ impl Passage {
     /// The title counts as part of every passage.
     fn best(mut marks: Vec<Mark>, clauses: usize) -> Self {
         let mut in_title = vec![0f32; clauses];
-        for mark in marks.extract_if(.., |mark| mark.place.voice() == Voice::Title) {
+        for mark in marks.extract_if(.., |mark| mark.place.kind() == DocumentKind::Title) {
             if mark.is_scored {
                 in_title[mark.clause] = in_title[mark.clause].max(mark.worth);
             }

@@ -6,9 +6,9 @@ use regex::{Regex, RegexBuilder};
 
 use super::Query;
 use super::clause::Clause;
-use crate::advice::Advice;
-use crate::archive::{Archive, Row};
-use crate::index::{Match, Place, Voice};
+use crate::archive::{Archive, SessionMessage};
+use crate::common::advice::Advice;
+use crate::index::{DocumentKey, DocumentKind, Match};
 
 const MESSAGES_PER_TASK: usize = 4096;
 
@@ -38,11 +38,15 @@ pub fn matches(archive: &Archive, pattern: &Regex) -> Result<Vec<Match>> {
     let scan = |first: i64| {
         let (pattern, mut found) = (pattern.clone(), Vec::new());
         let ids = first..=first + MESSAGES_PER_TASK as i64 - 1;
-        Archive::open(file)?.each_searchable(ids, |Row { session, message }| {
+        Archive::open(file)?.each_searchable(ids, |SessionMessage { session, message }| {
             let in_path = message.path.is_some_and(|path| pattern.is_match(&path));
             let count = pattern.find_iter(&message.text).take(10).count() + usize::from(in_path);
             if count > 0 {
-                let place = Place::new(session, message.number - 1, Voice::Message(message.role));
+                let place = DocumentKey::new(
+                    session,
+                    message.number - 1,
+                    DocumentKind::Message(message.role),
+                );
                 found.push(Match {
                     place,
                     count: count as u32,

@@ -7,8 +7,8 @@ use regex::Regex;
 use serde::{Serialize, Serializer};
 
 use super::clause::{Clause, Need};
-use crate::archive::Message;
 use crate::index::Tokens;
+use crate::model::Message;
 
 /// In bytes, before whitespace is collapsed.
 const LENGTH: usize = 220;

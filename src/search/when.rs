@@ -7,7 +7,7 @@ use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ToSpan};
 
-use crate::advice::Advice;
+use crate::common::advice::Advice;
 
 pub type Period = Range<Timestamp>;
 

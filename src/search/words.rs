@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::clause::{self, Clause};
-use super::rank::{rarity, weight};
+use super::rank::{idf, weight};
 use super::{Highlighter, spelling};
-use crate::index::{Anchor, Place, Reader};
+use crate::index::{Anchor, DocumentKey, Reader};
 
 pub struct Words {
     sought: Vec<Clause>,
@@ -13,8 +13,8 @@ pub struct Words {
 
 /// A message that holds some of the words.
 #[derive(Clone, Copy)]
-pub struct Held {
-    pub place: Place,
+pub struct WordMatch {
+    pub place: DocumentKey,
     /// How many of them, in any form.
     pub words: usize,
     /// More for rarer words, and for speech.
@@ -45,7 +45,11 @@ impl Words {
     }
 
     /// The admitted messages that hold any of the words, in order.
-    pub fn find(&self, index: &Reader, admits: impl Fn(Place) -> bool) -> Result<Vec<Held>> {
+    pub fn find(
+        &self,
+        index: &Reader,
+        admits: impl Fn(DocumentKey) -> bool,
+    ) -> Result<Vec<WordMatch>> {
         let mut found = Vec::new();
         for clause in &self.sought {
             let mut places = Vec::new();
@@ -54,9 +58,12 @@ impl Words {
             }
             places.sort();
             places.dedup();
-            let rarity = rarity(places.len(), index.document_count() as f32);
-            let held =
-                |place: Place| Held { place, words: 1, merit: rarity * weight(place.voice()) };
+            let idf = idf(places.len(), index.document_count() as f32);
+            let held = |place: DocumentKey| WordMatch {
+                place,
+                words: 1,
+                merit: idf * weight(place.kind()),
+            };
             found.extend(places.into_iter().map(held));
         }
         found.sort_by_key(|held| held.place);

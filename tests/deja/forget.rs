@@ -274,3 +274,16 @@ fn delete_refuses_and_names_both_ways() {
     assert!(session.path().exists());
     assert_eq!(home.list(&[]).len(), 3);
 }
+
+#[test]
+fn forgetting_by_age_spares_a_session_that_is_running() {
+    let home = Home::new();
+    let hermes = Hermes::new(&home);
+    for id in ["ended", "running"] {
+        hermes.at("2020-03-02T09:00:00Z").session(id).say(id, "user", "long ago");
+    }
+    let running = serde_json::json!([{"session_id": "running", "pid": std::process::id()}]);
+    home.write(".hermes/runtime/active_sessions.json", running.to_string());
+    home.ok(&["forget", "--before", "90d", "--yes"]);
+    assert_eq!(home.list(&["--all"]), ["running"]);
+}

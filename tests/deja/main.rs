@@ -19,6 +19,8 @@ mod ids;
 mod incremental;
 mod installer;
 mod launch;
+mod layers;
+mod logging;
 mod manual;
 mod mcp;
 mod model;

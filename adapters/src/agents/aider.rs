@@ -8,8 +8,7 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
 use crate::formats::chat::{Chat, TurnWriter};
-use crate::formats::marks;
-use crate::formats::{diff, json, time};
+use crate::formats::{diff, json, marks, time};
 use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Message, ReadError, Reading, Role, dated_id, own_id};
 

@@ -9,8 +9,7 @@ use serde_json::Value;
 
 use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::event_log::EventLog;
-use crate::formats::json::side_file;
-use crate::formats::json::{self, Field, Integer, Text};
+use crate::formats::json::{self, Field, Integer, Text, side_file};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::folder_name;
 use crate::formats::subagents::subagent_details;

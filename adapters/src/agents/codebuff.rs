@@ -10,8 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::formats::chat::{Chat, TurnWriter};
-use crate::formats::json::side_file;
-use crate::formats::json::{self, Field, Text};
+use crate::formats::json::{self, Field, Text, side_file};
 use crate::formats::paths::folder_name;
 use crate::formats::tools::CallResult;
 use crate::layout::{Layout, Removal, StoreLocation};

@@ -16,6 +16,7 @@ use crate::{
 };
 
 const DATA_FOLDER: &str = ".crush";
+const VARIABLES: [&str; 2] = ["DEJA_CRUSH_ROOT", "CRUSH_GLOBAL_DATA"];
 const RESTART_NOTICE: &str = "The previous session was interrupted because it got too long";
 
 pub(super) struct Crush;
@@ -28,6 +29,10 @@ impl Adapter for Crush {
         roots.sort_unstable();
         roots.dedup();
         roots.into_iter().map(Store::usual).collect()
+    }
+
+    fn variables(&self) -> Vec<&'static str> {
+        VARIABLES.to_vec()
     }
 
     fn scan(&self, store: &Store) -> Scan {
@@ -95,9 +100,7 @@ struct Project {
 }
 
 fn listed_projects(environment: &Environment) -> Vec<Project> {
-    let named = ["DEJA_CRUSH_ROOT", "CRUSH_GLOBAL_DATA"]
-        .into_iter()
-        .find_map(|name| environment.path_variable(name));
+    let named = VARIABLES.into_iter().find_map(|name| environment.path_variable(name));
     let usual = || ["<xdg-data>/crush", "<localappdata>/crush"].map(|it| environment.folders(it));
     let list = |folder: PathBuf| json::read_side_file::<ProjectList>(&folder.join("projects.json"));
     let folders = named.map_or_else(|| usual().concat(), |folder| vec![folder]);

@@ -13,13 +13,19 @@ use crate::{
     TitleRank,
 };
 
+const VARIABLE: &str = "DEJA_NOTES_FILE";
+
 pub(super) struct Notes;
 
 impl Adapter for Notes {
     fn stores(&self, environment: &Environment) -> Vec<Store> {
         let usual =
             || environment.xdg_folder("XDG_DATA_HOME", ".local/share").join("deja/notes.jsonl");
-        vec![Store::named("DEJA_NOTES_FILE", environment).unwrap_or_else(|| Store::usual(usual()))]
+        vec![Store::named(VARIABLE, environment).unwrap_or_else(|| Store::usual(usual()))]
+    }
+
+    fn variables(&self) -> Vec<&'static str> {
+        vec![VARIABLE]
     }
 
     fn scan(&self, store: &Store) -> Scan {

@@ -8,8 +8,7 @@ use serde_json::Value;
 
 use crate::formats::chat::Chat;
 use crate::formats::event_log::EventLog;
-use crate::formats::json::side_file;
-use crate::formats::json::{Field, Text};
+use crate::formats::json::{Field, Text, side_file};
 use crate::formats::paths::folder_name;
 use crate::formats::tools::CallResult;
 use crate::layout::{Layout, Removal, StoreLocation};

@@ -308,9 +308,6 @@ pub(crate) fn repair(json: &[u8]) -> Cow<'_, str> {
     text
 }
 
-/// The former name, still used in `agents/claude` and `agents/codex`.
-pub(crate) use repair as mend;
-
 fn code_unit(json: &str, start: usize) -> Option<u16> {
     u16::from_str_radix(json.get(start..)?.strip_prefix(r"\u")?.get(..4)?, 16).ok()
 }

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 /// A file's name; empty if it is not Unicode. `Path::file_name` parses the path, which slows a scan
@@ -12,8 +11,7 @@ pub(crate) fn name(path: &Path) -> &str {
 }
 
 pub(crate) fn name_bytes(path: &Path) -> &[u8] {
-    let path = path.as_os_str().as_bytes();
-    &path[memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1)..]
+    deja_platform::fs::file_name(path).as_encoded_bytes()
 }
 
 /// A file's name without its extension, which for many agents is the session's id.

@@ -6,9 +6,8 @@ use rusqlite::params_from_iter;
 use serde::Deserialize;
 
 use super::chat::Chat;
-use super::json;
-use super::marks;
 use super::sqlite::{Cell, Database, Table};
+use super::{json, marks};
 use crate::{ReadError, Reading};
 
 #[derive(Hash)]

@@ -5,14 +5,14 @@
 //! according to which files exist.
 
 use std::borrow::Cow;
-use std::fs::{self, DirBuilder, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{array, thread};
 
+use deja_platform::fs::{file_id, path_to_bytes};
+use deja_platform::permissions::{create_private_folder, private_folder_permissions};
 use jiff::Timestamp;
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use rusqlite::types::ValueRef;
@@ -178,7 +178,11 @@ impl DatabaseFiles {
     fn of(database: &Path) -> Self {
         let state = |path: &Path| {
             let file = fs::metadata(path).ok()?;
-            Some(FileState { inode: file.ino(), size: file.len(), modified: file.modified().ok()? })
+            Some(FileState {
+                inode: file_id(&file),
+                size: file.len(),
+                modified: file.modified().ok()?,
+            })
         };
         Self {
             database: state(database),
@@ -205,11 +209,10 @@ fn is_in_wal_mode(path: &Path) -> io::Result<bool> {
 /// Copies the database, as `db`, and its WAL file into a new folder. The copy is not redacted, so
 /// only its owner may open the folder.
 fn private_copy(database: &Path, scratch: &Path) -> io::Result<(TempDir, File)> {
-    DirBuilder::new().recursive(true).mode(0o700).create(scratch)?;
-    let private = Permissions::from_mode(0o700);
+    create_private_folder(scratch)?;
     let folder = tempfile::Builder::new()
         .prefix(DATABASE_COPY_PREFIX)
-        .permissions(private)
+        .permissions(private_folder_permissions())
         .tempdir_in(scratch)?;
     let in_use = File::open(folder.path())?;
     in_use.lock()?;
@@ -226,7 +229,7 @@ fn sibling(database: &Path, suffix: &str) -> PathBuf {
 
 fn uri(path: &Path, parameters: &str) -> String {
     const SPECIAL: &AsciiSet = &CONTROLS.add(b'%').add(b'?').add(b'#');
-    let path = percent_encode(path.as_os_str().as_bytes(), SPECIAL);
+    let path = percent_encode(path_to_bytes(path), SPECIAL);
     format!("file:{path}?{parameters}")
 }
 

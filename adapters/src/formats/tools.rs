@@ -200,9 +200,6 @@ pub(crate) struct CallResult {
     pub failed: Option<bool>,
 }
 
-/// The former name, still used in `agents/copilot/mod.rs`.
-pub(crate) type Outcome = CallResult;
-
 impl CallResult {
     pub(crate) fn text(output: &str) -> Self {
         Self { output: output.to_owned(), ..Self::default() }

@@ -39,7 +39,12 @@ fn resume_selects_the_home_that_holds_the_session() {
     let mut home = Home::empty("claude");
     let resume = |home: &Home, root: &str, id| {
         let store = home.environment.home.join(root);
-        let target = Target { id, store: &store, source: &store.join("projects/app/s1.jsonl") };
+        let target = Target {
+            medium: deja_adapters::Medium::Disk,
+            id,
+            store: &store,
+            source: &store.join("projects/app/s1.jsonl"),
+        };
         home.agent.adapter.resume(target, &home.environment)
     };
     let plain = Launch::new(["claude", "--resume", "s1"]);

@@ -20,7 +20,12 @@ fn the_file_name_stands_in_for_a_damaged_header() {
 fn commands_select_the_home_that_holds_the_thread() {
     let Home { environment, agent, .. } = &Home::empty("codex");
     let usual = environment.home.join(".codex");
-    let target = Target { id: "t1", store: &usual, source: Path::new("rollout-t1.jsonl") };
+    let target = Target {
+        medium: deja_adapters::Medium::Disk,
+        id: "t1",
+        store: &usual,
+        source: Path::new("rollout-t1.jsonl"),
+    };
     let resume = |target| agent.adapter.resume(target, environment);
     let (plain, second) = (Launch::new(["codex", "resume", "t1"]), Path::new("/second"));
 

@@ -36,7 +36,12 @@ fn sources(home: &Home) -> Vec<String> {
 }
 
 fn resume(home: &Home, source: &str) -> Option<Launch> {
-    let target = Target { id: "ID", store: &home.environment.home, source: &path(home, source) };
+    let target = Target {
+        medium: deja_adapters::Medium::Disk,
+        id: "ID",
+        store: &home.environment.home,
+        source: &path(home, source),
+    };
     home.agent.adapter.resume(target, &home.environment)
 }
 
@@ -118,7 +123,12 @@ fn resume_selects_the_profile_and_root() {
 fn a_session_is_held_and_deleted_in_its_own_profile() {
     let home = home_with(&[]);
     let (adapter, environment) = (home.agent.adapter, &home.environment);
-    let target = Target { id: INVOICE, store: &path(&home, ".hermes"), source: &path(&home, WORK) };
+    let target = Target {
+        medium: deja_adapters::Medium::Disk,
+        id: INVOICE,
+        store: &path(&home, ".hermes"),
+        source: &path(&home, WORK),
+    };
     assert!(adapter.holds(target, environment).unwrap());
     assert!(!adapter.holds(Target { source: &path(&home, ROOT), ..target }, environment).unwrap());
     let command = Launch::new(["hermes", "-p", "work", "sessions", "delete", INVOICE]);

@@ -24,10 +24,10 @@ fn row(agent: &Agent) -> String {
     places.extend(
         (stores.len() > PLACES_SHOWN).then(|| format!("and {} more", stores.len() - PLACES_SHOWN)),
     );
-    let variables = agent
-        .variables()
-        .into_iter()
-        .filter(|name| !name.starts_with("XDG_"))
+    let mut listed = std::collections::HashSet::new();
+    let variables = agent.adapter.variables().into_iter();
+    let variables = variables
+        .filter(|&name| !name.starts_with("XDG_") && listed.insert(name))
         .map(|name| format!("`{name}`"));
     let variables = variables.collect::<Vec<_>>().join(", ");
     format!(

@@ -10,10 +10,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::target::{EditedFile, Target};
-use super::{Scope, on_page, shortened};
-use crate::archive::{Filter, Session};
+use super::{Corpus, on_page, shortened};
+use crate::archive::Filter;
 use crate::history::History;
-use crate::index::{Anchor, Place};
+use crate::index::{Anchor, DocumentKey};
+use crate::model::Session;
 use crate::refresh::Progress;
 use crate::search::Tier;
 
@@ -60,7 +61,7 @@ pub struct Blame {
 }
 
 struct Edit {
-    place: Place,
+    place: DocumentKey,
     path: PathBuf,
     time: Option<Timestamp>,
 }
@@ -84,16 +85,16 @@ impl History {
         // A path that is not here, or that comes with a project, may be meant for another folder.
         let may_be_elsewhere =
             !query.filter.projects.is_empty() || (target.is_relative && !target.exists());
-        self.within(&query.filter, progress, |scope| {
+        self.within(&query.filter, progress, |corpus| {
             let mut edits = match query.in_any_project {
                 true => Vec::new(),
-                false => scope.edits(&target.inner, |file| target.is(file))?,
+                false => corpus.edits(&target.inner, |file| target.is(file))?,
             };
             let in_any_project = query.in_any_project || (edits.is_empty() && may_be_elsewhere);
             if in_any_project {
-                edits = scope.edits(&target.ending, |file| file.path.ends_with(&target.ending))?;
+                edits = corpus.edits(&target.ending, |file| file.path.ends_with(&target.ending))?;
             }
-            let of_line = line.as_deref().map(|line| scope.adding(line, &edits)).transpose()?;
+            let of_line = line.as_deref().map(|line| corpus.adding(line, &edits)).transpose()?;
             let of_line = of_line.filter(|places| !places.is_empty());
             edits.retain(|it| {
                 of_line.as_ref().is_none_or(|places| places.binary_search(&it.place).is_ok())
@@ -104,7 +105,7 @@ impl History {
             sessions.sort_by_key(|edits| Reverse(edits.last().map(|edit| edit.time)));
             let mut hits = Vec::new();
             for (rank, edits) in on_page(sessions.iter().enumerate(), &query.page) {
-                hits.extend(scope.blame(edits, rank)?);
+                hits.extend(corpus.blame(edits, rank)?);
             }
             let lacks_line = target.line.is_some() && of_line.is_none();
             Ok(Blames { total: sessions.len(), in_any_project, lacks_line, hits })
@@ -112,7 +113,7 @@ impl History {
     }
 }
 
-impl Scope<'_> {
+impl Corpus<'_> {
     /// The edits that `fits` takes among those whose path may end in `ending`, in order.
     fn edits(&self, ending: &Path, fits: impl Fn(&EditedFile) -> bool) -> Result<Vec<Edit>> {
         let ending = ending.to_string_lossy();
@@ -126,13 +127,13 @@ impl Scope<'_> {
         let mut edits = Vec::new();
         for places in places.chunk_by(|a, b| a.session() == b.session()) {
             let session = places[0].session();
-            let workplace = self.archive.workplace(session)?;
+            let folders = self.archive.session_folders(session)?;
             for &place in places {
                 let Some((path, time)) = self.archive.edited_path(session, place.position())?
                 else {
                     continue;
                 };
-                let file = EditedFile::new(&path, &workplace);
+                let file = EditedFile::new(&path, &folders);
                 if fits(&file) {
                     edits.push(Edit {
                         place,
@@ -146,7 +147,7 @@ impl Scope<'_> {
     }
 
     /// The edits that added this line.
-    fn adding(&self, line: &str, edits: &[Edit]) -> Result<Vec<Place>> {
+    fn adding(&self, line: &str, edits: &[Edit]) -> Result<Vec<DocumentKey>> {
         let adds = |added: &str| added.strip_prefix('+').is_some_and(|it| it.trim() == line);
         let mut places = Vec::new();
         for edit in edits {
@@ -171,7 +172,7 @@ impl Scope<'_> {
             }
         }
         Ok(Some(Blame {
-            title: session.title.clone(),
+            title: session.title().map(str::to_owned),
             session,
             count: edits.len(),
             prompt: prompts.first().cloned(),

@@ -5,8 +5,8 @@ use std::ops::Range;
 use anyhow::Result;
 use deja_adapters::Role;
 
-use super::{Scope, error_line, is_among};
-use crate::archive::{Message, SessionId};
+use super::{Corpus, error_line, is_among};
+use crate::model::{Message, SessionNumber};
 
 /// Programs that show something and change nothing.
 const VIEWERS: &str = "ag awk bat cat echo fd file find grep head less ls nl printf pwd rg sed stat tail tree wc which";
@@ -78,35 +78,42 @@ struct Round {
 
 impl Round {
     /// A blank output is not kept, and then there is no telling which belongs to which.
-    fn counterparts(position: u32, own: Range<u32>, others: Range<u32>) -> Range<u32> {
+    fn paired(position: u32, own: Range<u32>, others: Range<u32>) -> Range<u32> {
         let paired = others.start + (position - own.start);
         if own.len() == others.len() { paired..paired + 1 } else { others }
     }
 }
 
-impl Scope<'_> {
-    pub(super) fn outputs_of(&self, session: SessionId, command: &Message) -> Result<Vec<Message>> {
+impl Corpus<'_> {
+    pub(super) fn outputs_of(
+        &self,
+        session: SessionNumber,
+        command: &Message,
+    ) -> Result<Vec<Message>> {
         let position = command.number - 1;
         let Round { calls, outputs } = self.round(session, position)?;
-        self.archive.messages(session, Round::counterparts(position, calls, outputs))
+        self.archive.messages(session, Round::paired(position, calls, outputs))
     }
 
     /// The command that printed this, if it was one. Of several, one that failed is likeliest.
     pub(super) fn command_of(
         &self,
-        session: SessionId,
+        session: SessionNumber,
         output: &Message,
     ) -> Result<Option<Message>> {
         let position = output.number - 1;
         let Round { calls, outputs } = self.round(session, position)?;
-        let calls =
-            self.archive.messages(session, Round::counterparts(position, outputs, calls))?;
+        let calls = self.archive.messages(session, Round::paired(position, outputs, calls))?;
         let commands = calls.into_iter().filter(|call| call.role == Role::Command);
         Ok(commands.max_by_key(|command| command.exit_code.is_some_and(|code| code != 0)))
     }
 
     /// Whether it succeeded; `None` if its agent did not say.
-    pub(super) fn succeeded(&self, session: SessionId, command: &Message) -> Result<Option<bool>> {
+    pub(super) fn succeeded(
+        &self,
+        session: SessionNumber,
+        command: &Message,
+    ) -> Result<Option<bool>> {
         let line = Line::new(&command.text);
         if command.exit_code != Some(0) || !line.hides_failure || line.only_looks() {
             return Ok(command.exit_code.map(|code| code == 0));
@@ -115,7 +122,7 @@ impl Scope<'_> {
         Ok(Some(!outputs.iter().any(|output| error_line::reports_failure(&output.text))))
     }
 
-    fn round(&self, session: SessionId, position: u32) -> Result<Round> {
+    fn round(&self, session: SessionNumber, position: u32) -> Result<Round> {
         let first = position.saturating_sub(2 * MOST_AT_ONCE);
         let roles = self.archive.roles(session, first..position + 2 * MOST_AT_ONCE)?;
         let role = |at: u32| roles.get(at.wrapping_sub(first) as usize);

@@ -8,11 +8,12 @@ use serde::Serialize;
 
 use super::command::Line;
 use super::error_line::ErrorLine;
-use super::markdown::{self, Entry, Section, code, line};
-use super::{Scope, is_assent};
-use crate::archive::{Filter, Message, Session};
+use super::markdown::{self, Block, Section, code, line};
+use super::{Corpus, is_assent};
+use crate::archive::Filter;
 use crate::history::{History, Lookup};
-use crate::index::{DIGEST_MARK, Voice};
+use crate::index::{DIGEST_MARK, DocumentKind};
+use crate::model::{Message, Session};
 use crate::refresh::Progress;
 use crate::search::{Highlighter, Query, Tier, Words};
 
@@ -56,7 +57,7 @@ struct Failure<'a> {
     line: Line<'a>,
     command: &'a Message,
     /// Whether the same command succeeded later.
-    is_mended: bool,
+    succeeded_later: bool,
 }
 
 impl Digest {
@@ -67,7 +68,11 @@ impl Digest {
 
 impl History {
     /// `None` if no session has that name or those words.
-    pub fn context(&self, query: &DigestQuery, progress: &dyn Progress) -> Result<Option<Digest>> {
+    pub fn find_digest(
+        &self,
+        query: &DigestQuery,
+        progress: &dyn Progress,
+    ) -> Result<Option<Digest>> {
         let (mut tier, mut total, mut words) = (Tier::Exact, 1, String::new());
         let session = match self.named_session(query.text.trim(), &query.filter)? {
             Some(session) => session,
@@ -94,11 +99,10 @@ impl History {
         let is_long = text.len() >= SHORTEST_ID_PREFIX;
         match self.find(text, agent, Lookup::PrefixOrTitle) {
             // A title is searched for too, which shows the turns that match.
-            Ok(found) if found.title.as_deref().is_some_and(|it| it.eq_ignore_ascii_case(text)) => {
-                Ok(None)
-            }
+            Ok(found) if found.title().is_some_and(|it| it.eq_ignore_ascii_case(text)) => Ok(None),
             Ok(found) => {
-                Ok((is_long || found.id == text || !found.id.starts_with(text)).then_some(found))
+                Ok((is_long || found.id() == text || !found.id().starts_with(text))
+                    .then_some(found))
             }
             Err(ambiguous) if is_long && self.archive.sessions_with_id(text, "")?.len() > 1 => {
                 Err(ambiguous)
@@ -116,8 +120,8 @@ impl History {
         progress: &dyn Progress,
     ) -> Result<String> {
         let (header, footer) = (self.header(session, budget), format!("{DIGEST_MARK}\n"));
-        self.within(&Filter::default(), progress, |scope| {
-            let sections = scope.sections(session, words)?;
+        self.within(&Filter::default(), progress, |corpus| {
+            let sections = corpus.sections(session, words)?;
             let room = budget.saturating_sub(header.len() + footer.len());
             Ok([&header[..], &markdown::fit(&sections, room), &footer].concat())
         })
@@ -136,11 +140,11 @@ impl History {
             session.deleted.then(|| "Deleted in its agent".to_owned()),
         ];
         let facts: String = facts.into_iter().flatten().map(|fact| format!("- {fact}\n")).collect();
-        format!("# {}\n\n{facts}\n", line(session.title.as_deref().unwrap_or("Untitled"), longest))
+        format!("# {}\n\n{facts}\n", line(session.title().unwrap_or("Untitled"), longest))
     }
 }
 
-impl Scope<'_> {
+impl Corpus<'_> {
     fn sections(&self, session: &Session, words: &str) -> Result<[Section; 7]> {
         let last = |role, most| self.archive.last_messages(session.number, role, 0..u32::MAX, most);
         let goal = self.goal(session)?;
@@ -204,7 +208,7 @@ impl Scope<'_> {
     fn matches(&self, session: &Session, words: &str) -> Result<Vec<Message>> {
         let words = Words::new(words, &self.index)?;
         let mut held = words.find(&self.index, |place| {
-            place.session() == session.number && matches!(place.voice(), Voice::Message(_))
+            place.session() == session.number && matches!(place.kind(), DocumentKind::Message(_))
         })?;
         held.sort_by(|a, b| b.merit.total_cmp(&a.merit));
         let (highlighter, mut matches) = (words.highlighter(), Vec::new());
@@ -214,32 +218,32 @@ impl Scope<'_> {
         Ok(matches)
     }
 
-    fn files(&self, session: &Session) -> Result<Vec<Entry>> {
+    fn files(&self, session: &Session) -> Result<Vec<Block>> {
         let item = |(path, edits): (String, u32)| {
             let inner =
                 session.cwd.as_ref().and_then(|cwd| Path::new(&path).strip_prefix(cwd).ok());
             let name = code(inner.and_then(Path::to_str).unwrap_or(&path), LONGEST_NAME);
-            Entry::Item(if edits > 1 { format!("{name} ({edits} edits)") } else { name })
+            Block::Item(if edits > 1 { format!("{name} ({edits} edits)") } else { name })
         };
         Ok(self.archive.edit_counts(session.number)?.into_iter().map(item).collect())
     }
 
     /// The last failure of each command. Those that never succeeded afterwards come first.
-    fn failures(&self, session: &Session, commands: &[Message]) -> Result<Vec<Entry>> {
+    fn failures(&self, session: &Session, commands: &[Message]) -> Result<Vec<Block>> {
         let (mut failures, mut passed) = (Vec::<Failure>::new(), Vec::new());
         for command in commands.iter().rev() {
             let line = Line::new(&command.text);
             match self.succeeded(session.number, command)? {
                 Some(true) => passed.push(line),
                 Some(false) if failures.iter().all(|known| !known.line.is_same(&line)) => {
-                    let is_mended = passed.iter().any(|it| it.is_same(&line));
-                    failures.push(Failure { line, command, is_mended });
+                    let succeeded_later = passed.iter().any(|it| it.is_same(&line));
+                    failures.push(Failure { line, command, succeeded_later });
                 }
                 _ => {}
             }
         }
-        failures.sort_by_key(|failure| (failure.line.only_looks(), failure.is_mended));
-        let item = |(index, Failure { line, command, is_mended }): (usize, &Failure)| {
+        failures.sort_by_key(|failure| (failure.line.only_looks(), failure.succeeded_later));
+        let item = |(index, Failure { line, command, succeeded_later }): (usize, &Failure)| {
             let outputs =
                 (index < FAILURES_EXPLAINED).then(|| self.outputs_of(session.number, command));
             let outputs = outputs.transpose()?.unwrap_or_default();
@@ -248,15 +252,15 @@ impl Scope<'_> {
                 Some(code(line.text, LONGEST_NAME)),
                 command.exit_code.filter(|&code| code != 0).map(|code| format!(", exit {code}")),
                 cause.map(|cause| format!(": {}", code(&cause.text, LONGEST_NAME))),
-                is_mended.then(|| " (succeeded later)".to_owned()),
+                succeeded_later.then(|| " (succeeded later)".to_owned()),
             ];
-            Ok(Entry::Item(parts.into_iter().flatten().collect()))
+            Ok(Block::Item(parts.into_iter().flatten().collect()))
         };
         failures.iter().enumerate().map(item).collect()
     }
 }
 
-fn quote(message: &Message) -> Entry {
+fn quote(message: &Message) -> Block {
     let label = match message.role {
         Role::User => "User".to_owned(),
         Role::Assistant => "Agent".to_owned(),
@@ -271,7 +275,7 @@ fn quote(message: &Message) -> Entry {
         Role::Call => "Tool call".to_owned(),
         Role::Tool => "Output".to_owned(),
     };
-    Entry::Quote { number: message.number, label, text: message.text.clone() }
+    Block::Quote { number: message.number, label, text: message.text.clone() }
 }
 
 fn from_match(message: Message, highlighter: &Highlighter) -> Message {

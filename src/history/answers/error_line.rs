@@ -1,4 +1,4 @@
-//! Picks the telling line from an error, and the words of it that stay the same from run to run.
+//! Picks the line of a log that states the error, and the words of it that stay the same from run to run.
 
 use super::is_among;
 use crate::index;
@@ -32,7 +32,7 @@ const CONSEQUENCES: [&str; 8] = [
     "build failed",
 ];
 /// How test runners and build tools start or sum up a failure.
-const VERDICTS: [&str; 6] =
+const FAILURE_STARTS: [&str; 6] =
     ["FAIL", "--- FAIL", "test result: FAILED", "npm ERR!", "npm error", "make: ***"];
 /// Loggers and terminals add these before a message, and people leave them out.
 const LEVELS: &str = "e err error fatal uncaught warn warning";
@@ -47,7 +47,7 @@ const FEWEST_GENERAL_WORDS: usize = 3;
 
 pub(super) struct ErrorLine {
     pub text: String,
-    /// Its lasting words, parted wherever a path, number or address stood.
+    /// Its stable words, split wherever a path, number or address stood.
     pub runs: Vec<Vec<String>>,
 }
 
@@ -65,13 +65,13 @@ impl ErrorLine {
         }
         ranked.sort_by_key(|(rank, _)| *rank);
         let candidates = || ranked.iter().map(|(_, line)| Self::new(line));
-        let telling = candidates().find(|it| it.word_count() >= FEWEST_WORDS);
-        telling.or_else(|| candidates().find(|it| it.word_count() > 0))
+        let specific = candidates().find(|it| it.word_count() >= FEWEST_WORDS);
+        specific.or_else(|| candidates().find(|it| it.word_count() > 0))
     }
 
     fn new(line: &str) -> Self {
         let line = &line[..line.floor_char_boundary(LONGEST_LINE)];
-        let mut words = lasting_words(line);
+        let mut words = stable_words(line);
         let is_level = |word: &Option<String>| word.as_ref().is_none_or(|it| is_among(it, LEVELS));
         let levels = words.iter().take_while(|word| is_level(word)).count();
         if words[levels..].iter().flatten().count() >= FEWEST_WORDS {
@@ -108,7 +108,7 @@ impl ErrorLine {
 
     /// Between two runs anything may stand: what was a path here may be a plain name there.
     fn is_stated_by(&self, line: &str) -> bool {
-        let words: Vec<String> = lasting_words(line).into_iter().flatten().collect();
+        let words: Vec<String> = stable_words(line).into_iter().flatten().collect();
         let rest = self.runs.iter().try_fold(&words[..], |rest, run| {
             let start = rest.windows(run.len()).position(|window| window == run)?;
             Some(&rest[start + run.len()..])
@@ -130,7 +130,7 @@ pub(super) fn reports_failure(output: &str) -> bool {
         };
         // Without the colons of a module's path, as in `error::tests`.
         (!line.starts_with([' ', '\t', '+', '-']) && has_any(&label.replace("::", ""), &LABELS))
-            || VERDICTS.iter().any(|verdict| line.trim_start().starts_with(verdict))
+            || FAILURE_STARTS.iter().any(|start| line.trim_start().starts_with(start))
             || line.ends_with("command not found")
             || (line.contains(" failed")
                 && Vec::from_iter(line.split(' ')).windows(2).any(is_count))
@@ -156,7 +156,7 @@ fn has_any(line: &str, signs: &[&str]) -> bool {
 }
 
 /// The line's words, with `None` for each that varies.
-fn lasting_words(line: &str) -> Vec<Option<String>> {
+fn stable_words(line: &str) -> Vec<Option<String>> {
     let parts =
         |letter: char| letter.is_whitespace() || "\"'`‘’“”()[]{}<>,;=，：、。".contains(letter);
     let mut words = Vec::new();
@@ -164,10 +164,8 @@ fn lasting_words(line: &str) -> Vec<Option<String>> {
         if varies(piece.trim_matches(['.', ':'])) {
             words.push(None);
         } else {
-            let is_lasting =
-                |word: &String| !word.starts_with(|first: char| first.is_ascii_digit());
-            words
-                .extend(index::phrase(piece).into_iter().map(|word| Some(word).filter(is_lasting)));
+            let is_stable = |word: &String| !word.starts_with(|first: char| first.is_ascii_digit());
+            words.extend(index::phrase(piece).into_iter().map(|word| Some(word).filter(is_stable)));
         }
     }
     words

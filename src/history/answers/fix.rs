@@ -10,19 +10,20 @@ use serde::Serialize;
 
 use super::command::Line;
 use super::error_line::{self, ErrorLine};
-use super::{Scope, on_page, shortened};
-use crate::advice::Advice;
-use crate::archive::{Filter, Message, Session, SessionId};
+use super::{Corpus, on_page, shortened};
+use crate::archive::Filter;
+use crate::common::advice::Advice;
 use crate::history::History;
-use crate::index::{Anchor, Place};
+use crate::index::{Anchor, DocumentKey};
+use crate::model::{Message, Session, SessionNumber};
 use crate::refresh::Progress;
 use crate::search::Tier;
 
 /// Errors are printed by tools, or pasted by the user.
-const WITNESSES: [Role; 2] = [Role::Tool, Role::User];
+const ERROR_ROLES: [Role; 2] = [Role::Tool, Role::User];
 /// The search for fixes ends after this many sessions, unless the page needs more.
 const SESSIONS_EXAMINED: usize = 100;
-const SIGHTINGS_EXAMINED: usize = 8;
+const OCCURRENCES_EXAMINED: usize = 8;
 /// How many messages after a failure its success may come.
 const REACH: u32 = 1000;
 const MOST_STEPS: usize = 30;
@@ -40,7 +41,7 @@ pub struct Fixes {
     pub hits: Vec<Fix>,
 }
 
-/// One session's meeting with the error.
+/// One session in which the error occurred.
 #[derive(Serialize)]
 pub struct Fix {
     pub session: Session,
@@ -51,7 +52,7 @@ pub struct Fix {
 #[serde_with::skip_serializing_none]
 #[derive(Serialize)]
 pub struct Episode {
-    pub outcome: Outcome,
+    pub outcome: FixStatus,
     /// The error as it read there.
     pub line: String,
     pub at: u32,
@@ -70,7 +71,7 @@ pub struct Episode {
 /// The most useful first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Outcome {
+pub enum FixStatus {
     Fixed,
     /// The command never succeeded afterwards.
     Unfixed,
@@ -95,17 +96,17 @@ impl History {
         progress: &dyn Progress,
     ) -> Result<Fixes> {
         // It must read as it would in the archive: without colours, and with its secrets masked.
-        let error = self.redactor()?.redact(error);
+        let error = self.config.redactor()?.redact(error);
         let Some(error) = ErrorLine::pick(&error) else {
             bail!(
                 Advice::new("the error has no words to look for")
                     .hint("give its message; paths, numbers and addresses are ignored")
             );
         };
-        self.within(filter, progress, |scope| {
-            let exact = scope.fixes(&error, &page)?;
+        self.within(filter, progress, |corpus| {
+            let exact = corpus.fixes(&error, &page)?;
             let general = if exact.total == 0 { error.without_names() } else { None };
-            let close = general.map(|general| scope.fixes(&general, &page)).transpose()?;
+            let close = general.map(|general| corpus.fixes(&general, &page)).transpose()?;
             Ok(close
                 .filter(|it| it.total > 0)
                 .map_or(exact, |it| Fixes { tier: Tier::Close, ..it }))
@@ -113,15 +114,15 @@ impl History {
     }
 }
 
-impl Scope<'_> {
+impl Corpus<'_> {
     fn fixes(&self, error: &ErrorLine, page: &Range<usize>) -> Result<Fixes> {
-        let places = self.sightings(error)?;
-        let mut sessions: Vec<&[Place]> =
+        let places = self.occurrences(error)?;
+        let mut sessions: Vec<&[DocumentKey]> =
             places.chunk_by(|a, b| a.session() == b.session()).collect();
         let verbatim = self.places(
             shortened(&error.text, LONGEST_LINE).as_ref(),
             Anchor::Anywhere,
-            &WITNESSES,
+            &ERROR_ROLES,
         )?;
         sessions.sort_by_cached_key(|places| {
             let differs = places.iter().all(|place| verbatim.binary_search(place).is_err());
@@ -139,7 +140,7 @@ impl Scope<'_> {
                 total -= 1;
                 continue;
             };
-            fixed += usize::from(episode.outcome == Outcome::Fixed);
+            fixed += usize::from(episode.outcome == FixStatus::Fixed);
             ranked += usize::from(examined < SESSIONS_EXAMINED);
             episodes.push((places[0].session(), episode));
         }
@@ -154,52 +155,52 @@ impl Scope<'_> {
         Ok(Fixes { tier: Tier::Exact, error_line, total, capped: total > page.end, hits })
     }
 
-    /// The messages that hold every run of the error's lasting words.
-    fn sightings(&self, error: &ErrorLine) -> Result<Vec<Place>> {
+    /// The messages that hold every run of the error's stable words.
+    fn occurrences(&self, error: &ErrorLine) -> Result<Vec<DocumentKey>> {
         let mut runs = Vec::from_iter(&error.runs);
         runs.sort_by_key(|run| Reverse(run.len()));
-        let mut places: Option<Vec<Place>> = None;
+        let mut places: Option<Vec<DocumentKey>> = None;
         for run in runs {
             places = Some(self.index.places(run, Anchor::Anywhere, |place| match &places {
                 Some(places) => places.binary_search(&place).is_ok(),
-                None => self.admits(place, &WITNESSES),
+                None => self.admits(place, &ERROR_ROLES),
             })?);
         }
         Ok(places.unwrap_or_default())
     }
 
-    /// The session's first meeting with the error that has the best outcome.
-    fn best_episode(&self, error: &ErrorLine, places: &[Place]) -> Result<Option<Episode>> {
+    /// The first occurrence in the session that has the best outcome.
+    fn best_episode(&self, error: &ErrorLine, places: &[DocumentKey]) -> Result<Option<Episode>> {
         let mut best: Option<Episode> = None;
-        for &place in places.iter().take(SIGHTINGS_EXAMINED) {
+        for &place in places.iter().take(OCCURRENCES_EXAMINED) {
             best = best.into_iter().chain(self.episode(error, place)?).min_by_key(|it| it.outcome);
-            if best.as_ref().is_some_and(|it| it.outcome == Outcome::Fixed) {
+            if best.as_ref().is_some_and(|it| it.outcome == FixStatus::Fixed) {
                 break;
             }
         }
         Ok(best)
     }
 
-    fn episode(&self, error: &ErrorLine, place: Place) -> Result<Option<Episode>> {
+    fn episode(&self, error: &ErrorLine, place: DocumentKey) -> Result<Option<Episode>> {
         let session = place.session();
-        let Some(witness) = self.message(place)? else { return Ok(None) };
-        let Some(line) = error.find_in(&witness.text) else { return Ok(None) };
-        let command = match witness.role {
-            Role::Tool => self.command_of(session, &witness)?,
+        let Some(message) = self.message(place)? else { return Ok(None) };
+        let Some(line) = error.find_in(&message.text) else { return Ok(None) };
+        let command = match message.role {
+            Role::Tool => self.command_of(session, &message)?,
             _ => None,
         };
         let (outcome, success) = match command.as_ref().filter(|it| may_have_failed(it)) {
-            None => (Outcome::Seen, None),
-            Some(failure) => match self.next_success(session, failure, witness.number, error)? {
-                None => (Outcome::Unfixed, None),
-                success => (Outcome::Fixed, success),
+            None => (FixStatus::Seen, None),
+            Some(failure) => match self.next_success(session, failure, message.number, error)? {
+                None => (FixStatus::Unfixed, None),
+                success => (FixStatus::Fixed, success),
             },
         };
         Ok(Some(Episode {
             outcome,
             line: shortened(line, LONGEST_LINE).into_owned(),
-            at: witness.number,
-            time: witness.time.or(self.updated(session)),
+            at: message.number,
+            time: message.time.or(self.updated(session)),
             command: command.map(brief),
             steps: Vec::new(),
             steps_total: 0,
@@ -210,7 +211,7 @@ impl Scope<'_> {
 
     fn next_success(
         &self,
-        session: SessionId,
+        session: SessionNumber,
         failure: &Message,
         from: u32,
         error: &ErrorLine,
@@ -238,7 +239,7 @@ impl Scope<'_> {
         Ok(None)
     }
 
-    fn with_steps(&self, session: SessionId, episode: Episode) -> Result<Episode> {
+    fn with_steps(&self, session: SessionNumber, episode: Episode) -> Result<Episode> {
         let end = match &episode.success {
             Some(success) => success.number - 1,
             None => self.end_of_turn(session, episode.at)?,
@@ -246,16 +247,16 @@ impl Scope<'_> {
         let of_role = |role| self.archive.last_messages(session, role, episode.at..end, REACH);
         let steps = [of_role(Role::Edit)?, of_role(Role::Command)?].concat();
         let steps_total = steps.len();
-        let steps = most_telling(steps, MOST_STEPS).into_iter().map(brief).collect();
+        let steps = most_relevant(steps, MOST_STEPS).into_iter().map(brief).collect();
         Ok(match episode.outcome {
-            Outcome::Fixed => Episode { steps, steps_total, ..episode },
-            Outcome::Unfixed | Outcome::Seen => Episode { afterwards: steps, ..episode },
+            FixStatus::Fixed => Episode { steps, steps_total, ..episode },
+            FixStatus::Unfixed | FixStatus::Seen => Episode { afterwards: steps, ..episode },
         })
     }
 }
 
-/// At most this many of the steps, in order. Those that only look give way first, then the earliest.
-pub fn most_telling(mut steps: Vec<Message>, most: usize) -> Vec<Message> {
+/// At most this many of the steps, in order. Those that change nothing are left out first, then the earliest.
+pub fn most_relevant(mut steps: Vec<Message>, most: usize) -> Vec<Message> {
     steps.sort_by_cached_key(|step| {
         let only_looks = step.role == Role::Command && Line::new(&step.text).only_looks();
         (only_looks, Reverse(step.number))

@@ -7,10 +7,10 @@ use deja_adapters::Launch;
 use serde::Serialize;
 
 use super::quoted;
-use crate::advice::Advice;
-use crate::archive::Session;
+use crate::common::advice::Advice;
 use crate::config::Config;
-use crate::history::{History, Wishes};
+use crate::history::{History, ResumeOptions};
+use crate::model::Session;
 use crate::refresh::Progress;
 
 /// Starts every prompt, so that no prompt can pass for a flag or a slash command.
@@ -55,7 +55,8 @@ impl History {
         let launch =
             |agent| Launch::with_first_prompt(agent, &prompt).ok_or_else(|| cannot_start(agent));
         let argv = agent.map(launch).transpose()?.map(|launch| launch.argv).unwrap_or_default();
-        let (cwd, missing_folder) = self.folder(&session, &Wishes { cwd, ..Wishes::default() })?;
+        let (cwd, missing_folder) =
+            self.folder(&session, &ResumeOptions { cwd, ..ResumeOptions::default() })?;
         Ok(Handoff { session, prompt, argv, cwd, missing_folder })
     }
 }

@@ -13,13 +13,15 @@ use serde::Serialize;
 
 use super::command::Line;
 use super::target::normalised;
-use super::{Scope, is_among, on_page, shortened};
-use crate::advice::Advice;
-use crate::archive::{Filter, Session};
+use super::{Corpus, is_among, on_page, shortened};
+use crate::archive::Filter;
+use crate::common::advice::Advice;
 use crate::history::History;
-use crate::index::{self, Place, Voice};
+use crate::index;
+use crate::index::{DocumentKey, DocumentKind};
+use crate::model::Session;
 use crate::refresh::Progress;
-use crate::search::{Held, Query, Tier, Words};
+use crate::search::{Query, Tier, WordMatch, Words};
 
 /// Only the latest runs of a common command are read, unless all are asked for.
 const RUNS_READ: usize = 2000;
@@ -34,20 +36,20 @@ const MOST_FOLDERS: usize = 5;
 const LONGEST_COMMAND: usize = 2000;
 
 #[derive(Serialize)]
-pub struct Recipes {
+pub struct KnownCommands {
     /// `Relevance` if no command that succeeded has every word.
     pub tier: Tier,
     pub total: usize,
     pub capped: bool,
     /// How many earlier runs were not read, and so are not counted.
     pub older_runs: usize,
-    pub hits: Vec<Recipe>,
+    pub hits: Vec<KnownCommand>,
 }
 
 /// A command that has succeeded.
 #[serde_with::skip_serializing_none]
 #[derive(Serialize)]
-pub struct Recipe {
+pub struct KnownCommand {
     pub command: String,
     pub successes: u32,
     pub failures: u32,
@@ -62,7 +64,7 @@ pub struct Recipe {
 
 /// A command that may serve the purpose, and how well it fits: 1 if it holds every word.
 struct Candidate {
-    place: Place,
+    place: DocumentKey,
     fit: f32,
 }
 
@@ -77,13 +79,13 @@ struct Tally {
 }
 
 struct Success {
-    place: Place,
+    place: DocumentKey,
     time: Option<Timestamp>,
     /// Where the line itself changed to.
     folder: Option<String>,
 }
 
-impl Recipes {
+impl KnownCommands {
     /// What the reader should know about how they were found.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
         let nearest = (self.tier == Tier::Relevance && self.total > 0).then(|| {
@@ -104,7 +106,7 @@ impl History {
         filter: &Filter,
         page: Range<usize>,
         progress: &dyn Progress,
-    ) -> Result<Recipes> {
+    ) -> Result<KnownCommands> {
         let Query { text, filter, .. } =
             Query::parse(what, filter.clone(), &self.config.environment)?;
         // Here `-la` is a flag, not a word to rule out.
@@ -118,18 +120,19 @@ impl History {
                     .hint("name a program or a task, as in `deja how run the tests`")
             );
         }
-        self.within(&filter, progress, |scope| scope.recipes(purpose, &page))
+        self.within(&filter, progress, |corpus| corpus.known_commands(purpose, &page))
     }
 }
 
-impl Scope<'_> {
-    fn recipes(&self, purpose: &str, page: &Range<usize>) -> Result<Recipes> {
+impl Corpus<'_> {
+    fn known_commands(&self, purpose: &str, page: &Range<usize>) -> Result<KnownCommands> {
         let words = Words::new(purpose, &self.index)?.uncorrected();
         let held = words.find(&self.index, |it| self.admits(it, &[Role::Command, Role::User]))?;
-        let (commands, prompts): (Vec<Held>, Vec<Held>) =
-            held.into_iter().partition(|it| it.place.voice() == Voice::Message(Role::Command));
+        let (commands, prompts): (Vec<WordMatch>, Vec<WordMatch>) = held
+            .into_iter()
+            .partition(|it| it.place.kind() == DocumentKind::Message(Role::Command));
         let holding = |least: f32| {
-            let fit = |it: &Held| it.words as f32 / words.count() as f32;
+            let fit = |it: &WordMatch| it.words as f32 / words.count() as f32;
             let candidates = commands.iter().map(|it| Candidate { place: it.place, fit: fit(it) });
             candidates.filter(|candidate| candidate.fit >= least).collect::<Vec<_>>()
         };
@@ -149,20 +152,24 @@ impl Scope<'_> {
 
         let (total, mut hits) = (tallies.len(), Vec::new());
         for (command, tally) in on_page(tallies, page) {
-            hits.extend(self.recipe(&command, tally)?);
+            hits.extend(self.known_command(&command, tally)?);
         }
-        Ok(Recipes { tier, total, capped: total > page.end, older_runs, hits })
+        Ok(KnownCommands { tier, total, capped: total > page.end, older_runs, hits })
     }
 
     /// The commands that were run in answer to the latest of these prompts.
-    fn prompted(&self, mut prompts: Vec<Place>) -> Result<Vec<Candidate>> {
+    fn prompted(&self, mut prompts: Vec<DocumentKey>) -> Result<Vec<Candidate>> {
         prompts.sort_by_key(|prompt| self.recency(prompt.session()));
         let mut candidates = Vec::new();
         for prompt in prompts.into_iter().take(PROMPTS_READ) {
             let (session, next) = (prompt.session(), prompt.position() + 1);
             let turn = next..self.end_of_turn(session, next)?;
             for command in self.archive.last_messages(session, Role::Command, turn, u32::MAX)? {
-                let place = Place::new(session, command.number - 1, Voice::Message(Role::Command));
+                let place = DocumentKey::new(
+                    session,
+                    command.number - 1,
+                    DocumentKind::Message(Role::Command),
+                );
                 candidates.extend(
                     (!index::asks_deja(&command)).then_some(Candidate { place, fit: PROMPTED_FIT }),
                 );
@@ -221,7 +228,7 @@ impl Scope<'_> {
         Ok((tallies, older_runs))
     }
 
-    fn recipe(&self, command: &str, mut tally: Tally) -> Result<Option<Recipe>> {
+    fn known_command(&self, command: &str, mut tally: Tally) -> Result<Option<KnownCommand>> {
         tally.successes.sort_by_key(|it| Reverse((it.time, it.place)));
         let (mut sessions, mut folders) = (HashMap::default(), Vec::new());
         let mut last = None;
@@ -238,7 +245,7 @@ impl Scope<'_> {
                 break;
             }
         }
-        Ok(last.map(|(success, session, cwd)| Recipe {
+        Ok(last.map(|(success, session, cwd)| KnownCommand {
             command: shortened(command, LONGEST_COMMAND).into_owned(),
             successes: tally.successes.len() as u32,
             failures: tally.failures,

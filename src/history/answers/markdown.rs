@@ -12,10 +12,10 @@ pub(super) struct Section {
     /// Its share of the budget, if others need theirs too.
     pub weight: usize,
     /// Each ends its own line or paragraph. The first are kept if not all fit.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Block>,
 }
 
-pub(super) enum Entry {
+pub(super) enum Block {
     /// A paragraph with a label, shown in the order of `number`.
     Quote { number: u32, label: String, text: String },
     /// An item of a list.
@@ -62,7 +62,7 @@ impl Section {
     }
 }
 
-impl Entry {
+impl Block {
     fn number(&self) -> Option<u32> {
         match self {
             Self::Quote { number, .. } => Some(*number),
@@ -112,10 +112,10 @@ mod tests {
             texts in prop::collection::vec("(\n## |\r|[a 字`]{1,40}){0,20}", 1..8),
             budget in 0..3000usize,
         ) {
-            let quote = |text: &String| Entry::Quote { number: 1, label: "User".into(), text: text.clone() };
+            let quote = |text: &String| Block::Quote { number: 1, label: "User".into(), text: text.clone() };
             let sections = [
                 Section { heading: "One", weight: 2, entries: texts.iter().map(quote).collect() },
-                Section { heading: "Two", weight: 1, entries: texts.iter().map(|it| Entry::Item(code(it, 99))).collect() },
+                Section { heading: "Two", weight: 1, entries: texts.iter().map(|it| Block::Item(code(it, 99))).collect() },
             ];
             let markdown = fit(&sections, budget);
             prop_assert!(markdown.len() <= budget);

@@ -18,20 +18,21 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use anyhow::Result;
-use deja_adapters::Role;
-use jiff::Timestamp;
-
 pub use blame::{Blame, BlameQuery};
+use deja_adapters::Role;
 pub use digest::{Digest, DigestQuery};
-pub use fix::{Fix, Outcome, most_telling};
+pub use fix::{Fix, FixStatus, most_relevant};
 pub use handoff::Handoff;
-pub use how::Recipe;
+pub use how::KnownCommand;
+use jiff::Timestamp;
 pub use quotation::{quoted, shortened};
 pub use secrets::Exposure;
 
 use super::History;
-use crate::archive::{Archive, Filter, Message, SessionId};
-use crate::index::{self, Anchor, Head, Place, Reader, Voice};
+use crate::archive::{Archive, Filter};
+use crate::index;
+use crate::index::{Anchor, DocumentKey, DocumentKind, Reader, SessionFacts};
+use crate::model::{Message, SessionNumber};
 use crate::refresh::Progress;
 
 /// Prompts that consist of these words only say to go on with an earlier one.
@@ -43,11 +44,11 @@ const PROMPTS_CONSIDERED: u32 = 5;
 const LONGEST_TURN: u32 = 40;
 
 /// The part of the history that passes a filter, as it is at one moment.
-struct Scope<'a> {
+struct Corpus<'a> {
     archive: &'a Archive,
     index: Reader,
     /// By session number; `None` for one that does not pass.
-    heads: Vec<Option<Head>>,
+    heads: Vec<Option<SessionFacts>>,
 }
 
 impl History {
@@ -55,60 +56,60 @@ impl History {
         &self,
         filter: &Filter,
         progress: &dyn Progress,
-        answer: impl Fn(&Scope) -> Result<T>,
+        answer: impl Fn(&Corpus) -> Result<T>,
     ) -> Result<T> {
         self.asking_index(progress, || {
             let index = Reader::open(&self.config.index_folder())?;
             let _snapshot = self.archive.snapshot()?;
             let mut heads = index.heads()?;
             if *filter != Filter::default() {
-                heads = Head::only(&heads, &self.archive.select(filter)?);
+                heads = SessionFacts::only(&heads, &self.archive.select(filter)?);
             }
-            answer(&Scope { archive: &self.archive, index, heads })
+            answer(&Corpus { archive: &self.archive, index, heads })
         })
     }
 }
 
-impl Scope<'_> {
-    fn head(&self, session: SessionId) -> Option<&Head> {
-        self.heads.get(session as usize)?.as_ref()
+impl Corpus<'_> {
+    fn head(&self, session: SessionNumber) -> Option<&SessionFacts> {
+        self.heads.get(session.index())?.as_ref()
     }
 
     /// deja's own answers have no role, so they are never admitted.
-    fn admits(&self, place: Place, roles: &[Role]) -> bool {
-        matches!(place.voice(), Voice::Message(role) if roles.contains(&role))
+    fn admits(&self, place: DocumentKey, roles: &[Role]) -> bool {
+        matches!(place.kind(), DocumentKind::Message(role) if roles.contains(&role))
             && self.head(place.session()).is_some()
     }
 
     /// The messages of these roles that hold the text's words in a row.
-    fn places(&self, text: &str, anchor: Anchor, roles: &[Role]) -> Result<Vec<Place>> {
+    fn places(&self, text: &str, anchor: Anchor, roles: &[Role]) -> Result<Vec<DocumentKey>> {
         Ok(self.index.places(&index::phrase(text), anchor, |place| self.admits(place, roles))?)
     }
 
     /// Sorts the most recent session first.
-    fn recency(&self, session: SessionId) -> impl Ord + use<> {
+    fn recency(&self, session: SessionNumber) -> impl Ord + use<> {
         Reverse((self.head(session).map(|head| head.updated), session))
     }
 
     /// Stands in for the time of a message that has none.
-    fn updated(&self, session: SessionId) -> Option<Timestamp> {
+    fn updated(&self, session: SessionNumber) -> Option<Timestamp> {
         Timestamp::from_second(self.head(session)?.updated)
             .ok()
             .filter(|it| *it > Timestamp::UNIX_EPOCH)
     }
 
-    fn message(&self, place: Place) -> Result<Option<Message>> {
+    fn message(&self, place: DocumentKey) -> Result<Option<Message>> {
         self.archive.message(place.session(), place.position())
     }
 
     /// The position of the next prompt, or where the agent's work has moved on to other things.
-    fn end_of_turn(&self, session: SessionId, from: u32) -> Result<u32> {
+    fn end_of_turn(&self, session: SessionNumber, from: u32) -> Result<u32> {
         let roles = self.archive.roles(session, from..from + LONGEST_TURN)?;
         Ok(from + roles.iter().take_while(|&&role| role != Role::User).count() as u32)
     }
 
     /// What the user had asked for when this position was reached.
-    fn prompt_before(&self, session: SessionId, position: u32) -> Result<Option<Message>> {
+    fn prompt_before(&self, session: SessionNumber, position: u32) -> Result<Option<Message>> {
         let mut prompts =
             self.archive.last_messages(session, Role::User, 0..position, PROMPTS_CONSIDERED)?;
         let telling = prompts.iter().rposition(|prompt| !is_assent(&prompt.text));

@@ -8,18 +8,20 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use deja_adapters::{Earlier, Environment, Part, Reading, Role};
+use deja_adapters::{Earlier, Environment, Medium, Part, Reading, Role};
 use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Scope, on_page};
-use crate::advice::Advice;
-use crate::archive::{Filter, Session, SessionId};
+use super::{Corpus, on_page};
+use crate::archive::Filter;
+use crate::common::advice::Advice;
 use crate::history::History;
-use crate::index::{self, Anchor, Place, Voice};
-use crate::redact::{self, Redactor};
+use crate::index::{Anchor, DocumentKey, DocumentKind};
+use crate::model::{Session, SessionNumber};
+use crate::redact::Redactor;
 use crate::refresh::Progress;
+use crate::{index, redact};
 
 #[derive(Serialize)]
 pub struct Exposures {
@@ -76,27 +78,35 @@ impl History {
             );
         }
         let mut exposures =
-            self.within(filter, progress, |scope| scope.exposures(&kinds, &page))?;
+            self.within(filter, progress, |corpus| corpus.exposures(&kinds, &page))?;
         self.look_in_files(&mut exposures.hits)?;
         Ok(exposures)
     }
 
     /// Reads each file once, however many of the sessions it holds.
     fn look_in_files(&self, exposures: &mut [Exposure]) -> Result<()> {
-        let redactor = self.redactor()?;
-        let mut by_file = BTreeMap::<(String, PathBuf), HashMap<String, usize>>::new();
+        let redactor = self.config.redactor()?;
+        let mut by_file = BTreeMap::<(String, PathBuf), (Medium, HashMap<String, usize>)>::new();
         for (index, Exposure { session, .. }) in exposures.iter().enumerate() {
             for location in self.archive.locations(session)? {
-                let sessions = by_file.entry((session.agent.clone(), location.source)).or_default();
-                sessions.insert(session.key.clone(), index);
+                let (_, sessions) = by_file
+                    .entry((session.agent.clone(), location.source))
+                    .or_insert((location.medium, HashMap::default()));
+                sessions.insert(session.key.as_stored().to_owned(), index);
             }
         }
         let mut files = Vec::new();
-        for ((agent, path), sessions) in by_file {
+        for ((agent, path), (medium, sessions)) in by_file {
             // With their marks, a database's other sessions are passed over.
             let mut marks = self.archive.marks(&agent, &path)?;
             marks.retain(|key, _| !sessions.contains_key(key));
-            files.push(File { agent, path, sessions, earlier: Earlier { bookmark: None, marks } });
+            files.push(File {
+                agent,
+                path,
+                medium,
+                sessions,
+                earlier: Earlier { bookmark: None, marks },
+            });
         }
         let environment = &self.config.environment;
         let found: Vec<_> =
@@ -126,6 +136,7 @@ impl History {
 struct File {
     agent: String,
     path: PathBuf,
+    medium: Medium,
     /// The sessions to look at, by key, each with its place on the page.
     sessions: HashMap<String, usize>,
     earlier: Earlier,
@@ -150,13 +161,13 @@ impl File {
             }
         };
         let mut reading = Reading::new(environment, &self.earlier, &mut note);
-        agent.adapter.read(&self.path, &mut reading)?;
+        agent.read(self.medium, &self.path, &mut reading)?;
         reading.finish();
         Ok(exposed)
     }
 }
 
-impl Scope<'_> {
+impl Corpus<'_> {
     fn exposures(&self, kinds: &[&'static str], page: &Range<usize>) -> Result<Exposures> {
         let mut sessions = Vec::from_iter(self.marked(kinds)?);
         sessions.retain(|(session, _)| self.head(*session).is_some());
@@ -185,11 +196,11 @@ impl Scope<'_> {
     }
 
     /// Of every session, since one that does not pass the filter may have a fork that does.
-    fn marked(&self, kinds: &[&'static str]) -> Result<HashMap<SessionId, Marked>> {
-        let mut sessions = HashMap::<SessionId, Marked>::default();
+    fn marked(&self, kinds: &[&'static str]) -> Result<HashMap<SessionNumber, Marked>> {
+        let mut sessions = HashMap::<SessionNumber, Marked>::default();
         for &kind in kinds {
             let marker = index::phrase(&format!("redacted {kind}"));
-            let is_message = |place: Place| place.voice() != Voice::Title;
+            let is_message = |place: DocumentKey| place.kind() != DocumentKind::Title;
             for place in self.index.places(&marker, Anchor::Anywhere, is_message)? {
                 if self.has_marker(place, kind)? {
                     sessions
@@ -210,8 +221,8 @@ impl Scope<'_> {
     /// The turns that a fork copied are not indexed, and yet they are in its file.
     fn inherited(
         &self,
-        own: &HashMap<SessionId, Marked>,
-    ) -> Result<Vec<(SessionId, &'static str, u32)>> {
+        own: &HashMap<SessionNumber, Marked>,
+    ) -> Result<Vec<(SessionNumber, &'static str, u32)>> {
         let forks = self.archive.forks()?;
         let by_session: HashMap<_, _> = forks.iter().map(|fork| (fork.session, fork)).collect();
         let mut inherited = Vec::new();
@@ -230,9 +241,9 @@ impl Scope<'_> {
     }
 
     /// The index cannot tell a marker from talk of a "redacted credential", or one that deja showed.
-    fn has_marker(&self, place: Place, kind: &str) -> Result<bool> {
+    fn has_marker(&self, place: DocumentKey, kind: &str) -> Result<bool> {
         let Some(message) = self.message(place)? else { return Ok(false) };
-        let is_shown_by_deja = place.voice() == Voice::Echo && message.role == Role::Tool;
+        let is_shown_by_deja = place.kind() == DocumentKind::Echo && message.role == Role::Tool;
         let mut texts = message.path.iter().chain([&message.text]);
         Ok(!is_shown_by_deja && texts.any(|text| redact::marked_kinds(text).any(|it| it == kind)))
     }

@@ -9,21 +9,22 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use deja_adapters::Environment;
 
-use crate::advice::Advice;
-use crate::archive::Workplace;
-use crate::repository::{self, WORKTREE_FOLDERS};
+use crate::archive::SessionFolders;
+use crate::common::advice::Advice;
+use crate::common::git;
+use crate::common::git::WORKTREE_FOLDERS;
 
 /// An edit's full path, and where its session ran.
 pub(super) struct EditedFile<'a> {
     pub path: PathBuf,
-    workplace: &'a Workplace,
+    folders: &'a SessionFolders,
 }
 
 impl<'a> EditedFile<'a> {
     /// Some agents record a path as the model gave it, from the session's folder.
-    pub fn new(path: &str, workplace: &'a Workplace) -> Self {
-        let cwd = Path::new(workplace.cwd.as_deref().unwrap_or_default());
-        Self { path: normalised(&cwd.join(path)), workplace }
+    pub fn new(path: &str, folders: &'a SessionFolders) -> Self {
+        let cwd = Path::new(folders.cwd.as_deref().unwrap_or_default());
+        Self { path: normalised(&cwd.join(path)), folders }
     }
 }
 
@@ -58,8 +59,8 @@ impl<'a> Target<'a> {
         if path.is_dir() {
             bail!(Advice::new(format!("{} is a folder", path.display())).hint("name one file"));
         }
-        let repository = repository::root(&path, &environment.home);
-        let remote = repository.as_deref().and_then(repository::remote);
+        let repository = git::root(&path, &environment.home);
+        let remote = repository.as_deref().and_then(git::remote);
         let checkout = path.ancestors().find(|it| repository.is_some() && it.join(".git").exists());
         let inner = checkout.and_then(|checkout| path.strip_prefix(checkout).ok());
         let inner = inner.unwrap_or(Path::new(path.file_name().unwrap_or_default())).to_owned();
@@ -104,7 +105,7 @@ impl<'a> Target<'a> {
 
     fn is_checkout(&self, folder: &Path, edit: &EditedFile) -> bool {
         let Some(main) = &self.repository else { return false };
-        let Workplace { cwd, repository, remote } = edit.workplace;
+        let SessionFolders { cwd, repository, remote } = edit.folders;
         let [cwd, recorded] = [cwd, repository].map(|it| it.as_deref().map(Path::new));
         let has_same_remote =
             remote.as_ref().zip(self.remote.as_ref()).map(|(its, ours)| its == ours);
@@ -124,10 +125,8 @@ impl<'a> Target<'a> {
 
     /// The main checkout of the repository that has a checkout right there.
     fn repository_at(&self, folder: &Path) -> Option<PathBuf> {
-        let look = || {
-            repository::root(folder, &self.environment.home)
-                .filter(|_| folder.join(".git").exists())
-        };
+        let look =
+            || git::root(folder, &self.environment.home).filter(|_| folder.join(".git").exists());
         self.checkouts.borrow_mut().entry(folder.to_owned()).or_insert_with(look).clone()
     }
 }

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use deja_adapters::hcom::Named;
-use deja_adapters::{Argument, Flags, Launch, Process};
+use deja_adapters::{Argument, Flags, Launch};
+use deja_platform::process::Process;
 
-use super::{Resumption, Wishes};
-use crate::archive::Session;
+use super::{ResumeOptions, ResumePlan};
 use crate::history::History;
+use crate::model::Session;
 use crate::redact::Redactor;
 
 /// Parts of the names of flags whose value is a credential, whatever it looks like.
@@ -19,7 +20,7 @@ impl History {
         launch: &mut Launch,
         session: &Session,
         hcom: Option<&Named>,
-        wishes: &Wishes,
+        options: &ResumeOptions,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<String>> {
         let by_deja =
@@ -28,11 +29,11 @@ impl History {
         let latest = by_hcom
             .into_iter()
             .chain(by_deja)
-            .filter(|_| !wishes.fresh)
+            .filter(|_| !options.fresh)
             .max_by_key(|(time, _)| *time);
 
-        let (flags, redactor) = (Flags::of(&session.agent), self.redactor()?);
-        let new = flags.parse(&wishes.arguments);
+        let (flags, redactor) = (Flags::of(&session.agent), self.config.redactor()?);
+        let new = flags.parse(&options.arguments);
         let mut inherited = flags.inherit(&latest.unwrap_or_default().1, &new);
         for secret in inherited.extract_if(.., |argument| is_credential(argument, &redactor)) {
             warnings.push(format!(
@@ -54,15 +55,15 @@ impl History {
     }
 
     /// Keeps the arguments for the next resume. `process` is the agent's, if deja is to become it.
-    pub fn remember_launch(&self, resumption: &Resumption, process: Option<Process>) -> Result<()> {
+    pub fn remember_launch(&self, plan: &ResumePlan, process: Option<Process>) -> Result<()> {
         // A fork is another session.
-        if resumption.is_fork || (process.is_none() && !resumption.has_new_arguments) {
+        if plan.is_fork || (process.is_none() && !plan.has_new_arguments) {
             return Ok(());
         }
-        let redactor = self.redactor()?;
+        let redactor = self.config.redactor()?;
         let words: Vec<_> =
-            resumption.lasting_arguments.iter().map(|word| redactor.redact(word)).collect();
-        self.archive.record_launch(&resumption.session, &words, process)
+            plan.lasting_arguments.iter().map(|word| redactor.redact(word)).collect();
+        self.archive.record_launch(&plan.session, &words, process)
     }
 }
 
@@ -72,5 +73,5 @@ fn is_credential(argument: &Argument, redactor: &Redactor) -> bool {
     let is_named =
         name.split(['-', '_']).any(|part| CREDENTIAL_NAMES.iter().any(|it| part.ends_with(it)))
             && !name.ends_with("-env");
-    is_named || *redactor.redact(&line) != line
+    is_named || redactor.would_change(&line)
 }

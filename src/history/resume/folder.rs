@@ -4,20 +4,22 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::Wishes;
-use crate::advice::Advice;
-use crate::archive::{Filter, Project, Session};
-use crate::history::{History, quote};
-use crate::repository::WORKTREE_FOLDERS;
+use super::ResumeOptions;
+use crate::archive::{Filter, Project};
+use crate::common::advice::Advice;
+use crate::common::git::WORKTREE_FOLDERS;
+use crate::common::shell::quote;
+use crate::history::History;
+use crate::model::Session;
 
 impl History {
     /// The folder, and why the agent cannot be started in it, if it cannot.
     pub(in crate::history) fn folder(
         &self,
         session: &Session,
-        wishes: &Wishes,
+        options: &ResumeOptions,
     ) -> Result<(Option<String>, Option<Advice>)> {
-        if let Some(chosen) = &wishes.cwd {
+        if let Some(chosen) = &options.cwd {
             let folder = self.config.environment.resolve(chosen);
             if !folder.is_dir() {
                 bail!(Advice::new(format!(

@@ -8,18 +8,19 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use deja_adapters::{Agent, Deletion, Flags, Relation, Target, hcom, is_server};
+use deja_adapters::{Agent, Deletion, Flags, Medium, Relation, Target, hcom};
 use serde::Serialize;
 
-use super::shell::command_line;
-use super::{History, quote};
-use crate::advice::Advice;
-use crate::archive::{Location, Session};
+use super::History;
+use crate::archive::Location;
+use crate::common::advice::Advice;
+use crate::common::shell::{command_line, quote};
 use crate::config::Config;
+use crate::model::Session;
 
 /// How the user wants a session resumed.
 #[derive(Default)]
-pub struct Wishes {
+pub struct ResumeOptions {
     /// For the agent.
     pub arguments: Vec<String>,
     /// Inherit no arguments.
@@ -32,7 +33,7 @@ pub struct Wishes {
 
 #[serde_with::skip_serializing_none]
 #[derive(Default, Serialize)]
-pub struct Resumption {
+pub struct ResumePlan {
     pub session: Session,
     pub argv: Vec<String>,
     pub cwd: Option<String>,
@@ -53,7 +54,7 @@ pub struct Resumption {
     is_fork: bool,
 }
 
-impl Resumption {
+impl ResumePlan {
     /// The program and the folder, if both are there.
     pub fn runnable(&self, config: &Config) -> Result<(PathBuf, &str), Advice> {
         self.missing_folder.clone().map_or(Ok(()), Err)?;
@@ -81,37 +82,37 @@ impl Resumption {
 
 impl History {
     /// Asks the agent's store, not the archive, whether the session is still there.
-    pub fn plan_resume(&self, session: Session, wishes: &Wishes) -> Result<Resumption> {
+    pub fn plan_resume(&self, session: Session, options: &ResumeOptions) -> Result<ResumePlan> {
         let mut warnings = Vec::new();
         let session = self.resumable(session, &mut warnings)?;
         let agent = agent_of(&session)?;
         if let Some(machine) = self.holder_elsewhere(&session)? {
-            return self.plan_remote_resume(session, machine, wishes, warnings);
+            return self.plan_remote_resume(session, machine, options, warnings);
         }
         let location = self.live_location(agent, &session, &mut warnings)?;
         let launch = agent.adapter.resume(target(&session, &location), &self.config.environment);
         // No agent's own ids start with a dash, and the agent would take one for a flag.
-        let Some(mut launch) = launch.filter(|_| !session.id.starts_with('-')) else {
+        let Some(mut launch) = launch.filter(|_| !session.id().starts_with('-')) else {
             bail!(self.refusal(
                 &session,
                 format!("{} has no command that reopens this session", agent.name)
             )?);
         };
-        if wishes.fork && !Flags::of(agent.id).fork(&mut launch) {
+        if options.fork && !Flags::of(agent.id).fork(&mut launch) {
             bail!(
                 Advice::new(format!("{} has no command that forks a session", agent.name))
                     .hint("resume it without --fork")
             );
-        } else if !wishes.fork && !wishes.force {
+        } else if !options.fork && !options.force {
             self.refuse_if_live(&session)?;
         }
 
         let known_to_hcom = hcom::read(&self.config.environment).unwrap_or_default();
         let named = known_to_hcom
             .iter()
-            .rfind(|it| it.agent == session.agent && it.session.as_ref() == Some(&session.id));
+            .rfind(|it| it.agent == session.agent && it.session.as_deref() == Some(session.id()));
         let lasting_arguments =
-            self.add_arguments(&mut launch, &session, named, wishes, &mut warnings)?;
+            self.add_arguments(&mut launch, &session, named, options, &mut warnings)?;
         let notes = named.map(|it| {
             format!(
                 "`hcom r {}` also restores its name and its messages in hcom",
@@ -119,17 +120,17 @@ impl History {
             )
         });
         let children = self.archive.children(&session)?;
-        if let Some(next) = children
-            .iter()
-            .find(|it| it.relation == Some(Relation::Continuation) && agent.id == "hermes")
-        {
+        if let Some(next) = children.iter().find(|it| {
+            it.relation == Some(Relation::Continuation) && agent.adapter.resumes_continuation()
+        }) {
             warnings.push(format!(
                 "it was compacted into {}: {} opens its newest continuation",
-                next.id, agent.name
+                next.id(),
+                agent.name
             ));
         }
-        let (cwd, missing_folder) = self.folder(&session, wishes)?;
-        Ok(Resumption {
+        let (cwd, missing_folder) = self.folder(&session, options)?;
+        Ok(ResumePlan {
             command: command_line(&launch, cwd.as_deref()),
             session,
             argv: launch.argv,
@@ -139,8 +140,8 @@ impl History {
             notes: notes.into_iter().collect(),
             missing_folder,
             lasting_arguments,
-            has_new_arguments: wishes.fresh || !wishes.arguments.is_empty(),
-            is_fork: wishes.fork,
+            has_new_arguments: options.fresh || !options.arguments.is_empty(),
+            is_fork: options.fork,
         })
     }
 
@@ -155,7 +156,7 @@ impl History {
         ];
         let place: String = place.into_iter().flatten().collect();
         bail!(
-            Advice::new(format!("session {} is already running{place}", session.id))
+            Advice::new(format!("session {} is already running{place}", session.id()))
                 .hint("go there, or add --fork to carry on in a copy, or --force to open it twice")
         )
     }
@@ -195,7 +196,7 @@ impl History {
         )))
     }
 
-    /// A subagent has no life of its own, so it gives way to the session that started it.
+    /// A subagent cannot be resumed, so this returns the session that started it.
     pub fn resumable(&self, mut session: Session, warnings: &mut Vec<String>) -> Result<Session> {
         let mut seen = vec![session.number];
         while let Some(id) = session.spawner() {
@@ -206,12 +207,13 @@ impl History {
             else {
                 bail!(self.refusal(
                     &session,
-                    format!("{} is a subagent whose parent is gone", session.id)
+                    format!("{} is a subagent whose parent is gone", session.id())
                 )?);
             };
             warnings.push(format!(
                 "{} is a subagent; this resumes its parent, {}",
-                session.id, parent.id
+                session.id(),
+                parent.id()
             ));
             seen.push(parent.number);
             session = parent;
@@ -230,7 +232,7 @@ impl History {
         let (was_live, mut unsure) = (!live.is_empty(), None);
         for location in live
             .into_iter()
-            .filter(|it| is_server(&it.source) || it.source.try_exists().unwrap_or(true))
+            .filter(|it| it.medium == Medium::Server || it.source.try_exists().unwrap_or(true))
         {
             match agent.adapter.holds(target(session, &location), &self.config.environment) {
                 Ok(true) => return Ok(location),
@@ -248,17 +250,19 @@ impl History {
         let problem = match backups.first() {
             Some(backup) if !was_live => format!(
                 "session {} is only in a backup, {}, where {} does not look",
-                session.id,
+                session.id(),
                 backup.source.display(),
                 agent.name
             ),
             None if !was_live && !session.deleted => format!(
                 "session {} was imported, and {} on this machine does not have it",
-                session.id, agent.name
+                session.id(),
+                agent.name
             ),
             _ => format!(
                 "session {} was deleted in {}, so it cannot be resumed",
-                session.id, agent.name
+                session.id(),
+                agent.name
             ),
         };
         Err(self.refusal(session, problem)?.into())
@@ -279,5 +283,10 @@ fn agent_of(session: &Session) -> Result<&'static Agent, Advice> {
 }
 
 fn target<'a>(session: &'a Session, location: &'a Location) -> Target<'a> {
-    Target { id: &session.id, store: &location.store, source: &location.source }
+    Target {
+        id: session.id(),
+        store: &location.store,
+        source: &location.source,
+        medium: location.medium,
+    }
 }

@@ -6,11 +6,11 @@
 use anyhow::{Result, bail};
 use deja_adapters::Launch;
 
-use super::{Resumption, Wishes};
-use crate::archive::{Machine, Session};
-use crate::exchange::Host;
-use crate::history::shell::command_line;
-use crate::history::{History, quote};
+use super::{ResumeOptions, ResumePlan};
+use crate::common::shell::{command_line, quote};
+use crate::history::History;
+use crate::model::{Machine, Session};
+use crate::sync::Host;
 
 impl History {
     /// The other machine whose agent holds the session, unless one here does.
@@ -19,27 +19,31 @@ impl History {
             return Ok(None);
         }
         // One of the same name is most likely this machine, before its archive was restored.
-        let is_other = |it: &Machine| it.host.is_some() || it.name != self.config.machine();
-        Ok(Some(self.archive.machine_of(session)?).filter(is_other))
+        let machine = &session.machine;
+        let is_other =
+            self.archive.host_of(machine)?.is_some() || machine.name != self.config.machine();
+        Ok(is_other.then(|| machine.clone()))
     }
 
     pub(super) fn plan_remote_resume(
         &self,
         session: Session,
         machine: Machine,
-        wishes: &Wishes,
+        options: &ResumeOptions,
         warnings: Vec<String>,
-    ) -> Result<Resumption> {
+    ) -> Result<ResumePlan> {
         // A name comes from elsewhere, and does not get to choose a user or a port.
         let name = Some(machine.name.clone()).filter(|name| !name.contains(['@', ':', '/']));
-        let Some(host) = machine.host.or(name).and_then(|host| Host::new(&host).ok()) else {
+        let Some(host) =
+            self.archive.host_of(&machine)?.or(name).and_then(|host| Host::new(&host).ok())
+        else {
             let problem = format!("the session is on `{}`, which is not a host name", machine.name);
             bail!(
                 self.refusal(&session, problem)?
                     .hint("or run `deja sync ssh HOST` once, so that deja knows the way")
             );
         };
-        let Wishes { arguments, fresh, fork, force, cwd } = wishes;
+        let ResumeOptions { arguments, fresh, fork, force, cwd } = options;
         let mut words = vec!["resume".to_owned(), "--tmux".to_owned(), session.to_string()];
         let flags = [(fresh, "--fresh"), (fork, "--fork"), (force, "--force")];
         words.extend(flags.into_iter().filter(|(is_set, _)| **is_set).map(|(_, flag)| flag.into()));
@@ -50,13 +54,13 @@ impl History {
 
         let quoted: Vec<String> = words.iter().map(|word| quote(word)).collect();
         let launch = Launch { argv: host.interactive_command(&quoted.join(" ")), env: Vec::new() };
-        Ok(Resumption {
+        Ok(ResumePlan {
             command: command_line(&launch, None),
-            notes: vec![format!("it is on {}, and opens in tmux there", session.source.instance)],
+            notes: vec![format!("it is on {}, and opens in tmux there", session.machine.name)],
             session,
             argv: launch.argv,
             warnings,
-            ..Resumption::default()
+            ..ResumePlan::default()
         })
     }
 }

@@ -6,10 +6,10 @@ mod protocol;
 use std::fs::{self, File};
 use std::process::Stdio;
 
+use client::Client;
 use serde_json::{Value, json};
 
 use crate::support::{Claude, Codex, Home};
-use client::Client;
 
 /// A home with one session that every tool finds, and `extra` in each of its texts.
 fn home_with(extra: &str) -> Home {

@@ -17,7 +17,6 @@ mod sshd;
 mod terminal;
 mod webdriver;
 
-pub use self::postgres::Postgres;
 pub use background::{Background, eventually, rounds};
 pub use browser::{Browser, Key};
 pub use claude::Claude;
@@ -30,6 +29,8 @@ pub use remains::{Form, Remains, own_files};
 pub use site::{Reply, Site};
 pub use sshd::Sshd;
 pub use terminal::Terminal;
+
+pub use self::postgres::Postgres;
 
 pub const NOTHING: [&str; 0] = [];
 

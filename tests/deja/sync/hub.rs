@@ -441,3 +441,18 @@ fn a_subagent_that_went_with_its_project_comes_back_with_its_parent() {
     sync_each([&server, &laptop, &server]);
     assert_eq!(sorted(server.list(&["--all"])), ["s1", "sub"]);
 }
+
+#[test]
+fn the_log_says_what_a_sync_decided_without_text_or_password() {
+    let hub = Hub::start();
+    let (mut laptop, mut server) = (hub.machine("laptop"), hub.machine("server"));
+    Claude::new(&laptop, "s1").user("ask the walrus");
+    for (home, decision) in
+        [(&mut laptop, "sending claude:s1"), (&mut server, "received claude:s1")]
+    {
+        home.set("DEJA_LOG", "trace");
+        let run = home.ok(&["sync"]);
+        run.assert_says(decision);
+        assert!(!run.stderr.contains("walrus") && !run.stderr.contains(&hub.password), "{run}");
+    }
+}

@@ -10,11 +10,11 @@ use super::transcript;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::stem;
-use crate::layout::{Layout, Place, Removal};
+use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Parent, ReadError, Reading, Relation, Scan, Source, Store, TitleRank};
 
 pub(crate) static OPENCLAUDE: Layout = fork(
-    &[Place {
+    &[StoreLocation {
         variables: &["OPENCLAUDE_CONFIG_DIR/projects"],
         usual: &["~/.openclaude/projects"],
         files: &[],
@@ -23,14 +23,14 @@ pub(crate) static OPENCLAUDE: Layout = fork(
 );
 
 pub(crate) static IFLOW: Layout = fork(
-    &[Place { variables: &[], usual: &["~/.iflow/projects"], files: &[] }],
+    &[StoreLocation { variables: &[], usual: &["~/.iflow/projects"], files: &[] }],
     transcript::read_streamed,
 );
 
 pub(crate) static CHERRY_STUDIO: Layout = Layout {
     delete: Removal::InAgent,
     ..fork(
-        &[Place {
+        &[StoreLocation {
             variables: &["DEJA_CHERRYSTUDIO_ROOTS"],
             usual: &[
                 "<config>/CherryStudio/Data/Agents/.claude/projects",
@@ -45,7 +45,7 @@ pub(crate) static CHERRY_STUDIO: Layout = Layout {
 pub(crate) static QODER: Layout = Layout {
     refine: scan_qoder,
     ..fork(
-        &[Place {
+        &[StoreLocation {
             variables: &["DEJA_QODER_ROOT/projects"],
             usual: &[
                 "~/.qoder/projects",
@@ -62,7 +62,7 @@ pub(crate) static QODER: Layout = Layout {
 pub(crate) static COWORK: Layout = Layout {
     refine: scan_cowork,
     ..Layout::new(
-        &[Place {
+        &[StoreLocation {
             variables: &[],
             usual: &[
                 "<config>/Claude/local-agent-mode-sessions",
@@ -75,7 +75,7 @@ pub(crate) static COWORK: Layout = Layout {
 };
 
 const fn fork(
-    places: &'static [Place],
+    places: &'static [StoreLocation],
     read: fn(&Path, &mut Reading) -> Result<(), ReadError>,
 ) -> Layout {
     Layout {

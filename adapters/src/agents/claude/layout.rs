@@ -83,7 +83,7 @@ pub(super) fn side_title(transcript: &Path, owner: Owner) -> Option<Title> {
         Owner::Subagent(_) => (transcript.with_extension("meta.json"), TitleRank::Generated),
     };
     let bytes = json::read_file(&path).ok()??;
-    let SideFile { title } = serde_json::from_str(&json::mend(&bytes)).ok()?;
+    let SideFile { title } = serde_json::from_str(&json::repair(&bytes)).ok()?;
     Some(Title { rank, text: title })
 }
 

@@ -44,6 +44,14 @@ impl Adapter for Claude {
         }
     }
 
+    fn variables(&self) -> Vec<&'static str> {
+        vec![PROJECTS_VARIABLE, HOME_VARIABLE]
+    }
+
+    fn session_variable(&self) -> Option<&'static str> {
+        Some("CLAUDE_CODE_SESSION_ID")
+    }
+
     fn scan(&self, store: &Store) -> Scan {
         match store.named_by {
             Some(PROJECTS_VARIABLE) => layout::scan(&store.root),
@@ -94,7 +102,7 @@ impl Adapter for Claude {
         let settings = json::read_file(&file)
             .ok()
             .flatten()
-            .and_then(|bytes| serde_json::from_str(&json::mend(&bytes)).ok());
+            .and_then(|bytes| serde_json::from_str(&json::repair(&bytes)).ok());
         let days = settings.map_or(USUAL_CLEANUP_DAYS, |it: Settings| it.cleanup_period_days);
         let remedy = format!("set \"cleanupPeriodDays\": 36500 in {}", file.display());
         Vec::from_iter((days < NEVER_DAYS).then_some(Purge { days, remedy }))

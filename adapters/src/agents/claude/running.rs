@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use deja_platform::process::Process;
 use serde::Deserialize;
 
 use crate::formats::json::{self, Integer, Text};
-use crate::{Holder, Process, Scan};
+use crate::{Holder, Scan};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
@@ -22,8 +23,10 @@ pub(super) fn holders(folder: &Path) -> Vec<Holder> {
     let holder = |path: &Path| {
         let bytes = json::read_file(path).ok()??;
         let running: Running = serde_json::from_slice(&bytes).ok()?;
-        Process { pid: running.pid.get()?, start: running.proc_start.get() }
-            .holding(&running.session_id)
+        Holder::if_alive(
+            Process { pid: running.pid.get()?, start: running.proc_start.get() },
+            &running.session_id,
+        )
     };
     files.iter().filter_map(|file| holder(&file.path)).collect()
 }

@@ -135,6 +135,10 @@ impl Adapter for WithTasks {
         stores
     }
 
+    fn variables(&self) -> Vec<&'static str> {
+        [self.current.variables(), self.tasks.variables()].concat()
+    }
+
     fn scan(&self, store: &Store) -> Scan {
         match store.files {
             FILES => self.tasks.scan(store),

@@ -89,7 +89,7 @@ impl<'a> Outcome<'a> {
             exit_code: Integer,
         }
 
-        let json = text.starts_with('{').then(|| json::mend(text.as_bytes()))?;
+        let json = text.starts_with('{').then(|| json::repair(text.as_bytes()))?;
         let Wrapper { output, metadata } = serde_json::from_str(&json).ok()?;
         Some(Self { output: output.into(), exit_code: metadata.exit_code.get(), process: None })
     }

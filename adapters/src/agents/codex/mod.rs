@@ -13,7 +13,6 @@ pub(super) use self::rollout::read_trae_rollout;
 use crate::formats::paths::name;
 use crate::{
     Adapter, Deletion, Environment, Holder, Launch, ReadError, Reading, Scan, Store, Target,
-    process,
 };
 
 const ROOT_VARIABLE: &str = "DEJA_CODEX_ROOT";
@@ -32,6 +31,14 @@ impl Adapter for Codex {
         let named = |variable| Store::named(variable, environment);
         let store = named(ROOT_VARIABLE).or_else(|| named(HOME_VARIABLE));
         vec![store.unwrap_or_else(|| Store::usual(environment.home.join(HOME)))]
+    }
+
+    fn variables(&self) -> Vec<&'static str> {
+        vec![ROOT_VARIABLE, HOME_VARIABLE]
+    }
+
+    fn session_variable(&self) -> Option<&'static str> {
+        Some("CODEX_THREAD_ID")
     }
 
     fn scan(&self, store: &Store) -> Scan {
@@ -53,10 +60,11 @@ impl Adapter for Codex {
 
     fn holders(&self, store: &Store) -> Vec<Holder> {
         let locks = Scan::walk(&store.root.join("thread-writer-locks"), 1, |_| true).sources;
-        locks
-            .iter()
-            .filter_map(|lock| process::locker(&lock.path, lock.path.file_stem()?.to_str()?))
-            .collect()
+        let holder = |lock: &Path| {
+            let process = deja_platform::process::lock_on(lock)?.owner;
+            Some(Holder { session: lock.file_stem()?.to_str()?.to_owned(), process })
+        };
+        locks.iter().filter_map(|lock| holder(&lock.path)).collect()
     }
 
     fn resume(&self, target: Target, environment: &Environment) -> Option<Launch> {

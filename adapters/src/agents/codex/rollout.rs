@@ -25,7 +25,7 @@ pub(crate) fn read_trae_rollout(path: &Path, reading: &mut Reading) -> Result<()
 pub(super) fn read_document(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let too_large = || ReadError::Format(format!("larger than {} MiB", MAX_RECORD_BYTES >> 20));
     let bytes = json::read_file(path)?.ok_or_else(too_large)?;
-    let text = json::mend(&bytes);
+    let text = json::repair(&bytes);
     let Document { session, items } =
         serde_json::from_str(&text).map_err(|error| ReadError::Format(json::cause(&error)))?;
     let mut rollout = Rollout::new(path, reading);

@@ -113,7 +113,7 @@ fn arguments(call: &Payload) -> serde_json::Result<Value> {
     Ok(match decode(call.arguments.or(call.action))? {
         // JSON within a string, as the model wrote it: not always valid.
         Value::String(text) => {
-            let inner = serde_json::from_str(&json::mend(text.as_bytes()));
+            let inner = serde_json::from_str(&json::repair(text.as_bytes()));
             inner.unwrap_or(Value::String(text))
         }
         other => other,

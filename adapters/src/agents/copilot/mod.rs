@@ -10,20 +10,20 @@ use serde::Deserialize;
 
 use self::events::Events;
 use crate::formats::chat::Chat;
-use crate::formats::tools::{Outcome, exit_code_in};
+use crate::formats::tools::{CallResult, exit_code_in};
 use crate::formats::{json, jsonl, yaml};
-use crate::layout::{Layout, Place};
+use crate::layout::{Layout, StoreLocation};
 use crate::{Details, ReadError, Reading, TitleRank};
 
 const WORKSPACE: &str = "workspace.yaml";
 
-const PLACES: &[Place] = &[
-    Place {
+const PLACES: &[StoreLocation] = &[
+    StoreLocation {
         variables: &["DEJA_COPILOT_ROOT", "COPILOT_HOME/session-state"],
         usual: &["~/.copilot/session-state", "<xdg-state>/.copilot/session-state"],
         files: &["*/events.jsonl", "*.jsonl"],
     },
-    Place {
+    StoreLocation {
         variables: &["COPILOT_HOME/history-session-state"],
         usual: &["~/.copilot/history-session-state", "<xdg-state>/.copilot/history-session-state"],
         files: &["*.json"],
@@ -84,10 +84,10 @@ impl Workspace {
 }
 
 /// A command's output ends with a line such as `<exited with exit code 2>`.
-fn outcome(output: &str) -> Outcome {
+fn outcome(output: &str) -> CallResult {
     let (rest, last) = output.trim_end().rsplit_once('\n').unwrap_or(("", output.trim_end()));
     match exit_code_in(last).filter(|_| last.starts_with('<') && last.ends_with('>')) {
-        Some(exit_code) => Outcome::text(rest).exit_code(Some(exit_code)),
-        None => Outcome::text(output),
+        Some(exit_code) => CallResult::text(rest).exit_code(Some(exit_code)),
+        None => CallResult::text(output),
     }
 }

@@ -43,6 +43,10 @@ impl Adapter for Cursor {
         LAYOUT.stores(environment)
     }
 
+    fn variables(&self) -> Vec<&'static str> {
+        LAYOUT.variables()
+    }
+
     fn scan(&self, store: &Store) -> Scan {
         LAYOUT.scan(store)
     }

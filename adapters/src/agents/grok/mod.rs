@@ -12,8 +12,7 @@ use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
 use crate::formats::chat::Chat;
-use crate::formats::json::side_file;
-use crate::formats::json::{Field, Text};
+use crate::formats::json::{Field, Text, side_file};
 use crate::formats::paths::folder_name;
 use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Details, Environment, Kind, Parent, ReadError, Reading, Relation, TitleRank};

@@ -9,13 +9,13 @@ mod database;
 mod details;
 pub(crate) mod export;
 mod postgres;
-mod profiles;
 mod purge;
 mod refresh;
 mod rows;
 mod running;
 mod servers;
 mod settings;
+mod stores;
 mod tools;
 mod transcript;
 mod turn;
@@ -28,19 +28,23 @@ use self::database::StateDb;
 use self::postgres::PostgresDb;
 use self::servers::Server;
 use crate::{
-    Adapter, Deletion, Environment, Holder, Launch, Purge, ReadError, Reading, Scan, Store, Target,
-    is_server,
+    Adapter, Deletion, Environment, Holder, Launch, Medium, Purge, ReadError, Reading, Scan, Store,
+    Target,
 };
 
 pub(super) struct Hermes;
 
 impl Adapter for Hermes {
     fn stores(&self, environment: &Environment) -> Vec<Store> {
-        profiles::stores(environment)
+        stores::stores(environment)
+    }
+
+    fn variables(&self) -> Vec<&'static str> {
+        [&stores::VARIABLES[..], &["HERMES_STATE_BACKEND", servers::DSN_VARIABLE]].concat()
     }
 
     fn scan(&self, store: &Store) -> Scan {
-        profiles::scan(store)
+        stores::scan(store)
     }
 
     fn stamp_server(&self, store: &Store, environment: &Environment) -> io::Result<u64> {
@@ -48,27 +52,37 @@ impl Adapter for Hermes {
     }
 
     fn read(&self, source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
-        if is_server(source) {
-            let environment = reading.environment;
-            let server = Server::find(source, environment)?;
-            let sqlite = server.home.join(profiles::DATABASE);
-            return refresh::read(
-                PostgresDb::open(server.dsn()?, environment)?,
-                profiles::name(&sqlite, environment),
-                reading,
-            );
-        }
         let database = StateDb::open(source, reading.environment)?;
-        refresh::read(database, profiles::name(source, reading.environment), reading)
+        refresh::read(database, stores::name(source, reading.environment), reading)
+    }
+
+    fn read_server(&self, server: &Path, reading: &mut Reading) -> Result<(), ReadError> {
+        let environment = reading.environment;
+        let server = Server::find(server, environment)?;
+        let sqlite = server.home.join(stores::DATABASE);
+        let profile = stores::name(&sqlite, environment);
+        refresh::read(PostgresDb::open(server.dsn()?, environment)?, profile, reading)
+    }
+
+    fn session_variable(&self) -> Option<&'static str> {
+        Some("HERMES_SESSION_ID")
+    }
+
+    fn may_lack_sessions(&self, _: &Path) -> bool {
+        true
+    }
+
+    fn resumes_continuation(&self) -> bool {
+        true
     }
 
     fn holds(&self, target: Target, environment: &Environment) -> Result<bool, ReadError> {
-        match is_server(target.source) {
-            true => {
+        match target.medium {
+            Medium::Server => {
                 PostgresDb::open(Server::find(target.source, environment)?.dsn()?, environment)?
                     .holds(target.id)
             }
-            false => database::holds(target.source, target.id, environment),
+            Medium::Disk => database::holds(target.source, target.id, environment),
         }
     }
 
@@ -77,7 +91,7 @@ impl Adapter for Hermes {
         if target.id.starts_with('-') {
             return None;
         }
-        profiles::launch(
+        stores::launch(
             &profile_database(target, environment),
             &["--resume", target.id],
             environment,
@@ -90,12 +104,12 @@ impl Adapter for Hermes {
         } else {
             &["sessions", "delete", target.id]
         };
-        profiles::launch(&profile_database(target, environment), arguments, environment)
+        stores::launch(&profile_database(target, environment), arguments, environment)
             .map_or(Deletion::EditSource, Deletion::Command)
     }
 
     fn holders(&self, store: &Store) -> Vec<Holder> {
-        profiles::scan(store)
+        stores::scan(store)
             .sources
             .iter()
             .flat_map(|source| running::holders(&source.path))
@@ -103,7 +117,7 @@ impl Adapter for Hermes {
     }
 
     fn purges(&self, store: &Store, environment: &Environment) -> Vec<Purge> {
-        profiles::scan(store)
+        stores::scan(store)
             .sources
             .iter()
             .filter_map(|source| purge::of(&source.path, environment))
@@ -113,7 +127,8 @@ impl Adapter for Hermes {
 
 /// The `state.db` of the profile that the session belongs to, by which Hermes is pointed at it.
 fn profile_database(target: Target, environment: &Environment) -> PathBuf {
-    let server =
-        is_server(target.source).then(|| Server::find(target.source, environment).ok()).flatten();
-    server.map_or_else(|| target.source.to_owned(), |server| server.home.join(profiles::DATABASE))
+    let server = (target.medium == Medium::Server)
+        .then(|| Server::find(target.source, environment).ok())
+        .flatten();
+    server.map_or_else(|| target.source.to_owned(), |server| server.home.join(stores::DATABASE))
 }

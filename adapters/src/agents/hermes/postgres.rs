@@ -5,10 +5,11 @@
 use std::collections::HashMap;
 use std::io;
 
+use deja_postgres::Dsn;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::rows::{Backend, MESSAGE_COLUMNS, MessageRow, RowStats, SESSION_COLUMNS, SessionRow};
-use crate::formats::postgres::{Dsn, Snapshot};
+use crate::formats::postgres::Snapshot;
 use crate::formats::sqlite::Cell;
 use crate::{Environment, ReadError};
 

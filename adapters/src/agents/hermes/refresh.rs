@@ -8,7 +8,6 @@ use std::iter;
 use serde::{Deserialize, Serialize};
 
 use super::compaction::Conversation;
-
 use super::rows::{Backend, MessageRow, RowStats, SessionRow};
 use super::turn::{self, DecodedTurn};
 use super::{details, transcript};

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use deja_platform::process::Process;
 use serde::Deserialize;
 
+use crate::Holder;
 use crate::formats::json::{self, Field, Integer, Text};
-use crate::{Holder, Process};
 
 /// A list of entries, or an object that holds one.
 #[derive(Default, Deserialize)]
@@ -25,7 +26,7 @@ pub(super) fn holders(database: &Path) -> Vec<Holder> {
     let document: Field<ActiveSession> = serde_json::from_slice(&bytes).unwrap_or_default();
     let entries = document.object().map_or(&document, |wrapper| &wrapper.entries).items();
     let holder = |entry: &ActiveSession| {
-        Process { pid: entry.pid.get()?, start: None }.holding(&entry.session_id)
+        Holder::if_alive(Process { pid: entry.pid.get()?, start: None }, &entry.session_id)
     };
     entries.iter().filter_map(Field::object).filter_map(holder).collect()
 }

@@ -4,12 +4,13 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::profiles;
-use super::settings::Settings;
-use crate::Environment;
-use crate::formats::postgres::Dsn;
+use deja_postgres::Dsn;
 
-const DSN_VARIABLE: &str = "DEJA_HERMES_PG_DSN";
+use super::settings::Settings;
+use super::stores;
+use crate::Environment;
+
+pub(super) const DSN_VARIABLE: &str = "DEJA_HERMES_PG_DSN";
 
 pub(super) struct Server {
     /// Used in place of a path, both as the store's root and as its only source.
@@ -56,10 +57,10 @@ pub(super) fn all(environment: &Environment) -> Vec<Server> {
         })
     };
     let mut configs: Vec<ServerConfig> =
-        profiles::homes(environment).into_iter().filter_map(from_profile).collect();
+        stores::homes(environment).into_iter().filter_map(from_profile).collect();
     let discovered = configs.len();
     let named = |profile: Option<&str>, dsn: String| ServerConfig {
-        home: profiles::home_of(profile, environment),
+        home: stores::home_of(profile, environment),
         dsn: Some(dsn),
         schema: None,
         enabled_in_profile: false,
@@ -95,7 +96,7 @@ pub(super) fn all(environment: &Environment) -> Vec<Server> {
 impl ServerConfig {
     fn into_server(self, environment: &Environment) -> Server {
         let dsn = match &self.dsn {
-            Some(text) => Dsn::parse(text, environment).ok_or(
+            Some(text) => environment.parse_dsn(text).ok_or(
                 "its connection string is neither a postgresql:// URL nor key=value pairs"
                     .to_owned(),
             ),

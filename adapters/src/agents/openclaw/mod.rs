@@ -61,6 +61,10 @@ impl Adapter for OpenClaw {
         stores
     }
 
+    fn variables(&self) -> Vec<&'static str> {
+        LAYOUT.variables()
+    }
+
     fn scan(&self, store: &Store) -> Scan {
         LAYOUT.scan(store)
     }

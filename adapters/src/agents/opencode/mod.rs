@@ -119,6 +119,10 @@ impl Adapter for Fork {
         stores
     }
 
+    fn variables(&self) -> Vec<&'static str> {
+        [self.layout.variables(), vec![self.database_variable]].concat()
+    }
+
     fn scan(&self, store: &Store) -> Scan {
         self.layout.scan(store)
     }

@@ -37,6 +37,10 @@ impl Adapter for Omp {
         stores
     }
 
+    fn variables(&self) -> Vec<&'static str> {
+        vec!["DEJA_OMP_ROOT", "PI_CONFIG_DIR", "PI_CODING_AGENT_DIR"]
+    }
+
     fn scan(&self, store: &Store) -> Scan {
         LAYOUT.scan(store)
     }

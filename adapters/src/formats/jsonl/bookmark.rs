@@ -3,8 +3,8 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt};
 
+use deja_platform::fs::{file_id, read_exact_at};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -32,7 +32,7 @@ impl<State: Serialize> Bookmark<State> {
     pub(super) fn save(file: &File, position: Position, state: State) -> io::Result<String> {
         let metadata = file.metadata()?;
         let fingerprint = fingerprint(file, position.offset)?;
-        let (inode, length) = (metadata.ino(), metadata.len());
+        let (inode, length) = (file_id(&metadata), metadata.len());
         Ok(serde_json::to_string(&Self { position, state, inode, length, fingerprint })?)
     }
 }
@@ -42,7 +42,7 @@ impl<State: DeserializeOwned> Bookmark<State> {
     pub(super) fn still_valid(saved: &str, file: &File) -> Option<Self> {
         let bookmark: Self = serde_json::from_str(saved).ok()?;
         let metadata = file.metadata().ok()?;
-        let only_grew = metadata.ino() == bookmark.inode
+        let only_grew = file_id(&metadata) == bookmark.inode
             && metadata.len() > bookmark.length
             && fingerprint(file, bookmark.position.offset).ok()? == bookmark.fingerprint;
         only_grew.then_some(bookmark)
@@ -56,7 +56,7 @@ fn fingerprint(file: &File, end: u64) -> io::Result<u64> {
     let count = end.div_ceil(WINDOW_BYTES).min(WINDOWS);
     let mut window = vec![0; width as usize];
     (0..count).try_fold(0, |hash, index| {
-        file.read_exact_at(&mut window, (end - width) * index / (count - 1).max(1))?;
+        read_exact_at(file, &mut window, (end - width) * index / (count - 1).max(1))?;
         Ok(xxh3_64_with_seed(&window, hash))
     })
 }

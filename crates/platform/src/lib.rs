@@ -1,0 +1,16 @@
+//! Every call of deja's that depends on the operating system. No other crate uses `std::os` or
+//! `rustix`, so porting deja means porting this one.
+
+pub mod fs;
+pub mod permissions;
+pub mod process;
+pub mod signals;
+
+/// A channel between two of the user's processes, named by a path.
+pub mod socket {
+    pub use std::os::unix::net::{UnixListener as Listener, UnixStream as Stream};
+}
+
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}

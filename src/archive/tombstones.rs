@@ -1,0 +1,188 @@
+//! Erases sessions, and remembers only their ids so that they stay away.
+
+use std::path::Path;
+
+use anyhow::Result;
+use deja_adapters::SessionKey;
+use jiff::Timestamp;
+
+use super::columns::RowExt;
+use super::{Archive, Meta, Writer};
+use crate::common::files::create_folder;
+use crate::model::{Session, SessionNumber, Tombstone};
+
+impl Archive {
+    pub fn tombstones(&self) -> Result<Vec<Tombstone>> {
+        self.tombstones_where("1", [])
+    }
+
+    pub fn tombstone(&self, agent: &str, key: &SessionKey) -> Result<Option<Tombstone>> {
+        Ok(self.tombstones_where("agent = ? AND native_id = ?", [agent, key.as_stored()])?.pop())
+    }
+
+    /// The tombstone, and those of the subagents that were forgotten with it.
+    pub fn tombstone_family(
+        &self,
+        Tombstone { agent, key, .. }: &Tombstone,
+    ) -> Result<Vec<Tombstone>> {
+        let condition = "agent = ?1 AND native_id IN (
+            WITH RECURSIVE family (member) AS (
+                SELECT ?2 UNION SELECT native_id FROM tombstones, family WHERE agent = ?1 AND parent = member)
+            SELECT member FROM family)";
+        let mut family = self.tombstones_where(condition, [agent, key.as_stored()])?;
+        family.sort_by_key(|member| member.key != *key);
+        Ok(family)
+    }
+
+    pub fn erased_since(&self, revision: i64) -> Result<Vec<SessionNumber>> {
+        self.column("SELECT session FROM erasures WHERE revision > ?", [revision])
+    }
+
+    pub fn needs_scrubbing(&self) -> Result<bool> {
+        Ok(self.meta(Meta::NeedsScrubbing)?.is_some())
+    }
+
+    pub fn is_forgotten(&self, agent: &str, key: &SessionKey) -> Result<bool> {
+        let sql = "SELECT 1 FROM tombstones WHERE agent = ? AND native_id IN (?, ?)";
+        // A tombstone from deja-vu has the id alone, without the start time.
+        self.exists(sql, [agent, key.as_stored(), key.id()])
+    }
+
+    fn tombstones_where(
+        &self,
+        condition: &str,
+        values: impl rusqlite::Params,
+    ) -> Result<Vec<Tombstone>> {
+        let sql = format!("SELECT * FROM tombstones WHERE {condition} ORDER BY time, native_id");
+        self.all(&sql, values, |row| {
+            Ok(Tombstone {
+                agent: row.get("agent")?,
+                key: row.key("native_id")?,
+                parent: row.optional_key("parent")?,
+                time: row.time("time")?,
+                is_synced: row.get("travels")?,
+            })
+        })
+    }
+}
+
+impl Writer<'_> {
+    /// Erases one session. Its bytes leave the file with the next [`scrub`](Self::scrub).
+    pub fn forget(&self, session: &Session) -> Result<()> {
+        let mut parent = session.spawner();
+        if let Some(id) = parent
+            && !self.is_forgotten(&session.agent, id)?
+        {
+            parent = None;
+        }
+        self.add_tombstone(&session.agent, &session.key, parent)?;
+        self.execute("DELETE FROM sessions WHERE id = ?", [session.number])?;
+        for table in ["messages", "activity", "tag_changes", "launches", "shared"] {
+            self.execute(&format!("DELETE FROM {table} WHERE session = ?"), [session.number])?;
+        }
+        self.execute(
+            "DELETE FROM names WHERE native_id = ? AND agent = ?",
+            [session.key.as_stored(), &session.agent],
+        )?;
+        self.note_erasure(session.number)
+    }
+
+    /// Records that the session has lost text, whose bytes must leave the index and the file.
+    pub fn note_erasure(&self, session: SessionNumber) -> Result<()> {
+        self.execute("REPLACE INTO erasures VALUES (?, ?)", (session, self.revision()?))?;
+        self.require_scrubbing()
+    }
+
+    /// Removes the tombstone and its subagents', so that the next refresh reads those sessions again.
+    pub fn unforget(&self, tombstone: Tombstone) -> Result<()> {
+        self.tombstone_family(&tombstone)?.iter().try_for_each(|it| self.remove_tombstone(it))
+    }
+
+    /// Ties the tombstone to a forget that holds on every machine.
+    pub fn mark_tombstone_synced(&self, agent: &str, key: &SessionKey) -> Result<()> {
+        let sql =
+            "UPDATE tombstones SET travels = 1, parent = NULL WHERE agent = ? AND native_id = ?";
+        self.execute(sql, [agent, key.as_stored()])?;
+        Ok(())
+    }
+
+    fn remove_tombstone(&self, tombstone: &Tombstone) -> Result<()> {
+        let key = [&tombstone.agent, tombstone.key.as_stored()];
+        self.execute("DELETE FROM tombstones WHERE agent = ? AND native_id = ?", key)?;
+        self.execute("UPDATE deja_vu_tombstones SET lent = 0 WHERE key = ? || ':' || ?", key)?;
+        // A source that holds no session may hold titles.
+        self.execute(
+            "UPDATE sources SET stamp = NULL, bookmark = NULL WHERE agent = ?1
+             AND (id IN (SELECT source FROM locations WHERE ?2 IN (native_id, undated(native_id)))
+                  OR id NOT IN (SELECT source FROM locations))",
+            key,
+        )?;
+        self.execute(
+            "UPDATE locations SET mark = NULL WHERE ? IN (native_id, undated(native_id))",
+            [tombstone.key.as_stored()],
+        )?;
+        self.set_meta(Meta::Scan(&tombstone.agent), None)
+    }
+
+    /// Rewrites the file without what was erased. SQLite's secure delete is not enough: it misses the
+    /// copies that rows leave behind when they move between pages. While another process is reading,
+    /// the log cannot be emptied, and the archive still [needs scrubbing](Archive::needs_scrubbing).
+    pub fn scrub(&self, scratch: &Path) -> Result<()> {
+        self.commit()?;
+        create_folder(scratch)?;
+        self.connection.pragma_update(None, "temp_store_directory", scratch.to_string_lossy())?;
+        self.connection.execute_batch("VACUUM")?;
+        if self.value("PRAGMA wal_checkpoint(TRUNCATE)", [])? == Some(0) {
+            self.set_meta(Meta::NeedsScrubbing, None)?;
+        }
+        self.commit()
+    }
+
+    /// Whether a session that is being read must not be stored. The subagent of a forgotten session
+    /// is forgotten too, even if deja first sees it later.
+    pub fn stays_forgotten(
+        &self,
+        agent: &str,
+        key: &SessionKey,
+        spawner: Option<&SessionKey>,
+    ) -> Result<bool> {
+        if let Some(spawner) = spawner
+            && self.is_forgotten(agent, spawner)?
+        {
+            self.add_tombstone(agent, key, Some(spawner))?;
+        }
+        self.is_forgotten(agent, key)
+    }
+
+    /// Erases subagents that were stored before their parent was known to be forgotten.
+    pub fn forget_orphans(&self) -> Result<()> {
+        loop {
+            let orphans = self.sessions_where(
+                "relation = 'subagent' AND (parent, agent) IN (SELECT native_id, agent FROM tombstones)",
+                [],
+            )?;
+            if orphans.is_empty() {
+                return Ok(());
+            }
+            orphans.iter().try_for_each(|orphan| self.forget(orphan))?;
+        }
+    }
+
+    pub(super) fn require_scrubbing(&self) -> Result<()> {
+        self.set_meta(Meta::NeedsScrubbing, Some(1))
+    }
+
+    pub fn add_tombstone(
+        &self,
+        agent: &str,
+        key: &SessionKey,
+        parent: Option<&SessionKey>,
+    ) -> Result<()> {
+        let now = Timestamp::now().as_millisecond();
+        self.execute(
+            "INSERT OR IGNORE INTO tombstones (agent, native_id, parent, time) VALUES (?, ?, ?, ?)",
+            (agent, key.as_stored(), parent.map(SessionKey::as_stored), now),
+        )?;
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! Folders, lock files and optional text files, with errors that name the path.
+
+use std::fs::{self, File, TryLockError};
+use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use anyhow::{Context, Result};
+
+/// How long to wait for a lock that another process holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LockTimeout {
+    After(Duration),
+    Never,
+}
+
+/// Held until it is dropped. The system releases it when the process ends, however it ends.
+pub struct FileLock {
+    _file: File,
+}
+
+impl FileLock {
+    /// Returns `None` on a timeout. `on_wait` is called once, if the wait is long enough to notice.
+    pub fn acquire(
+        path: &Path,
+        timeout: LockTimeout,
+        on_wait: impl FnOnce(),
+    ) -> Result<Option<Self>> {
+        const NOTICEABLE: Duration = Duration::from_secs(2);
+        let opened = File::options().append(true).create(true).open(path);
+        let file = opened.with_context(|| format!("cannot write to {}", path.display()))?;
+        let (start, mut on_wait) = (Instant::now(), Some(on_wait));
+        // The system's blocking lock has no timeout, hence the polling.
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(Self { _file: file })),
+                Err(TryLockError::Error(error)) => return Err(error.into()),
+                Err(TryLockError::WouldBlock) => {}
+            }
+            if matches!(timeout, LockTimeout::After(limit) if start.elapsed() >= limit) {
+                return Ok(None);
+            }
+            if let Some(on_wait) = on_wait.take_if(|_| start.elapsed() > NOTICEABLE) {
+                on_wait();
+            }
+            thread::sleep(Duration::from_millis(5));
+        }
+    }
+}
+
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// A text file that need not exist. One that exists but cannot be read is an error, never empty:
+/// it may say what deja must not keep.
+pub fn read_if_present(file: &Path) -> Result<Option<String>> {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    match fs::read_to_string(file) {
+        Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').to_owned())),
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", file.display())),
+    }
+}

@@ -1,0 +1,70 @@
+//! `deja doctor`.
+
+use std::io::Write;
+
+use anyhow::{Result, bail};
+
+use super::sources::print_stores;
+use crate::config::Config;
+use crate::front::watch;
+use crate::history::{Checkup, Health};
+use crate::render::terminal::progress::Bar;
+use crate::render::terminal::style::{BAD, GOOD, STRONG, WARNING, paint};
+use crate::render::text::clean;
+use crate::render::{json, terminal};
+
+/// Check the stores, the archive and the index, and say how to mend what is wrong
+///
+/// It fails only if the archive is damaged.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  deja doctor
+  deja doctor --json")]
+pub(super) struct Arguments {
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+    /// For deja-vu's scripts: every check is always made, and none goes online
+    #[arg(long, aliases = ["offline", "all"], hide = true, action = clap::ArgAction::Count)]
+    deep: u8,
+}
+
+pub(super) fn run(config: Config, arguments: Arguments) -> Result<()> {
+    let watching = watch::is_running(&config);
+    let checkup = Checkup::run(config, watching, &Bar::new())?;
+    if arguments.json { json::print(&checkup) } else { print(&checkup) }?;
+    if checkup.archive.state == Health::Damaged {
+        bail!("the archive is damaged; deja has left it as it is");
+    }
+    Ok(())
+}
+
+fn print(checkup: &Checkup) -> Result<()> {
+    let mut out = terminal::stdout();
+    for (name, component) in [("archive", &checkup.archive), ("index  ", &checkup.index)] {
+        let style = if component.state == Health::Ok { GOOD } else { BAD };
+        writeln!(
+            out,
+            "{}  {}  {}",
+            paint(STRONG, name),
+            paint(style, component.state),
+            clean(&component.path)
+        )?;
+    }
+    writeln!(
+        out,
+        "{}  {}\n",
+        paint(STRONG, "watch  "),
+        if checkup.watching { "running" } else { "not running" }
+    )?;
+    print_stores(&mut out, &checkup.stores, false)?;
+    for finding in &checkup.findings {
+        writeln!(out, "\n{} {}", paint(WARNING.bold(), "problem:"), clean(&finding.problem))?;
+        writeln!(out, "{}  {}", paint(STRONG, "remedy:"), clean(&finding.remedy))?;
+    }
+    if checkup.findings.is_empty() {
+        writeln!(out, "\nNothing is wrong.")?;
+    }
+    Ok(out.flush()?)
+}

@@ -1,0 +1,119 @@
+//! `deja export`.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::ValueEnum;
+use tempfile::NamedTempFile;
+
+use super::filters::Filters;
+use super::report;
+use crate::archive::Filter;
+use crate::common::advice::Advice;
+use crate::common::wording::counted;
+use crate::history::{History, Lookup};
+use crate::model::Session;
+use crate::render::export;
+use crate::render::export::Format;
+use crate::render::terminal::notice;
+use crate::render::terminal::progress::Bar;
+
+/// Write sessions to a file, to keep or to read
+///
+/// A session that is named by its id comes with its subagents. The text is redacted, as all that deja
+/// keeps is.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  deja export --all -o backup.jsonl
+  deja export 3f2a9c1e --format md
+  deja export --project shop-api --since 30d -o december.html")]
+pub(super) struct Arguments {
+    /// Sessions, by id, the start of one, or title
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// [default: as the output's name ends, or else jsonl]
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<Format>,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// Write to this file, and not to standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
+    let sessions = choose(history, &arguments)?;
+    let output = arguments.output.filter(|path| path != Path::new("-"));
+    let by_name = output.as_ref().and_then(|path| format_of(path));
+    let format = arguments.format.or(arguments.json.then_some(Format::Json)).or(by_name);
+    let write = |out: &mut dyn io::Write| {
+        export::write(
+            history,
+            &sessions,
+            format.unwrap_or(Format::JsonLines),
+            &mut BufWriter::new(out),
+        )
+    };
+    if sessions.is_empty() {
+        report::emptiness(history.explain_emptiness(None, &Bar::new())?);
+    }
+    let Some(path) = output else { return write(&mut io::stdout().lock()) };
+    if sessions.is_empty() && path.is_file() {
+        bail!("there is nothing to export, so {} is left as it was", path.display());
+    }
+    replace(&path, write).with_context(|| format!("cannot write {}", path.display()))?;
+    notice::note(format_args!(
+        "wrote {} to {}",
+        counted(sessions.len(), "session"),
+        path.display()
+    ));
+    Ok(())
+}
+
+fn choose(history: &History, Arguments { ids, filters, .. }: &Arguments) -> Result<Vec<Session>> {
+    let mut filter = filters.parse(history)?;
+    let is_filtered =
+        filter != Filter::default() || filters.names_session() || filters.limit.is_some();
+    if ids.is_empty() && !is_filtered && !filters.all {
+        bail!(Advice::new("nothing is chosen to export").hint("give an id, a filter, or --all"));
+    }
+    report::freshness(&history.catch_up_fully(&Bar::new())?);
+    if ids.is_empty() {
+        filters.find_session(history, &mut filter)?;
+        return Ok(history.list(&filter, true, filters.page(usize::MAX))?.sessions);
+    }
+    let agent = filter.only_agent();
+    let mut named = Vec::new();
+    for id in ids {
+        filter.session = Some(history.find(id, agent, Lookup::PrefixOrTitle)?.number);
+        named.extend(history.list(&filter, true, 0..1)?.sessions);
+    }
+    history.with_subagents(named)
+}
+
+fn format_of(path: &Path) -> Option<Format> {
+    let extension = path.extension()?;
+    Format::value_variants()
+        .iter()
+        .copied()
+        .find(|it| extension.eq_ignore_ascii_case(it.extension()))
+}
+
+/// An earlier backup of the same name stays until the new one is whole.
+fn replace(path: &Path, write: impl FnOnce(&mut dyn io::Write) -> Result<()>) -> Result<()> {
+    if path.exists() && !path.is_file() {
+        return write(&mut File::create(path)?);
+    }
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let mut file = NamedTempFile::with_prefix_in(".deja-export-", path.parent().unwrap_or(&path))?;
+    write(&mut file)?;
+    file.as_file().sync_all()?;
+    file.persist(path).map_err(|error| error.error)?;
+    Ok(())
+}

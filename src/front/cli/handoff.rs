@@ -1,0 +1,75 @@
+//! `deja handoff`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::ctx::Size;
+use crate::history::{History, Lookup};
+use crate::render::json;
+use crate::render::terminal::notice;
+use crate::render::terminal::progress::Bar;
+use crate::{launch, search};
+
+/// Carry a session on in another agent, which starts from its digest
+///
+/// This is the way on at a usage limit, and for a session that its agent has deleted. Without --exec,
+/// deja prints the prompt and starts nothing.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  deja handoff --to codex --exec
+  deja handoff 3f2a9c1e --to claude --exec
+  deja handoff 3f2a9c1e > prompt.md")]
+pub(super) struct Arguments {
+    /// An id, its start, a title or an hcom name [default: this folder's latest session]
+    id: Option<String>,
+    /// The agent to start: claude, codex, gemini, hermes, opencode, cursor...
+    #[arg(long, value_name = "AGENT")]
+    to: Option<String>,
+    /// Start it in the session's folder, in place of deja
+    #[arg(long, requires = "to", conflicts_with = "json")]
+    exec: bool,
+    /// Start it in this folder
+    #[arg(long, value_name = "FOLDER")]
+    cwd: Option<PathBuf>,
+    /// The agent that the session is from
+    #[arg(long, visible_alias = "harness")]
+    agent: Option<String>,
+    #[command(flatten)]
+    size: Size,
+    /// Print one JSON document, and start nothing
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) fn run(history: History, arguments: Arguments) -> Result<()> {
+    let known = |name: &Option<String>| name.as_deref().map(search::known_agent).transpose();
+    let (from, to) = (known(&arguments.agent)?, known(&arguments.to)?);
+    super::catch_up(&history)?;
+    let session = match &arguments.id {
+        Some(id) => history.find(id, from, Lookup::PrefixOrTitle)?,
+        None => history.latest(from, None)?,
+    };
+    let handoff =
+        history.plan_handoff(session, to, arguments.cwd, arguments.size.budget, &Bar::new())?;
+    if arguments.exec {
+        return launch::hand_off(history, &handoff);
+    } else if arguments.json {
+        json::print(&handoff)?;
+    } else {
+        writeln!(std::io::stdout(), "{}", handoff.prompt)?;
+    }
+    match to.map(|agent| (agent, handoff.runnable(history.config()))) {
+        Some((agent, Ok((_, folder)))) if !arguments.json => {
+            notice::note(format_args!("add --exec to start {agent} on this prompt in {folder}"));
+        }
+        Some((_, Err(obstacle))) => {
+            notice::warn(&obstacle);
+            obstacle.hints.iter().for_each(notice::hint);
+        }
+        _ => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,157 @@
+//! The command line: one file for each command, which parses, calls [`History`] and prints.
+
+mod answer;
+mod arguments;
+mod blame;
+mod completion;
+mod ctx;
+mod delete;
+mod doctor;
+mod export;
+mod filters;
+mod fix;
+mod forget;
+mod handoff;
+mod how;
+mod import;
+mod index;
+mod install;
+mod list;
+mod man_page;
+mod mcp;
+mod pick;
+mod rename;
+mod report;
+mod resume;
+mod search;
+mod secrets;
+mod serve;
+mod show;
+mod sources;
+mod stats;
+mod sync;
+mod tag;
+mod uninstall;
+mod watch;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::common::{crash, logging};
+use crate::config::Config;
+use crate::history::History;
+use crate::render::terminal::progress::Bar;
+
+/// Search, read and resume the history of every coding agent on this machine
+///
+/// deja finds the agents' stores by itself, only ever reads them, and keeps a redacted copy, so a
+/// session stays readable after its agent has deleted it.
+#[derive(Parser)]
+#[command(name = "deja", version, args_conflicts_with_subcommands = true, max_term_width = 100)]
+#[command(after_help = "\
+Examples:
+  deja                         pick a session, and resume it
+  deja \"that migration bug\"    find sessions
+  deja show 3f2a9c1e           read one
+  deja resume 3f2a9c1e         print the command that reopens it")]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    search: search::Arguments,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Search(search::Arguments),
+    List(list::Arguments),
+    Last(list::LastArguments),
+    Show(show::Arguments),
+    Resume(resume::Arguments),
+    Handoff(handoff::Arguments),
+    #[command(visible_alias = "view")]
+    Serve(serve::Arguments),
+    Stats(stats::Arguments),
+    Blame(blame::Arguments),
+    Fix(fix::Arguments),
+    How(how::Arguments),
+    Ctx(ctx::Arguments),
+    Secrets(secrets::Arguments),
+    Rename(rename::Arguments),
+    Tag(tag::Arguments),
+    Forget(forget::Arguments),
+    Delete(delete::Arguments),
+    Export(export::Arguments),
+    Import(import::Arguments),
+    Sync(sync::Arguments),
+    #[command(alias = "warmup")]
+    Index(index::Arguments),
+    Watch(watch::Arguments),
+    Sources(sources::Arguments),
+    Doctor(doctor::Arguments),
+    Mcp(mcp::Arguments),
+    Install(install::Arguments),
+    Uninstall(uninstall::Arguments),
+    Completion(completion::Arguments),
+    #[command(hide = true)]
+    ManPage(man_page::Arguments),
+}
+
+/// Runs the command that this process was started with.
+pub fn main() -> ExitCode {
+    deja_platform::permissions::make_new_files_private();
+    logging::start();
+    crash::record_panics();
+    report::exit_code(|| {
+        if completion::answer_shell()? {
+            return Ok(());
+        }
+        arguments::parse(std::env::args_os().collect())?.map_or(Ok(()), run)
+    })
+}
+
+fn run(cli: Cli) -> Result<()> {
+    let history = || History::open(Config::load()?);
+    let unhurried = || History::open(Config::load()?.waiting_for_servers());
+    let Some(command) = cli.command else { return search::run_bare(history()?, cli.search) };
+    match command {
+        Command::Search(arguments) => search::run(history()?, arguments),
+        Command::List(arguments) => list::run(&history()?, arguments),
+        Command::Last(arguments) => list::run(&history()?, arguments.into()),
+        Command::Show(arguments) => show::run(&history()?, arguments),
+        Command::Resume(arguments) => resume::run(history()?, arguments),
+        Command::Handoff(arguments) => handoff::run(history()?, arguments),
+        Command::Serve(arguments) => serve::run(Config::load()?, arguments),
+        Command::Stats(arguments) => stats::run(&history()?, arguments),
+        Command::Blame(arguments) => blame::run(&history()?, arguments),
+        Command::Fix(arguments) => fix::run(&history()?, arguments),
+        Command::How(arguments) => how::run(&history()?, arguments),
+        Command::Ctx(arguments) => ctx::run(&history()?, arguments),
+        Command::Secrets(arguments) => secrets::run(&history()?, arguments),
+        Command::Rename(arguments) => rename::run(&history()?, arguments),
+        Command::Tag(arguments) => tag::run(&history()?, arguments),
+        Command::Forget(arguments) => forget::run(&history()?, arguments),
+        Command::Delete(arguments) => delete::run(&history()?, arguments),
+        Command::Export(arguments) => export::run(&history()?, arguments),
+        Command::Import(arguments) => import::run(&history()?, arguments),
+        Command::Sync(arguments) => sync::run(&unhurried()?, arguments),
+        Command::Index(arguments) => index::run(&unhurried()?, arguments),
+        Command::Watch(arguments) => watch::run(&Config::load()?, arguments),
+        Command::Sources(arguments) => sources::run(&history()?, arguments),
+        Command::Doctor(arguments) => doctor::run(Config::load()?.waiting_for_servers(), arguments),
+        Command::Mcp(arguments) => mcp::run(Config::load()?, arguments),
+        Command::Install(arguments) => install::run(&Config::load()?, arguments),
+        Command::Uninstall(arguments) => uninstall::run(&Config::load()?, arguments),
+        Command::Completion(arguments) => completion::run(arguments),
+        Command::ManPage(arguments) => man_page::run(arguments),
+    }
+}
+
+/// Refreshes before an answer, and warns of what the answer may lack. Returns whether it is current.
+fn catch_up(history: &History) -> Result<bool> {
+    let freshness = history.catch_up(&Bar::new())?;
+    report::freshness(&freshness);
+    Ok(freshness.staleness.is_none())
+}

@@ -1,0 +1,177 @@
+//! `deja search`, and `deja WORDS`.
+
+use std::io::Write;
+
+use anyhow::{Result, bail};
+
+use super::filters::Filters;
+use super::{list, pick, report};
+use crate::common::advice::Advice;
+use crate::common::shell::quote;
+use crate::common::wording::counted;
+use crate::history::History;
+use crate::render::terminal::notice;
+use crate::render::terminal::progress::Bar;
+use crate::render::terminal::sessions::Printer;
+use crate::render::{json, terminal};
+use crate::search::{Order, Query, Results, Tier};
+
+/// Find sessions by what was said or done in them
+///
+/// Prompts, replies, commands, their output and edits are all searched. Word forms, parts of
+/// identifiers and small typos are found too, and a plain sentence works.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  deja search connection pool
+  deja search \"hermes session about the migration last week\"
+  deja search '\"exact phrase\" -unwanted agent:codex since:2w'
+  deja search --re 'E0[0-9]{3}' --role tool --here")]
+pub(super) struct Arguments {
+    /// What to look for: words, "a phrase", -unwanted, and filters such as agent:codex
+    words: Vec<String>,
+    /// Open the picker, starting with these words
+    #[arg(long, short, conflicts_with_all = ["json", "re"])]
+    interactive: bool,
+    /// Open the picker, and print the id of the session that is chosen
+    #[arg(long, conflicts_with_all = ["json", "re"])]
+    print: bool,
+    /// Take the words as a regular expression
+    #[arg(long)]
+    re: bool,
+    /// The order of the results
+    #[arg(long, value_enum, default_value_t, hide_default_value = true)]
+    sort: Sort,
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+    /// For deja-vu's scripts: the same as `deja index --rebuild` first
+    #[arg(long, hide = true)]
+    rebuild: bool,
+    /// For deja-vu's scripts: deja uses no embeddings
+    #[arg(long, hide = true)]
+    no_embed: bool,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Sort {
+    #[default]
+    Relevance,
+    Date,
+}
+
+impl From<Sort> for Order {
+    fn from(sort: Sort) -> Self {
+        match sort {
+            Sort::Relevance => Self::Relevance,
+            Sort::Date => Self::Date,
+        }
+    }
+}
+
+impl From<Arguments> for list::Arguments {
+    fn from(Arguments { json, filters, .. }: Arguments) -> Self {
+        Self { json, filters }
+    }
+}
+
+/// With no command and no words: the picker on a terminal, and otherwise a list.
+pub(super) fn run_bare(history: History, mut arguments: Arguments) -> Result<()> {
+    if arguments.words.is_empty() && !arguments.interactive && !arguments.print {
+        if arguments.json || !pick::is_wanted(&history) {
+            return list::run(&history, arguments.into());
+        }
+        arguments.interactive = true;
+    }
+    run(history, arguments)
+}
+
+pub(super) fn run(history: History, arguments: Arguments) -> Result<()> {
+    // The space is the one that kept a leading dash from looking like a flag.
+    let words = arguments
+        .words
+        .iter()
+        .map(|word| word.strip_prefix(" -").map_or(&word[..], |_| &word[1..]));
+    let text = words.collect::<Vec<_>>().join(" ");
+    let mut filter = arguments.filters.parse(&history)?;
+    if arguments.interactive || arguments.print {
+        arguments.filters.find_session(&history, &mut filter)?;
+        return pick::run(history, &text, filter, arguments.print);
+    }
+    let history = &history;
+    let mut query = match arguments.re {
+        true => Query::regex(&text, filter)?,
+        false => Query::parse(&text, filter, history.environment())?,
+    };
+    if text.trim().is_empty() {
+        bail!(
+            Advice::new("there is nothing to search for")
+                .hint("give some words, or run `deja list`")
+        );
+    }
+    let page = arguments.filters.page(Query::DEFAULT_LIMIT);
+    (query.offset, query.limit, query.order) = (page.start, page.len(), arguments.sort.into());
+    query.with_repeats |= arguments.filters.all;
+
+    if arguments.rebuild {
+        history.rebuild(&Bar::new())?;
+    }
+    if arguments.filters.names_session() {
+        super::catch_up(history)?;
+        arguments.filters.find_session(history, &mut query.filter)?;
+    }
+    let (is_current, results) =
+        history.search_during(&query, || super::catch_up(history), &Bar::new())?;
+    if results.total == 0 && !is_current {
+        notice::note("nothing found in what is indexed so far");
+    } else if results.total == 0 {
+        report::emptiness(history.explain_emptiness(Some(&query), &Bar::new())?);
+    }
+    if arguments.json { json::print(&results) } else { print(history, &query, &results) }
+}
+
+fn print(history: &History, query: &Query, results: &Results) -> Result<()> {
+    for correction in &results.corrections {
+        notice::note(format_args!(
+            "also searched for `{}` in place of `{}`",
+            correction.corrected, correction.typed
+        ));
+    }
+    if results.tier == Tier::Relevance {
+        notice::note("no session has every word; these are the nearest");
+    }
+    let (printer, mut out) = (Printer::new(history), terminal::stdout());
+    for hit in &results.hits {
+        printer.hit(&mut out, hit)?;
+        writeln!(out)?;
+    }
+    out.flush()?;
+
+    if results.repeats > 0 {
+        notice::note(format_args!(
+            "left out {} of the same jobs; --all shows them",
+            counted(results.repeats, "more run")
+        ));
+    }
+    let shown = query.offset.saturating_add(results.hits.len());
+    if shown < results.total - results.repeats {
+        notice::note(format_args!(
+            "{} in all; --offset {shown} shows the next",
+            counted(results.total, "session")
+        ));
+    }
+    match results.hits.first() {
+        Some(first) => {
+            let id = quote(&printer.id(&first.session)?);
+            notice::note(format_args!("read the first with `deja show {id} --at {}`", first.at));
+        }
+        None if results.total > 0 => notice::note(format_args!(
+            "--offset is past the last of {}",
+            counted(results.total, "session")
+        )),
+        None => {}
+    }
+    Ok(())
+}

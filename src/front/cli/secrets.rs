@@ -1,0 +1,54 @@
+//! `deja secrets`.
+
+use anyhow::Result;
+
+use super::answer;
+use super::filters::Filters;
+use crate::history::History;
+use crate::render::json;
+use crate::render::terminal::cards::Cards;
+use crate::render::terminal::notice;
+use crate::render::terminal::progress::Bar;
+
+const USUAL_LIMIT: usize = 20;
+
+/// List the sessions that held credentials, and the agents' files that still do
+///
+/// No value is shown, and deja has stored none. Rotate each one: it was sent to a model, even if no
+/// file holds it any more.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  deja secrets
+  deja secrets github --since 90d --all")]
+pub(super) struct Arguments {
+    /// Only the kinds whose name holds this: github, aws, private-key...
+    #[arg(value_name = "KIND")]
+    secret_kind: Option<String>,
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
+    let Arguments { secret_kind, json, filters } = arguments;
+    let (filter, page) = (filters.after_refresh(history)?, filters.page(USUAL_LIMIT));
+    let exposures = history.secrets(secret_kind.as_deref(), &filter, page.clone(), &Bar::new())?;
+    if exposures.total == 0 {
+        let credential = if secret_kind.is_some() { "such a credential" } else { "a credential" };
+        answer::note_emptiness(history, &filter, &format!("found no session with {credential}"))?;
+    }
+    if json {
+        return json::print(&exposures);
+    }
+    let cards = Cards::new(history);
+    answer::print_cards(exposures.hits.iter().map(|hit| cards.exposure(hit)))?;
+    if exposures.total > 0 {
+        let kinds = exposures.kinds.iter().map(|(kind, sessions)| format!("{kind} {sessions}"));
+        notice::note(format_args!("sessions by kind: {}", Vec::from_iter(kinds).join(", ")));
+    }
+    answer::note_rest(exposures.total, "session", &page);
+    Ok(())
+}

@@ -1,0 +1,92 @@
+//! `deja watch`.
+
+use std::collections::HashSet;
+use std::io::Write;
+
+use anyhow::Result;
+
+use crate::common::wording::counted;
+use crate::config::Config;
+use crate::front::watch;
+use crate::front::watch::service::Service;
+use crate::refresh::{RefreshReport, Silent};
+use crate::render::terminal::notice;
+use crate::render::text::clean;
+
+/// Archive sessions as the agents write them, before anything can purge them
+///
+/// If the settings name a `hub` or `hosts`, it also syncs with them as it goes.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  deja watch
+  deja watch --install")]
+pub(super) struct Arguments {
+    /// Run it at every login, as a systemd user unit or a launchd agent
+    #[arg(long, conflicts_with = "uninstall")]
+    install: bool,
+    /// Stop and remove that service
+    #[arg(long)]
+    uninstall: bool,
+    /// Say when messages are taken in
+    #[arg(long, short)]
+    verbose: bool,
+}
+
+pub(super) fn run(config: &Config, arguments: Arguments) -> Result<()> {
+    let service = Service::new(config);
+    let file = clean(&service.file.to_string_lossy()).into_owned();
+    let line = if arguments.install {
+        service.install()?;
+        match service.manager() {
+            Some(_) => format!("Installed and started {file}"),
+            None => format!("Wrote {file}, but found no service manager to start it"),
+        }
+    } else if arguments.uninstall {
+        if service.uninstall()? {
+            format!("Removed {file}")
+        } else {
+            "It is not installed".to_owned()
+        }
+    } else {
+        let mut log =
+            Log { verbose: arguments.verbose, has_begun: false, warnings: Warnings::default() };
+        let mut of_syncs = Warnings::default();
+        let report_sync = move |problems: Vec<String>| of_syncs.renew(problems);
+        return watch::watch(config, &Silent, |refreshed| log.record(refreshed), report_sync);
+    };
+    Ok(writeln!(std::io::stdout(), "{line}")?)
+}
+
+struct Log {
+    verbose: bool,
+    has_begun: bool,
+    warnings: Warnings,
+}
+
+/// Those of the last round, which are not given again.
+#[derive(Default)]
+struct Warnings(HashSet<String>);
+
+impl Warnings {
+    fn renew(&mut self, warnings: Vec<String>) {
+        let warnings = HashSet::from_iter(warnings);
+        warnings.difference(&self.0).for_each(notice::warn);
+        self.0 = warnings;
+    }
+}
+
+impl Log {
+    fn record(&mut self, refreshed: Result<&RefreshReport>) {
+        self.warnings.renew(match &refreshed {
+            Ok(report) => report.problems.iter().map(ToString::to_string).collect(),
+            Err(error) => [format!("{error:#}")].into(),
+        });
+        let Ok(report) = refreshed else { return };
+        if !std::mem::replace(&mut self.has_begun, true) {
+            notice::note("watching for new messages");
+        } else if self.verbose && report.messages_added > 0 {
+            notice::note(format_args!("took in {}", counted(report.messages_added, "message")));
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! What each tool answers.
+
+use std::ops::Range;
+
+use anyhow::{Result, bail};
+
+use super::arguments::Arguments;
+use super::reply::{OVERHEAD, Page};
+use crate::archive::Filter;
+use crate::common::wording::counted;
+use crate::history::answers::{BlameQuery, DigestQuery, quoted, shortened};
+use crate::history::{History, Lookup};
+use crate::model::Message;
+use crate::refresh::Silent;
+use crate::render::terminal::cards::Cards;
+use crate::search;
+use crate::search::{Query, Tier, when};
+
+/// More would not fit in a reply.
+const MOST_RESULTS: u32 = 50;
+const READING_BYTES: usize = 8192 - OVERHEAD;
+/// What one of several messages may take in a reading, unless it is the first.
+const LONGEST_FURTHER_MESSAGE: usize = 1500;
+const LONGEST_NAME: usize = 200;
+
+pub(super) fn recall(history: &History, arguments: &Arguments) -> Result<String> {
+    let page = page(arguments, 5)?;
+    let query =
+        Query::parse(&arguments.subject, filter(history, arguments)?, history.environment())?;
+    let results =
+        history.search(&Query { offset: page.start, limit: page.len(), ..query }, &Silent)?;
+    let (cards, total) = (Cards::new(history), results.total - results.repeats);
+    let repeats = (results.repeats > 0)
+        .then(|| format!("left out {} of the same jobs", counted(results.repeats, "more run")));
+    let remarks = inexactness(results.tier).map(str::to_owned).into_iter().chain(repeats).collect();
+    Page { noun: "session", offset: page.start, total, remarks }
+        .reply(results.hits.iter().map(|hit| cards.hit(hit)))
+}
+
+pub(super) fn recall_context(history: &History, arguments: &Arguments) -> Result<String> {
+    let (filter, offset) = (filter(history, arguments)?, page(arguments, 1)?.start);
+    let query = DigestQuery { text: &arguments.subject, filter, offset, budget: READING_BYTES };
+    let Some(digest) = history.find_digest(&query, &Silent)? else {
+        return Ok("Found no session with this id or these words.".to_owned());
+    };
+    let mut reply = quoted(&digest.markdown) + "\nread(session, at) opens it at a message.";
+    if offset + 1 < digest.total {
+        reply +=
+            &format!(" {} sessions match; for the next, pass offset={}.", digest.total, offset + 1);
+    }
+    reply.extend(inexactness(digest.tier).map(|remark| format!("\nNote: {remark}.")));
+    Ok(reply)
+}
+
+pub(super) fn blame(history: &History, arguments: &Arguments) -> Result<String> {
+    let page = page(arguments, if arguments.is_set("all") { MOST_RESULTS } else { 10 })?;
+    let (offset, filter) = (page.start, filter(history, arguments)?);
+    let query = BlameQuery { path: &arguments.subject, in_any_project: false, filter, page };
+    let (blames, cards) = (history.blame(&query, &Silent)?, Cards::new(history));
+    let remarks = blames.remarks().map(str::to_owned).collect();
+    Page { noun: "session", offset, total: blames.total, remarks }
+        .reply(blames.hits.iter().map(|hit| cards.blame(hit)))
+}
+
+pub(super) fn fix(history: &History, arguments: &Arguments) -> Result<String> {
+    let (page, cards) = (page(arguments, 3)?, Cards::new(history));
+    let fixes =
+        history.fix(&arguments.subject, &filter(history, arguments)?, page.clone(), &Silent)?;
+    let remarks = Vec::from_iter(fixes.remark().map(str::to_owned));
+    Page { noun: "session", offset: page.start, total: fixes.total, remarks }
+        .reply(fixes.hits.iter().map(|hit| cards.fix(hit)))
+}
+
+pub(super) fn how(history: &History, arguments: &Arguments) -> Result<String> {
+    let (page, cards) = (page(arguments, 8)?, Cards::new(history));
+    let commands =
+        history.how(&arguments.subject, &filter(history, arguments)?, page.clone(), &Silent)?;
+    let remarks = commands.remarks().collect();
+    Page { noun: "command", offset: page.start, total: commands.total, remarks }
+        .reply(commands.hits.iter().map(|hit| cards.known_command(hit)))
+}
+
+pub(super) fn recent(history: &History, arguments: &Arguments) -> Result<String> {
+    let (page, cards) = (page(arguments, 10)?, Cards::new(history));
+    let listing = history.list(&filter(history, arguments)?, false, page.clone())?;
+    let rows = listing.sessions.iter().map(|session| Ok(cards.row(session)?.trim_end().to_owned()));
+    Page { noun: "session", offset: page.start, total: listing.total, remarks: Vec::new() }
+        .reply(rows)
+}
+
+pub(super) fn read(history: &History, arguments: &Arguments) -> Result<String> {
+    let agent = arguments.text("harness").as_deref().map(search::known_agent).transpose()?;
+    let session = history.find(&arguments.subject, agent, Lookup::PrefixOrTitle)?;
+    let (first, total) = (arguments.number("at")?.unwrap_or(1).max(1), session.message_count);
+    let limit = page(arguments, 20)?.len() as u32;
+    let messages = history.messages(&session, first - 1..(first - 1).saturating_add(limit))?;
+    let Some((opening, further)) = messages.split_first() else {
+        bail!("there is no message {first}: the session has {}", counted(total, "message"));
+    };
+
+    let row = anstream::adapter::strip_str(&Cards::new(history).row(&session)?).to_string();
+    let mut body = format!("{}\n{}", shortened(row.trim_end(), LONGEST_NAME), heading(opening));
+    let start =
+        opening.text.floor_char_boundary(arguments.number("skip_bytes")?.unwrap_or(0) as usize);
+    let end = opening.text.floor_char_boundary(start + READING_BYTES - body.len());
+    body += &opening.text[start..end];
+    if end < opening.text.len() {
+        let place = format!("Part of message {first} of {total}.");
+        return Ok(format!(
+            "{}\n{place} For more, pass at={first} and skip_bytes={end}.",
+            quoted(&body)
+        ));
+    }
+
+    let mut last = first;
+    for message in further {
+        let mut entry =
+            format!("\n{}{}", heading(message), shortened(&message.text, LONGEST_FURTHER_MESSAGE));
+        if message.text.len() > LONGEST_FURTHER_MESSAGE {
+            entry += &format!("\n(cut; at={} has all of it)", message.number);
+        }
+        if body.len() + entry.len() > READING_BYTES {
+            break;
+        }
+        body += &entry;
+        last = message.number;
+    }
+    let next =
+        if last < total { format!(" For more, pass at={}.", last + 1) } else { String::new() };
+    Ok(format!("{}\nMessages {first}-{last} of {total}.{next}", quoted(&body)))
+}
+
+fn heading(message: &Message) -> String {
+    let facts = [
+        Some(format!("{} {}", message.number, message.role)),
+        message.path.as_deref().map(|path| shortened(path, LONGEST_NAME).into_owned()),
+        message.exit_code.map(|code| format!("exit {code}")),
+        (!message.active).then(|| "compacted or rewound".to_owned()),
+    ];
+    format!("\n[{}]\n", Vec::from_iter(facts.into_iter().flatten()).join(", "))
+}
+
+fn inexactness(tier: Tier) -> Option<&'static str> {
+    match tier {
+        Tier::Exact => None,
+        Tier::Close => Some("a spelling was corrected"),
+        Tier::Relevance => Some("no session has every word; this is the nearest that there is"),
+    }
+}
+
+fn filter(history: &History, arguments: &Arguments) -> Result<Filter> {
+    let environment = history.environment();
+    let agent = arguments.text("harness").as_deref().map(search::known_agent).transpose()?;
+    let project = arguments.text("project").map(|name| match &name[..] {
+        "." => history.current_project(),
+        name => search::project(name, environment),
+    });
+    let since = arguments.text("since").map(|time| when::period(&time, environment)).transpose()?;
+    Ok(Filter {
+        agents: Vec::from_iter(agent),
+        projects: Vec::from_iter(project),
+        since: since.map(|period| period.start),
+        ..Filter::default()
+    })
+}
+
+/// A limit of 0 is one that was left out.
+fn page(arguments: &Arguments, usual_limit: u32) -> Result<Range<usize>> {
+    let limit = arguments.number("limit")?.filter(|&limit| limit > 0).unwrap_or(usual_limit);
+    let offset = arguments.number("offset")?.unwrap_or(0) as usize;
+    Ok(offset..offset + limit.min(MOST_RESULTS) as usize)
+}

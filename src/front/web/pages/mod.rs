@@ -1,0 +1,193 @@
+//! The pages, each beside its template, and the parts that they share.
+
+mod failure;
+pub(super) mod forget;
+pub(super) mod list;
+pub(super) mod manage;
+mod navigation;
+pub(super) mod overview;
+mod rows;
+pub(super) mod session;
+
+use anyhow::Result;
+use askama::Template;
+use axum::response::Html;
+pub(super) use failure::Failure;
+
+use super::refresher::{self, RefreshState};
+use super::view::{Key, LIST, OVERVIEW, Tab, View};
+use crate::common::advice::Advice;
+use crate::common::wording::counted;
+use crate::history::{Emptiness, History};
+use crate::refresh::Silent;
+use crate::render::html::marked;
+use crate::search::Query;
+
+const MANAGE: &str = "/manage";
+
+type Answer = Result<Html<String>, Failure>;
+
+fn render(page: &impl Template) -> Answer {
+    Ok(Html(page.render()?))
+}
+
+/// What `frame.html` puts around every page.
+struct Frame {
+    title: String,
+    /// The path of the entry in the menu that the page belongs to.
+    section: &'static str,
+    /// What the menu and the search box carry on from.
+    view: View,
+    refresh_state: RefreshState,
+    /// For a page that offers to redraw itself when the archive changes.
+    version: Option<String>,
+}
+
+/// One of several links, of which one leads to the current page.
+struct Link {
+    name: String,
+    address: String,
+    is_current: bool,
+    count: Option<u64>,
+}
+
+impl Frame {
+    fn plain(title: &str) -> Self {
+        Self::new(title, "", RefreshState::default())
+    }
+
+    fn new(title: &str, section: &'static str, refresh_state: RefreshState) -> Self {
+        Self {
+            title: title.to_owned(),
+            section,
+            view: View::new(LIST),
+            refresh_state,
+            version: None,
+        }
+    }
+
+    fn of_view(
+        title: &str,
+        view: &View,
+        refresh_state: RefreshState,
+        history: &History,
+    ) -> Result<Self> {
+        let version = Some(refresher::version(history, &refresh_state)?);
+        Ok(Self { view: view.clone(), version, ..Self::new(title, view.path, refresh_state) })
+    }
+
+    fn menu(&self) -> [Link; 3] {
+        let link = |name: &str, section, address| Link {
+            name: name.to_owned(),
+            address,
+            is_current: self.section == section,
+            count: None,
+        };
+        [
+            link("Overview", OVERVIEW, self.view.on(OVERVIEW).to_string()),
+            link("History", LIST, self.view.on(LIST).to_string()),
+            link("Manage", MANAGE, MANAGE.to_owned()),
+        ]
+    }
+
+    fn words(&self) -> &str {
+        self.view.get(Key::Q).unwrap_or_default()
+    }
+}
+
+/// What a page says in place of its content: why there is none, and what to do.
+#[derive(Template)]
+#[template(path = "front/web/pages/notice.html")]
+struct Notice {
+    heading: String,
+    lines: Vec<String>,
+    /// The words and the address of a way on.
+    way: Option<(&'static str, View)>,
+}
+
+impl Notice {
+    fn new(heading: &str, line: &str) -> Self {
+        Self { heading: heading.to_owned(), lines: vec![line.to_owned()], way: None }
+    }
+
+    fn of(error: &anyhow::Error) -> Self {
+        let hints = error.downcast_ref::<Advice>().map(|advice| advice.hints.clone());
+        Self { heading: format!("{error:#}"), lines: hints.unwrap_or_default(), way: None }
+    }
+
+    /// Why a search, or a list if there is no query, is empty.
+    fn of_emptiness(history: &History, frame: &Frame, query: Option<&Query>) -> Result<Self> {
+        if frame.refresh_state.progress.is_some() {
+            return Ok(Self::new("Nothing yet", "deja is still reading the agents' history."));
+        }
+        Ok(match history.explain_emptiness(query, &Silent)? {
+            Emptiness::NoStores => Self::new(
+                "No agent's history was found on this machine",
+                "Sessions appear here once you have used an agent. `deja sources --all` shows \
+                 where deja looks, and under Manage you can import a file.",
+            ),
+            Emptiness::NoSessions => Self::new(
+                "There is no session to show",
+                "`deja sources` shows the state of each store that was found.",
+            ),
+            Emptiness::NoMatch { sessions } => Self::new(
+                &format!("No match in {}", counted(sessions, "session")),
+                "Prompts, replies, commands, their output and edits were all searched. Try fewer \
+                 or other words.",
+            ),
+            Emptiness::Filtered(sessions) => {
+                let line = format!("Without them there would be {}.", counted(sessions, "session"));
+                let everything = match query {
+                    Some(query) => View::new(LIST).with(Key::Q, &query.text),
+                    None => View::new(LIST).in_tab(Tab::All),
+                };
+                let way = Some(("Show all", everything));
+                Self { way, ..Self::new("Nothing passes these filters", &line) }
+            }
+        })
+    }
+}
+
+/// One of deja's own messages as HTML: with a capital, and with what is in backticks as code.
+fn sentence(text: &str) -> String {
+    let mut text = text.to_owned();
+    if !text.starts_with("deja")
+        && let Some(initial) = text.get_mut(..1)
+    {
+        initial.make_ascii_uppercase();
+    }
+    let part = |(number, part): (usize, &str)| match number % 2 {
+        0 => marked(part, &[]),
+        _ => format!("<code>{}</code>", marked(part, &[])),
+    };
+    text.split('`').enumerate().map(part).collect()
+}
+
+/// Links to the pages around the current one, and to the first and last. `None` is a gap.
+#[derive(Template)]
+#[template(path = "front/web/pages/pager.html")]
+struct Pager {
+    previous: Option<String>,
+    next: Option<String>,
+    pages: Vec<Option<Link>>,
+}
+
+impl Pager {
+    /// Pages count from 1.
+    fn new(current: usize, last: usize, address: impl Fn(usize) -> String) -> Self {
+        let link = |page: usize| Link {
+            name: page.to_string(),
+            address: address(page),
+            is_current: page == current,
+            count: None,
+        };
+        let is_shown = |&page: &usize| page == 1 || page == last || page.abs_diff(current) <= 1;
+        let mut pages: Vec<_> = (1..=last).map(|page| Some(page).filter(is_shown)).collect();
+        pages.dedup();
+        Self {
+            previous: (current > 1).then(|| address(current - 1)),
+            next: (current < last).then(|| address(current + 1)),
+            pages: pages.into_iter().map(|page| page.map(link)).collect(),
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! What stands around the overview and the list: the filters, the counters and the tabs.
+//!
+//! Each choice is counted under all the others, so its count is the length of the list behind it.
+
+use anyhow::Result;
+use askama::Template;
+use jiff::{Timestamp, ToSpan};
+use strum::VariantArray;
+
+use super::Link;
+use crate::archive::Filter;
+use crate::common::wording::grouped;
+use crate::front::web::view::{Key, Tab, View};
+use crate::history::History;
+use crate::history::stats::{Share, Summary, Totals, shares};
+use crate::render::html::{Source, channel_name};
+
+const PERIODS: [(&str, &str); 3] = [("Today", "today"), ("7 days", "7d"), ("30 days", "30d")];
+/// Those that the form in the sidebar has a field for.
+const FORM_KEYS: &[Key] = &[Key::Project, Key::Since, Key::Until];
+
+pub(super) struct Navigation {
+    pub sidebar: Sidebar,
+    pub counters: Counters,
+    pub tabs: Vec<Link>,
+}
+
+#[derive(Template)]
+#[template(path = "front/web/pages/sidebar.html")]
+pub(super) struct Sidebar {
+    view: View,
+    /// Each with the number of its colour.
+    agents: Vec<(Link, usize)>,
+    /// Each with its heading.
+    groups: Vec<(&'static str, Vec<Link>)>,
+    projects: Vec<String>,
+    periods: [Link; 3],
+    since: String,
+    until: String,
+}
+
+#[derive(Template)]
+#[template(path = "front/web/pages/counters.html")]
+pub(super) struct Counters {
+    totals: Totals,
+}
+
+impl Navigation {
+    pub fn new(history: &History, view: &View, filter: &Filter) -> Result<Self> {
+        // One reading serves the counts of every tab, agent and channel.
+        let wider = Filter {
+            agents: Vec::new(),
+            channel: None,
+            kind: None,
+            only_deleted: false,
+            ..filter.clone()
+        };
+        let summaries = history.summaries(&wider)?;
+        let tab = view.tab();
+        let in_tab = |it: &&Summary| {
+            tab.kind().is_none_or(|kind| kind == it.kind) && (it.deleted || tab != Tab::Deleted)
+        };
+        let of_agent = |it: &&Summary| filter.agents.iter().all(|agent| *agent == it.agent);
+        let channel = filter.channel.as_deref().map(str::to_lowercase);
+        let of_channel = |it: &&Summary| {
+            channel.is_none() || it.channel.as_deref().map(str::to_lowercase) == channel
+        };
+        let totals = Totals::of(summaries.iter().filter(of_agent).filter(of_channel));
+        let listed = summaries.iter().filter(in_tab);
+        let agents = shares(listed.clone().filter(of_channel), |it| Some(&it.agent));
+        let channels = shares(listed.filter(of_agent), |it| it.channel.as_ref());
+
+        let summaries = match filter.projects.is_empty() {
+            true => summaries,
+            false => history.summaries(&Filter { projects: Vec::new(), ..wider })?,
+        };
+        let projects = shares(&summaries, |it| it.project.as_ref());
+        Ok(Self {
+            sidebar: Sidebar::new(history, view, filter, [agents, channels, projects])?,
+            tabs: tabs(view, &totals),
+            counters: Counters { totals },
+        })
+    }
+}
+
+fn tabs(view: &View, totals: &Totals) -> Vec<Link> {
+    let link = |&tab: &Tab| Link {
+        name: tab.to_string(),
+        address: view.in_tab(tab).to_string(),
+        is_current: tab == view.tab(),
+        count: view.get(Key::Q).is_none().then_some(match tab {
+            Tab::Chats => totals.chats,
+            Tab::Automation => totals.automations,
+            Tab::All => totals.all.sessions,
+            Tab::Deleted => totals.deleted,
+        }),
+    };
+    Tab::VARIANTS.iter().map(link).collect()
+}
+
+impl Sidebar {
+    fn new(
+        history: &History,
+        view: &View,
+        filter: &Filter,
+        [agents, channels, projects]: [Vec<Share>; 3],
+    ) -> Result<Self> {
+        let agent = |(id, count): (String, _)| {
+            let source = Source::agent(&id);
+            (toggle(view, Key::Agent, &id, source.to_string(), count), source.hue)
+        };
+        let channel =
+            |(id, count): (String, _)| toggle(view, Key::Channel, &id, channel_name(&id), count);
+        let named = |key, name: &str| toggle(view, key, name, name.to_owned(), None);
+        let machines = Some(history.machines()?).filter(|machines| machines.len() > 1);
+        let mut groups = vec![
+            ("Channel", choices(view, Key::Channel, channels).into_iter().map(channel).collect()),
+            ("Machine", machines.iter().flatten().map(|it| named(Key::Machine, it)).collect()),
+            ("Model", Vec::from_iter(view.get(Key::Model).map(|it| named(Key::Model, it)))),
+            ("Tag", Vec::from_iter(view.get(Key::Tag).map(|it| named(Key::Tag, it)))),
+        ];
+        groups.retain(|(_, links)| !links.is_empty());
+
+        let mut projects =
+            Vec::from_iter(choices(view, Key::Project, projects).into_iter().map(|(name, _)| name));
+        projects.sort_by_cached_key(|name| name.to_lowercase());
+        let zone = history.time_zone();
+        let day = |time: Option<Timestamp>| {
+            time.map(|time| zone.to_datetime(time).date().to_string()).unwrap_or_default()
+        };
+        let open_ended = view.without(&[Key::Until]);
+        Ok(Self {
+            view: view.clone(),
+            agents: choices(view, Key::Agent, agents).into_iter().map(agent).collect(),
+            groups,
+            projects,
+            periods: PERIODS
+                .map(|(name, age)| toggle(&open_ended, Key::Since, age, name.into(), None)),
+            since: day(filter.since),
+            until: day(filter.until.and_then(|end| end.checked_sub(1.millisecond()).ok())),
+        })
+    }
+}
+
+/// Those in use, and the chosen one even if it is not. A search has no counts: they would be of
+/// sessions, not of hits.
+fn choices(view: &View, key: Key, shares: Vec<Share>) -> Vec<(String, Option<u64>)> {
+    let unused = view.get(key).filter(|_| !shares.iter().any(|it| is_chosen(view, key, &it.name)));
+    let counts = shares.into_iter().map(|share| (share.name, share.usage.sessions));
+    (counts.chain(unused.map(|name| (name.to_owned(), 0))))
+        .map(|(name, count)| (name, view.get(Key::Q).is_none().then_some(count)))
+        .collect()
+}
+
+/// A link that sets a filter or, if it is set so, lifts it.
+fn toggle(view: &View, key: Key, value: &str, name: String, count: Option<u64>) -> Link {
+    let is_current = is_chosen(view, key, value);
+    let target = if is_current { view.without(&[key]) } else { view.with(key, value) };
+    Link { name, address: target.to_string(), is_current, count }
+}
+
+fn is_chosen(view: &View, key: Key, value: &str) -> bool {
+    view.get(key).is_some_and(|chosen| chosen.to_lowercase() == value.to_lowercase())
+}

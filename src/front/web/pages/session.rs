@@ -1,0 +1,230 @@
+//! One session: its transcript a page at a time, and what can be done with it.
+
+use anyhow::Result;
+use askama::Template;
+use axum::extract::{Form, Path, Query};
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::{IntoResponse, Redirect};
+use deja_adapters::{Kind, Relation};
+use serde::Deserialize;
+
+use super::rows::Row;
+use super::{Answer, Failure, Frame, Pager, list, render};
+use crate::archive::Filter;
+use crate::common::advice::Advice;
+use crate::common::wording::counted;
+use crate::front::web::refresher::RefreshState;
+use crate::front::web::view::{Key, LIST, Tab, View};
+use crate::front::web::with_history;
+use crate::history::{History, Lookup, ResumeOptions, ResumePlan};
+use crate::model::{Message, Session};
+use crate::refresh::Silent;
+use crate::render::export::Format;
+use crate::render::html::{Fact, Transcript};
+use crate::render::{export, html};
+use crate::search;
+use crate::search::{Highlighter, Results};
+
+const PAGE_LENGTH: u32 = 200;
+/// In bytes. A longer message is shown whole only when it is the one that is opened.
+const LONGEST_MESSAGE: usize = 128 << 10;
+const EXPORTS: [(&str, Format); 3] =
+    [("Markdown", Format::Markdown), ("JSON", Format::Json), ("HTML", Format::Html)];
+
+#[derive(Template)]
+#[template(path = "front/web/pages/session.html")]
+struct Page {
+    frame: Frame,
+    row: Row,
+    facts: Vec<Fact>,
+    relatives: Vec<Relative>,
+    plan: Result<ResumePlan, String>,
+    /// What is looked for in it, and how many messages have that.
+    words: String,
+    matches: Option<u32>,
+    /// As HTML.
+    messages: Vec<String>,
+    pager: Pager,
+}
+
+struct Relative {
+    relation: &'static str,
+    session: Session,
+}
+
+/// Where to open: at a message, on a page, or else at the best match for the words.
+#[derive(Deserialize)]
+pub(in crate::front::web) struct Opening {
+    #[serde(default)]
+    q: String,
+    at: Option<u32>,
+    page: Option<u32>,
+}
+
+pub(super) fn address(session: &Session) -> String {
+    let id = askama::filters::urlencode_strict(session.key.to_string()).map(|id| id.to_string());
+    format!("{LIST}/{}:{}", session.agent, id.unwrap_or_default())
+}
+
+/// The session with exactly this `agent:id`. Another that merely starts so must never stand in.
+pub(super) fn find(history: &History, id: &str) -> Result<Session, Failure> {
+    let session = history.find(id, None, Lookup::PrefixOrTitle).map_err(Failure::not_found)?;
+    let unknown = || Failure::not_found(Advice::new(format!("no session is called `{id}`")).into());
+    Some(session).filter(|session| session.to_string() == id).ok_or_else(unknown)
+}
+
+pub(in crate::front::web) async fn show(
+    refresh_state: RefreshState,
+    Path(id): Path<String>,
+    Query(opening): Query<Opening>,
+) -> Answer {
+    with_history(move |history| {
+        let session = find(history, &id)?;
+        let zone = history.time_zone();
+        let results = search_within(history, &session, &opening.q)?;
+        let hit = results.as_ref().and_then(|results| results.hits.first());
+        let at = opening.at.or(hit.map(|hit| hit.at).filter(|_| opening.page.is_none()));
+        let pages = session.message_count.div_ceil(PAGE_LENGTH).max(1);
+        let page =
+            at.map(|at| at.div_ceil(PAGE_LENGTH)).or(opening.page).unwrap_or(1).clamp(1, pages);
+
+        let mut here = format!("{}?", address(&session));
+        if results.is_some() {
+            here += &format!("{}&", serde_urlencoded::to_string([("q", &opening.q)])?);
+        }
+        let highlighter = results.as_ref().map(|results| &results.highlighter);
+        let messages = history.messages(&session, (page - 1) * PAGE_LENGTH..page * PAGE_LENGTH)?;
+        render(&Page {
+            frame: Frame::new(session.headline(), LIST, refresh_state),
+            facts: html::facts(&session, &zone),
+            relatives: relatives(history, &session)?,
+            plan: resume_plan(history, &session),
+            matches: results.is_some().then(|| hit.map_or(0, |hit| hit.count)),
+            messages: transcript(history, messages, at, highlighter, &here)?,
+            pager: Pager::new(page as usize, pages as usize, |page| format!("{here}page={page}")),
+            row: Row::new(history, session)?,
+            words: opening.q,
+        })
+    })
+    .await
+}
+
+fn search_within(history: &History, session: &Session, words: &str) -> Result<Option<Results>> {
+    let filter = Filter { session: Some(session.number), ..Filter::default() };
+    let query = search::Query { with_snippets: false, ..list::query(history, words, filter)? };
+    (!query.text.is_empty()).then(|| history.search(&query, &Silent)).transpose()
+}
+
+fn transcript(
+    history: &History,
+    messages: Vec<Message>,
+    at: Option<u32>,
+    highlighter: Option<&Highlighter>,
+    here: &str,
+) -> askama::Result<Vec<String>> {
+    let zone = history.time_zone();
+    let mut transcript = Transcript::new(zone).opened_at(at, highlighter);
+    let html = |mut message: Message| {
+        let address = format!("{here}at={}", message.number);
+        let is_cut = message.text.len() > LONGEST_MESSAGE && at != Some(message.number);
+        if is_cut {
+            message.text.truncate(message.text.floor_char_boundary(LONGEST_MESSAGE));
+        }
+        transcript.message(&message, Some(html::Link { address: &address, is_cut }))
+    };
+    messages.into_iter().map(html).collect()
+}
+
+fn relatives(history: &History, session: &Session) -> Result<Vec<Relative>> {
+    let parent = session.parent.as_ref().and_then(|key| {
+        let session = find(history, &format!("{}:{key}", session.agent)).ok()?;
+        Some(Relative { relation: "Parent", session })
+    });
+    let child = |session: Session| {
+        let relation = match (session.relation, session.kind) {
+            (Some(Relation::Subagent), _) | (None, Kind::Subagent) => "Subagent",
+            (Some(Relation::Continuation), _) => "Continuation",
+            _ => "Fork",
+        };
+        Relative { relation, session }
+    };
+    Ok(parent.into_iter().chain(history.children(session)?.into_iter().map(child)).collect())
+}
+
+/// The command, or the reason why there is none. It is only shown, so a live session has one too.
+fn resume_plan(history: &History, session: &Session) -> Result<ResumePlan, String> {
+    let options = ResumeOptions { force: true, ..ResumeOptions::default() };
+    let mut plan =
+        history.plan_resume(session.clone(), &options).map_err(|error| format!("{error:#}"))?;
+    // Without its hints, which name flags of the command line.
+    let obstacle = plan.runnable(history.config()).err().map(|obstacle| obstacle.to_string());
+    plan.warnings.extend(obstacle);
+    Ok(plan)
+}
+
+#[derive(Deserialize)]
+pub(in crate::front::web) struct Title {
+    title: String,
+}
+
+pub(in crate::front::web) async fn rename(
+    Path(id): Path<String>,
+    Form(Title { title }): Form<Title>,
+) -> Result<Redirect, Failure> {
+    with_history(move |history| {
+        Ok(Redirect::to(&address(&history.rename(&find(history, &id)?, &title, &Silent)?)))
+    })
+    .await
+}
+
+/// All that the session is to have, separated by spaces or commas.
+#[derive(Deserialize)]
+pub(in crate::front::web) struct Tags {
+    tags: String,
+}
+
+pub(in crate::front::web) async fn retag(
+    Path(id): Path<String>,
+    Form(Tags { tags }): Form<Tags>,
+) -> Result<Redirect, Failure> {
+    with_history(move |history| {
+        let session = find(history, &id)?;
+        let typed = tags.replace(',', " ").to_lowercase();
+        let wanted = Vec::from_iter(
+            typed.split_whitespace().map(|it| it.trim_start_matches('#').to_owned()),
+        );
+        let removed = Vec::from_iter(
+            session.tags().into_iter().map(str::to_owned).filter(|it| !wanted.contains(it)),
+        );
+        Ok(Redirect::to(&address(&history.retag(&session, &wanted, &removed, &Silent)?)))
+    })
+    .await
+}
+
+#[derive(Deserialize)]
+pub(in crate::front::web) struct Export {
+    /// The file's extension.
+    format: String,
+}
+
+pub(in crate::front::web) async fn export(
+    Path(id): Path<String>,
+    Query(Export { format }): Query<Export>,
+) -> Result<impl IntoResponse, Failure> {
+    with_history(move |history| {
+        let session = find(history, &id)?;
+        let (_, format) = (EXPORTS.into_iter().find(|(_, it)| it.extension() == format))
+            .ok_or_else(|| Advice::new(format!("there is no format `{format}`")))?;
+        let name = session.to_string().replace(|it: char| !it.is_ascii_alphanumeric(), "-");
+        let attachment = format!("attachment; filename=\"{name}.{}\"", format.extension());
+        let mut file = Vec::new();
+        export::write(history, &history.with_subagents(vec![session])?, format, &mut file)?;
+        let kind = "application/octet-stream".to_owned();
+        Ok(([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, attachment)], file))
+    })
+    .await
+}
+
+fn tagged(tag: &str) -> View {
+    View::new(LIST).in_tab(Tab::All).with(Key::Tag, tag)
+}

@@ -1,0 +1,135 @@
+//! Refreshes on a thread of its own, when a page is asked for or an open one polls.
+//!
+//! A page waits for that while the history is small enough for a look at every store to go
+//! unnoticed. Otherwise it answers from the archive, and learns of a change by polling [`status`].
+
+use std::convert::Infallible;
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use axum::Json;
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use serde::Serialize;
+use tokio::sync::{oneshot, watch};
+
+use super::pages::Failure;
+use super::{crashed, with_history};
+use crate::archive::Filter;
+use crate::config::Config;
+use crate::history::History;
+use crate::refresh::Progress;
+
+const MOST_SESSIONS_WAITED_FOR: usize = 3000;
+const LONGEST_WAIT: Duration = Duration::from_secs(1);
+/// Between two looks at a larger history, so that they leave the processor to the pages.
+const REST: Duration = Duration::from_secs(4);
+
+#[derive(Clone)]
+pub(super) struct Refresher {
+    /// Each is dropped once a refresh that began after it was sent has ended.
+    requests: mpsc::Sender<oneshot::Sender<Infallible>>,
+    refresh_state: watch::Receiver<RefreshState>,
+}
+
+/// How current the archive is. A handler that takes it gets the archive as current as it can be had.
+#[derive(Clone, Default)]
+pub(super) struct RefreshState {
+    /// In percent, during a refresh that is too long to wait for.
+    pub progress: Option<u64>,
+    /// What the last refresh could not read.
+    pub warnings: Vec<String>,
+    is_large: bool,
+}
+
+impl Refresher {
+    pub fn start() -> Self {
+        let (requests, received) = mpsc::channel();
+        let (reports, refresh_state) = watch::channel(RefreshState::default());
+        let _ = requests.send(oneshot::channel().0);
+        thread::spawn(move || {
+            while let Ok(first) = received.recv() {
+                let waiting = (first, Vec::from_iter(received.try_iter()));
+                let reporter = Reporter { reports: &reports, start: Instant::now() };
+                let refreshed = thread::scope(|scope| scope.spawn(|| refresh(&reporter)).join());
+                let refresh_state =
+                    refreshed.unwrap_or_else(|_| Err(crashed())).unwrap_or_else(|error| {
+                        RefreshState {
+                            warnings: vec![format!("cannot take in what is new: {error:#}")],
+                            ..RefreshState::default()
+                        }
+                    });
+                let rest = if refresh_state.is_large { REST } else { Duration::ZERO };
+                reports.send_replace(refresh_state);
+                drop(waiting);
+                thread::sleep(rest);
+            }
+        });
+        Self { requests, refresh_state }
+    }
+
+    async fn catch_up(&self) {
+        let (request, ended) = oneshot::channel();
+        let _ = self.requests.send(request);
+        let RefreshState { is_large, progress, .. } = *self.refresh_state.borrow();
+        if !is_large && progress.is_none() {
+            let _ = tokio::time::timeout(LONGEST_WAIT, ended).await;
+        }
+    }
+}
+
+impl FromRequestParts<Refresher> for RefreshState {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(
+        parts: &mut Parts,
+        refresher: &Refresher,
+    ) -> Result<Self, Infallible> {
+        // The script redraws an open page at every key, which is no reason to look again.
+        if !parts.headers.contains_key("deja-redraw") {
+            refresher.catch_up().await;
+        }
+        Ok(refresher.refresh_state.borrow().clone())
+    }
+}
+
+fn refresh(reporter: &Reporter) -> Result<RefreshState> {
+    let history = History::open(Config::load()?)?;
+    let warnings = history.catch_up(reporter)?.warnings().collect();
+    Ok(RefreshState {
+        progress: None,
+        warnings,
+        is_large: history.count(&Filter::default())? > MOST_SESSIONS_WAITED_FOR,
+    })
+}
+
+struct Reporter<'a> {
+    reports: &'a watch::Sender<RefreshState>,
+    start: Instant,
+}
+
+impl Progress for Reporter<'_> {
+    fn advance(&self, done: u64, total: u64) {
+        if self.start.elapsed() > LONGEST_WAIT / 2 {
+            self.reports.send_modify(|it| it.progress = Some(done * 100 / total.max(1)));
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct Status {
+    #[serde(rename = "edition")]
+    version: String,
+}
+
+/// Differs between two moments at which a list would.
+pub(super) fn version(history: &History, refresh_state: &RefreshState) -> Result<String> {
+    Ok(format!("{:x}{}", history.fingerprint()?, refresh_state.progress.map_or(0, |it| it + 1)))
+}
+
+pub(super) async fn status(refresh_state: RefreshState) -> Result<Json<Status>, Failure> {
+    with_history(move |history| Ok(Json(Status { version: version(history, &refresh_state)? })))
+        .await
+}

@@ -1,0 +1,135 @@
+//! Merges what an adapter read from one source, batch by batch.
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+
+use super::alignment::{Alignment, Identity, Status, mark_dropped, may_be_same_moment, update};
+use super::{Edit, TextOf};
+use crate::model::{MessageMeta, NewMessage, Origin, SourceId, StoredMessage};
+
+/// Which source is read, and why.
+#[derive(Clone, Copy)]
+pub struct SourceReading {
+    pub source: SourceId,
+    /// A backup may be out of date. It adds messages, but changes none that another source gave.
+    pub is_backup: bool,
+    /// The file is unchanged, and only the adapter or the settings differ. A message that is now
+    /// missing was not dropped by the agent but is read differently, so keeping it would double it.
+    pub is_reread: bool,
+    /// It starts where an earlier reading stopped, so it only appends.
+    pub is_continued: bool,
+}
+
+pub struct SourceMerge {
+    reading: SourceReading,
+    alignment: Alignment,
+    /// The keys and digests so far. Agents write some records twice, as when they compact a session.
+    seen: HashSet<(i64, i64)>,
+    /// In a continued reading, the messages that came by sync, by digest. Two machines may read one
+    /// store, and the other may have got further.
+    received: HashMap<i64, VecDeque<StoredMessage>>,
+}
+
+impl SourceMerge {
+    /// `holders` are the sources that hold the session now.
+    pub fn new(
+        mut stored: Vec<StoredMessage>,
+        reading: SourceReading,
+        holders: &[SourceId],
+    ) -> Self {
+        let (mut seen, mut received) = (HashSet::default(), HashMap::<_, VecDeque<_>>::default());
+        if reading.is_continued {
+            for message in stored.drain(..) {
+                seen.extend(message.meta.key.map(|key| (key, message.meta.digest)));
+                if message.origin.is_received() {
+                    received.entry(message.meta.digest).or_default().push_back(message);
+                }
+            }
+        }
+        // When a file is moved or renamed, the new source takes over the old one's messages.
+        let is_owned = |origin| match origin {
+            Origin::Source(source) if source == reading.source => true,
+            Origin::Source(source) => !reading.is_backup && !holders.contains(&source),
+            Origin::Machine(_) => false,
+        };
+        let alignment = Alignment::new(stored, Origin::Source(reading.source), is_owned);
+        Self { reading, alignment, seen, received }
+    }
+
+    /// Takes the reading's next messages.
+    pub fn extend<'a>(
+        &mut self,
+        messages: &'a [NewMessage],
+        text_of: TextOf,
+    ) -> Result<Vec<Edit<'a>>> {
+        let mut edits = Vec::new();
+        for message in messages {
+            let meta = &message.meta;
+            if let Some(stored) = self.take_received(meta) {
+                edits.extend(update(
+                    stored,
+                    self.alignment.origin,
+                    stored.meta.state,
+                    stored.meta.exit_code,
+                ));
+            } else if meta.key.is_some_and(|key| !self.seen.insert((key, meta.digest))) {
+                continue;
+            } else if let Some(index) = self.find(meta) {
+                edits.extend(self.confirm(index, meta));
+            } else {
+                self.replace_if_grown(message, text_of)?;
+                edits.push(self.alignment.append(message));
+            }
+        }
+        Ok(edits)
+    }
+
+    /// Only a reading that `is_complete` shows that a message is gone: what a damaged source seems to
+    /// lack may be in the damaged part.
+    pub fn finish(mut self, is_complete: bool) -> Vec<Edit<'static>> {
+        let (origin, mut edits) = (self.alignment.origin, Vec::new());
+        for slot in self.alignment.missing().filter(|_| is_complete) {
+            if self.reading.is_reread && slot.stored.origin == origin {
+                slot.status = Status::Replaced;
+            } else {
+                edits.extend(mark_dropped(slot.stored));
+            }
+        }
+        edits.extend(self.alignment.finish());
+        edits
+    }
+
+    fn take_received(&mut self, meta: &MessageMeta) -> Option<StoredMessage> {
+        let equal = self.received.get_mut(&meta.digest)?;
+        equal.remove(equal.iter().position(|it| may_be_same_moment(it.meta.time, meta.time))?)
+    }
+
+    fn find(&mut self, meta: &MessageMeta) -> Option<usize> {
+        let MessageMeta { key, digest, time, .. } = *meta;
+        (self.alignment.first_unmatched(Identity::Exact { key, digest, time }))
+            .or_else(|| self.alignment.first_unmatched(Identity::AnyTime { key, digest }))
+            .or_else(|| self.alignment.next_in_other_zone(meta))
+    }
+
+    /// The source still has this message, perhaps in another state.
+    fn confirm(&mut self, index: usize, meta: &MessageMeta) -> Option<Edit<'static>> {
+        let (stored, origin) = (self.alignment.mark(index, Status::Matched), self.alignment.origin);
+        if self.reading.is_backup && stored.origin != origin {
+            return None;
+        }
+        update(stored, origin, meta.state, meta.exit_code.or(stored.meta.exit_code))
+    }
+
+    /// A streamed reply grows in place. Its earlier start holds no word that the new text lacks.
+    fn replace_if_grown(&mut self, message: &NewMessage, text_of: TextOf) -> Result<()> {
+        let key = message.meta.key;
+        if let Some(index) = key.and_then(|key| self.alignment.first_unmatched(Identity::Key(key)))
+            && message.text.starts_with(&text_of(self.alignment.slots[index].stored.id)?)
+        {
+            self.alignment.mark(index, Status::Replaced);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,82 @@
+//! What a refresh tells its caller: while it runs, and when it is done.
+
+use std::fmt;
+
+use anyhow::Result;
+
+use super::survey::{LookedAt, Problem};
+
+/// Told how a refresh is getting on.
+pub trait Progress: Sync {
+    /// Another process is writing, and has been for a while.
+    fn waiting(&self) {}
+    /// `done` of `total` bytes of sources have been read.
+    fn advance(&self, _done: u64, _total: u64) {}
+    fn indexing(&self) {}
+    /// What has been read so far can now be found.
+    fn indexed(&self) {}
+    /// So many sessions have been sent, received or imported, which is what deja is `doing`.
+    fn moved(&self, _doing: &'static str, _sessions: usize) {}
+    /// Another program, such as `ssh`, has said this.
+    fn remark(&self, _line: &str) {}
+}
+
+pub struct Silent;
+
+impl Progress for Silent {}
+
+/// How current the archive is after a refresh. What was stored before can be served either way.
+#[must_use = "tell the user if the answer is stale, or call `require_current`"]
+#[derive(Default)]
+pub struct Freshness {
+    pub staleness: Option<Staleness>,
+    pub report: RefreshReport,
+}
+
+/// Why the newest messages may be missing. It displays as a warning.
+pub enum Staleness {
+    /// Another process was writing.
+    Busy,
+    /// The refresh stopped, as on a full disk.
+    Failed(anyhow::Error),
+}
+
+#[derive(Default)]
+pub struct RefreshReport {
+    /// Some source failed in a way that may pass.
+    pub will_retry: bool,
+    pub sources_read: usize,
+    pub messages_added: u64,
+    pub problems: Vec<Problem>,
+    pub looked_at: LookedAt,
+}
+
+impl Freshness {
+    /// For a caller that cannot do with an archive that is out of date.
+    pub fn require_current(self) -> Result<RefreshReport> {
+        match self.staleness {
+            None => Ok(self.report),
+            Some(Staleness::Busy) => anyhow::bail!("another deja is writing"),
+            Some(Staleness::Failed(error)) => Err(error),
+        }
+    }
+
+    /// All that the user should be told, most important first.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let problems = self.report.problems.iter().map(ToString::to_string);
+        self.staleness.iter().map(ToString::to_string).chain(problems)
+    }
+}
+
+impl fmt::Display for Staleness {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Busy => {
+                write!(out, "another deja is indexing, so this answer may be stale or incomplete")
+            }
+            Self::Failed(error) => {
+                write!(out, "cannot take in what is new, so this answer may be stale: {error:#}")
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The messages of a session, one after another.
+
+use askama::Template;
+use deja_adapters::Role;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+
+use super::{markdown, marked};
+use crate::common::wording::speaker;
+use crate::model::Message;
+use crate::render::text::start_within;
+use crate::search::Highlighter;
+
+/// A longer diff is folded.
+const LONGEST_OPEN_DIFF: usize = 40;
+const WIDEST_PREVIEW: usize = 160;
+
+pub struct Transcript<'a> {
+    zone: TimeZone,
+    highlighter: Option<&'a Highlighter>,
+    /// The number of the message to open at.
+    at: Option<u32>,
+    /// The day of the last time that was written, so that the next need not repeat it.
+    day: Option<Date>,
+}
+
+#[derive(Template)]
+#[template(path = "render/html/message.html")]
+struct MessageHtml<'a> {
+    message: &'a Message,
+    is_target: bool,
+    link: Option<Link<'a>>,
+    new_day: Option<String>,
+    time: String,
+    /// As HTML.
+    path: Option<String>,
+    /// As HTML.
+    body: String,
+    fold: Option<Fold<'a>>,
+}
+
+/// Where a message has an address of its own.
+pub struct Link<'a> {
+    pub address: &'a str,
+    /// Whether it has more text there.
+    pub is_cut: bool,
+}
+
+/// The line that stands for a folded body.
+struct Fold<'a> {
+    preview: &'a str,
+    lines: usize,
+    is_open: bool,
+}
+
+impl<'a> Transcript<'a> {
+    pub fn new(zone: TimeZone) -> Self {
+        Self { zone, highlighter: None, at: None, day: None }
+    }
+
+    pub fn opened_at(self, at: Option<u32>, highlighter: Option<&'a Highlighter>) -> Self {
+        Self { at, highlighter, ..self }
+    }
+
+    /// The next message as HTML.
+    pub fn message(&mut self, message: &Message, link: Option<Link>) -> askama::Result<String> {
+        let text = message.text.trim_end().trim_start_matches(['\n', '\r']);
+        let body = match message.role {
+            Role::User | Role::Assistant | Role::Reasoning | Role::Summary => {
+                let prose = markdown::render(text, |text| self.marked(text));
+                format!(r#"<div class="prose">{prose}</div>"#)
+            }
+            _ if text.is_empty() => String::new(),
+            Role::Edit => format!(r#"<pre class="diff">{}</pre>"#, self.diff(text)),
+            Role::Command | Role::Call | Role::Tool => format!("<pre>{}</pre>", self.marked(text)),
+        };
+        let is_target = self.at == Some(message.number);
+        let lines = text.lines().count();
+        let is_folded = match message.role {
+            Role::Tool | Role::Call | Role::Reasoning => lines > 0,
+            Role::Edit | Role::Command => lines > LONGEST_OPEN_DIFF,
+            Role::User | Role::Assistant | Role::Summary => false,
+        };
+        let fold = is_folded.then(|| Fold {
+            preview: start_within(text.lines().next().unwrap_or_default(), WIDEST_PREVIEW),
+            lines,
+            is_open: is_target || body.contains("<mark>"),
+        });
+        let time = message.time.map(|time| self.zone.to_datetime(time));
+        let new_day = time.filter(|time| self.day.replace(time.date()) != Some(time.date()));
+        let html = MessageHtml {
+            message,
+            is_target,
+            link,
+            new_day: new_day.map(|day| day.strftime("%A, %B %-d, %Y").to_string()),
+            time: time.map(|time| time.strftime("%H:%M").to_string()).unwrap_or_default(),
+            path: message.path.as_ref().map(|path| self.marked(path)),
+            body,
+            fold,
+        };
+        html.render()
+    }
+
+    fn diff(&self, text: &str) -> String {
+        let line = |line: &str| {
+            let tag = match line.as_bytes() {
+                [b'@', b'@', ..] | [b'+', b'+', b'+', b' ', ..] | [b'-', b'-', b'-', b' ', ..] => {
+                    "i"
+                }
+                [b'+', ..] => "ins",
+                [b'-', ..] => "del",
+                _ => "span",
+            };
+            format!("<{tag}>{}\n</{tag}>", self.marked(line))
+        };
+        text.lines().map(line).collect()
+    }
+
+    fn marked(&self, text: &str) -> String {
+        marked(text, &self.highlighter.map(|it| it.spans(text)).unwrap_or_default())
+    }
+}

@@ -1,0 +1,9 @@
+//! Draws sessions: on a terminal, and as HTML, Markdown and JSON. The fronts share these, so that none
+//! of them imports another.
+
+pub mod export;
+pub mod html;
+pub mod json;
+mod markdown;
+pub mod terminal;
+pub mod text;

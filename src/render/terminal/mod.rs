@@ -1,0 +1,42 @@
+//! Drawing on a terminal. Transcripts are strangers' text, so all of it passes through [`text`](crate::render::text).
+
+pub mod cards;
+pub mod chart;
+pub mod notice;
+pub mod pager;
+pub mod progress;
+pub mod sessions;
+pub mod style;
+pub mod transcript;
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use anstream::AutoStream;
+use anyhow::Result;
+
+/// Standard output, which drops colour where it is not wanted.
+pub fn stdout() -> impl Write {
+    BufWriter::new(AutoStream::auto(io::stdout().lock()))
+}
+
+/// The terminal's width, or `None` if output goes elsewhere and must not be cut.
+pub fn width() -> Option<usize> {
+    let columns = || terminal_size::terminal_size().map_or(80, |(width, _)| width.0.into());
+    io::stdout().is_terminal().then(columns)
+}
+
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+pub fn is_interactive() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Asks a question to which no is the safe answer.
+pub fn confirm(question: &str) -> Result<bool> {
+    anstream::eprint!("{question} [y/N] ");
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}

@@ -1,0 +1,62 @@
+//! Sends long output through the user's pager.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anstream::AutoStream;
+use anyhow::Result;
+use deja_platform::permissions;
+
+use crate::config::Config;
+
+pub struct Pager {
+    argv: Vec<String>,
+    quits_if_short: bool,
+}
+
+impl Pager {
+    /// `DEJA_PAGER`, `PAGER` or `less`, if output goes to a terminal that can show it.
+    pub fn find(config: &Config) -> Option<Self> {
+        let variable = |name| config.environment.variable(name).and_then(|value| value.to_str());
+        if !io::stdout().is_terminal() || variable("TERM") == Some("dumb") {
+            return None;
+        }
+        let argv = shlex::split(variable("DEJA_PAGER").or(variable("PAGER")).unwrap_or("less"))?;
+        config.find_program(argv.first()?).next()?;
+        Some(Self { argv, quits_if_short: true })
+    }
+
+    /// For a caller that takes the screen back as soon as the pager ends.
+    pub fn staying_open(self) -> Self {
+        Self { quits_if_short: false, ..self }
+    }
+
+    pub fn can_open_at_line(&self) -> bool {
+        Path::new(&self.argv[0]).ends_with("less")
+    }
+
+    /// Shows what `write` writes, after `skipped` lines if the pager can, and waits for the user.
+    pub fn show(
+        self,
+        skipped: usize,
+        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        let mut command = Command::new(&self.argv[0]);
+        command.args(&self.argv[1..]).stdin(Stdio::piped());
+        if self.can_open_at_line() {
+            // Colour, and no paging of what fits on the screen.
+            command
+                .arg(if self.quits_if_short { "-RF" } else { "-R" })
+                .args((skipped > 0).then(|| format!("+{}g", skipped + 1)));
+        }
+        let mut pager = permissions::with_users_umask(|| command.spawn())?;
+        let pipe: Box<dyn Write> = Box::new(pager.stdin.take().expect("stdin is piped"));
+        let mut out = BufWriter::new(AutoStream::new(pipe, AutoStream::choice(&io::stdout())));
+        let written = write(&mut out).and_then(|()| Ok(out.flush()?));
+        drop(out);
+        pager.wait()?;
+        // The user may quit before the end.
+        written.or_else(|error| if super::is_closed_pipe(&error) { Ok(()) } else { Err(error) })
+    }
+}

@@ -1,0 +1,146 @@
+//! Sessions as rows of a list, and as hits of a search.
+
+use std::io::Write;
+
+use anyhow::Result;
+use deja_adapters::Kind;
+use jiff::tz::TimeZone;
+use unicode_width::UnicodeWidthStr;
+
+use super::style::{AGENT, BAD, FAINT, MATCH, PLAIN, PROJECT, STRONG, WARNING, paint};
+use crate::common::wording::{age, counted, speaker};
+use crate::history::History;
+use crate::model::Session;
+use crate::render::text::{clean, cut, fit, start_within};
+use crate::search::{Hit, Snippet, Tier};
+
+const WIDEST_PROJECT: usize = 20;
+const NARROWEST_TITLE: usize = 10;
+const ROLE_COLUMNS: usize = 11;
+
+pub struct Printer<'a> {
+    history: &'a History,
+    zone: TimeZone,
+    /// `None` in a pipe, where nothing is cut.
+    width: Option<usize>,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(history: &'a History) -> Self {
+        Self { history, zone: history.time_zone(), width: super::width() }
+    }
+
+    pub fn id(&self, session: &Session) -> Result<String> {
+        match self.width {
+            Some(_) => self.history.short_id(session),
+            None => self.history.whole_id(session),
+        }
+    }
+
+    pub fn rows(&self, out: &mut impl Write, sessions: &[Session]) -> Result<()> {
+        let widest_project = if self.width.is_some() { WIDEST_PROJECT } else { usize::MAX };
+        let with_machine = self.history.machines()?.len() > 1;
+        let cells = |session: &Session| {
+            let project = place(session, with_machine, widest_project).unwrap_or("-".into());
+            let id = clean(&self.id(session)?).into_owned();
+            Ok([id, session.agent.clone(), project, age(session.updated, &self.zone)])
+        };
+        let rows: Vec<[String; 4]> = sessions.iter().map(cells).collect::<Result<_>>()?;
+        let widths = [0, 1, 2, 3]
+            .map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+        let used_by = |count| widths[..count].iter().map(|width| width + 2).sum::<usize>();
+        // On a narrow terminal the last columns give way to the title. The id always stays.
+        let fits =
+            |&count: &usize| self.width.is_none_or(|it| used_by(count) + NARROWEST_TITLE <= it);
+        let shown = (1..=widths.len()).rfind(fits).unwrap_or(1);
+        let used = used_by(shown);
+        for (session, row) in sessions.iter().zip(rows) {
+            let styles = [FAINT, AGENT, PROJECT, FAINT];
+            for ((cell, width), style) in row[..shown].iter().zip(widths).zip(styles) {
+                write!(out, "{}  ", paint(style, fit(cell, width)))?;
+            }
+            writeln!(out, "{}", self.headline(session, used, PLAIN))?;
+        }
+        Ok(())
+    }
+
+    pub fn hit(&self, out: &mut impl Write, hit: &Hit) -> Result<()> {
+        let session = &hit.session;
+        writeln!(out, "{}", self.headline(session, 0, STRONG))?;
+        let mut facts = vec![paint(AGENT, clean(&session.agent)).to_string()];
+        let place = place(session, self.history.machines()?.len() > 1, usize::MAX);
+        facts.extend(place.map(|it| paint(PROJECT, it).to_string()));
+        let plain = [
+            age(session.updated, &self.zone),
+            clean(&self.id(session)?).into_owned(),
+            counted(hit.count, "match"),
+        ];
+        facts.extend(plain.map(|fact| paint(FAINT, fact).to_string()));
+        match hit.tier {
+            Tier::Exact => {}
+            Tier::Close => facts.push(paint(WARNING, "close spelling").to_string()),
+            Tier::Relevance => {
+                let missing = cut(&hit.missing.join(", "), 40);
+                facts.push(paint(WARNING, format!("lacks {missing}")).to_string());
+            }
+        }
+        writeln!(out, "  {}", facts.join(&paint(FAINT, " · ").to_string()))?;
+        for snippet in &hit.snippets {
+            let room = self.width.map_or(usize::MAX, |width| width.saturating_sub(ROLE_COLUMNS));
+            let speaker = paint(FAINT, fit(speaker(snippet.role), ROLE_COLUMNS - 3));
+            writeln!(out, "  {speaker} {}", highlighted(snippet, room))?;
+        }
+        Ok(())
+    }
+
+    /// The title and its marks, in what is left of a line after `used` columns.
+    fn headline(&self, session: &Session, used: usize, style: anstyle::Style) -> String {
+        let labels = clean(&labels(session).collect::<Vec<_>>().join(" ")).into_owned();
+        let marks = [
+            (!labels.is_empty()).then_some((PROJECT, labels)),
+            (session.kind != Kind::Chat).then(|| (FAINT, session.kind.to_string())),
+            session.archived.then(|| (FAINT, "archived".to_owned())),
+            session.deleted.then(|| (BAD, "deleted".to_owned())),
+        ];
+        let used = used + marks.iter().flatten().map(|(_, mark)| mark.width() + 3).sum::<usize>();
+        let room =
+            self.width.map_or(usize::MAX, |width| width.saturating_sub(used).max(NARROWEST_TITLE));
+        let title = paint(style, cut(session.headline(), room)).to_string();
+        marks.into_iter().flatten().fold(title, |line, (style, mark)| {
+            format!("{line} {}", paint(style, format!("[{mark}]")))
+        })
+    }
+}
+
+/// `project`, or `machine:project` as ssh would have it, each part cut to `columns`.
+pub fn place(session: &Session, with_machine: bool, columns: usize) -> Option<String> {
+    let project = session.project.as_deref().map(|project| cut(project, columns));
+    match with_machine {
+        true => {
+            Some(format!("{}:{}", cut(&session.machine.name, columns), project.unwrap_or_default()))
+        }
+        false => project,
+    }
+}
+
+/// `@name` for each of hcom's names, and `#tag` for each tag.
+pub fn labels(session: &Session) -> impl Iterator<Item = String> {
+    let names = session.names.iter().map(|name| format!("@{name}"));
+    names.chain(session.tags().into_iter().map(|tag| format!("#{tag}")))
+}
+
+/// The snippet within `columns`, starting later if its first match would not show otherwise.
+fn highlighted(snippet: &Snippet, columns: usize) -> String {
+    let text = &snippet.text;
+    let first = snippet.highlights.first().cloned().unwrap_or_default();
+    let start = if text[..first.end].width() < columns { 0 } else { first.start };
+    let mut line = if start > 0 { "…".to_owned() } else { String::new() };
+    let end = start + start_within(&text[start..], columns.saturating_sub(1 + line.width())).len();
+    let mut cursor = start;
+    for span in snippet.highlights.iter().filter(|span| span.start < end) {
+        let marked = &text[span.start..span.end.min(end)];
+        line += &format!("{}{}", clean(&text[cursor..span.start]), paint(MATCH, clean(marked)));
+        cursor = span.start + marked.len();
+    }
+    line + &clean(&text[cursor..end]) + if end < text.len() { "…" } else { "" }
+}

@@ -1,0 +1,92 @@
+//! What a peer lacks, of all that may leave this machine.
+
+use std::collections::HashSet;
+use std::vec;
+
+use anyhow::Result;
+
+use super::Traffic;
+use super::delta::Delta;
+use crate::archive::Peer;
+use crate::common::fingerprint;
+use crate::config::Exclusions;
+use crate::model::{ForgetEvent, Session, SessionNumber};
+use crate::refresh::Context;
+
+/// What a sync would send.
+#[derive(Default)]
+pub struct Outgoing {
+    pub traffic: Traffic,
+    pub sessions: Vec<Session>,
+    /// The names of the sessions that it would have erased.
+    pub forgotten: Vec<String>,
+}
+
+/// The default peer is one that has nothing.
+pub(super) fn outgoing(context: Context, peer: Peer) -> Result<Outgoing> {
+    let _snapshot = context.archive.snapshot()?;
+    let (mut outbox, mut outgoing) = (Outbox::new(context, peer)?, Outgoing::default());
+    for event in outbox.events.iter().filter(|event| event.is_unsent) {
+        outgoing.traffic.count_event(event);
+        outgoing
+            .forgotten
+            .extend(event.forgotten.is_on.then(|| format!("{}:{}", event.agent, event.key)));
+    }
+    while let Some(delta) = outbox.next_delta()? {
+        outgoing.traffic.sessions += 1;
+        outgoing.traffic.messages += delta.message_count();
+        outgoing.sessions.push(delta.session);
+    }
+    Ok(outgoing)
+}
+
+/// What has changed since a peer was last brought up to date.
+pub(super) struct Outbox<'a> {
+    context: Context<'a>,
+    peer: Peer,
+    private: Exclusions,
+    /// What the peer will be up to date with, once it has all this.
+    pub revision: i64,
+    pub settings: i64,
+    pub events: Vec<ForgetEvent>,
+    sessions: vec::IntoIter<SessionNumber>,
+}
+
+impl<'a> Outbox<'a> {
+    pub fn new(context: Context<'a>, peer: Peer) -> Result<Self> {
+        let (archive, private) = (context.archive, context.config.private_projects());
+        let revision = archive.position()?.revision;
+        // These change what is sent without changing any session.
+        let settings = fingerprint(&(&private, archive.machine_renames()?)).cast_signed();
+        let since = if peer.settings == Some(settings) { peer.sent } else { 0 };
+        let events = archive.forget_events_since(peer.sent)?;
+        let sessions = archive.changed_since(since)?.into_iter();
+        Ok(Self { context, peer, private, revision, settings, events, sessions })
+    }
+
+    pub fn next_delta(&mut self) -> Result<Option<Delta>> {
+        while let Some(session) = self.sessions.next() {
+            if let Some(delta) = Delta::find(self.context.archive, &self.peer, session)?
+                && !self.is_private(&delta.session)?
+            {
+                return Ok(Some(delta));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A subagent or a continuation need not say where it ran, so its ancestors count too.
+    fn is_private(&self, session: &Session) -> Result<bool> {
+        let (mut next, mut seen) =
+            ((!self.private.is_empty()).then(|| session.clone()), HashSet::new());
+        while let Some(session) = next.take_if(|it| seen.insert(it.number)) {
+            if self.private.hide(&session) {
+                log::debug!("{session} is private, so it and its descendants stay here");
+                return Ok(true);
+            } else if let Some(parent) = &session.parent {
+                next = self.context.archive.session_of(&session.agent, parent)?;
+            }
+        }
+        Ok(false)
+    }
+}

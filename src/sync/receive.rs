@@ -1,0 +1,134 @@
+//! Stores a record from a file or another machine, joined with what the archive has.
+
+use anyhow::Result;
+
+use super::checked::CheckedRecord;
+use super::details;
+use crate::archive::{Peer, Shared, Writer};
+use crate::config::Exclusions;
+use crate::merge::{Edit, Sender, merge_record};
+use crate::model::Session;
+use crate::redact::Redactor;
+use crate::refresh::is_excluded;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Reception {
+    Forgotten,
+    Excluded,
+    Unchanged,
+    Changed { messages_added: usize },
+}
+
+pub(super) struct Receiver<'a> {
+    pub writer: &'a Writer<'a>,
+    pub exclusions: &'a Exclusions,
+    pub redactor: &'a Redactor,
+    /// `None` for a file. What came from a peer is not sent back to it.
+    pub peer: Option<&'a Peer>,
+}
+
+impl Receiver<'_> {
+    pub fn receive(&self, record: CheckedRecord) -> Result<Reception> {
+        let (name, count) = (record.session.to_string(), record.messages.len());
+        let reception = self.store(record)?;
+        log::debug!("received {name} with {count} messages: {reception:?}");
+        Ok(reception)
+    }
+
+    fn store(&self, record: CheckedRecord) -> Result<Reception> {
+        let CheckedRecord { session: mut theirs, messages, is_complete, had_secret } = record;
+        let writer = self.writer;
+        if writer.stays_forgotten(&theirs.agent, &theirs.key, theirs.spawner())? {
+            return Ok(Reception::Forgotten);
+        }
+        let ours = writer.any_session_of(&theirs.agent, &theirs.key)?;
+        if is_excluded(writer, self.exclusions, &theirs)?
+            || ours.as_ref().is_some_and(|it| it.excluded)
+        {
+            return Ok(Reception::Excluded);
+        }
+        let number = match &ours {
+            Some(ours) => ours.number,
+            None => writer.add_session(&theirs.agent, &theirs.key)?,
+        };
+        let changes_before = writer.change_count();
+        // Another program's export names no machine, and becomes this one's.
+        if theirs.machine.id.is_empty() {
+            theirs.machine.id = writer.this_machine()?.id;
+        }
+        theirs.number = number;
+        theirs.machine.number =
+            writer.register_machine(&self.redactor.redact_all(theirs.clone()))?;
+
+        let our_version = ours.as_ref().map(|it| it.version);
+        let sender = Sender {
+            machine: theirs.machine.number,
+            is_complete,
+            is_peer: self.peer.is_some(),
+            is_agent_export: theirs.version == 0 && our_version > Some(0),
+            is_current: ours
+                .as_ref()
+                .is_none_or(|ours| details::recency(&theirs) >= details::recency(ours)),
+            is_newer: Some(theirs.version) > our_version,
+            is_held_here: writer.is_held_live(number)?,
+        };
+        self.store_details(ours.as_ref(), &theirs, sender.is_held_here)?;
+
+        let merge = merge_record(writer.stored_messages(number)?, &messages, sender, &|id| {
+            writer.text_of(id)
+        })?;
+        let appended = writer.apply_edits(number, &merge.edits)?;
+        if merge.removes_text {
+            writer.note_erasure(number)?;
+        }
+        if !appended.is_empty() {
+            writer.derive_from_first_prompt(number)?;
+        }
+        let is_changed = writer.change_count() != changes_before;
+
+        match self.peer {
+            // The peer's copy holds a secret. Sending it the whole session next time replaces that copy.
+            Some(peer) if had_secret => writer.unshare_all(peer, number)?,
+            Some(peer) => {
+                for edit in &merge.edits {
+                    if let Edit::Delete(replaced) = edit {
+                        writer.unshare(peer, number, *replaced)?;
+                    }
+                }
+                let messages = merge.matched.iter().chain(&appended).map(Shared::from);
+                writer.share(
+                    peer,
+                    number,
+                    messages.chain([Shared::Details { digest: details::digest(&theirs) }]),
+                )?;
+            }
+            None => {}
+        }
+        Ok(match is_changed {
+            true => Reception::Changed { messages_added: appended.len() },
+            false => Reception::Unchanged,
+        })
+    }
+
+    fn store_details(
+        &self,
+        ours: Option<&Session>,
+        theirs: &Session,
+        is_held_here: bool,
+    ) -> Result<()> {
+        let joined = details::join(ours.unwrap_or(theirs), theirs, is_held_here);
+        if ours.is_some_and(|ours| !details::differs(ours, &joined)) {
+            return Ok(());
+        }
+        let masks_more =
+            ours.is_some_and(|ours| details::markers(ours) < details::markers(&joined));
+        let joined = self.redactor.redact_all(joined);
+        self.writer.save_session(&joined)?;
+        self.writer.adopt_names(&joined)?;
+        if masks_more {
+            self.writer.note_erasure(theirs.number)?;
+            self.writer.recount(theirs.number)?;
+        }
+        self.writer.derive_from_first_prompt(theirs.number)
+    }
+}
