@@ -7,6 +7,9 @@ use deja_platform::process::Process;
 
 use crate::{Earlier, Environment, ReadError, Reading, Scan, own_id};
 
+/// Raise it when the code in `formats/` reads differently for many agents: all sources are read again.
+pub const SHARED_READERS_VERSION: u32 = 2;
+
 /// One row of the registry.
 pub struct Agent {
     /// The name in `--agent`, in ids and in JSON.

@@ -17,9 +17,11 @@ mod layout;
 mod model;
 mod reading;
 mod scan;
+mod usage;
 
 pub use adapter::{
-    Adapter, Agent, Deletion, Evidence, Holder, Launch, Medium, Purge, Store, Target,
+    Adapter, Agent, Deletion, Evidence, Holder, Launch, Medium, Purge, SHARED_READERS_VERSION,
+    Store, Target,
 };
 pub use agents::{AGENTS, agent};
 pub use environment::{Environment, HermesServer, Platform};
@@ -28,6 +30,9 @@ pub use flags::{Argument, Flags};
 pub use formats::sqlite::DATABASE_COPY_PREFIX;
 pub use key::SessionKey;
 use key::{dated_id, own_id};
-pub use model::{Details, Kind, Message, Parent, Relation, Role, Title, TitleRank, Tokens};
+pub use model::{
+    Details, FileStates, Kind, Message, Outcome, Parent, Relation, Role, Status, Title, TitleRank,
+};
 pub use reading::{Earlier, Label, Labelled, Part, Reading, Report, Skipped};
 pub use scan::{Scan, Source, Unlisted};
+pub use usage::{Request, Tokens, Usage};

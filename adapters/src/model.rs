@@ -1,10 +1,11 @@
 //! What every agent's history is read into.
 
-use std::ops::Add;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, FromRepr, VariantArray};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::Tokens;
 
 /// Who or what a message comes from. The numbers are stored in archives.
 #[derive(
@@ -41,6 +42,64 @@ pub enum Role {
     /// The output of a command, edit or call.
     #[strum(to_string = "tool", serialize = "tool-output")]
     Tool = 7,
+    /// Words from neither the person nor the model: injected text, notices, records of an unknown type.
+    Context = 8,
+}
+
+impl Role {
+    /// Whether a [`Role::Tool`] message can answer it.
+    pub fn is_call(self) -> bool {
+        matches!(self, Self::Command | Self::Edit | Self::Call)
+    }
+}
+
+/// How a command, edit or call ended. The numbers are stored in archives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, FromRepr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[repr(u8)]
+pub enum Status {
+    Ok = 1,
+    Failed = 2,
+    /// The user, a hook or a permission rule did not let it run.
+    Refused = 3,
+    /// It went on in the background, and nothing has said yet how it ended.
+    Running = 4,
+}
+
+impl Status {
+    pub fn of_exit_code(code: i32) -> Self {
+        if code == 0 { Self::Ok } else { Self::Failed }
+    }
+}
+
+/// What a file held around an edit, where the edits alone do not tell.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FileStates {
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+/// What is known of a call once it has ended. What is left unset keeps its earlier value.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Outcome {
+    pub status: Option<Status>,
+    /// Only a command takes it.
+    pub exit_code: Option<i32>,
+    /// Only an edit takes them.
+    pub files: FileStates,
+}
+
+impl Outcome {
+    pub fn exited(code: Option<i32>) -> Self {
+        Self { status: code.map(Status::of_exit_code), exit_code: code, ..Self::default() }
+    }
+}
+
+impl From<Status> for Outcome {
+    fn from(status: Status) -> Self {
+        Self { status: Some(status), ..Self::default() }
+    }
 }
 
 /// One message of a session, as an adapter read it.
@@ -54,23 +113,59 @@ pub struct Message {
     pub time: Option<Timestamp>,
     /// False once the turn was compacted away or rewound.
     pub active: bool,
-    pub exit_code: Option<i32>,
     /// The file that an edit changed.
     pub path: Option<String>,
+    /// On a call and on its results. A result answers the nearest call before it that has this id. A
+    /// call that makes several messages, as a patch of several files does, gives each the same id.
+    pub call_id: Option<String>,
+    pub outcome: Outcome,
 }
 
 impl Message {
     pub fn new(role: Role, text: impl Into<String>) -> Self {
         let text = text.into();
-        Self { id: None, role, text, time: None, active: true, exit_code: None, path: None }
+        Self {
+            id: None,
+            role,
+            text,
+            time: None,
+            active: true,
+            path: None,
+            call_id: None,
+            outcome: Outcome::default(),
+        }
     }
 
     pub fn command(line: impl Into<String>, exit_code: Option<i32>) -> Self {
-        Self { exit_code, ..Self::new(Role::Command, line) }
+        Self { outcome: Outcome::exited(exit_code), ..Self::new(Role::Command, line) }
     }
 
     pub fn edit(path: impl Into<String>, diff: impl Into<String>) -> Self {
         Self { path: Some(path.into()), ..Self::new(Role::Edit, diff) }
+    }
+
+    /// Its id comes from its text, so text that an agent injects again and again is kept once.
+    pub fn context(text: impl Into<String>) -> Self {
+        let message = Self::new(Role::Context, text);
+        let id = format!("{:x}", xxh3_64(message.text.as_bytes()));
+        message.with_id(id)
+    }
+
+    /// An empty id links nothing.
+    pub fn of_call(self, call_id: &str) -> Self {
+        Self { call_id: Some(call_id.to_owned()).filter(|id| !id.is_empty()), ..self }
+    }
+
+    /// Takes over what applies to its role.
+    pub fn end(&mut self, outcome: &Outcome) {
+        self.outcome.status = outcome.status.or(self.outcome.status);
+        match self.role {
+            Role::Command => self.outcome.exit_code = outcome.exit_code.or(self.outcome.exit_code),
+            Role::Edit if outcome.files != FileStates::default() => {
+                self.outcome.files = outcome.files.clone()
+            }
+            _ => {}
+        }
     }
 
     pub fn at(self, time: Option<Timestamp>) -> Self {
@@ -101,7 +196,7 @@ pub struct Details {
     pub parent: Option<Parent>,
     /// Hidden from the agent's own lists, but not deleted.
     pub archived: Option<bool>,
-    /// Totals for the whole session.
+    /// Totals for the whole session. They count only if it has no [requests](crate::Request).
     pub tokens: Option<Tokens>,
     /// Needed only where the messages' times do not tell.
     pub started: Option<Timestamp>,
@@ -179,24 +274,4 @@ pub enum Relation {
     Fork,
     /// Carries on after the parent was compacted.
     Continuation,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tokens {
-    /// Without those read from a cache.
-    pub input: u64,
-    pub output: u64,
-    pub cached: u64,
-}
-
-impl Add for Tokens {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            input: self.input.saturating_add(other.input),
-            output: self.output.saturating_add(other.output),
-            cached: self.cached.saturating_add(other.cached),
-        }
-    }
 }

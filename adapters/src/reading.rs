@@ -1,13 +1,16 @@
 //! Collects what an adapter finds in one source, and hands it on in batches of bounded size.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
 use std::mem;
 
-use crate::{Details, Environment, Message, Role, Title};
+use crate::{Details, Environment, Message, Outcome, Request, Role, Title, Usage};
 
 /// How much text is held before it is handed on.
 const BATCH_BYTES: usize = 1 << 20;
+/// A file of nonsense could otherwise name a new type of record on every line.
+const MOST_UNKNOWN_TYPES: usize = 32;
+const LONGEST_TYPE_NAME: usize = 60;
 
 /// What the last reading of a source left for this one. Bookmarks and marks are stored as they are,
 /// so they may hold numbers, hashes and ids, but no text from a transcript.
@@ -27,8 +30,9 @@ pub struct Part {
     /// Whether this reading left out messages that an earlier one gave.
     pub continued: bool,
     pub messages: Vec<Message>,
-    /// Exit codes for commands that were handed on before they ended, by message id.
-    pub exit_codes: Vec<(String, i32)>,
+    /// For calls that were handed on before they ended, by call id. They apply before `messages`.
+    pub outcomes: Vec<(String, Outcome)>,
+    pub requests: Vec<Request>,
 }
 
 /// A title that lies in another source than its session.
@@ -64,6 +68,8 @@ pub struct Report {
     pub marks: Vec<(String, String)>,
     pub labels: Vec<Label>,
     pub skipped: Skipped,
+    /// How many records there were of each type that the adapter does not know.
+    pub unknown_types: BTreeMap<String, u64>,
 }
 
 pub struct Reading<'a> {
@@ -114,13 +120,47 @@ impl<'a> Reading<'a> {
         self.part(session).messages.push(message);
     }
 
-    /// Gives the outcome of the command with this message id, which an earlier reading may have pushed.
-    pub(crate) fn set_exit_code(&mut self, session: &str, command_id: &str, exit_code: i32) {
-        let part = self.part(session);
-        match part.messages.iter_mut().rfind(|message| message.id.as_deref() == Some(command_id)) {
-            Some(command) => command.exit_code = Some(exit_code),
-            None => part.exit_codes.push((command_id.to_owned(), exit_code)),
+    /// Says how the latest call with this id ended. An earlier reading may have pushed that call.
+    pub(crate) fn end_call(&mut self, session: &str, call_id: &str, outcome: Outcome) {
+        if call_id.is_empty() || outcome == Outcome::default() {
+            return;
         }
+        self.bytes += [&outcome.files.before, &outcome.files.after]
+            .into_iter()
+            .flatten()
+            .map(String::len)
+            .sum::<usize>();
+        let part = self.part(session);
+        let is_it = |message: &&mut Message| {
+            message.role.is_call() && message.call_id.as_deref() == Some(call_id)
+        };
+        let mut latest =
+            part.messages.iter_mut().rev().skip_while(|it| !is_it(it)).take_while(is_it).peekable();
+        match latest.peek() {
+            Some(_) => latest.for_each(|call| call.end(&outcome)),
+            None => part.outcomes.push((call_id.to_owned(), outcome)),
+        }
+    }
+
+    /// Adds a request, or replaces the one with its id. One that used nothing is left out.
+    pub(crate) fn add_request(&mut self, session: &str, request: Request) {
+        if request.usage != Usage::default() || request.cost.is_some_and(|cost| cost > 0.0) {
+            self.bytes += size_of::<Request>();
+            let requests = &mut self.part(session).requests;
+            // A streamed reply repeats its usage on every line.
+            requests.pop_if(|last| last.id == request.id);
+            requests.push(request);
+        }
+    }
+
+    /// Counts a record of a type that the adapter does not know, for `deja doctor` to report. The
+    /// adapter must also push its words, as context.
+    pub(crate) fn unknown_type(&mut self, name: &str) {
+        let types = &mut self.report.unknown_types;
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_./:".contains(&byte);
+        let is_name = (1..=LONGEST_TYPE_NAME).contains(&name.len()) && name.bytes().all(is_plain);
+        let has_room = types.len() < MOST_UNKNOWN_TYPES || types.contains_key(name);
+        *types.entry(if is_name && has_room { name } else { "other" }.to_owned()).or_default() += 1;
     }
 
     pub(crate) fn label(&mut self, label: Label) {
@@ -184,9 +224,12 @@ impl<'a> Reading<'a> {
         self.changed.dedup();
         let take = |index: usize| {
             let part: &mut Part = &mut self.parts[index];
-            let (messages, exit_codes) =
-                (mem::take(&mut part.messages), mem::take(&mut part.exit_codes));
-            Part { messages, exit_codes, ..part.clone() }
+            let (messages, outcomes, requests) = (
+                mem::take(&mut part.messages),
+                mem::take(&mut part.outcomes),
+                mem::take(&mut part.requests),
+            );
+            Part { messages, outcomes, requests, ..part.clone() }
         };
         let batch: Vec<Part> = self.changed.drain(..).map(take).collect();
         if !batch.is_empty() {

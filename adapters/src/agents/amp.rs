@@ -109,7 +109,7 @@ fn read(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         let mut turn = chat.at(times.into_iter().find_map(|time| time?.time(environment)), reading);
         if let Some(request) = request {
             update(&mut turn.details().model, &request.model);
-            turn.add_tokens(request.usage.tokens());
+            turn.add_tokens(request.usage.usage());
         }
         for block in message.content.objects() {
             block.write(role, &mut turn);

@@ -118,7 +118,7 @@ impl Transcript {
         let time =
             self.prompt_times.get_mut(&*message.content.text()).and_then(VecDeque::pop_front);
         let mut turn = self.chat.at(time, reading);
-        turn.add_tokens(message.tokens());
+        turn.add_tokens(message.usage());
         for block in message.content.blocks() {
             match (block, message.speaker()) {
                 (Block::ToolResult { call_id, output, is_error }, _) => {

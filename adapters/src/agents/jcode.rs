@@ -94,9 +94,7 @@ impl Format for Session {
                 speaker(&message.role).filter(|_| is_new && message.display_role.is_empty())
             {
                 let mut turn = self.chat.at(message.timestamp.time(environment), reading);
-                turn.add_tokens(
-                    message.token_usage.object().map(Usage::tokens).unwrap_or_default(),
-                );
+                turn.add_tokens(message.token_usage.object().map(Usage::usage).unwrap_or_default());
                 if let Err(error) = turn.blocks(role, &message.content, without_reminders) {
                     reading.skip(json::cause(&error));
                 }

@@ -117,7 +117,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         let model = thread.model.object().and_then(|it| it.model.owned());
         *turn.details() = Details { model, ..details };
         turn.add_tokens(
-            thread.cumulative_token_usage.object().map(Usage::tokens).unwrap_or_default(),
+            thread.cumulative_token_usage.object().map(Usage::usage).unwrap_or_default(),
         );
         thread.messages.objects().for_each(|message| message.write(&mut turn));
         Ok(())

@@ -27,8 +27,8 @@ impl ApiMessage<'_> {
         speaker(&self.role)
     }
 
-    pub(crate) fn tokens(&self) -> Tokens {
-        self.usage.object().map(Usage::tokens).unwrap_or_default()
+    pub(crate) fn usage(&self) -> crate::Usage {
+        self.usage.object().map(Usage::usage).unwrap_or_default()
     }
 }
 
@@ -151,14 +151,39 @@ pub(crate) struct Usage {
     cache_creation_input_tokens: Integer,
     #[serde(alias = "cacheReadInputTokens", alias = "cacheReadTokens")]
     cache_read_input_tokens: Integer,
+    cache_creation: WrittenForAnHour,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct CacheCreation {
+    ephemeral_1h_input_tokens: Integer,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(from = "Field<'de, CacheCreation>")]
+struct WrittenForAnHour(u64);
+
+impl From<Field<'_, CacheCreation>> for WrittenForAnHour {
+    fn from(field: Field<CacheCreation>) -> Self {
+        Self(field.object().map_or(0, |it| it.ephemeral_1h_input_tokens.or_zero()))
+    }
 }
 
 impl Usage {
-    pub(crate) fn tokens(&self) -> Tokens {
-        Tokens {
-            input: self.input_tokens.or_zero() + self.cache_creation_input_tokens.or_zero(),
+    pub(crate) fn usage(&self) -> crate::Usage {
+        let written = self.cache_creation_input_tokens.or_zero();
+        let for_an_hour = self.cache_creation.0.min(written);
+        crate::Usage {
+            input: self.input_tokens.or_zero(),
             output: self.output_tokens.or_zero(),
-            cached: self.cache_read_input_tokens.or_zero(),
+            cache_read: self.cache_read_input_tokens.or_zero(),
+            cache_write: written - for_an_hour,
+            cache_write_1h: for_an_hour,
         }
+    }
+
+    pub(crate) fn tokens(&self) -> Tokens {
+        self.usage().tokens()
     }
 }

@@ -4,7 +4,7 @@ use std::mem;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Details, Message, Reading, Role};
+use crate::{Details, Message, Reading, Request, Role};
 
 /// A session that is reported to the [`Reading`] only once it has a message.
 #[derive(Default, Serialize, Deserialize)]
@@ -14,6 +14,8 @@ pub(crate) struct LazySession {
     /// Collected before the first message. Not saved, because bookmarks must hold no text.
     #[serde(skip)]
     pending_details: Details,
+    #[serde(skip)]
+    pending_requests: Vec<Request>,
 }
 
 impl LazySession {
@@ -33,8 +35,21 @@ impl LazySession {
         if !self.begun && (message.role == Role::Edit || !message.text.trim().is_empty()) {
             self.begun = true;
             *reading.details(&self.id) = mem::take(&mut self.pending_details);
+            self.pending_requests
+                .drain(..)
+                .for_each(|request| reading.add_request(&self.id, request));
         }
-        reading.push(&self.id, message);
+        if self.begun {
+            reading.push(&self.id, message);
+        }
+    }
+
+    pub(crate) fn add_request(&mut self, request: Request, reading: &mut Reading) {
+        if self.begun {
+            reading.add_request(&self.id, request)
+        } else {
+            self.pending_requests.push(request)
+        }
     }
 }
 

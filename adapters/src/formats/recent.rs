@@ -20,6 +20,11 @@ impl<T, const LIMIT: usize> Recent<T, LIMIT> {
         self.0.iter().any(matches)
     }
 
+    /// Removes the oldest match.
+    pub(crate) fn take_oldest(&mut self, matches: impl Fn(&T) -> bool) -> Option<T> {
+        self.0.remove(self.0.iter().position(matches)?)
+    }
+
     /// Removes the newest match.
     pub(crate) fn take(&mut self, matches: impl Fn(&T) -> bool) -> Option<T> {
         self.0.remove(self.0.iter().rposition(matches)?)

@@ -13,6 +13,20 @@ pub(crate) fn describe(name: &str, arguments: &Value) -> String {
     text
 }
 
+/// The same for a record of an unknown type. `None` if it has no words, only ids, times and numbers.
+pub(crate) fn describe_record(kind: &str, record: &Value) -> Option<String> {
+    has_words(record).then(|| describe(kind, record))
+}
+
+fn has_words(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.trim().contains(char::is_whitespace) || !text.is_ascii(),
+        Value::Array(items) => items.iter().any(has_words),
+        Value::Object(fields) => fields.values().any(has_words),
+        _ => false,
+    }
+}
+
 fn add_lines(text: &mut String, key: &str, value: &Value) {
     match value {
         Value::Null => {}

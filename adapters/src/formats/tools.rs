@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::{diff, json, tool_call};
-use crate::{Message, Role};
+use crate::{Message, Outcome, Role, Status};
 
 /// Tool names, in lower case, without punctuation or a prefix such as `developer__`.
 const SHELLS: &[&str] = &[
@@ -220,7 +220,17 @@ impl CallResult {
         Self { exit_code: exit_code.or(self.exit_code), ..self }
     }
 
-    pub(super) fn command_exit_code(&self) -> Option<i32> {
+    pub(super) fn outcome(&self, is_command: bool) -> Outcome {
+        let exit_code = self.command_exit_code().filter(|_| is_command);
+        let reported = self.failed.map(|failed| if failed { Status::Failed } else { Status::Ok });
+        Outcome {
+            status: exit_code.map(Status::of_exit_code).or(reported),
+            exit_code,
+            ..Outcome::default()
+        }
+    }
+
+    fn command_exit_code(&self) -> Option<i32> {
         let mut lines = self.output.trim().lines();
         let stated =
             || [lines.next_back(), lines.next()].into_iter().flatten().find_map(exit_code_in);

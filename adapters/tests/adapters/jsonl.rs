@@ -5,12 +5,12 @@ use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use deja_adapters::{Earlier, Message, Part, ReadError, Report, Tokens};
+use deja_adapters::{Earlier, Message, Part, ReadError, Report, Request, Tokens};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
-use crate::support::Home;
+use crate::support::{Home, joined};
 
 fn prompt(text: &str) -> String {
     format!(r#"{{"type":"user","message":{{"content":"{text}"}}}}"#)
@@ -135,11 +135,11 @@ fn a_damaged_compressed_file_keeps_what_was_read() {
     assert!(matches!(home.read(&path, &Earlier::default()), Err(ReadError::Format(_))));
 }
 
-type Sessions = BTreeMap<String, (Vec<Message>, Option<Tokens>)>;
+type Sessions = BTreeMap<String, (Vec<Message>, Vec<Request>, Option<Tokens>)>;
 
 /// What an archive would hold after reading the file at each of these lengths.
 fn read_growing(home: &Home, path: &Path, content: &[u8], lengths: &[usize]) -> Sessions {
-    let (mut sessions, mut earlier) = (Sessions::new(), Earlier::default());
+    let (mut sessions, mut earlier) = (BTreeMap::<String, Part>::new(), Earlier::default());
     fs::remove_file(path).unwrap();
     let file = File::create(path).unwrap();
     for &length in lengths {
@@ -147,20 +147,18 @@ fn read_growing(home: &Home, path: &Path, content: &[u8], lengths: &[usize]) -> 
         let (parts, report) = home.read(path, &earlier).unwrap();
         assert_eq!(report.skipped.first_cause, None);
         earlier.bookmark = report.bookmark;
-        for Part { id, details, continued, messages: new, exit_codes } in parts {
-            let (messages, tokens) = sessions.entry(id).or_default();
-            if !continued {
-                messages.clear();
+        for mut part in parts {
+            if let Some(earlier) = sessions.remove(&part.id).filter(|_| part.continued) {
+                part.details.tokens = part.details.tokens.or(earlier.details.tokens);
+                part = joined(earlier, part);
             }
-            messages.extend(new);
-            *tokens = details.tokens.or(*tokens);
-            for (id, exit_code) in exit_codes {
-                let command = messages.iter_mut().find(|message| message.id.as_ref() == Some(&id));
-                command.unwrap().exit_code = Some(exit_code);
-            }
+            sessions.insert(part.id.clone(), part);
         }
     }
     sessions
+        .into_iter()
+        .map(|(id, it)| (id, (it.messages, it.requests, it.details.tokens)))
+        .collect()
 }
 
 proptest! {

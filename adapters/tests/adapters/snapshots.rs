@@ -6,6 +6,7 @@
 
 use std::path::Path;
 
+use deja_adapters::SHARED_READERS_VERSION;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::support::{Home, fixtures};
@@ -40,7 +41,7 @@ fn every_fixture_reads_as_its_snapshot() {
             let read = home.snapshot().replace(home.environment.home.to_str().unwrap(), "~");
             assert!(read.contains("\n## "), "{fixture} has no session");
             let (version, hash) = (home.agent.version, fixture_hash(&fixture));
-            let snapshot = format!("adapter version {version}, fixture {hash:016x}\n{read}");
+            let snapshot = format!("adapter version {SHARED_READERS_VERSION}.{version}, fixture {hash:016x}\n{read}");
             match recorded(&name).filter(|recorded| needs_new_version(recorded, &snapshot)) {
                 Some(recorded) => {
                     let diff = similar::TextDiff::from_lines(&recorded, &snapshot);

@@ -5,7 +5,10 @@ use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use deja_adapters::{Agent, Earlier, Environment, Message, Part, ReadError, Reading, Report};
+use deja_adapters::{
+    Agent, Earlier, Environment, Message, Outcome, Part, ReadError, Reading, Report, Request, Role,
+    Usage,
+};
 use jiff::tz::TimeZone;
 use tempfile::TempDir;
 use xxhash_rust::xxh3::xxh3_64;
@@ -46,8 +49,7 @@ impl Home {
         let mut collect = |batch: Vec<Part>| {
             for mut part in batch {
                 if let Some(before) = sessions.remove(&part.id) {
-                    part.messages.splice(..0, before.messages);
-                    part.exit_codes.splice(..0, before.exit_codes);
+                    part = joined(before, part);
                 }
                 sessions.insert(part.id.clone(), part);
             }
@@ -78,12 +80,37 @@ impl Home {
             for label in report.labels {
                 writeln!(out, "label of {:?}: {}", label.of, label.title.text).unwrap();
             }
+            for (name, count) in &report.unknown_types {
+                writeln!(out, "unknown type {name}: {count}").unwrap();
+            }
             if let Some(cause) = report.skipped.first_cause {
                 writeln!(out, "skipped {}: {cause}", report.skipped.count).unwrap();
             }
         }
         out
     }
+}
+
+/// Two parts of a session as the archive would hold them.
+pub fn joined(mut earlier: Part, later: Part) -> Part {
+    for (call_id, outcome) in later.outcomes {
+        let is_it = |it: &&mut Message| it.role.is_call() && it.call_id.as_ref() == Some(&call_id);
+        let mut calls = earlier
+            .messages
+            .iter_mut()
+            .rev()
+            .skip_while(|it| !is_it(it))
+            .take_while(is_it)
+            .peekable();
+        match calls.peek() {
+            Some(_) => calls.for_each(|call| call.end(&outcome)),
+            None => earlier.outcomes.push((call_id.clone(), outcome)),
+        }
+    }
+    earlier.messages.extend(later.messages);
+    earlier.requests.retain(|old| later.requests.iter().all(|new| new.id != old.id));
+    earlier.requests.extend(later.requests);
+    Part { details: later.details, ..earlier }
 }
 
 fn print_session(out: &mut String, session: &Part) {
@@ -107,8 +134,23 @@ fn print_session(out: &mut String, session: &Part) {
         let ids = Vec::from_iter(ids.into_iter().map(Option::unwrap_or_default)).join("\n");
         writeln!(out, "hash of message ids: {:08x}", xxh3_64(ids.as_bytes()) as u32).unwrap();
     }
-    for Message { role, text, time, active, exit_code, path, .. } in &session.messages {
+    for Request { id, time, model, usage, cost } in &session.requests {
+        let Usage { input, output, cache_read, cache_write, cache_write_1h } = usage;
+        let notes = [time.map(|it| it.to_string()), model.clone(), cost.map(|it| format!("${it}"))];
+        let notes = Vec::from_iter(notes.into_iter().flatten()).join(", ");
+        writeln!(out, "request {id} ({notes}): {input} in, {output} out, {cache_read} read, {cache_write}+{cache_write_1h} written").unwrap();
+    }
+    for (index, message) in session.messages.iter().enumerate() {
+        let Message { role, text, time, active, path, call_id, outcome, .. } = message;
+        let Outcome { status, exit_code, files } = outcome;
+        let is_its_call = |it: &Message| it.role.is_call() && it.call_id == *call_id;
+        let call = session.messages[..index].iter().rev().position(is_its_call);
         let notes = [
+            call.filter(|_| *role == Role::Tool && call_id.is_some())
+                .map(|it| format!("call {} above", it + 1)),
+            status.map(|status| status.to_string()),
+            files.before.as_ref().map(|text| format!("before {text:?}")),
+            files.after.as_ref().map(|text| format!("after {text:?}")),
             time.map(|time| time.to_string()),
             path.clone(),
             exit_code.map(|code| format!("exit {code}")),

@@ -178,7 +178,7 @@ impl Thread {
         }
         let (exit_code, output) = markup::command_outcome(output, is_error);
         if let Some(exit_code) = exit_code {
-            reading.set_exit_code(&self.session.id, call_id, exit_code);
+            reading.end_call(&self.session.id, call_id, crate::Outcome::exited(Some(exit_code)));
         }
         output
     }

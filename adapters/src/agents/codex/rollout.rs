@@ -163,7 +163,11 @@ impl Rollout {
             }
             "exec_command_end" if self.calls.is_open(&event.call_id) => {
                 if let Some(exit_code) = event.exit_code.get() {
-                    reading.set_exit_code(&self.session.id, &event.call_id, exit_code);
+                    reading.end_call(
+                        &self.session.id,
+                        &event.call_id,
+                        crate::Outcome::exited(Some(exit_code)),
+                    );
                 }
             }
             "thread_name_updated" => {
@@ -233,7 +237,11 @@ impl Rollout {
             {
                 let (output, exit) = self.calls.finish(item);
                 if let Some((command, exit_code)) = exit {
-                    reading.set_exit_code(&self.session.id, &command, exit_code);
+                    reading.end_call(
+                        &self.session.id,
+                        &command,
+                        crate::Outcome::exited(Some(exit_code)),
+                    );
                 }
                 self.push([output], reading);
             }

@@ -114,7 +114,7 @@ impl Format for Conversation {
             "assistant" => {
                 if let Some(metadata) = line.metadata.object() {
                     lazy_session::update(&mut turn.details().model, &metadata.model);
-                    turn.add_tokens(metadata.usage.object().map(Usage::tokens).unwrap_or_default());
+                    turn.add_tokens(metadata.usage.object().map(Usage::usage).unwrap_or_default());
                 }
                 self.calls.write_reply(&line.content, &mut turn);
             }
