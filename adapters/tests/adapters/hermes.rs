@@ -2,10 +2,11 @@ use std::fs;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use deja_adapters::{Deletion, Earlier, Launch, Part, Target};
+use deja_adapters::{Deletion, Earlier, Launch, Message, Part, Role, Status, Target};
 use rusqlite::Connection;
+use serde_json::{Value, json};
 
-use crate::support::Home;
+use crate::support::{Home, joined};
 
 const ROOT: &str = ".hermes/state.db";
 const WORK: &str = ".hermes/profiles/work/state.db";
@@ -82,6 +83,57 @@ fn append(role: &str, content: &str) -> String {
         "INSERT INTO messages (session_id, role, content, timestamp)
          VALUES ('{INVOICE}', '{role}', '{content}', 0);"
     )
+}
+
+/// A row of calls, each as its id, tool and arguments.
+fn calls(calls: &[(&str, &str, Value)]) -> String {
+    let call = |(id, name, arguments): &(&str, &str, Value)| json!({"id": id, "function": {"name": name, "arguments": arguments.to_string()}});
+    append_with(
+        "assistant",
+        "",
+        "tool_calls",
+        &Value::from_iter(calls.iter().map(call)).to_string(),
+    )
+}
+
+fn result(id: &str, content: impl ToString) -> String {
+    append_with("tool", &content.to_string(), "tool_call_id", id)
+}
+
+fn append_with(role: &str, content: &str, column: &str, value: &str) -> String {
+    append(role, content)
+        + &format!("UPDATE messages SET {column} = '{value}' WHERE id = last_insert_rowid();")
+}
+
+/// A call and its result. All have one id, as with some providers.
+fn used(tool: &str, arguments: Value, content: impl ToString) -> String {
+    calls(&[("c", tool, arguments)]) + &result("c", content)
+}
+
+/// The messages that these rows add, which must not depend on whether deja reads between them.
+fn added(steps: &[String]) -> Vec<Message> {
+    let read = |steps: &[String]| {
+        let mut profile = Followed { home: home_with(&[]), earlier: Earlier::default() };
+        let parts = [String::new()]
+            .iter()
+            .chain(steps)
+            .flat_map(|it| profile.parts_after(it))
+            .collect::<Vec<_>>();
+        let join = |all, next: Part| if next.continued { joined(all, next) } else { next };
+        parts.into_iter().reduce(join).unwrap().messages.split_off(2)
+    };
+    let whole = read(&[steps.concat()]);
+    assert_eq!(read(steps), whole);
+    whole
+}
+
+fn texts(messages: &[Message], role: Role) -> Vec<&str> {
+    messages.iter().filter(|it| it.role == role).map(|it| it.text.as_str()).collect()
+}
+
+fn outcomes(messages: &[Message]) -> Vec<(Option<Status>, Option<i32>)> {
+    let calls = messages.iter().filter(|it| it.role.is_call());
+    calls.map(|it| (it.outcome.status, it.outcome.exit_code)).collect()
 }
 
 #[test]
@@ -173,16 +225,18 @@ fn a_late_result_gives_its_command_an_exit_code() {
     let mut profile = Followed::new();
     let call = r#"UPDATE messages SET tool_calls =
         '[{"function": {"name": "terminal", "arguments": "{\"command\": \"make\"}"}}]' WHERE id = 2"#;
-    assert_eq!(profile.parts_after(call)[0].messages[2].exit_code, None);
+    assert_eq!(profile.parts_after(call)[0].messages[2].outcome.exit_code, None);
     let parts = profile.parts_after(&append("tool", r#"{"output": "no rule", "exit_code": 2}"#));
     assert!(!parts[0].continued);
-    assert_eq!(parts[0].messages[2].exit_code, Some(2));
+    assert_eq!(parts[0].messages[2].outcome.exit_code, Some(2));
+    let [call, result] = [2, 3].map(|index| parts[0].messages[index].call_id.clone());
+    assert!(call.is_some() && call == result);
 }
 
 #[test]
 fn copies_that_arrive_after_their_summary_are_dropped() {
     let mut profile = Followed::new();
-    let once = ["Draft the invoice.", "Here is a draft.", "Drafted."];
+    let once = ["Draft the invoice.", "Here is a draft.", "Drafted.", "[CONTEXT SUMMARY]:"];
     assert_eq!(profile.after(&append("user", "[CONTEXT SUMMARY]: Drafted.")), once);
     assert_eq!(profile.after(&append("assistant", "Here is a draft.")), once);
     profile.after(&append("user", "Send it."));
@@ -219,4 +273,175 @@ fn a_missing_table_is_named() {
     Connection::open(&source).unwrap().execute_batch("ALTER TABLE messages RENAME TO m").unwrap();
     let error = home.read(&source, &Earlier::default()).unwrap_err();
     assert_eq!(error.to_string(), "the database has no `messages` table");
+}
+
+#[test]
+fn parallel_calls_get_their_own_results() {
+    let run = |id, line| (id, "terminal", json!({"command": line}));
+    let printed = |id, output, code| result(id, json!({"output": output, "exit_code": code}));
+    let messages = added(&[
+        calls(&[run("a", "one"), run("b", "two"), run("a", "three")]),
+        printed("b", "two", 2),
+        printed("a", "one", 0),
+        printed("a", "three", 3),
+    ]);
+    let (commands, results) = messages.split_at(3);
+    assert_eq!(texts(results, Role::Tool), ["two", "one", "three"]);
+    for result in results {
+        let call = commands.iter().rfind(|call| call.call_id == result.call_id);
+        assert_eq!(call.unwrap().text, result.text);
+    }
+    let codes = outcomes(commands).into_iter().map(|(_, code)| code);
+    assert_eq!(Vec::from_iter(codes), [Some(0), Some(2), Some(3)]);
+}
+
+#[test]
+fn every_answered_call_has_a_status() {
+    let write = || json!({"path": "a", "content": "b"});
+    let messages = added(&[
+        used("web_search", json!({}), json!({"success": true})),
+        used("web_search", json!({}), json!({"error": {"code": 429}})),
+        used("web_search", json!({}), "Error executing tool web_search: timeout"),
+        used("terminal", json!({"command": "a &"}), json!({"exit_code": -1, "status": "error"})),
+        used("terminal", json!({"command": "a"}), "[Tool execution skipped — not started]"),
+        used("write_file", write(), json!({"error": "Edit approval denied by ACP client"})),
+        used("write_file", write(), json!({"error": "No space left"})),
+    ]);
+    use Status::{Failed, Ok, Refused};
+    let statuses = [Ok, Failed, Failed, Failed, Refused, Refused, Failed];
+    assert_eq!(outcomes(&messages), statuses.map(|status| (Some(status), None)));
+    assert_eq!(texts(&messages, Role::Edit), ["+b", "+b"]);
+}
+
+#[test]
+fn a_background_command_runs_until_its_end_is_reported() {
+    let start = |id| {
+        let started = json!({"session_id": id, "pid": 7, "exit_code": 0});
+        used("terminal", json!({"command": "make", "background": true}), started)
+    };
+    let notice = |id, what| format!("[IMPORTANT: Background process {id} {what}.\nOutput:\nx]");
+    let batch = [
+        "[IMPORTANT: 2 background processes completed.]".to_owned(),
+        notice("proc_2", "completed normally (exit code 0)"),
+        notice("proc_3", "terminated by Hermes (exit code -15, SIGTERM)"),
+    ];
+    let messages = added(&[
+        ["proc_1", "proc_2", "proc_3", "proc_4", "proc_5"].map(start).concat(),
+        append("user", &notice("proc_1", "exited (exit code 2)")),
+        append("user", &batch.join("\n\n")),
+        used(
+            "process",
+            json!({"session_id": "proc_4"}),
+            json!({"status": "exited", "exit_code": 4}),
+        ),
+        append("user", &notice("proc_5", "matched watch pattern \"(exit code 1)\"")),
+    ]);
+    let exited = |code| (Some(Status::of_exit_code(code)), Some(code));
+    let still = [(Some(Status::Running), None), (Some(Status::Ok), None)];
+    assert_eq!(outcomes(&messages), [&[2, 0, -15, 4].map(exited)[..], &still].concat());
+    assert_eq!(texts(&messages, Role::User), [""; 0]);
+}
+
+#[test]
+fn a_background_subagent_runs_until_its_notice() {
+    let start =
+        |id| used("delegate_task", json!({}), json!({"status": "dispatched", "delegation_id": id}));
+    let messages = added(&[
+        ["d1", "d2", "d3"].map(start).concat(),
+        append(
+            "user",
+            "[ASYNC DELEGATION BATCH COMPLETE — d1]\n--- TASK 1/1  (status=completed) ---",
+        ),
+        append("user", "[ASYNC DELEGATION COMPLETE — d2]\nStatus: timeout"),
+    ]);
+    let statuses = [Status::Ok, Status::Failed, Status::Running];
+    assert_eq!(outcomes(&messages), statuses.map(|status| (Some(status), None)));
+}
+
+#[test]
+fn answers_and_remarks_in_results_are_the_users() {
+    let clarify = |result: Value| used("clarify", json!({"question": "Which?"}), result);
+    let denial =
+        r#"BLOCKED: Command denied by user. Reason given by the user: "keep "old".". Stop."#;
+    let denied = json!({"exit_code": -1, "error": denial, "status": "blocked"});
+    let steering =
+        "\n\n[OUT-OF-BAND USER MESSAGE — from the user]\nhurry\n[/OUT-OF-BAND USER MESSAGE]";
+    let messages = added(&[
+        clarify(json!({"user_response": "the blue one"})),
+        clarify(json!({"user_response": "[user did not respond within 10m]"})),
+        clarify(json!({"responses": [{"user_response": ["red", "green"]}, {"user_response": ""}]})),
+        used("terminal", json!({"command": "rm -r old"}), denied),
+        used("web_search", json!({}), format!("nothing{steering}\n\nA later note.")),
+    ]);
+    assert_eq!(
+        texts(&messages, Role::User),
+        ["the blue one", "red\ngreen", "keep \"old\".", "hurry"]
+    );
+    assert_eq!(texts(&messages, Role::Context).last(), Some(&"A later note."));
+    assert_eq!(outcomes(&messages)[3], (Some(Status::Refused), None));
+}
+
+#[test]
+fn an_edit_has_the_file_only_if_the_rows_show_it_exactly() {
+    let read = |size| {
+        used(
+            "read_file",
+            json!({"path": "a"}),
+            json!({"content": "1|x|y\n2|z\n3|", "file_size": size}),
+        )
+    };
+    let patch = || {
+        let arguments = json!({"path": "a", "old_string": "z", "new_string": "Z"});
+        used("patch", arguments, json!({"success": true}))
+    };
+    let write = |content| used("write_file", json!({"path": "b", "content": content}), json!({}));
+    let deletion = used(
+        "patch",
+        json!({"patch": "*** Begin Patch\n*** Delete File: c\n*** End Patch"}),
+        json!({"success": true, "diff": "--- a/c\n+++ /dev/null\n@@ -1,2 +0,0 @@\n-one\n-two\n"}),
+    );
+    let command = used("terminal", json!({"command": "sort -o a a"}), json!({"exit_code": 0}));
+    let prompt = append("user", "again");
+    let unknown = (None, None);
+    for (steps, expected) in [
+        (vec![read(6), patch()], (Some("x|y\nz\n"), None)),
+        (vec![read(60), patch()], unknown),
+        (vec![read(6), command, patch()], unknown),
+        (vec![read(6), prompt, patch()], unknown),
+        (vec![write("b\n")], unknown),
+        (vec![write("b\r\n")], (None, Some("b\r\n"))),
+        (vec![deletion], (Some("one\ntwo\n"), None)),
+    ] {
+        let files = added(&steps).pop().unwrap().outcome.files;
+        assert_eq!((files.before.as_deref(), files.after.as_deref()), expected, "{steps:?}");
+    }
+}
+
+#[test]
+fn a_system_row_does_not_hide_the_copies_of_a_compaction() {
+    let messages = added(&[
+        append("system", "A message was recalled."),
+        append("user", "[CONTEXT SUMMARY]: Drafted."),
+        append("assistant", "Here is a draft."),
+    ]);
+    let texts = Vec::from_iter(messages.iter().map(|it| it.text.as_str()));
+    assert_eq!(texts, ["A message was recalled.", "Drafted.", "[CONTEXT SUMMARY]:"]);
+}
+
+#[test]
+fn sums_by_model_replace_the_sessions_sum_and_add_side_tasks() {
+    let mut profile = Followed::new();
+    let mut after = |sql: &str| profile.parts_after(sql).remove(0);
+    let before = after("UPDATE sessions SET model = 'large', input_tokens = 100");
+    let split = after(&format!(
+        "CREATE TABLE session_model_usage (session_id, model, task, input_tokens, first_seen);
+         INSERT INTO session_model_usage VALUES
+             ('{INVOICE}', 'large', '', 60, 1796547610), ('{INVOICE}', 'medium', '', 30, 1796547620)"
+    ));
+    let side_task = after(&format!(
+        "INSERT INTO session_model_usage VALUES ('{INVOICE}', 'small', 'compression', 9000, 0)"
+    ));
+    let requests = joined(joined(before, split), side_task).requests;
+    let inputs = requests.iter().map(|it| (it.model.as_deref().unwrap(), it.usage.input));
+    assert_eq!(Vec::from_iter(inputs), [("large", 70), ("medium", 30), ("small", 9000)]);
 }

@@ -18,6 +18,8 @@ pub(super) struct Conversation {
     /// How many of the first turns are the parent session's.
     inherited: usize,
     position_by_uid: HashMap<String, usize>,
+    /// Held apart, since they would interrupt the runs of turns that copies are matched with.
+    system_turns: Vec<DecodedTurn>,
 }
 
 impl Conversation {
@@ -26,10 +28,13 @@ impl Conversation {
     pub fn after(parent: Vec<DecodedTurn>) -> Self {
         let mut conversation = Self::default();
         conversation.extend(parent);
-        Self { inherited: conversation.turns.len(), ..conversation }
+        Self { inherited: conversation.turns.len(), system_turns: Vec::new(), ..conversation }
     }
 
     pub fn extend(&mut self, turns: Vec<DecodedTurn>) {
+        let (system, turns): (Vec<_>, Vec<_>) =
+            turns.into_iter().partition(|turn| turn.speaker == Speaker::System);
+        self.system_turns.extend(system);
         let mut pending = VecDeque::from(turns);
         while let Some(turn) = pending.pop_front() {
             if turn.speaker == Speaker::Summary {
@@ -58,7 +63,10 @@ impl Conversation {
     }
 
     pub fn into_own_turns(mut self) -> Vec<DecodedTurn> {
-        self.turns.split_off(self.inherited)
+        let mut turns = self.turns.split_off(self.inherited);
+        turns.append(&mut self.system_turns);
+        turns.sort_by_key(|turn| turn.row);
+        turns
     }
 
     /// Removes the copied head: the longest run of turns at the end that repeats the first turns.

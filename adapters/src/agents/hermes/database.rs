@@ -6,7 +6,10 @@ use std::path::Path;
 
 use rusqlite::{Connection, OptionalExtension, Row};
 
-use super::rows::{Backend, MESSAGE_COLUMNS, MessageRow, RowStats, SESSION_COLUMNS, SessionRow};
+use super::rows::{
+    self, Backend, MESSAGE_COLUMNS, MessageRow, RowStats, SESSION_COLUMNS, SessionRow,
+};
+use super::usage::{USAGE_COLUMNS, USAGE_TABLE, UsageRow};
 use crate::formats::sqlite::{Cell, Database, Table, cells};
 use crate::{Environment, ReadError};
 
@@ -58,7 +61,11 @@ impl Backend for StateDb<'_> {
             let mut statement = connection.prepare(&sql)?;
             let rows =
                 statement.query_map([], |row| Ok(SessionRow::new(cells(row), self.environment)))?;
-            Ok(rows.collect::<Result<_, _>>()?)
+            let mut sessions = rows.collect::<Result<Vec<_>, _>>()?;
+            // Damage to that table must not cost the sessions, which have sums of their own.
+            let usage = usage_rows(connection, self.environment).unwrap_or_default();
+            rows::attach_usage(&mut sessions, usage);
+            Ok(sessions)
         })
     }
 
@@ -150,7 +157,7 @@ impl StateDb<'_> {
         let mut rows: Vec<(i64, MessageRow)> = self.database.read(|connection| {
             let mut statement = connection.prepare_cached(&sql)?;
             let rows = statement.query_map((session, first_id, last_id), |row| {
-                let [_, columns @ ..] = cells::<13>(row);
+                let [_, columns @ ..] = cells::<14>(row);
                 Ok((row.get(0)?, MessageRow::new(columns, self.environment)))
             })?;
             Ok(rows.collect::<Result<_, _>>()?)
@@ -159,6 +166,17 @@ impl StateDb<'_> {
         rows.sort_unstable_by_key(|(id, _)| *id);
         Ok(rows.into_iter().map(|(_, row)| row).collect())
     }
+}
+
+fn usage_rows(
+    connection: &Connection,
+    environment: &Environment,
+) -> Result<Vec<(String, UsageRow)>, ReadError> {
+    let Some(table) = Table::find(connection, USAGE_TABLE)? else { return Ok(Vec::new()) };
+    let mut statement = connection
+        .prepare(&format!("SELECT {} FROM {USAGE_TABLE}", table.columns(USAGE_COLUMNS)))?;
+    let rows = statement.query_map([], |row| Ok(UsageRow::new(cells(row), environment)))?;
+    Ok(rows.filter_map(Result::transpose).collect::<Result<_, _>>()?)
 }
 
 /// The statistics of each run of consecutive rows that belong to one session.

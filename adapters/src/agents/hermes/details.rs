@@ -4,10 +4,14 @@ use jiff::SignedDuration;
 use serde::Deserialize;
 
 use super::rows::SessionRow;
-use crate::{Details, Kind, Parent, Relation, TitleRank, Tokens};
+use crate::{Details, Kind, Parent, Relation, TitleRank};
 
 /// A continuation may start up to this long before its parent is closed.
 const ALLOWED_OVERLAP: SignedDuration = SignedDuration::from_secs(1);
+
+/// The values of `end_reason` with which the gateway ends a chat's session and starts its next.
+const RESET_REASONS: [&str; 6] =
+    ["daily", "idle", "resume_pending_expired", "session_reset", "session_switch", "suspended"];
 
 #[derive(Default, Deserialize)]
 struct ModelConfig {
@@ -36,11 +40,6 @@ pub(super) fn describe(session: &SessionRow, parent: Option<Parent>) -> Details 
         Some("cron" | "webhook") => Kind::Automation,
         _ => Kind::Chat,
     };
-    let tokens = Tokens {
-        input: session.input_tokens.saturating_add(session.cache_write_tokens),
-        output: session.output_tokens,
-        cached: session.cache_read_tokens,
-    };
     let mut details = Details {
         repository: session.git_repo_root.clone(),
         branch: session.git_branch.clone(),
@@ -49,7 +48,6 @@ pub(super) fn describe(session: &SessionRow, parent: Option<Parent>) -> Details 
         kind: Some(kind),
         parent,
         archived: Some(session.archived),
-        tokens: (tokens != Tokens::default()).then_some(tokens),
         started: session.started,
         ..Details::default()
     };
@@ -72,12 +70,21 @@ pub(super) fn parent(session: &SessionRow, parent: Option<&SessionRow>) -> Optio
         Relation::Fork
     } else if names_parent(&config.delegate_from) {
         Relation::Subagent
-    } else if names_parent(&config.reset_from) {
+    } else if names_parent(&config.reset_from)
+        || parent.is_some_and(|it| follows_reset(session, it))
+    {
         return None;
     } else {
         parent.map_or(Relation::Subagent, |parent| unmarked_relation(session, parent))
     };
     Some(Parent { id: id.clone(), relation })
+}
+
+/// Older releases do not mark a reset. A subagent is told apart by not having its parent's chat.
+fn follows_reset(child: &SessionRow, parent: &SessionRow) -> bool {
+    child.session_key.is_some()
+        && child.session_key == parent.session_key
+        && parent.end_reason.as_deref().is_some_and(|reason| RESET_REASONS.contains(&reason))
 }
 
 fn unmarked_relation(child: &SessionRow, parent: &SessionRow) -> Relation {

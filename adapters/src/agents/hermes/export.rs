@@ -48,7 +48,7 @@ impl Backend for Export<'_> {
 
     fn sessions(&mut self) -> Result<Vec<Option<SessionRow>>, ReadError> {
         let row = |session: &Exported| {
-            let texts = columns::<20>(&session.row, SESSION_COLUMNS);
+            let texts = columns::<23>(&session.row, SESSION_COLUMNS);
             let row = SessionRow::new(cells(&texts), self.environment)?;
             Some(SessionRow { has_system_prompt: true, ..row })
         };

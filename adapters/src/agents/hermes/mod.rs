@@ -3,14 +3,17 @@
 //! `database` or `postgres` fetches `rows`, and `refresh` picks those that are new. They become
 //! `turn`s, lose the copies that `compaction` made, and end as the messages of a `transcript`.
 
+mod background;
 mod compaction;
 mod content;
 mod database;
 mod details;
 pub(crate) mod export;
+mod files;
 mod postgres;
 mod purge;
 mod refresh;
+mod results;
 mod rows;
 mod running;
 mod servers;
@@ -19,6 +22,7 @@ mod stores;
 mod tools;
 mod transcript;
 mod turn;
+mod usage;
 mod user_text;
 
 use std::io;

@@ -8,7 +8,10 @@ use std::io;
 use deja_postgres::Dsn;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::rows::{Backend, MESSAGE_COLUMNS, MessageRow, RowStats, SESSION_COLUMNS, SessionRow};
+use super::rows::{
+    self, Backend, MESSAGE_COLUMNS, MessageRow, RowStats, SESSION_COLUMNS, SessionRow,
+};
+use super::usage::{USAGE_COLUMNS, USAGE_TABLE, UsageRow};
 use crate::formats::postgres::Snapshot;
 use crate::formats::sqlite::Cell;
 use crate::{Environment, ReadError};
@@ -38,16 +41,23 @@ pub(super) struct PostgresDb<'a> {
 struct Table(HashMap<String, String>);
 
 impl Table {
-    /// The name is left unqualified, so that a `search_path` in the connection string applies.
-    fn require(snapshot: &Snapshot, name: &str, required: &str) -> Result<Self, ReadError> {
-        let sql = "SELECT attname::text, atttypid::regtype::text FROM pg_attribute
-                   WHERE attrelid = to_regclass($1) AND NOT attisdropped";
+    /// The columns that meet the condition. The name is left unqualified, so that a `search_path` in
+    /// the connection string applies.
+    fn select(snapshot: &Snapshot, name: &str, condition: &str) -> Result<Self, ReadError> {
+        let sql = format!(
+            "SELECT attname::text, atttypid::regtype::text FROM pg_attribute
+             WHERE attrelid = to_regclass($1) AND NOT attisdropped AND {condition}"
+        );
         let mut columns = HashMap::new();
-        snapshot.query(sql, Some(name), |row| {
+        snapshot.query(&sql, Some(name), |row| {
             let [name, kind] = row.cells().map(Cell::string);
             columns.extend(name.zip(kind));
         })?;
-        let table = Self(columns);
+        Ok(Self(columns))
+    }
+
+    fn require(snapshot: &Snapshot, name: &str, required: &str) -> Result<Self, ReadError> {
+        let table = Self::select(snapshot, name, "true")?;
         match table.find(required) {
             Some(_) => Ok(table),
             None => Err(ReadError::Format(format!(
@@ -99,6 +109,20 @@ impl<'a> PostgresDb<'a> {
             .map_or("false".to_owned(), |(name, kind)| format!("t.\"{name}\" = $1::{kind}"))
     }
 
+    /// Empty if the table is missing, or if the role may read only sessions and messages.
+    fn usage_rows(&self) -> Result<Vec<(String, UsageRow)>, ReadError> {
+        let is_readable = "has_table_privilege(attrelid, 'SELECT')";
+        let table = Table::select(&self.snapshot, USAGE_TABLE, is_readable)?;
+        let mut rows = Vec::new();
+        if table.find("session_id").is_some() {
+            let sql = format!("SELECT {} FROM {USAGE_TABLE} t", table.columns(USAGE_COLUMNS));
+            self.snapshot.query(&sql, None, |row| {
+                rows.extend(UsageRow::new(row.cells(), self.environment))
+            })?;
+        }
+        Ok(rows)
+    }
+
     pub fn holds(&self, session: &str) -> Result<bool, ReadError> {
         let sql = format!(
             "SELECT 'x'::text FROM sessions t WHERE {}",
@@ -121,6 +145,7 @@ impl Backend for PostgresDb<'_> {
         self.snapshot.query(&sql, None, |row| {
             sessions.push(SessionRow::new(row.cells(), self.environment))
         })?;
+        rows::attach_usage(&mut sessions, self.usage_rows()?);
         Ok(sessions)
     }
 

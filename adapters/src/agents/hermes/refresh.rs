@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::compaction::Conversation;
 use super::rows::{Backend, MessageRow, RowStats, SessionRow};
-use super::turn::{self, DecodedTurn};
-use super::{details, transcript};
+use super::transcript::Transcript;
+use super::{details, turn, usage};
 use crate::formats::marks::hash;
 use crate::{Parent, ReadError, Reading, Relation};
 
@@ -134,22 +134,26 @@ impl<'a, B: Backend> Refresh<'a, '_, B> {
         let mut details = details::describe(session, self.parent(session));
         details.profile = self.profile.map(str::to_owned);
         details.cwd = self.cwd(session)?;
-        let appended = earlier.and_then(|mark| appended_turns(&rows, mark));
-        let turns = match appended {
-            Some(turns) => {
+        let appended = earlier.and_then(|mark| appended(session, &rows, mark));
+        let transcript = match appended {
+            Some(transcript) => {
                 self.reading.continue_session(&session.id);
-                turns
+                transcript
             }
             None => {
                 let mut conversation = self.parent_conversation(session)?;
                 conversation.extend(turn::decode(&rows));
                 mark.settled = conversation.is_settled();
-                conversation.into_own_turns()
+                Transcript::new(session, conversation.into_own_turns())
             }
         };
+        let last_message = rows.iter().filter_map(|row| row.time).max();
         drop(rows);
         *self.reading.details(&session.id) = details;
-        transcript::push(session, &turns, self.reading);
+        transcript.push(&session.id, self.reading);
+        for request in usage::requests(session, last_message) {
+            self.reading.add_request(&session.id, request);
+        }
         if let Ok(mark) = serde_json::to_string(&mark) {
             self.reading.set_mark(&session.id, mark);
         }
@@ -211,13 +215,13 @@ impl<'a, B: Backend> Refresh<'a, '_, B> {
 
 /// The turns added since the mark was saved. `None` if the earlier rows changed or the new ones
 /// depend on them, in which case the whole session is read again.
-fn appended_turns(rows: &[MessageRow], mark: Mark) -> Option<Vec<DecodedTurn>> {
+fn appended(session: &SessionRow, rows: &[MessageRow], mark: Mark) -> Option<Transcript> {
     let (known, new) = rows.split_at_checked(mark.rows)?;
     if hash(known) != mark.content || !(mark.settled || new.is_empty()) {
         return None;
     }
     let mut uids: HashSet<_> = known.iter().filter_map(|row| row.uid.as_ref()).collect();
     let has_copies = new.iter().filter_map(|row| row.uid.as_ref()).any(|uid| !uids.insert(uid));
-    let turns = turn::decode(new);
-    (!has_copies && transcript::is_self_contained(&turns)).then_some(turns)
+    let transcript = Transcript::new(session, turn::decode(new));
+    (!has_copies && !transcript.needs_earlier_turns).then_some(transcript)
 }

@@ -1,10 +1,11 @@
-//! The rows of Hermes's two tables, whichever database they come from.
+//! The rows of Hermes's sessions and messages, whichever database they come from.
 
 use std::collections::HashMap;
 
 use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::usage::{Sum, UsageRow};
 use crate::formats::sqlite::Cell;
 use crate::{Environment, ReadError};
 
@@ -64,6 +65,8 @@ impl RowStats {
 pub(super) struct SessionRow {
     pub id: String,
     pub source: Option<String>,
+    /// The chat that a gateway session belongs to.
+    pub session_key: Option<String>,
     pub chat_type: Option<String>,
     pub title: Option<String>,
     pub title_source: Option<String>,
@@ -78,10 +81,8 @@ pub(super) struct SessionRow {
     pub git_repo_root: Option<String>,
     pub git_branch: Option<String>,
     pub archived: bool,
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-    pub cache_read_tokens: u64,
-    pub cache_write_tokens: u64,
+    pub sum: Sum,
+    pub usage_rows: Vec<UsageRow>,
     /// The prompt is large and seldom needed, so only its presence is hashed to detect a change.
     pub has_system_prompt: bool,
 }
@@ -92,6 +93,8 @@ pub(super) struct MessageRow {
     pub role: String,
     /// Plain text, or a marker and JSON.
     pub content: String,
+    /// What the model was sent, if Hermes added to the content.
+    pub api_content: Option<String>,
     pub reasoning: Option<String>,
     /// JSON.
     pub tool_calls: Option<String>,
@@ -99,7 +102,7 @@ pub(super) struct MessageRow {
     pub time: Option<Timestamp>,
     pub state: State,
     pub is_summary: bool,
-    pub hidden: bool,
+    pub display_kind: Option<String>,
     /// The same in a message and its copies. Older releases have none.
     pub uid: Option<String>,
 }
@@ -125,19 +128,19 @@ impl State {
 pub(super) const SESSION_COLUMNS: &str =
     "id, source, chat_type, title, title_source, parent_session_id,
     started_at, ended_at, end_reason, model, model_config, cwd, git_repo_root, git_branch,
-    archived, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens";
+    archived, session_key, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens,
+    estimated_cost_usd, actual_cost_usd";
 
 impl SessionRow {
     /// From [`SESSION_COLUMNS`] and the length of the system prompt; `None` without an id.
-    pub fn new(cells: [Cell; 20], environment: &Environment) -> Option<Self> {
+    pub fn new(cells: [Cell; 23], environment: &Environment) -> Option<Self> {
         let [id, source, chat_type, title, title_source, parent_id, rest @ ..] = cells;
         let [started, ended, end_reason, model, model_config, cwd, root, branch, rest @ ..] = rest;
-        let [archived, input, output, cache_read, cache_write, prompt_length] = rest;
-        let count =
-            |cell: Cell| cell.integer().and_then(|count| count.try_into().ok()).unwrap_or(0);
+        let [archived, session_key, sum @ .., prompt_length] = rest;
         Some(Self {
             id: id.string()?,
             source: source.string(),
+            session_key: session_key.string(),
             chat_type: chat_type.string(),
             title: title.string(),
             title_source: title_source.string(),
@@ -151,33 +154,46 @@ impl SessionRow {
             git_repo_root: root.string(),
             git_branch: branch.string(),
             archived: archived.flag().unwrap_or(false),
-            input_tokens: count(input),
-            output_tokens: count(output),
-            cache_read_tokens: count(cache_read),
-            cache_write_tokens: count(cache_write),
+            sum: Sum::new(sum),
+            usage_rows: Vec::new(),
             has_system_prompt: prompt_length.integer().is_some(),
         })
     }
 }
 
+/// Gives each session its rows of the usage table.
+pub(super) fn attach_usage(sessions: &mut [Option<SessionRow>], rows: Vec<(String, UsageRow)>) {
+    let mut by_id: HashMap<_, _> =
+        sessions.iter_mut().flatten().map(|it| (it.id.as_str(), &mut it.usage_rows)).collect();
+    for (session, row) in rows {
+        if let Some(rows) = by_id.get_mut(session.as_str()) {
+            rows.push(row);
+        }
+    }
+    by_id.into_values().for_each(|rows| rows.sort_by_key(UsageRow::order));
+}
+
 pub(super) const MESSAGE_COLUMNS: &str = "role, content, reasoning, reasoning_content, tool_calls,
-    tool_call_id, timestamp, active, compacted, _compressed_summary, display_kind, message_uid";
+    tool_call_id, timestamp, active, compacted, _compressed_summary, display_kind, message_uid,
+    api_content";
 
 impl MessageRow {
     /// From [`MESSAGE_COLUMNS`].
-    pub fn new(cells: [Cell; 12], environment: &Environment) -> Self {
+    pub fn new(cells: [Cell; 13], environment: &Environment) -> Self {
         let [role, content, reasoning, reasoning_content, tool_calls, rest @ ..] = cells;
-        let [tool_call_id, time, active, compacted, is_summary, display_kind, uid] = rest;
+        let [tool_call_id, time, active, compacted, is_summary, display_kind, uid, api_content] =
+            rest;
         Self {
             role: role.string().unwrap_or_default(),
             content: content.string().unwrap_or_default(),
+            api_content: api_content.string(),
             reasoning: reasoning.string().or_else(|| reasoning_content.string()),
             tool_calls: tool_calls.string(),
             tool_call_id: tool_call_id.string(),
             time: time.time(environment),
             state: State::new(active.flag(), compacted.flag()),
             is_summary: is_summary.flag().unwrap_or(false),
-            hidden: display_kind.text().is_some_and(|kind| kind == "hidden"),
+            display_kind: display_kind.string(),
             uid: uid.string(),
         }
     }
