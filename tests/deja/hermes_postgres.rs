@@ -105,6 +105,23 @@ fn rows_are_decoded_as_in_sqlite_and_followed_as_they_change() {
 }
 
 #[test]
+fn side_tasks_count_once_the_role_may_read_their_table() {
+    let mut cluster = Cluster::new();
+    cluster.execute(
+        "ALTER TABLE sessions ADD COLUMN input_tokens integer;
+         INSERT INTO sessions (id, input_tokens) VALUES ('s1', 100);
+         INSERT INTO messages (session_id, role, content) VALUES ('s1', 'user', 'walrus');
+         CREATE TABLE session_model_usage (session_id text, model text, task text, input_tokens bigint);
+         INSERT INTO session_model_usage VALUES ('s1', 'large', '', 100), ('s1', 'small', 'vision', 9000)",
+    );
+    let home = cluster.home();
+    assert_eq!(home.session("s1")["tokens"]["input"], 100);
+
+    cluster.execute("GRANT SELECT ON session_model_usage TO PUBLIC");
+    assert_eq!(home.session("s1")["tokens"]["input"], 9100);
+}
+
+#[test]
 fn other_types_and_another_schema_are_read() {
     let mut cluster = Cluster::new();
     cluster.execute(
