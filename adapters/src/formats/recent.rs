@@ -20,6 +20,11 @@ impl<T, const LIMIT: usize> Recent<T, LIMIT> {
         self.0.iter().any(matches)
     }
 
+    /// From the oldest to the newest.
+    pub(crate) fn iter_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut T> {
+        self.0.iter_mut()
+    }
+
     /// Removes the oldest match.
     pub(crate) fn take_oldest(&mut self, matches: impl Fn(&T) -> bool) -> Option<T> {
         self.0.remove(self.0.iter().position(matches)?)

@@ -1,11 +1,20 @@
 //! Codex: one rollout file for each thread, and an index of their titles.
 
+mod calls;
+mod inherited;
+mod javascript;
 mod markup;
+mod output;
+mod patches;
 mod record;
+mod requests;
 mod rollout;
+mod script;
 mod titles;
 mod tools;
+mod transcript;
 mod twins;
+mod types;
 
 use std::path::Path;
 

@@ -3,16 +3,16 @@
 //! - **Bare** (0.29): a header, then the model's items as they are, without times.
 //! - **Wrapped** (to about 0.149): each item is the `payload` of a `response_item`, and what was
 //!   said is there again as an `event_msg`.
-//! - **Paginated**: the same with an `ordinal`, but speech, commands and edits are best told by
-//!   `item_completed` events.
+//! - **Paginated**: the same with an `ordinal`, but speech, and how commands and edits ended, are
+//!   told by `item_completed` events.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::formats::json::{Field, Integer, Text};
-use crate::{Parent, Relation, Tokens};
+use crate::formats::json::{Field, Flag, Integer, Text};
+use crate::{Parent, Relation, Usage};
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
@@ -21,6 +21,9 @@ pub(super) struct Record<'a> {
     pub timestamp: Field<'a>,
     pub ordinal: Integer,
     pub payload: Field<'a, Payload<'a>>,
+    /// For the rare record that is described field by field.
+    #[serde(skip)]
+    pub line: &'a str,
 }
 
 /// The whole rollout of a TypeScript release.
@@ -46,7 +49,10 @@ pub(super) struct Payload<'a> {
     pub history_mode: Text<'a>,
     source: Field<'a, Origin<'a>>,
     parent_thread_id: Text<'a>,
-    forked_from_id: Text<'a>,
+    pub forked_from_id: Text<'a>,
+    pub history_base: Field<'a>,
+    pub subagent_history_start_ordinal: Integer,
+    pub turn_id: Text<'a>,
 
     // The model's items.
     pub role: Text<'a>,
@@ -58,6 +64,10 @@ pub(super) struct Payload<'a> {
     pub action: Option<&'a RawValue>,
     pub input: Text<'a>,
     pub output: Parts<'a>,
+    pub status: Text<'a>,
+    pub tools: Field<'a, Tool<'a>>,
+    #[serde(rename = "internal_chat_message_metadata_passthrough")]
+    marks: Field<'a, Marks<'a>>,
 
     // Trae's changes to the model's history.
     pub operation: Text<'a>,
@@ -68,10 +78,61 @@ pub(super) struct Payload<'a> {
     pub kind: Text<'a>,
     pub text: Text<'a>,
     pub thread_name: Text<'a>,
-    pub exit_code: Integer,
-    pub item: Field<'a, Item<'a>>,
+    pub goal: Field<'a, Goal<'a>>,
+    pub item: Field<'a, Payload<'a>>,
     pub info: Field<'a, TokenCount<'a>>,
-    pub usage: Field<'a, Usage>,
+    pub usage: Field<'a, Counts>,
+    pub response_id: Text<'a>,
+    pub summary_text: Parts<'a>,
+    pub raw_content: Parts<'a>,
+
+    // The end of a call, as an event or as a completed item.
+    pub command: Parts<'a>,
+    pub exit_code: Integer,
+    pub aggregated_output: Text<'a>,
+    pub changes: Field<'a, BTreeMap<String, Field<'a, Change<'a>>>>,
+    pub success: Field<'a>,
+    pub stdout: Text<'a>,
+    pub stderr: Text<'a>,
+    pub invocation: Field<'a, Payload<'a>>,
+    pub server: Text<'a>,
+    pub tool: Text<'a>,
+    pub result: Field<'a, McpResult<'a>>,
+    pub error: Field<'a, Payload<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Marks<'a> {
+    content_item_kinds: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(super) struct Goal<'a> {
+    pub objective: Text<'a>,
+}
+
+/// A tool that a search found, or a group of them.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(super) struct Tool<'a> {
+    pub name: Text<'a>,
+    pub description: Text<'a>,
+    pub tools: Field<'a, Tool<'a>>,
+}
+
+/// An event wraps it in `Ok`; a completed item does not.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub(super) struct McpResult<'a> {
+    #[serde(rename = "Ok")]
+    pub ok: Field<'a, McpResult<'a>>,
+    #[serde(rename = "Err")]
+    pub error: Text<'a>,
+    pub content: Parts<'a>,
+    pub structured_content: Option<&'a RawValue>,
+    pub is_error: Flag,
 }
 
 #[derive(Default, Deserialize)]
@@ -90,6 +151,21 @@ struct Origin<'a> {
 }
 
 impl Payload<'_> {
+    /// The id of a call, of its output, or of the event or item that tells its end.
+    pub(super) fn call(&self) -> &str {
+        self.call_id.given().unwrap_or(&self.id)
+    }
+
+    /// The texts of a message, each with Codex's mark of where it comes from, such as `user.text`.
+    pub(super) fn marked_texts(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let marks = self.marks.object().map_or(&[][..], |it| it.content_item_kinds.items());
+        self.content.0.items().iter().enumerate().filter_map(|(position, part)| {
+            let text = part.text().or_else(|| part.object()?.text.given())?;
+            let mark = marks.get(position).and_then(Field::text).filter(|it| *it != "unknown");
+            Some((text, mark))
+        })
+    }
+
     pub(super) fn channel(&self) -> &str {
         self.source.text().unwrap_or_default()
     }
@@ -141,27 +217,6 @@ impl Parts<'_> {
     }
 }
 
-/// What an `item_completed` event tells.
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-pub(super) struct Item<'a> {
-    pub r#type: Text<'a>,
-    pub id: Text<'a>,
-    pub content: Parts<'a>,
-    pub summary_text: Parts<'a>,
-    pub text: Text<'a>,
-    pub command: Parts<'a>,
-    pub exit_code: Integer,
-    pub aggregated_output: Text<'a>,
-    pub changes: Field<'a, BTreeMap<String, Field<'a, Change<'a>>>>,
-    pub stdout: Text<'a>,
-    pub stderr: Text<'a>,
-    pub server: Text<'a>,
-    pub tool: Text<'a>,
-    pub arguments: Option<&'a RawValue>,
-    pub result: Parts<'a>,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 pub(super) struct Change<'a> {
@@ -174,22 +229,26 @@ pub(super) struct Change<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 pub(super) struct TokenCount<'a> {
-    pub total_token_usage: Field<'a, Usage>,
+    pub total_token_usage: Field<'a, Counts>,
+    pub last_token_usage: Field<'a, Counts>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Usage {
-    /// Includes the cached ones.
+pub(super) struct Counts {
+    /// Includes those read from the cache and those written to it.
     input_tokens: Integer,
     cached_input_tokens: Integer,
+    cache_write_input_tokens: Integer,
     output_tokens: Integer,
 }
 
-impl Usage {
-    pub(super) fn tokens(&self) -> Tokens {
-        let cached = self.cached_input_tokens.or_zero();
-        let input = self.input_tokens.or_zero().saturating_sub(cached);
-        Tokens { input, output: self.output_tokens.or_zero(), cached }
+impl Counts {
+    pub(super) fn usage(&self) -> Usage {
+        let cache_read = self.cached_input_tokens.or_zero();
+        let cache_write = self.cache_write_input_tokens.or_zero();
+        let input = self.input_tokens.or_zero().saturating_sub(cache_read + cache_write);
+        let output = self.output_tokens.or_zero();
+        Usage { input, output, cache_read, cache_write, ..Usage::default() }
     }
 }

@@ -1,112 +1,26 @@
-//! Turns tool calls into commands, edits and calls, and joins them with their outputs.
+//! Turns the records of tool calls into commands, edits and text.
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::markup::Outcome;
-use super::record::{Change, Item, Payload};
-use crate::formats::recent::Recent;
-use crate::formats::{diff, json, tool_call};
-use crate::{Message, Role};
+use super::record::{Payload, Tool};
+use crate::formats::json::{self, Field};
+use crate::formats::{diff, tool_call};
+use crate::{Message, Role, Status};
 
 const SHELLS: &[&str] =
     &["shell", "shell_command", "exec_command", "container.exec", "local_shell", EXEC];
 const APPLY_PATCH: &str = "apply_patch";
 /// In Codex it runs JavaScript that calls the other tools; in Trae it is the shell.
-const EXEC: &str = "exec";
+pub(super) const EXEC: &str = "exec";
 
-/// The calls whose outcome may still come.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Calls(Recent<Call, 32>);
-
-#[derive(Serialize, Deserialize)]
-struct Call {
-    id: String,
-    /// The command whose end the output may tell: this call, or the one that it polls.
-    command: Option<String>,
-    process: Option<i64>,
-}
-
-/// The id of a command's message, and its exit code.
-pub(super) type Exit = (String, i32);
-
-impl Calls {
-    pub(super) fn start(&mut self, call: &Payload) -> serde_json::Result<Vec<Message>> {
-        let (name, arguments) = (name(call), arguments(call)?);
-        let id = call.call_id.given().unwrap_or(&call.id);
-        let messages = action(name, &arguments).unwrap_or_else(|| {
-            vec![Message::new(Role::Call, tool_call::describe(name, &arguments))]
-        });
-        let command = match (&messages[..], arguments["session_id"].as_i64()) {
-            ([Message { role: Role::Command, .. }], _) => Some(id.to_owned()),
-            (_, None) => None,
-            (_, polled) => self.0.take(|call| call.process == polled).and_then(|call| call.command),
-        };
-        self.0.add(Call { id: id.to_owned(), command, process: None });
-        Ok(numbered(id, messages))
-    }
-
-    pub(super) fn is_open(&self, id: &str) -> bool {
-        self.0.any(|call| call.id == id)
-    }
-
-    pub(super) fn finish(&mut self, result: &Payload) -> (Message, Option<Exit>) {
-        let text = match result.output.texts()[..] {
-            [only] => Cow::Borrowed(only),
-            ref parts => Cow::Owned(parts.join("\n")),
-        };
-        let Outcome { output, exit_code, process } = Outcome::of(&text);
-        let call = self.0.take(|call| call.id == *result.call_id);
-        let exit = match call {
-            Some(call) if process.is_some() => {
-                self.0.add(Call { process, ..call });
-                None
-            }
-            call => call.and_then(|call| call.command).zip(exit_code),
-        };
-        (output_of(&result.call_id, output), exit)
-    }
-}
-
-/// Whether a paginated rollout tells this call again, and better, as completed items.
-pub(super) fn has_items(call: &Payload) -> bool {
-    let name = name(call);
-    SHELLS.contains(&name) || name == APPLY_PATCH
-}
-
-/// The command, edits or call in a completed item, and the output.
-pub(super) fn completed(item: &Item) -> serde_json::Result<Vec<Message>> {
-    let (messages, output) = match &*item.r#type {
-        "CommandExecution" => {
-            let command =
-                Message::command(command_line(&item.command.texts()), item.exit_code.get());
-            (vec![command], item.aggregated_output.to_owned())
-        }
-        "FileChange" => {
-            let changes = item.changes.object().into_iter().flatten();
-            let edits = changes.filter_map(|(path, change)| Some(edits(path, change.object()?)));
-            (edits.flatten().collect(), [&*item.stdout, &*item.stderr].concat())
-        }
-        "McpToolCall" => {
-            let name = format!("{}.{}", &*item.server, &*item.tool);
-            let text = tool_call::describe(&name, &decode(item.arguments)?);
-            (vec![Message::new(Role::Call, text)], item.result.joined())
-        }
-        _ => return Ok(Vec::new()),
-    };
-    let mut messages = numbered(&item.id, messages);
-    messages.push(output_of(&item.id, output));
-    Ok(messages)
-}
-
-fn name<'a>(call: &'a Payload) -> &'a str {
+pub(super) fn name<'a>(call: &'a Payload) -> &'a str {
     call.name.given().unwrap_or(call.r#type.trim_end_matches("_call"))
 }
 
-fn arguments(call: &Payload) -> serde_json::Result<Value> {
+pub(super) fn arguments(call: &Payload) -> serde_json::Result<Value> {
     if let Some(input) = call.input.given() {
         return Ok(input.into());
     }
@@ -120,12 +34,12 @@ fn arguments(call: &Payload) -> serde_json::Result<Value> {
     })
 }
 
-fn decode(json: Option<&RawValue>) -> serde_json::Result<Value> {
+pub(super) fn decode(json: Option<&RawValue>) -> serde_json::Result<Value> {
     serde_json::from_str(json.unwrap_or(RawValue::NULL).get())
 }
 
 /// The command or the edits that a call stands for.
-fn action(name: &str, arguments: &Value) -> Option<Vec<Message>> {
+pub(super) fn action(name: &str, arguments: &Value) -> Option<Vec<Message>> {
     let edits = |patch| Some(diff::patch_edits(patch)).filter(|edits| !edits.is_empty());
     if name == APPLY_PATCH {
         return edits(arguments.get("input").unwrap_or(arguments).as_str()?);
@@ -137,13 +51,18 @@ fn action(name: &str, arguments: &Value) -> Option<Vec<Message>> {
         Value::Array(words) => words.iter().filter_map(Value::as_str).collect(),
         line => vec![line.as_str()?],
     };
-    let line = command_line(&argv);
-    let patch = argv.last().filter(|_| line.starts_with(APPLY_PATCH));
-    patch.and_then(|patch| edits(patch)).or_else(|| Some(vec![Message::command(line, None)]))
+    let patch = argv.last().filter(|_| argv[0] == APPLY_PATCH);
+    Some(patch.and_then(|patch| edits(patch)).unwrap_or_else(|| shell(command_line(&argv))))
+}
+
+/// A command, or the edits if it is `apply_patch`, which Codex runs itself.
+pub(super) fn shell(line: String) -> Vec<Message> {
+    let edits = line.starts_with(APPLY_PATCH).then(|| diff::patch_edits(&line));
+    edits.filter(|edits| !edits.is_empty()).unwrap_or_else(|| vec![Message::command(line, None)])
 }
 
 /// The command as a person would have typed it.
-fn command_line(argv: &[&str]) -> String {
+pub(super) fn command_line(argv: &[&str]) -> String {
     match argv {
         [line] => (*line).to_owned(),
         [shell, .., "-c" | "-lc" | "-Command", line] if is_shell(shell) => (*line).to_owned(),
@@ -164,31 +83,49 @@ fn quoted(word: &str) -> Cow<'_, str> {
     format!("'{}'", word.replace('\'', r"'\''")).into()
 }
 
-/// A move edits both of its paths.
-fn edits(path: &str, change: &Change) -> Vec<Message> {
-    let diff = match &*change.r#type {
-        "add" => diff::created(&change.content),
-        "delete" => diff::replaced(&change.content, ""),
-        _ => change.unified_diff.trim_end_matches('\n').to_owned(),
+/// The status that an event, a completed item or a hosted tool's call states.
+pub(super) fn status(record: &Payload) -> Option<Status> {
+    match (&*record.status, &record.success) {
+        ("declined", _) => Some(Status::Refused),
+        ("failed", _) | (_, Field::Bool(false)) => Some(Status::Failed),
+        ("completed", _) | (_, Field::Bool(true)) => Some(Status::Ok),
+        _ => None,
+    }
+}
+
+/// The call that an MCP event or item tells of.
+pub(super) fn mcp_call(end: &Payload) -> serde_json::Result<Message> {
+    let call = end.invocation.object().unwrap_or(end);
+    let name = format!("{}.{}", &*call.server, &*call.tool);
+    Ok(Message::new(Role::Call, tool_call::describe(&name, &decode(call.arguments)?)))
+}
+
+pub(super) fn mcp_status(end: &Payload) -> Status {
+    let result = end.result.object().map(|it| it.ok.object().unwrap_or(it));
+    let has_failed = result.is_some_and(|it| it.is_error.0 || !it.error.is_empty());
+    if has_failed { Status::Failed } else { status(end).unwrap_or(Status::Ok) }
+}
+
+pub(super) fn mcp_output(end: &Payload) -> serde_json::Result<String> {
+    let error = end.error.object().map_or("", |error| &error.message);
+    let Some(result) = end.result.object().map(|it| it.ok.object().unwrap_or(it)) else {
+        return Ok(error.to_owned());
     };
-    match change.move_path.given() {
-        Some(destination) => vec![Message::edit(path, ""), Message::edit(destination, diff)],
-        None => vec![Message::edit(path, diff)],
+    let text = [error, &result.error, &result.content.joined()].concat();
+    // A server should repeat its structured result as JSON text, but many only say "done".
+    if text.starts_with(['{', '[']) {
+        return Ok(text);
     }
+    Ok(tool_call::describe(&text, &decode(result.structured_content)?))
 }
 
-/// The first message takes the call's own id, by which an exit code finds it.
-pub(super) fn numbered(id: &str, mut messages: Vec<Message>) -> Vec<Message> {
-    if !id.is_empty() {
-        for (position, message) in messages.iter_mut().enumerate() {
-            message.id =
-                Some(if position == 0 { id.to_owned() } else { format!("{id}:{position}") });
-        }
-    }
-    messages
+/// The names and descriptions of the tools that a search found.
+pub(super) fn found(tools: &Field<Tool>) -> String {
+    let describe = |it: &Tool| format!("{}: {}\n{}", &*it.name, &*it.description, found(&it.tools));
+    tools.objects().map(describe).collect()
 }
 
-fn output_of(call_id: &str, output: impl Into<String>) -> Message {
-    let id = (!call_id.is_empty()).then(|| format!("{call_id}:output"));
-    Message { id, ..Message::new(Role::Tool, output) }
+/// The id of a call's message at this position. The first takes the call's own.
+pub(super) fn message_id(id: &str, position: usize) -> Option<String> {
+    (!id.is_empty()).then(|| if position == 0 { id.to_owned() } else { format!("{id}:{position}") })
 }

@@ -29,11 +29,14 @@ struct Saying {
 }
 
 impl Twins {
+    pub(super) fn has(&self, role: Role, text: &str) -> bool {
+        let hash = hash(role, text);
+        self.sayings.any(|saying| saying.hash == hash)
+    }
+
     /// Notes a saying, and tells whether it is more than another form of a recent one.
     pub(super) fn is_new(&mut self, role: Role, text: &str, form: Form) -> bool {
-        // The forms join the parts of a message with different white space.
-        let words = text.split_ascii_whitespace();
-        let hash = words.fold(role as u64, |hash, word| xxh3_64_with_seed(word.as_bytes(), hash));
+        let hash = hash(role, text);
         let is_twin = |saying: &Saying| saying.hash == hash && !saying.forms.contains(&form);
         if let Some(mut twin) = self.sayings.take(is_twin) {
             twin.forms.push(form);
@@ -47,4 +50,10 @@ impl Twins {
         self.sayings.add(Saying { hash, forms: vec![form] });
         true
     }
+}
+
+/// The forms join the parts of a message with different white space.
+fn hash(role: Role, text: &str) -> u64 {
+    let words = text.split_ascii_whitespace();
+    words.fold(role as u64, |hash, word| xxh3_64_with_seed(word.as_bytes(), hash))
 }
