@@ -1,7 +1,6 @@
 //! Other programs' exports, for `deja import`: ChatGPT's, Claude.ai's, Hermes's and deja-vu's.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::mem;
 
 use serde::Deserialize;
 use serde::de::{Error, IgnoredAny};
@@ -120,10 +119,9 @@ fn gather(
 ) -> serde_json::Result<Vec<Exported>> {
     let mut sessions = HashMap::<String, Part>::new();
     let mut deliver = |parts: Vec<Part>| {
-        for mut part in parts {
-            let whole = sessions.entry(part.id.clone()).or_default();
-            whole.messages.append(&mut part.messages);
-            *whole = Part { messages: mem::take(&mut whole.messages), ..part };
+        for part in parts {
+            let whole = || Part { id: part.id.clone(), ..Part::default() };
+            sessions.entry(part.id.clone()).or_insert_with(whole).extend(part);
         }
     };
     let earlier = Earlier::default();

@@ -1,6 +1,6 @@
 //! Collects what an adapter finds in one source, and hands it on in batches of bounded size.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Display;
 use std::mem;
 
@@ -33,6 +33,32 @@ pub struct Part {
     /// For calls that were handed on before they ended, by call id. They apply before `messages`.
     pub outcomes: Vec<(String, Outcome)>,
     pub requests: Vec<Request>,
+}
+
+impl Part {
+    /// Adds the next part of the same session.
+    pub fn extend(&mut self, later: Self) {
+        for (call_id, outcome) in later.outcomes {
+            self.end_call(call_id, outcome);
+        }
+        self.messages.extend(later.messages);
+        let replaced = HashSet::<&str>::from_iter(later.requests.iter().map(|it| it.id.as_str()));
+        self.requests.retain(|request| !replaced.contains(request.id.as_str()));
+        self.requests.extend(later.requests);
+        self.details = later.details;
+    }
+
+    fn end_call(&mut self, call_id: String, outcome: Outcome) {
+        let is_it = |message: &&mut Message| {
+            message.role.is_call() && message.call_id.as_ref() == Some(&call_id)
+        };
+        let mut latest =
+            self.messages.iter_mut().rev().skip_while(|it| !is_it(it)).take_while(is_it).peekable();
+        match latest.peek() {
+            Some(_) => latest.for_each(|call| call.end(&outcome)),
+            None => self.outcomes.push((call_id, outcome)),
+        }
+    }
 }
 
 /// A title that lies in another source than its session.
@@ -130,16 +156,7 @@ impl<'a> Reading<'a> {
             .flatten()
             .map(String::len)
             .sum::<usize>();
-        let part = self.part(session);
-        let is_it = |message: &&mut Message| {
-            message.role.is_call() && message.call_id.as_deref() == Some(call_id)
-        };
-        let mut latest =
-            part.messages.iter_mut().rev().skip_while(|it| !is_it(it)).take_while(is_it).peekable();
-        match latest.peek() {
-            Some(_) => latest.for_each(|call| call.end(&outcome)),
-            None => part.outcomes.push((call_id.to_owned(), outcome)),
-        }
+        self.part(session).end_call(call_id.to_owned(), outcome);
     }
 
     /// Adds a request, or replaces the one with its id. One that used nothing is left out.

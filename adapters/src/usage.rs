@@ -1,6 +1,6 @@
 //! What a session's requests to a model cost.
 
-use std::ops::Add;
+use std::ops::{Add, AddAssign};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -26,8 +26,14 @@ impl Add for Tokens {
     }
 }
 
+impl AddAssign for Tokens {
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
 /// One request's tokens, split as they are priced. No token is in two counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
     /// With reasoning.

@@ -7,14 +7,14 @@ use super::{Archive, Writer};
 impl Archive {
     /// Each key that this file had when it was last read, and whether it [is borrowed](Self::is_borrowed).
     pub fn deja_vu_keys(&self, file: usize) -> Result<Vec<(String, bool)>> {
-        self.all("SELECT key, lent FROM deja_vu_tombstones WHERE file = ?", [file], |row| {
+        self.all("SELECT key, is_borrowed FROM deja_vu_tombstones WHERE file = ?", [file], |row| {
             row.try_into()
         })
     }
 
     /// Whether our tombstone exists only because deja-vu has one. `None` if no file has the key.
     pub fn is_borrowed(&self, key: &str) -> Result<Option<bool>> {
-        self.value("SELECT lent FROM deja_vu_tombstones WHERE key = ?", [key])
+        self.value("SELECT is_borrowed FROM deja_vu_tombstones WHERE key = ?", [key])
     }
 }
 

@@ -25,7 +25,7 @@ pub struct Filter {
     pub kind: Option<Kind>,
     pub tag: Option<String>,
     pub machine: Option<String>,
-    /// Part of the model's name.
+    /// Part of the name of a model that it used.
     pub model: Option<String>,
     /// Last used at or after this time.
     pub since: Option<Timestamp>,
@@ -92,7 +92,8 @@ impl Filter {
             self.machine.as_deref().map(folded),
         );
         require("kind = ?", self.kind.map(|kind| kind.to_string().into()));
-        require("instr(folded(model), ?)", self.model.as_deref().map(folded));
+        require("instr(folded(model), ?) OR EXISTS (
+                SELECT 1 FROM requests WHERE session = sessions.id AND instr(folded(requests.model), ?))", self.model.as_deref().map(folded));
         require("updated >= ?", self.since.map(time));
         require("started < ?", self.until.map(time));
         require("updated < ?", self.idle_since.map(time));

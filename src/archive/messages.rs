@@ -2,19 +2,26 @@
 
 use std::ops::{Range, RangeInclusive};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use deja_adapters::Role;
 use jiff::Timestamp;
 
 use super::Archive;
+use super::blocks::{DamagedText, TextPlace};
 use super::columns::RowExt;
-use super::compression::{DamagedText, decompress};
-use crate::model::{Message, MessageId, MessageMeta, MessageState, SessionNumber, StoredMessage};
+use super::stats::has_role;
+use crate::model::{
+    CallOutcome, LONGEST_CALL, Message, MessageId, MessageMeta, MessageState, SessionNumber,
+    StoredMessage,
+};
 
 pub struct SessionMessage {
     pub session: SessionNumber,
     pub message: Message,
+    /// An older session has it too.
+    pub is_copy: bool,
 }
 
 /// Where a session ran, which says what the paths of its edits mean.
@@ -25,18 +32,32 @@ pub struct SessionFolders {
     pub remote: Option<String>,
 }
 
-const COLUMNS: &str =
-    "m.session, m.position, m.role, m.time, m.standing, m.exit_code, m.path, m.text, m.length";
+/// How many of a session's first prompts and replies a title is made from.
+const OPENING_LENGTH: u32 = 8;
 
-/// Leaves out what a search must not find: excluded sessions, and the messages that a fork copied.
-const SEARCHABLE: &str = "messages m CROSS JOIN sessions s ON s.id = m.session
-                          WHERE NOT s.excluded AND m.position >= s.inherited";
+/// Of `messages m`.
+static COLUMNS: LazyLock<String> = LazyLock::new(|| {
+    let result = Role::Tool as u8;
+    format!(
+        "m.session, m.position, m.role, m.time, m.state, m.is_copy, m.status, m.exit_code, m.path,
+         m.block, m.start, m.length,
+         CASE WHEN m.role = {result} AND m.call IS NOT NULL THEN (
+             SELECT position + 1 FROM messages WHERE session = m.session AND call = m.call AND role <> {result}
+             AND position BETWEEN m.position - {LONGEST_CALL} AND m.position ORDER BY position DESC) END AS answers"
+    )
+});
+
+/// An edit that neither failed nor was refused.
+const IS_MADE_EDIT: &str = "path IS NOT NULL AND ifnull(status, 1) NOT IN (2, 3)";
+const SEARCHABLE: &str =
+    "messages m CROSS JOIN sessions s ON s.id = m.session WHERE NOT s.excluded";
 
 impl Archive {
     /// Positions count from 0.
     pub fn messages(&self, session: SessionNumber, positions: Range<u32>) -> Result<Vec<Message>> {
+        let columns = &*COLUMNS;
         let sql = format!(
-            "SELECT {COLUMNS} FROM messages m
+            "SELECT {columns} FROM messages m
              WHERE session = ? AND position >= ? AND position < ? ORDER BY position"
         );
         self.all_messages(&sql, (session, positions.start, positions.end))
@@ -50,8 +71,9 @@ impl Archive {
         positions: Range<u32>,
         most: u32,
     ) -> Result<Vec<Message>> {
+        let columns = &*COLUMNS;
         let sql = format!(
-            "SELECT {COLUMNS} FROM messages m
+            "SELECT {columns} FROM messages m
              WHERE session = ? AND position >= ? AND position < ? AND role = ?
              ORDER BY position DESC LIMIT ?"
         );
@@ -61,6 +83,42 @@ impl Archive {
         Ok(messages)
     }
 
+    /// The first few prompts, and the first few replies and summaries, in order.
+    pub(super) fn opening(&self, session: SessionNumber) -> Result<Vec<Message>> {
+        let columns = &*COLUMNS;
+        let mut opening = Vec::new();
+        for roles in [&[Role::User][..], &[Role::Assistant, Role::Summary]] {
+            let sql = format!(
+                "SELECT {columns} FROM messages m WHERE session = ? AND {} ORDER BY position LIMIT ?",
+                has_role(roles)
+            );
+            opening.extend(self.all_messages(&sql, (session, OPENING_LENGTH))?);
+        }
+        opening.sort_by_key(|message| message.number);
+        Ok(opening)
+    }
+
+    /// The results of the call at this position, or `None` if its agent does not link them.
+    pub fn results_of(
+        &self,
+        session: SessionNumber,
+        position: u32,
+    ) -> Result<Option<Vec<Message>>> {
+        let sql = "SELECT call FROM messages WHERE session = ? AND position = ?";
+        let Some(Some(call)) = self.value::<Option<i64>>(sql, (session, position))? else {
+            return Ok(None);
+        };
+        let columns = &*COLUMNS;
+        let sql = format!(
+            "SELECT {columns} FROM messages m WHERE session = ? AND call = ? AND position BETWEEN ? AND ? ORDER BY position"
+        );
+        let later =
+            self.all_messages(&sql, (session, call, position + 1, position + LONGEST_CALL))?;
+        // Before them stands the rest of this call, and after them may stand another with the same id.
+        let is_result = |message: &Message| message.role == Role::Tool;
+        Ok(Some(later.into_iter().skip_while(|it| !is_result(it)).take_while(is_result).collect()))
+    }
+
     /// The role of each of these messages, without the cost of their text.
     pub fn roles(&self, session: SessionNumber, positions: Range<u32>) -> Result<Vec<Role>> {
         let sql = "SELECT role FROM messages
@@ -68,13 +126,15 @@ impl Archive {
         self.all(sql, (session, positions.start, positions.end), |row| row.role())
     }
 
-    /// The path that an edit changed, and when.
+    /// The path that an edit changed, and when. `None` if the edit failed.
     pub fn edited_path(
         &self,
         session: SessionNumber,
         position: u32,
     ) -> Result<Option<(String, Option<Timestamp>)>> {
-        let sql = "SELECT path, time FROM messages WHERE session = ? AND position = ? AND path IS NOT NULL";
+        let sql = &format!(
+            "SELECT path, time FROM messages WHERE session = ? AND position = ? AND {IS_MADE_EDIT}"
+        );
         Ok(self
             .all(sql, (session, position), |row| Ok((row.get("path")?, row.time("time")?)))?
             .pop())
@@ -94,30 +154,39 @@ impl Archive {
 
     /// The paths that a session edited, and how often. The last to be edited comes first.
     pub fn edit_counts(&self, session: SessionNumber) -> Result<Vec<(String, u32)>> {
-        let sql = "SELECT path, count(*) FROM messages WHERE session = ? AND path IS NOT NULL
-                   GROUP BY path ORDER BY max(position) DESC";
+        let sql = &format!(
+            "SELECT path, count(*) FROM messages WHERE session = ? AND {IS_MADE_EDIT}
+                   GROUP BY path ORDER BY max(position) DESC"
+        );
         self.all(sql, [session], |row| row.try_into())
     }
 
     /// All of the session's messages in order, without their text.
     pub fn stored_messages(&self, session: SessionNumber) -> Result<Vec<StoredMessage>> {
-        let sql = "SELECT id, source, key, digest, role, standing, time, exit_code FROM messages
-                   WHERE session = ? ORDER BY position";
+        let sql = "SELECT id, origin, key, digest, role, state, time, call, status, exit_code, file_before, file_after
+                   FROM messages WHERE session = ? ORDER BY position";
         self.all(sql, [session], |row| {
             let meta = MessageMeta {
                 key: row.get("key")?,
                 digest: row.get("digest")?,
                 role: row.role()?,
-                state: row.get("standing")?,
+                state: row.get("state")?,
                 time: row.get("time")?,
-                exit_code: row.get("exit_code")?,
+                call: row.get("call")?,
+                outcome: CallOutcome {
+                    status: row.status()?,
+                    exit_code: row.get("exit_code")?,
+                    file_before: row.get("file_before")?,
+                    file_after: row.get("file_after")?,
+                },
             };
-            Ok(StoredMessage { id: row.get("id")?, origin: row.get("source")?, meta })
+            Ok(StoredMessage { id: row.get("id")?, origin: row.get("origin")?, meta })
         })
     }
 
     pub fn message_by_id(&self, id: MessageId) -> Result<Message> {
-        let sql = format!("SELECT {COLUMNS} FROM messages m WHERE id = ?");
+        let columns = &*COLUMNS;
+        let sql = format!("SELECT {columns} FROM messages m WHERE id = ?");
         Ok(self.all_messages(&sql, [id])?.pop().ok_or(DamagedText)?)
     }
 
@@ -147,8 +216,9 @@ impl Archive {
         ids: RangeInclusive<i64>,
         visit: impl FnMut(SessionMessage) -> Result<()>,
     ) -> Result<()> {
+        let columns = &*COLUMNS;
         let sql =
-            format!("SELECT {COLUMNS} FROM {SEARCHABLE} AND m.id BETWEEN ? AND ? ORDER BY m.id");
+            format!("SELECT {columns} FROM {SEARCHABLE} AND m.id BETWEEN ? AND ? ORDER BY m.id");
         self.each_row(&sql, ids.into_inner(), visit)
     }
 
@@ -159,8 +229,9 @@ impl Archive {
         last_id: i64,
         visit: impl FnMut(SessionMessage) -> Result<()>,
     ) -> Result<()> {
+        let columns = &*COLUMNS;
         let sql = format!(
-            "SELECT {COLUMNS} FROM {SEARCHABLE} AND m.session = ? AND +m.id <= ? ORDER BY m.position"
+            "SELECT {columns} FROM {SEARCHABLE} AND m.session = ? AND +m.id <= ? ORDER BY m.position"
         );
         self.each_row(&sql, (session, last_id), visit)
     }
@@ -187,12 +258,18 @@ impl Archive {
                 number: row.get::<_, u32>("position")? + 1,
                 role: row.role()?,
                 time: row.time("time")?,
-                active: row.get::<_, MessageState>("standing")? == MessageState::Active,
+                active: row.get::<_, MessageState>("state")? == MessageState::Active,
                 exit_code: row.get("exit_code")?,
                 path: row.get("path")?,
-                text: decompress(row.get_ref("text")?.as_bytes()?, row.get("length")?)?,
+                status: row.status()?,
+                call: row.get("answers")?,
+                text: self.text_at(TextPlace::of(row)?)?,
             };
-            visit(SessionMessage { session: row.get("session")?, message })?;
+            visit(SessionMessage {
+                session: row.get("session")?,
+                message,
+                is_copy: row.get("is_copy")?,
+            })?;
         }
         Ok(())
     }

@@ -25,8 +25,8 @@ pub enum Meta<'a> {
     ExclusionsChecked,
     /// Set once the exclusion with this hash has matched a session.
     ExclusionMatched(u64),
-    /// The revision up to which forks have been compared with their parents.
-    ForksCompared,
+    /// The revision up to which copies of sessions have been looked for.
+    CopiesTraced,
     /// Set while the file may still hold bytes of deleted rows.
     NeedsScrubbing,
 }
@@ -44,7 +44,7 @@ impl fmt::Display for Meta<'_> {
             Self::MachineName => "name of the machine",
             Self::ExclusionsChecked => "exclusions judged",
             Self::ExclusionMatched(rule) => return write!(out, "exclusion {rule:x} matched"),
-            Self::ForksCompared => "forks compared",
+            Self::CopiesTraced => "copies traced",
             Self::NeedsScrubbing => "unscrubbed",
         })
     }

@@ -4,10 +4,12 @@
 //! and by [`merge`](crate::merge). Text gets in only as [`Redacted`](crate::redact::Redacted).
 
 mod annotations;
+mod blocks;
 mod columns;
-mod compression;
+mod copies;
 mod deja_vu;
 mod edits;
+mod file_contents;
 mod filter;
 mod health;
 mod lineage;
@@ -16,41 +18,36 @@ mod messages;
 mod meta;
 mod peers;
 mod redact_again;
+mod requests;
 mod session_row;
 mod sessions;
 mod sources;
 pub mod stats;
 mod tombstones;
+mod upgrade;
 mod writer;
 
-use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
-use compression::DamagedText;
+use anyhow::Result;
+use blocks::{BlockCache, DamagedText};
 pub use filter::{Filter, Project};
 pub use messages::{SessionFolders, SessionMessage};
 pub use meta::Meta;
 pub use peers::{Peer, Shared};
 use rusqlite::types::FromSql;
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags, OptionalExtension};
 pub use sessions::Change;
 pub use sources::{Location, ScannedSource};
 pub use writer::Writer;
 
-use crate::common::advice::Advice;
-use crate::common::files::{FileLock, LockTimeout, create_folder};
-
-/// Step `n` takes an archive from format `n` to format `n + 1`.
-const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
-
-/// "deja" in ASCII.
-const APPLICATION_ID: u32 = 0x6465_6a61;
+use crate::common::files::create_folder;
 
 pub struct Archive {
     connection: Connection,
     file: PathBuf,
+    blocks: BlockCache,
 }
 
 /// A point in an archive's history.
@@ -72,9 +69,9 @@ impl Archive {
         connection.busy_timeout(Duration::from_secs(30))?;
         connection.set_prepared_statement_cache_capacity(96);
         filter::register_functions(&connection)?;
-        let archive = Self { connection, file: file.to_owned() };
-        if archive.format()? < MIGRATIONS.len() {
-            archive.migrate()?;
+        let archive = Self { connection, file: file.to_owned(), blocks: BlockCache::default() };
+        if archive.format()? < upgrade::FORMAT {
+            archive.upgrade()?;
         }
         Ok(archive)
     }
@@ -89,8 +86,8 @@ impl Archive {
         connection.busy_timeout(Duration::from_millis(100))?;
         connection.pragma_update(None, "query_only", true)?;
         filter::register_functions(&connection)?;
-        let archive = Self { connection, file: file.to_owned() };
-        Ok((archive.format()? == MIGRATIONS.len()).then_some(archive))
+        let archive = Self { connection, file: file.to_owned(), blocks: BlockCache::default() };
+        Ok((archive.format()? == upgrade::FORMAT).then_some(archive))
     }
 
     pub fn file(&self) -> &Path {
@@ -115,49 +112,6 @@ impl Archive {
     /// Until the result is dropped, every read sees the archive as it is now.
     pub fn snapshot(&self) -> Result<impl Sized + '_> {
         Ok(self.connection.unchecked_transaction()?)
-    }
-
-    fn format(&self) -> Result<usize> {
-        let sql = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema)
-                   FROM pragma_user_version, pragma_application_id";
-        let (format, application, tables): (usize, u32, usize) =
-            self.connection.query_row(sql, [], |row| row.try_into())?;
-        if tables > 0 && application != APPLICATION_ID {
-            bail!(
-                Advice::new(format!("{} is not a deja archive", self.file.display()))
-                    .hint("move it away, or set DEJA_DATA_DIR to another folder")
-            );
-        }
-        if format > MIGRATIONS.len() {
-            bail!(
-                Advice::new(format!("{} was written by a newer deja", self.file.display()))
-                    .hint("upgrade deja; the archive has not been changed")
-            );
-        }
-        Ok(format)
-    }
-
-    fn migrate(&self) -> Result<()> {
-        // Changing the journal mode fails, without waiting, while another process does the same.
-        let _lock =
-            FileLock::acquire(&self.file.with_extension("setup-lock"), LockTimeout::Never, || ())?;
-        self.connection.execute_batch("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")?;
-        let transaction =
-            Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
-        for step in &MIGRATIONS[self.format()?..] {
-            transaction.execute_batch(step)?;
-        }
-        let (name, random) = (Meta::Identity.to_string(), RandomState::new().hash_one(&self.file));
-        transaction
-            .execute("INSERT OR IGNORE INTO facts VALUES (?, ?)", (&name, random.cast_signed()))?;
-        transaction.execute(
-            "INSERT OR IGNORE INTO machines (number, id, name)
-             SELECT 0, printf('%016x', value), '' FROM facts WHERE name = ?",
-            [name],
-        )?;
-        transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-        transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;
-        Ok(transaction.commit()?)
     }
 
     /// Runs a query and converts each row.

@@ -1,13 +1,12 @@
 //! The hubs and machines that this one syncs with, and what each is known to have.
 
 use anyhow::Result;
-use deja_adapters::SessionKey;
+use deja_adapters::{SessionKey, Status};
 
 use super::columns::RowExt;
 use super::{Archive, Writer};
-use crate::model::{
-    ForgetEvent, MessageId, MessageState, PeerNumber, SessionNumber, StoredMessage,
-};
+use crate::common::fingerprint;
+use crate::model::{ForgetEvent, MessageId, PeerNumber, Request, SessionNumber, StoredMessage};
 
 /// A hub or another machine. The default is one that has nothing.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -26,39 +25,70 @@ pub struct Peer {
 /// One part of a session, as a peer has it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Shared {
-    Details { digest: i64 },
-    Message { id: MessageId, digest: i64, state: MessageState, has_exit_code: bool },
+    Details {
+        digest: i64,
+    },
+    /// `flags` differ when anything does that can change about a message.
+    Message {
+        id: MessageId,
+        digest: i64,
+        flags: u16,
+    },
+    Request {
+        key: i64,
+        digest: i64,
+    },
 }
 
 impl From<&StoredMessage> for Shared {
     fn from(&StoredMessage { id, meta, .. }: &StoredMessage) -> Self {
+        let outcome = meta.outcome;
+        // Format 1 knew only the lowest three bits. A message from then must still give the same flags.
+        let own_status =
+            outcome.status.filter(|&it| Some(it) != outcome.exit_code.map(Status::of_exit_code));
+        let fields = [
+            (0, outcome.exit_code.is_some().into()),
+            (1, meta.state as u16),
+            (3, own_status.map_or(0, |status| status as u16)),
+            (6, meta.call.is_some().into()),
+            (7, outcome.file_before.is_some().into()),
+            (8, outcome.file_after.is_some().into()),
+            (9, outcome.exit_code.is_some_and(|code| code != 0 && meta.call.is_some()).into()),
+        ];
         Self::Message {
             id,
             digest: meta.digest,
-            state: meta.state,
-            has_exit_code: meta.exit_code.is_some(),
+            flags: fields.into_iter().map(|(bit, value): (u8, u16)| value << bit).sum(),
+        }
+    }
+}
+
+impl From<&Request> for Shared {
+    fn from(Request { key, time, model, usage, cost }: &Request) -> Self {
+        let counts =
+            [usage.input, usage.output, usage.cache_read, usage.cache_write, usage.cache_write_1h];
+        let time = time.map(|time| time.as_millisecond());
+        Self::Request {
+            key: *key,
+            digest: fingerprint(&(time, model, counts, cost.map(f64::to_bits))).cast_signed(),
         }
     }
 }
 
 impl Shared {
-    /// No message has this id.
-    const DETAILS: MessageId = MessageId(0);
-
-    fn to_columns(self) -> (MessageId, i64, u8) {
+    fn to_columns(self) -> (u8, i64, i64, u16) {
         match self {
-            Self::Details { digest } => (Self::DETAILS, digest, 0),
-            Self::Message { id, digest, state, has_exit_code } => {
-                (id, digest, (state as u8) << 1 | u8::from(has_exit_code))
-            }
+            Self::Details { digest } => (0, 0, digest, 0),
+            Self::Message { id, digest, flags } => (1, id.0, digest, flags),
+            Self::Request { key, digest } => (2, key, digest, 0),
         }
     }
 
-    fn from_columns((id, digest, flags): (MessageId, i64, u8)) -> Self {
-        let state = MessageState::from_repr(flags >> 1).unwrap_or(MessageState::Dropped);
-        match id {
-            Self::DETAILS => Self::Details { digest },
-            _ => Self::Message { id, digest, state, has_exit_code: flags & 1 == 1 },
+    fn from_columns((part, id, digest, flags): (u8, i64, i64, u16)) -> Self {
+        match part {
+            0 => Self::Details { digest },
+            1 => Self::Message { id: MessageId(id), digest, flags },
+            _ => Self::Request { key: id, digest },
         }
     }
 }
@@ -89,7 +119,7 @@ impl Archive {
     }
 
     pub fn shared_with(&self, peer: &Peer, session: SessionNumber) -> Result<Vec<Shared>> {
-        let sql = "SELECT message, digest, state FROM shared WHERE session = ? AND peer = ?";
+        let sql = "SELECT part, id, digest, flags FROM shared WHERE session = ? AND peer = ?";
         self.all(sql, (session, peer.number), |row| row.try_into().map(Shared::from_columns))
     }
 
@@ -98,7 +128,7 @@ impl Archive {
     }
 
     pub fn unsent_forget_events(&self) -> Result<Vec<ForgetEvent>> {
-        self.forget_events_where("is_fresh", [])
+        self.forget_events_where("is_unsent", [])
     }
 
     pub fn forget_event(&self, agent: &str, key: &SessionKey) -> Result<Option<ForgetEvent>> {
@@ -110,12 +140,12 @@ impl Archive {
         condition: &str,
         values: impl rusqlite::Params,
     ) -> Result<Vec<ForgetEvent>> {
-        self.all(&format!("SELECT * FROM verdicts WHERE {condition}"), values, |row| {
+        self.all(&format!("SELECT * FROM forget_events WHERE {condition}"), values, |row| {
             Ok(ForgetEvent {
                 agent: row.get("agent")?,
                 key: row.key("native_id")?,
-                forgotten: row.get("number")?,
-                is_unsent: row.get("is_fresh")?,
+                forgotten: row.get("changes")?,
+                is_unsent: row.get("is_unsent")?,
             })
         })
     }
@@ -152,15 +182,15 @@ impl Writer<'_> {
         session: SessionNumber,
         parts: impl IntoIterator<Item = Shared>,
     ) -> Result<()> {
-        for (message, digest, flags) in parts.into_iter().map(Shared::to_columns) {
-            let sql = "REPLACE INTO shared VALUES (?, ?, ?, ?, ?)";
-            self.execute(sql, (session, peer.number, message, digest, flags))?;
+        for (part, id, digest, flags) in parts.into_iter().map(Shared::to_columns) {
+            let sql = "REPLACE INTO shared VALUES (?, ?, ?, ?, ?, ?)";
+            self.execute(sql, (session, peer.number, part, id, digest, flags))?;
         }
         Ok(())
     }
 
     pub fn unshare(&self, peer: &Peer, session: SessionNumber, message: MessageId) -> Result<()> {
-        let sql = "DELETE FROM shared WHERE session = ? AND peer = ? AND message = ?";
+        let sql = "DELETE FROM shared WHERE session = ? AND peer = ? AND part = 1 AND id = ?";
         self.execute(sql, (session, peer.number, message))?;
         Ok(())
     }
@@ -178,15 +208,14 @@ impl Writer<'_> {
 
     pub fn save_forget_event(&self, event: &ForgetEvent) -> Result<()> {
         let ForgetEvent { agent, key, forgotten, is_unsent } = event;
-        let sql = "REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)";
+        let sql = "REPLACE INTO forget_events VALUES (?, ?, ?, ?, ?)";
         self.execute(sql, (agent, key.as_stored(), forgotten, is_unsent, self.revision()?))?;
         Ok(())
     }
 
     /// Records that a peer has the event, unless a later one has replaced it meanwhile.
     pub fn mark_sent(&self, event: &ForgetEvent) -> Result<()> {
-        let sql =
-            "UPDATE verdicts SET is_fresh = 0 WHERE agent = ? AND native_id = ? AND number = ?";
+        let sql = "UPDATE forget_events SET is_unsent = 0 WHERE agent = ? AND native_id = ? AND changes = ?";
         self.execute(sql, (&event.agent, event.key.as_stored(), event.forgotten))?;
         Ok(())
     }

@@ -2,48 +2,27 @@
 //! read again, so this is the only way to mask a secret in it.
 
 use anyhow::Result;
-use deja_adapters::Role;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::Writer;
+use super::blocks::TextPlace;
 use super::columns::RowExt;
-use super::compression::{DamagedText, compress, decompress};
 use crate::model::{MessageId, MessageMeta, SessionNumber};
-use crate::redact::{Redacted, Redactor};
-
-const MESSAGES_AT_ONCE: usize = 1024;
-
-struct Stored {
-    id: MessageId,
-    session: SessionNumber,
-    role: Role,
-    path: Option<String>,
-    bytes: Vec<u8>,
-    length: usize,
-}
-
-impl Stored {
-    /// The new path and text, if either differs.
-    fn redacted(
-        &self,
-        redactor: &Redactor,
-    ) -> Result<Option<(Option<Redacted>, Redacted)>, DamagedText> {
-        let old = decompress(&self.bytes, self.length)?;
-        let (text, path) =
-            (redactor.redact(&old), self.path.as_deref().map(|it| redactor.redact(it)));
-        Ok((*text != old || path.as_deref() != self.path.as_deref()).then_some((path, text)))
-    }
-}
+use crate::redact::Redactor;
 
 impl Writer<'_> {
     /// Returns whether anything changed.
     pub fn redact_again(&self, redactor: &Redactor) -> Result<bool> {
-        let mut changed = self.redact_messages(redactor)?;
+        let mut changed = HashSet::from_iter(self.redact_file_contents(redactor)?);
+        changed.extend(self.redact_models(redactor)?);
         for session in self.sessions_where("1", [])? {
             let redacted = redactor.redact_all(session.clone());
             if *redacted.get() != session {
                 self.save_session(&redacted)?;
+                changed.insert(session.number);
+            }
+            if self.redact_messages(session.number, redactor)? {
                 changed.insert(session.number);
             }
         }
@@ -64,35 +43,44 @@ impl Writer<'_> {
         Ok(!changed.is_empty())
     }
 
-    /// Returns the sessions whose messages changed.
-    fn redact_messages(&self, redactor: &Redactor) -> Result<HashSet<SessionNumber>> {
-        let mut changed = HashSet::default();
-        for first in (1..=self.position()?.message).step_by(MESSAGES_AT_ONCE) {
-            let sql = "SELECT id, session, role, path, text, length FROM messages
-                       WHERE id >= ?1 AND id < ?1 + ?2";
-            let stored = self.all(sql, (first, MESSAGES_AT_ONCE), |row| {
-                Ok(Stored {
-                    id: row.get("id")?,
-                    session: row.get("session")?,
-                    role: row.role()?,
-                    path: row.get("path")?,
-                    bytes: row.get("text")?,
-                    length: row.get("length")?,
-                })
-            })?;
-            let redacted: Vec<_> = stored.par_iter().map(|it| it.redacted(redactor)).collect();
-            for (old, new) in stored.iter().zip(redacted) {
-                let Some((path, text)) = new? else { continue };
-                let digest = MessageMeta::digest(old.role, path.as_deref(), &text);
-                let sql =
-                    "UPDATE messages SET digest = ?, path = ?, text = ?, length = ? WHERE id = ?";
+    /// Returns whether any changed.
+    fn redact_messages(&self, session: SessionNumber, redactor: &Redactor) -> Result<bool> {
+        let sql = "SELECT id, role, path, block, start, length FROM messages WHERE session = ? ORDER BY block";
+        let messages = self.all(sql, [session], |row| {
+            Ok((
+                TextPlace::of(row)?,
+                row.get::<_, MessageId>("id")?,
+                row.role()?,
+                row.get::<_, Option<String>>("path")?,
+            ))
+        })?;
+        let mut has_changed = false;
+        for in_block in messages.chunk_by(|one, other| one.0.block == other.0.block) {
+            let texts = in_block
+                .iter()
+                .map(|(place, ..)| self.text_at(*place))
+                .collect::<Result<Vec<_>>>()?;
+            let redacted =
+                in_block.par_iter().zip(texts).filter_map(|((_, id, role, old_path), old)| {
+                    let (text, path) =
+                        (redactor.redact(&old), old_path.as_deref().map(|it| redactor.redact(it)));
+                    (*text != old || path.as_deref() != old_path.as_deref())
+                        .then_some((*id, *role, path, text))
+                });
+            let mut new_texts = Vec::new();
+            for (id, role, path, text) in redacted.collect::<Vec<_>>() {
+                let digest = MessageMeta::digest(role, path.as_deref(), &text);
                 self.execute(
-                    sql,
-                    (digest, path.as_deref(), &*compress(&text), text.len(), old.id),
+                    "UPDATE messages SET digest = ?, path = ? WHERE id = ?",
+                    (digest, path.as_deref(), id),
                 )?;
-                changed.insert(old.session);
+                new_texts.push((id, text));
+            }
+            if !new_texts.is_empty() {
+                self.rewrite_block(session, in_block[0].0.block, &new_texts)?;
+                has_changed = true;
             }
         }
-        Ok(changed)
+        Ok(has_changed)
     }
 }

@@ -61,6 +61,7 @@ fn read(row: &Row) -> rusqlite::Result<Session> {
         started: row.time("started")?,
         updated: row.time("updated")?,
         tokens: row.tokens()?,
+        has_requests: row.get("has_requests")?,
         deleted: row.get("deleted")?,
         archived: row.get("archived")?,
         own_title: row.get("own_title")?,
@@ -73,8 +74,10 @@ fn read(row: &Row) -> rusqlite::Result<Session> {
             name: row.get("machine_name")?,
             renames: row.counter("machine_renames")?,
         },
-        version: row.counter("edition")?,
+        version: row.counter("version")?,
         excluded: row.get("excluded")?,
+        family: row.get("family")?,
+        length: row.get("length")?,
         message_count: row.get("message_count")?,
         tool_calls: row.get("tool_calls")?,
     })
@@ -88,13 +91,9 @@ impl Writer<'_> {
         Ok(SessionNumber(self.connection.last_insert_rowid().try_into()?))
     }
 
-    /// Stores its details. Its counts, its names and whether it is excluded are kept up elsewhere.
+    /// Stores its details. Its counts, family and names, and whether it is excluded are kept up elsewhere.
     pub fn save_session(&self, session: &Redacted<Session>) -> Result<()> {
         let session = session.get();
-        // SQLite's integers are signed, and a damaged store can claim any number of tokens.
-        let tokens = |count: fn(Tokens) -> u64| {
-            session.tokens.map(|it| i64::try_from(count(it)).unwrap_or(0))
-        };
         let columns = named_params! {
             "title": session.agent_title,
             "title_rank": session.title_rank.map_or(0, |rank| rank as u8),
@@ -112,16 +111,13 @@ impl Writer<'_> {
             "relation": session.relation.map(|relation| relation.to_string()),
             "started": session.started.map(Timestamp::as_millisecond),
             "updated": session.updated.map(Timestamp::as_millisecond),
-            "input_tokens": tokens(|it| it.input),
-            "output_tokens": tokens(|it| it.output),
-            "cached_tokens": tokens(|it| it.cached),
             "deleted": session.deleted,
             "archived": session.archived,
             "own_title": session.own_title,
             "renames": session.renames,
             "tags": Some(session.tags().join(" ")).filter(|tags| !tags.is_empty()),
             "machine": session.machine.number,
-            "edition": session.version,
+            "version": session.version,
             "revision": self.revision()?,
         };
         let assignments = Vec::from_iter(columns.iter().map(|(name, _)| format!("{name} = ?")));
@@ -129,6 +125,14 @@ impl Writer<'_> {
         let values = columns.iter().map(|(_, value)| *value).chain([&session.number as _]);
         self.execute(&sql, rusqlite::params_from_iter(values))?;
 
+        if let Some(Tokens { input, output, cached }) = session.tokens {
+            // SQLite's integers are signed, and a damaged store can claim any number of tokens.
+            let [input, output, cached] =
+                [input, output, cached].map(|it| i64::try_from(it).unwrap_or(0));
+            let sql = "UPDATE sessions SET (input_tokens, output_tokens, cached_tokens) = (?, ?, ?)
+                       WHERE id = ? AND NOT has_requests";
+            self.execute(sql, (input, output, cached, session.number))?;
+        }
         self.execute("DELETE FROM tag_changes WHERE session = ?", [session.number])?;
         for (tag, state) in session.tag_states.iter().filter(|(_, state)| **state > Toggle::ON) {
             self.execute("INSERT INTO tag_changes VALUES (?, ?, ?)", (session.number, tag, state))?;

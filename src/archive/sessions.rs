@@ -22,6 +22,7 @@ pub struct Change {
     pub updated: Option<Timestamp>,
     pub text_bytes: u64,
     pub opening: Option<i64>,
+    pub family: Option<SessionNumber>,
     pub kind: Kind,
 }
 
@@ -127,7 +128,7 @@ impl Archive {
 
     pub fn changes_since(&self, revision: i64) -> Result<Vec<Change>> {
         let sql = format!(
-            "SELECT id, rewritten > ?1 AS is_rewritten, excluded, started, updated, text_bytes, opening, kind,
+            "SELECT id, rewritten > ?1 AS is_rewritten, excluded, started, updated, text_bytes, opening, family, kind,
                     concat_ws(char(10), own_title, iif(title_rank > 0, title, NULL), tags, ({NAMES})) AS titles
              FROM sessions WHERE revision > ?1"
         );
@@ -141,6 +142,7 @@ impl Archive {
                 updated: row.time("updated")?,
                 text_bytes: row.get("text_bytes")?,
                 opening: row.get("opening")?,
+                family: row.get("family")?,
                 kind: row.named("kind")?.unwrap_or_default(),
             })
         })

@@ -1,6 +1,6 @@
 //! Which sources were read, which sessions each holds, and hence which sessions are deleted.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -46,6 +46,8 @@ pub struct StoreTally {
     pub sessions: u64,
     pub messages: u64,
     pub damaged: Vec<(PathBuf, Skipped)>,
+    /// How many records there are of each type that the adapter does not know.
+    pub unknown_types: BTreeMap<String, u64>,
     /// Whether it holds any session, even one that is forgotten or excluded.
     pub holds_any: bool,
 }
@@ -57,14 +59,14 @@ fn medium_of(source: &Path) -> Medium {
 
 impl Archive {
     pub fn sources(&self, agent: &str) -> Result<HashMap<OsString, SourceState>> {
-        let sql = "SELECT path, id, store, backup, stamp, recipe FROM sources WHERE +agent = ?";
+        let sql = "SELECT path, id, store, backup, stamp, reader_fingerprint FROM sources WHERE +agent = ?";
         let states = self.all(sql, [agent], |row| {
             let state = SourceState {
                 id: row.get("id")?,
                 store: row.path("store")?,
                 backup: row.get("backup")?,
                 stamp: row.hash("stamp")?,
-                reader_fingerprint: row.hash("recipe")?,
+                reader_fingerprint: row.hash("reader_fingerprint")?,
             };
             Ok((row.path("path")?.into_os_string(), state))
         })?;
@@ -152,7 +154,10 @@ impl Archive {
         })?;
         let sql = "SELECT 1 FROM sources CROSS JOIN locations ON id = source WHERE agent = ? AND store = ?";
         let holds_any = self.exists(sql, parameters)?;
-        Ok(StoreTally { sessions, messages, damaged, holds_any })
+        let sql = "SELECT type.key, sum(type.value) FROM sources, json_each(unknown_types) type
+                   WHERE agent = ? AND store = ? GROUP BY type.key";
+        let unknown_types = self.all(sql, parameters, |row| row.try_into())?.into_iter().collect();
+        Ok(StoreTally { sessions, messages, damaged, unknown_types, holds_any })
     }
 }
 
@@ -169,18 +174,27 @@ impl Writer<'_> {
         Ok(id.ok_or(rusqlite::Error::QueryReturnedNoRows)?)
     }
 
-    /// Records where a reading stopped and what it skipped. The report's cause must be redacted.
+    /// Records where a reading stopped and what it skipped. The report's cause and type names must be redacted.
     pub fn save_report(&self, source: SourceId, report: &Report) -> Result<()> {
         for (key, mark) in &report.marks {
             let sql = "UPDATE locations SET mark = ? WHERE source = ? AND native_id = ?";
             self.execute(sql, (mark, source, key))?;
         }
+        let sql = "SELECT type.key, type.value FROM sources, json_each(unknown_types) type WHERE sources.id = ? AND ?";
+        let mut unknown_types = report.unknown_types.clone();
+        for (name, earlier) in
+            self.all(sql, (source, report.continued), |row| <(String, u64)>::try_from(row))?
+        {
+            *unknown_types.entry(name).or_default() += earlier;
+        }
+        let unknown_types =
+            (!unknown_types.is_empty()).then(|| serde_json::json!(unknown_types).to_string());
         let Skipped { count, first_cause } = &report.skipped;
         self.execute(
-            "UPDATE sources SET bookmark = ?2, failure = NULL,
+            "UPDATE sources SET bookmark = ?2, failure = NULL, unknown_types = ?6,
                 skipped = iif(?3, skipped, 0) + ?4, damage = ifnull(iif(?3, damage, NULL), ?5)
              WHERE id = ?1",
-            (source, &report.bookmark, report.continued, count, first_cause),
+            (source, &report.bookmark, report.continued, count, first_cause, unknown_types),
         )?;
         Ok(())
     }
@@ -229,7 +243,8 @@ impl Writer<'_> {
     pub fn set_finished(&self, scanned: ScannedSource, finished: bool) -> Result<()> {
         let reader = finished.then_some(scanned.reader_fingerprint.cast_signed());
         let stamp = finished.then_some(scanned.source.stamp.cast_signed());
-        let sql = "UPDATE sources SET recipe = ?, stamp = ? WHERE agent = ? AND path = ?";
+        let sql =
+            "UPDATE sources SET reader_fingerprint = ?, stamp = ? WHERE agent = ? AND path = ?";
         self.execute(sql, (reader, stamp, scanned.agent, bytes(&scanned.source.path)))?;
         Ok(())
     }
@@ -253,7 +268,7 @@ impl Writer<'_> {
             if !held.contains(id.as_str()) {
                 self.execute(
                     &format!(
-                        "UPDATE sessions SET deleted = 1, edition = edition + 1, revision = ?4
+                        "UPDATE sessions SET deleted = 1, version = version + 1, revision = ?4
                          WHERE agent = ?1 AND native_id = ?2 AND NOT deleted
                          AND NOT (SELECT backup FROM sources WHERE id = ?3)
                          AND NOT EXISTS ({LIVE_LOCATIONS} AND source <> ?3)"
@@ -285,7 +300,7 @@ impl Writer<'_> {
     fn reread_other_holders(&self, agent: &str, source: SourceId, key: &SessionKey) -> Result<()> {
         let holders = "SELECT source FROM locations CROSS JOIN sources ON id = source
                    WHERE native_id = ?1 AND agent = ?2 AND NOT backup AND EXISTS (
-                       SELECT 1 FROM messages WHERE source = ?3 AND standing <> ?4 AND session =
+                       SELECT 1 FROM messages WHERE origin = ?3 AND state <> ?4 AND session =
                        (SELECT id FROM sessions WHERE native_id = ?1 AND agent = ?2))";
         let parameters = (key.as_stored(), agent, source, MessageState::Dropped);
         for holder in self.column::<SourceId>(holders, parameters)? {
@@ -317,7 +332,7 @@ impl Writer<'_> {
         );
         for session in self.column::<SessionNumber>(&sql, [agent])? {
             let sql =
-                "UPDATE sessions SET deleted = 1, edition = edition + 1, revision = ? WHERE id = ?";
+                "UPDATE sessions SET deleted = 1, version = version + 1, revision = ? WHERE id = ?";
             self.execute(sql, (self.revision()?, session))?;
         }
         Ok(())

@@ -1,4 +1,5 @@
-//! What statistics are made from. Neither query reads a message unless roles are asked for.
+//! What statistics are made from. No query reads a message unless roles are asked for, and none
+//! counts context, or what a session copied from another.
 
 use anyhow::Result;
 use deja_adapters::{Kind, Role, Tokens};
@@ -6,6 +7,7 @@ use jiff::Timestamp;
 use rusqlite::params_from_iter;
 
 use super::columns::RowExt;
+use super::requests::TOKEN_SUMS;
 use super::{Archive, Filter};
 use crate::model::SessionNumber;
 
@@ -13,6 +15,7 @@ use crate::model::SessionNumber;
 pub(super) const PERIOD: i64 = 15 * 60 * 1000;
 
 /// What is counted of a session.
+#[derive(Clone, Default)]
 pub struct Summary {
     pub number: SessionNumber,
     pub agent: String,
@@ -25,7 +28,16 @@ pub struct Summary {
     pub updated: Option<Timestamp>,
     pub messages: u64,
     pub tool_calls: u64,
+    /// The agent's total, if it recorded no requests.
     pub tokens: Option<Tokens>,
+}
+
+/// The tokens that a session used with one model, in one quarter of an hour.
+pub struct Spending {
+    pub session: SessionNumber,
+    pub start: Option<Timestamp>,
+    pub model: Option<String>,
+    pub tokens: Tokens,
 }
 
 /// A session's messages in one quarter of an hour, which lies within one day in every time zone.
@@ -40,15 +52,16 @@ impl Archive {
     pub fn summaries(&self, filter: &Filter) -> Result<Vec<Summary>> {
         let (condition, values) = filter.to_sql(self)?;
         let messages = match &filter.roles[..] {
-            [] => "message_count".to_owned(),
+            [] => "message_count - copied_messages".to_owned(),
             roles => format!(
-                "(SELECT count(*) FROM messages WHERE session = sessions.id AND {})",
+                "(SELECT count(*) FROM messages WHERE session = sessions.id AND NOT is_copy AND {})",
                 has_role(roles)
             ),
         };
         let sql = format!(
             "SELECT id, agent, channel, project, model, kind, deleted, archived, updated,
-                    {messages} AS messages, tool_calls, input_tokens, output_tokens, cached_tokens
+                    {messages} AS messages, tool_calls - copied_calls AS tool_calls,
+                    has_requests, input_tokens, output_tokens, cached_tokens
              FROM sessions WHERE {condition} AND NOT excluded"
         );
         self.all(&sql, params_from_iter(values), |row| {
@@ -64,7 +77,35 @@ impl Archive {
                 updated: row.time("updated")?,
                 messages: row.get("messages")?,
                 tool_calls: row.get("tool_calls")?,
-                tokens: row.tokens()?,
+                tokens: if row.get("has_requests")? { None } else { row.tokens()? },
+            })
+        })
+    }
+
+    /// Of the sessions that pass, the requests that were made within the filter's dates and with its model.
+    pub fn spending(&self, filter: &Filter) -> Result<Vec<Spending>> {
+        let (condition, mut values) = filter.to_sql(self)?;
+        let time =
+            |time: Option<Timestamp>, unset| time.map_or(unset, Timestamp::as_millisecond).into();
+        let model = filter.model.as_deref().map(str::to_lowercase);
+        values.extend([time(filter.since, i64::MIN), time(filter.until, i64::MAX), model.into()]);
+        let [since, until, model] = [2, 1, 0].map(|back| values.len() - back);
+        let sql = format!(
+            "SELECT session, moment / {PERIOD} * {PERIOD} AS start, name AS model, {TOKEN_SUMS} FROM (
+                 SELECT r.*, ifnull(r.time, s.updated) AS moment, ifnull(r.model, s.model) AS name
+                 FROM (SELECT id, updated, model FROM sessions WHERE {condition} AND NOT excluded) s
+                 CROSS JOIN requests r ON r.session = s.id WHERE NOT is_copy)
+             WHERE ifnull(moment >= ?{since} AND moment < ?{until}, 1)
+               AND (?{model} IS NULL OR instr(folded(name), ?{model}))
+             GROUP BY 1, 2, 3"
+        );
+        self.all(&sql, params_from_iter(values), |row| {
+            let tokens = row.tokens()?.unwrap_or_default();
+            Ok(Spending {
+                session: row.get("session")?,
+                start: row.time("start")?,
+                model: row.get("model")?,
+                tokens,
             })
         })
     }
@@ -75,7 +116,7 @@ impl Archive {
             [] => format!("SELECT session, period * {PERIOD} AS start, messages FROM activity"),
             roles => format!(
                 "SELECT session, time / {PERIOD} * {PERIOD} AS start, count(*) AS messages FROM messages
-                 WHERE time IS NOT NULL AND {} GROUP BY 1, 2",
+                 WHERE time IS NOT NULL AND NOT is_copy AND {} GROUP BY 1, 2",
                 has_role(roles)
             ),
         };
@@ -89,7 +130,7 @@ impl Archive {
     }
 }
 
-fn has_role(roles: &[Role]) -> String {
+pub(super) fn has_role(roles: &[Role]) -> String {
     let numbers: Vec<String> = roles.iter().map(|&role| (role as u8).to_string()).collect();
     format!("role IN ({})", numbers.join(", "))
 }

@@ -60,7 +60,7 @@ impl Archive {
                 key: row.key("native_id")?,
                 parent: row.optional_key("parent")?,
                 time: row.time("time")?,
-                is_synced: row.get("travels")?,
+                is_synced: row.get("is_synced")?,
             })
         })
     }
@@ -76,8 +76,13 @@ impl Writer<'_> {
             parent = None;
         }
         self.add_tombstone(&session.agent, &session.key, parent)?;
+        // Its copies may now be the originals of what they shared with it.
+        let sql = "UPDATE sessions SET revision = ? WHERE family = (SELECT family FROM sessions WHERE id = ?)";
+        self.execute(sql, (self.revision()?, session.number))?;
         self.execute("DELETE FROM sessions WHERE id = ?", [session.number])?;
-        for table in ["messages", "activity", "tag_changes", "launches", "shared"] {
+        for table in
+            ["messages", "blocks", "requests", "activity", "tag_changes", "launches", "shared"]
+        {
             self.execute(&format!("DELETE FROM {table} WHERE session = ?"), [session.number])?;
         }
         self.execute(
@@ -101,7 +106,7 @@ impl Writer<'_> {
     /// Ties the tombstone to a forget that holds on every machine.
     pub fn mark_tombstone_synced(&self, agent: &str, key: &SessionKey) -> Result<()> {
         let sql =
-            "UPDATE tombstones SET travels = 1, parent = NULL WHERE agent = ? AND native_id = ?";
+            "UPDATE tombstones SET is_synced = 1, parent = NULL WHERE agent = ? AND native_id = ?";
         self.execute(sql, [agent, key.as_stored()])?;
         Ok(())
     }
@@ -109,7 +114,10 @@ impl Writer<'_> {
     fn remove_tombstone(&self, tombstone: &Tombstone) -> Result<()> {
         let key = [&tombstone.agent, tombstone.key.as_stored()];
         self.execute("DELETE FROM tombstones WHERE agent = ? AND native_id = ?", key)?;
-        self.execute("UPDATE deja_vu_tombstones SET lent = 0 WHERE key = ? || ':' || ?", key)?;
+        self.execute(
+            "UPDATE deja_vu_tombstones SET is_borrowed = 0 WHERE key = ? || ':' || ?",
+            key,
+        )?;
         // A source that holds no session may hold titles.
         self.execute(
             "UPDATE sources SET stamp = NULL, bookmark = NULL WHERE agent = ?1
@@ -128,6 +136,7 @@ impl Writer<'_> {
     /// copies that rows leave behind when they move between pages. While another process is reading,
     /// the log cannot be emptied, and the archive still [needs scrubbing](Archive::needs_scrubbing).
     pub fn scrub(&self, scratch: &Path) -> Result<()> {
+        self.drop_unused_file_contents()?;
         self.commit()?;
         create_folder(scratch)?;
         self.connection.pragma_update(None, "temp_store_directory", scratch.to_string_lossy())?;

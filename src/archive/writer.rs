@@ -78,6 +78,7 @@ impl Deref for Writer<'_> {
 impl Drop for Writer<'_> {
     fn drop(&mut self) {
         if !self.connection.is_autocommit() {
+            self.blocks.clear();
             // If this fails too, SQLite rolls back when the connection closes.
             let _ = self.connection.execute_batch("ROLLBACK");
         }

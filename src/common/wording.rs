@@ -58,6 +58,7 @@ pub fn speaker(role: Role) -> &'static str {
         Role::Edit => "edit",
         Role::Call => "call",
         Role::Tool => "output",
+        Role::Context => "context",
     }
 }
 

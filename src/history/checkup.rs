@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::stores::StoreState;
 use super::{History, StoreReport};
 use crate::common::shell::quote;
+use crate::common::wording::counted;
 use crate::config::Config;
 use crate::index::Lag;
 use crate::refresh::{Problem, Progress, Staleness};
@@ -65,6 +66,7 @@ impl Checkup {
         if let Some(history) = checkup.check_archive(config.clone())? {
             checkup.check_index(&history, progress)?;
             checkup.check_stores(&history)?;
+            checkup.check_readings(&history)?;
             checkup.check_exclusions(&history)?;
         }
         checkup.check_path(&config);
@@ -167,6 +169,34 @@ impl Checkup {
             }
         }
         self.stores = stores;
+        Ok(())
+    }
+
+    /// Looks for the signs that an agent has changed its format.
+    fn check_readings(&mut self, history: &History) -> Result<()> {
+        const REMEDY: &str = "upgrade deja, or report the agent's version; `deja show ID --context` shows what was kept";
+        let unknown =
+            self.stores.iter().filter(|store| !store.unknown_types.is_empty()).map(|store| {
+                let types =
+                    store.unknown_types.iter().map(|(name, count)| format!("{name} ({count})"));
+                format!(
+                    "{} has records of types that deja does not know, and keeps as context: {}",
+                    store.path.display(),
+                    Vec::from_iter(types).join(", ")
+                )
+            });
+        for problem in Vec::from_iter(unknown) {
+            self.find(problem, REMEDY);
+        }
+        for sessions in
+            history.archive.sessions_without_prompt()?.chunk_by(|a, b| a.agent == b.agent)
+        {
+            let (count, latest) = (counted(sessions.len(), "session"), &sessions[0]);
+            self.find(
+                format!("deja found replies but no prompt in {count}, such as {latest}"),
+                REMEDY,
+            );
+        }
         Ok(())
     }
 

@@ -10,6 +10,7 @@ mod lookup;
 mod resume;
 pub mod stats;
 mod stores;
+mod transcript;
 mod transfer;
 
 use std::ops::Range;
@@ -23,13 +24,14 @@ use jiff::tz::TimeZone;
 pub use lookup::Lookup;
 pub use resume::{ResumeOptions, ResumePlan};
 pub use stores::{Emptiness, StoreReport, StoreState};
+pub use transcript::{Outline, Sequence};
 pub use transfer::Destination;
 
 use crate::archive::{Archive, Filter, Project};
 use crate::common::git;
 use crate::config::{Config, scratch};
 use crate::index::{Damaged, Lag};
-use crate::model::{Message, Session};
+use crate::model::Session;
 use crate::refresh::{Context, Progress};
 use crate::search::{Query, Results};
 use crate::{index, refresh, search};
@@ -145,9 +147,9 @@ impl History {
         self.archive.machine_names()
     }
 
-    /// Positions count from 0.
-    pub fn messages(&self, session: &Session, positions: Range<u32>) -> Result<Vec<Message>> {
-        self.archive.messages(session.number, positions)
+    /// The other sessions that are copies of the same conversation.
+    pub fn copies(&self, session: &Session) -> Result<Vec<Session>> {
+        self.archive.copies_of(session)
     }
 
     pub fn children(&self, session: &Session) -> Result<Vec<Session>> {

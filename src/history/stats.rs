@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use super::History;
 use crate::archive::Filter;
+use crate::archive::stats::Spending;
 pub use crate::archive::stats::Summary;
 use crate::model::Session;
 
@@ -59,6 +60,7 @@ pub struct Share {
 /// Messages by local day.
 pub struct Calendar {
     days: BTreeMap<Date, u64>,
+    tokens: BTreeMap<Date, Tokens>,
     today: Date,
     /// The first and last day that the filter allows.
     since: Option<Date>,
@@ -77,10 +79,12 @@ impl History {
         self.archive.summaries(filter)
     }
 
-    /// A session that passes counts whole, also if part of it lies outside the filter's dates.
+    /// The messages of a session that passes all count, also those outside the filter's dates. Its tokens
+    /// count for the day and the model of each request.
     pub fn stats(&self, filter: &Filter) -> Result<Stats> {
         let _snapshot = self.archive.snapshot()?;
-        let summaries = self.summaries(filter)?;
+        let mut summaries = self.summaries(filter)?;
+        let spending = self.spending(filter, &mut summaries)?;
         let longest = summaries.iter().filter(|it| it.messages > 0).max_by_key(|it| it.messages);
         let longest = match longest {
             Some(summary) => self.archive.session(summary.number)?.zip(Some(summary.messages)),
@@ -88,7 +92,12 @@ impl History {
         };
         let zone = self.config.environment.time_zone();
         let day = |time| zone.to_datetime(time).date();
+        let mut tokens = BTreeMap::<Date, Tokens>::new();
+        for (start, spent) in spending.iter().filter_map(|it| Some((it.start?, it.tokens))) {
+            *tokens.entry(day(start)).or_default() += spent;
+        }
         let calendar = Calendar {
+            tokens,
             days: self.messages_by_day(&summaries, &filter.roles, day)?,
             today: day(Timestamp::now()),
             since: filter.since.map(day),
@@ -99,10 +108,27 @@ impl History {
             agents: shares(&summaries, |it| Some(&it.agent)),
             channels: shares(&summaries, |it| it.channel.as_ref()),
             projects: shares(&summaries, |it| it.project.as_ref()),
-            models: shares(&summaries, |it| it.model.as_ref()),
+            models: model_shares(&summaries, &spending),
             calendar,
             longest,
         })
+    }
+
+    /// Also gives each summary its tokens. An agent's bare total counts for the session's last day and model.
+    fn spending(&self, filter: &Filter, summaries: &mut [Summary]) -> Result<Vec<Spending>> {
+        let mut spending = self.archive.spending(filter)?;
+        spending.extend(summaries.iter().filter_map(|it| {
+            Some(Spending {
+                session: it.number,
+                start: it.updated,
+                model: it.model.clone(),
+                tokens: it.tokens?,
+            })
+        }));
+        let mut by_session = HashMap::<_, Tokens>::default();
+        spending.iter().for_each(|it| *by_session.entry(it.session).or_default() += it.tokens);
+        summaries.iter_mut().for_each(|it| it.tokens = by_session.get(&it.number).copied());
+        Ok(spending)
     }
 
     /// A message without a time goes to the day of its session's last use.
@@ -158,7 +184,7 @@ impl Usage {
         self.sessions += 1;
         self.messages += summary.messages;
         if let Some(tokens) = summary.tokens {
-            self.tokens = Some(self.tokens.unwrap_or_default() + tokens);
+            *self.tokens.get_or_insert_default() += tokens;
         }
     }
 
@@ -185,7 +211,25 @@ pub fn shares<'a>(
     shares
 }
 
+/// A session counts for each model that it used, and its messages for the last one.
+fn model_shares(summaries: &[Summary], spending: &[Spending]) -> Vec<Share> {
+    let last_used = summaries
+        .iter()
+        .map(|it| ((it.number, it.model.clone()), Summary { tokens: None, ..it.clone() }));
+    let mut parts = HashMap::from_iter(last_used);
+    for Spending { session, model, tokens, .. } in spending {
+        let part = parts
+            .entry((*session, model.clone()))
+            .or_insert_with(|| Summary { model: model.clone(), ..Summary::default() });
+        *part.tokens.get_or_insert_default() += *tokens;
+    }
+    shares(parts.values(), |it| it.model.as_ref())
+}
+
 impl Calendar {
+    pub fn tokens_on(&self, date: Date) -> Option<Tokens> {
+        self.tokens.get(&date).copied()
+    }
     /// The days with any message, in order.
     pub fn active_days(&self) -> impl DoubleEndedIterator<Item = Day> {
         self.days.iter().map(|(&date, &messages)| Day { date, messages })

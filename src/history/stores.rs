@@ -1,5 +1,6 @@
 //! What was found where, and why an answer is empty.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -27,6 +28,9 @@ pub struct StoreReport {
     pub indexed_sessions: u64,
     pub messages: u64,
     pub skipped_records: u64,
+    /// How many records there are of each type that deja does not know.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub unknown_types: BTreeMap<String, u64>,
     pub problems: Vec<Problem>,
 }
 
@@ -105,6 +109,7 @@ impl History {
                     indexed_sessions: tally.sessions,
                     messages: tally.messages,
                     skipped_records,
+                    unknown_types: tally.unknown_types,
                     problems,
                 });
             }

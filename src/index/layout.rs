@@ -11,7 +11,7 @@ pub(super) const TOKENIZER: &str = "deja";
 
 /// The columns' names.
 pub(super) const PLACE: &str = "place";
-pub(super) const HEAD_COLUMNS: [&str; 4] = ["started", "updated", "size", "job"];
+pub(super) const HEAD_COLUMNS: [&str; 5] = ["started", "updated", "size", "job", "family"];
 
 pub(super) struct Fields {
     pub text: Field,
@@ -20,7 +20,7 @@ pub(super) struct Fields {
     pub session: Field,
     /// The session again, on its head alone.
     pub head: Field,
-    pub head_columns: [Field; 4],
+    pub head_columns: [Field; 5],
 }
 
 pub(super) fn schema() -> (Schema, Fields) {
@@ -55,6 +55,7 @@ pub struct DocumentKey(pub(super) u64);
 impl DocumentKey {
     const ECHO: u8 = 14;
     const TITLE: u8 = 15;
+    const COPY: u64 = 1 << 4;
 
     pub fn new(session: SessionNumber, position: u32, kind: DocumentKind) -> Self {
         let kind = match kind {
@@ -62,7 +63,16 @@ impl DocumentKey {
             DocumentKind::Echo => Self::ECHO,
             DocumentKind::Title => Self::TITLE,
         };
-        Self(u64::from(session.0) << 32 | u64::from(position << 4) | u64::from(kind))
+        Self(u64::from(session.0) << 32 | u64::from(position << 5) | u64::from(kind))
+    }
+
+    /// The key of a message that an older session has too.
+    pub fn as_copy(self) -> Self {
+        Self(self.0 | Self::COPY)
+    }
+
+    pub fn is_copy(self) -> bool {
+        self.0 & Self::COPY != 0
     }
 
     pub fn session(self) -> SessionNumber {
@@ -70,7 +80,7 @@ impl DocumentKey {
     }
 
     pub fn position(self) -> u32 {
-        self.0 as u32 >> 4
+        self.0 as u32 >> 5
     }
 
     pub fn kind(self) -> DocumentKind {
@@ -93,6 +103,8 @@ pub struct SessionFacts {
     pub job: u32,
     /// Whether a person began it.
     pub is_chat: bool,
+    /// The same for sessions that are copies of one conversation.
+    pub family: Option<SessionNumber>,
 }
 
 impl SessionFacts {
@@ -107,13 +119,26 @@ impl SessionFacts {
         kept
     }
 
-    pub(super) fn to_columns(self) -> [u64; 4] {
+    pub(super) fn to_columns(self) -> [u64; 5] {
         let job = u64::from(self.job) << 1 | u64::from(self.is_chat);
-        [self.started.cast_unsigned(), self.updated.cast_unsigned(), self.size, job]
+        [
+            self.started.cast_unsigned(),
+            self.updated.cast_unsigned(),
+            self.size,
+            job,
+            self.family.unwrap_or_default().0.into(),
+        ]
     }
 
-    pub(super) fn from_columns([started, updated, size, job]: [u64; 4]) -> Self {
+    pub(super) fn from_columns([started, updated, size, job, family]: [u64; 5]) -> Self {
         let (started, updated) = (started.cast_signed(), updated.cast_signed());
-        Self { started, updated, size, job: (job >> 1) as u32, is_chat: job & 1 == 1 }
+        Self {
+            started,
+            updated,
+            size,
+            job: (job >> 1) as u32,
+            is_chat: job & 1 == 1,
+            family: (family > 0).then_some(SessionNumber(family as u32)),
+        }
     }
 }

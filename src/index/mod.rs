@@ -24,7 +24,7 @@ use crate::archive::{Archive, Position, Writer};
 use crate::common::advice::Advice;
 
 /// Raise it when the layout or the tokens change: the index is then built again.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// Saved with every commit, and so always true of the index.
 #[derive(Serialize, Deserialize)]

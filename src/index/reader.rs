@@ -79,7 +79,9 @@ impl Reader {
         for segment in &self.segments {
             let open = |name| segment.reader.fast_fields().column_opt::<u64>(name).transpose();
             let columns = HEAD_COLUMNS.into_iter().filter_map(open).collect::<Result<Vec<_>, _>>();
-            let Ok(columns) = <[_; 4]>::try_from(columns.map_err(damaged)?) else { continue };
+            let Ok(columns) = <[_; HEAD_COLUMNS.len()]>::try_from(columns.map_err(damaged)?) else {
+                continue;
+            };
             let mut documents = Vec::new();
             columns[0].get_docids_for_value_range(
                 0..=u64::MAX,

@@ -159,15 +159,20 @@ impl<'a> Update<'a> {
         Ok(())
     }
 
-    fn add_message(&mut self, SessionMessage { session, message }: SessionMessage) -> Result<()> {
+    fn add_message(
+        &mut self,
+        SessionMessage { session, message, is_copy }: SessionMessage,
+    ) -> Result<()> {
         let asks = echo::asks_deja(&message);
-        let answers =
-            message.role == Role::Tool && self.follows_question(session, message.number)?;
+        let answers = message.role == Role::Tool
+            && self.is_question(session, message.call.unwrap_or(message.number - 1))?;
         self.previous = Some((session, message.number, asks));
-        let kind = match asks || answers || echo::quotes_deja(&message) {
-            true => DocumentKind::Echo,
-            false => DocumentKind::Message(message.role),
-        };
+        let kind =
+            match asks || answers || (message.role != Role::Context && echo::quotes_deja(&message))
+            {
+                true => DocumentKind::Echo,
+                false => DocumentKind::Message(message.role),
+            };
         let text = match message.path {
             Some(path) => path + "\n" + &message.text,
             None => message.text,
@@ -177,16 +182,14 @@ impl<'a> Update<'a> {
         } else {
             SnakeCase::WholeAndParts
         };
-        self.add(
-            DocumentKey::new(session, message.number - 1, kind),
-            snake_case.attach_to(text),
-            [],
-        )
+        let key = DocumentKey::new(session, message.number - 1, kind);
+        self.add(if is_copy { key.as_copy() } else { key }, snake_case.attach_to(text), [])
     }
 
-    fn follows_question(&self, session: SessionNumber, number: u32) -> Result<bool> {
-        Ok(match (self.previous, number.checked_sub(2)) {
-            (Some((same, before, asked)), _) if (same, before + 1) == (session, number) => asked,
+    /// Whether the message with this number asked deja.
+    fn is_question(&self, session: SessionNumber, number: u32) -> Result<bool> {
+        Ok(match (self.previous, number.checked_sub(1)) {
+            (Some((same, before, asked)), _) if (same, before) == (session, number) => asked,
             (_, Some(before)) => {
                 self.archive.message(session, before)?.is_some_and(|it| echo::asks_deja(&it))
             }
@@ -201,6 +204,7 @@ impl<'a> Update<'a> {
             size: change.text_bytes,
             job: change.opening.unwrap_or_default() as u32,
             is_chat: change.kind == Kind::Chat,
+            family: change.family,
         };
         let columns = self.fields.head_columns.into_iter().zip(head.to_columns());
         let numbers = columns.chain([(self.fields.head, change.session.0.into())]);

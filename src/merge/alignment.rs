@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Edit;
 use crate::model::{MessageMeta, MessageState, NewMessage, Origin, StoredMessage};
@@ -16,6 +16,8 @@ pub(super) struct Alignment {
     pub cursor: usize,
     by_identity: HashMap<Identity, VecDeque<usize>>,
     appended: Vec<Appended>,
+    /// The agent's records that the incoming messages were read from.
+    records: Records,
 }
 
 pub(super) struct Slot {
@@ -43,6 +45,25 @@ pub(super) enum Identity {
     AnyTime { key: Option<i64>, digest: i64 },
     /// The same record, with whatever text.
     Key(i64),
+}
+
+/// The ids and times of some messages. A message that shares one was read from the same record.
+#[derive(Default)]
+pub(super) struct Records {
+    keys: HashSet<i64>,
+    times: HashSet<i64>,
+}
+
+impl Records {
+    pub fn add(&mut self, message: &MessageMeta) {
+        self.keys.extend(message.key);
+        self.times.extend(message.time);
+    }
+
+    pub fn cover(&self, message: &MessageMeta) -> bool {
+        message.key.is_some_and(|key| self.keys.contains(&key))
+            || message.time.is_some_and(|time| self.times.contains(&time))
+    }
 }
 
 struct Appended {
@@ -75,7 +96,14 @@ impl Alignment {
                 by_identity.entry(identity).or_default().push_back(index);
             }
         }
-        Self { origin, slots, cursor: 0, by_identity, appended: Vec::new() }
+        Self {
+            origin,
+            slots,
+            cursor: 0,
+            by_identity,
+            appended: Vec::new(),
+            records: Records::default(),
+        }
     }
 
     /// Equal messages are matched in order, so that each stored one is used once.
@@ -108,13 +136,35 @@ impl Alignment {
         Edit::Append(message, self.origin)
     }
 
-    /// The owned messages that the input lacks, and that are not yet marked as dropped.
-    pub fn missing(&mut self) -> impl Iterator<Item = &mut Slot> {
-        self.slots.iter_mut().filter(|slot| {
-            slot.is_owned
-                && slot.status == Status::Unmatched
-                && slot.stored.meta.state != MessageState::Dropped
-        })
+    /// Call it for every incoming message, if the reader may have changed.
+    pub fn note_record(&mut self, message: &MessageMeta) {
+        self.records.add(message);
+    }
+
+    /// Deals with the owned messages that the input lacks. One whose record the input has is only read
+    /// differently now, and keeping it would double it. So is one that `is_reread`. Any other was dropped
+    /// by its agent, and stays as inactive.
+    pub fn settle_missing(
+        &mut self,
+        is_reread: impl Fn(&StoredMessage) -> bool,
+    ) -> Vec<Edit<'static>> {
+        let mut edits = Vec::new();
+        for Slot { stored, status, .. } in
+            self.slots.iter_mut().filter(|slot| slot.is_owned && slot.status == Status::Unmatched)
+        {
+            match stored.meta.state {
+                MessageState::Dropped => {}
+                _ if is_reread(stored) || self.records.cover(&stored.meta) => {
+                    *status = Status::Replaced
+                }
+                _ => edits.extend(update(
+                    *stored,
+                    stored.origin,
+                    MessageMeta { state: MessageState::Dropped, ..stored.meta },
+                )),
+            }
+        }
+        edits
     }
 
     /// Removes what was replaced, and moves the appended messages to their places.
@@ -149,20 +199,20 @@ impl Alignment {
     }
 }
 
-/// The edit that gives a stored message this origin, state and exit code, unless it has them already.
+/// The edit that gives a stored message this origin, and the state, link and outcome of `new`, unless it
+/// has them already.
 pub(super) fn update(
     stored: StoredMessage,
     origin: Origin,
-    state: MessageState,
-    exit_code: Option<i32>,
+    new: MessageMeta,
 ) -> Option<Edit<'static>> {
-    let is_changed =
-        (origin, state, exit_code) != (stored.origin, stored.meta.state, stored.meta.exit_code);
-    is_changed.then_some(Edit::Update { id: stored.id, origin, state, exit_code })
-}
-
-pub(super) fn mark_dropped(stored: StoredMessage) -> Option<Edit<'static>> {
-    update(stored, stored.origin, MessageState::Dropped, stored.meta.exit_code)
+    let MessageMeta { state, call, outcome, .. } = new;
+    let updated = StoredMessage {
+        origin,
+        meta: MessageMeta { state, call, outcome, ..stored.meta },
+        ..stored
+    };
+    (updated != stored).then_some(Edit::Update(updated))
 }
 
 /// Whether two times are equal, or as far apart as two time zones can be.

@@ -11,6 +11,7 @@
 //! dropped. `docs/architecture.md` has a worked example.
 
 mod alignment;
+mod copies;
 mod record;
 mod source;
 #[cfg(test)]
@@ -18,10 +19,11 @@ mod tests;
 mod versions;
 
 use anyhow::Result;
+pub use copies::Originals;
 pub use record::{Received, Sender, merge_record};
-pub use source::{SourceMerge, SourceReading};
+pub use source::{Reread, SourceMerge, SourceReading};
 
-use crate::model::{MessageId, MessageState, NewMessage, Origin};
+use crate::model::{MessageId, NewMessage, Origin, StoredMessage};
 
 /// Looks up a stored message's text. Hashes decide most matches, so it is rarely needed.
 pub type TextOf<'a> = &'a dyn Fn(MessageId) -> Result<String>;
@@ -30,12 +32,8 @@ pub type TextOf<'a> = &'a dyn Fn(MessageId) -> Result<String>;
 pub enum Edit<'a> {
     /// Stores the message after all others. A later `Reorder` may move it.
     Append(&'a NewMessage, Origin),
-    Update {
-        id: MessageId,
-        origin: Origin,
-        state: MessageState,
-        exit_code: Option<i32>,
-    },
+    /// Gives a stored message this origin, state, link and outcome.
+    Update(StoredMessage),
     /// Removes a message that an appended one replaces. A `Reorder` always follows, and closes the gap.
     Delete(MessageId),
     /// The present positions of all messages that stay, in their new order.

@@ -6,7 +6,7 @@
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
-use super::alignment::{Alignment, Identity, Status, mark_dropped, update};
+use super::alignment::{Alignment, Identity, Records, Status, update};
 use super::versions::{self, Version};
 use super::{Edit, TextOf};
 use crate::model::{MachineNumber, MessageMeta, NewMessage, Origin, StoredMessage};
@@ -40,6 +40,8 @@ pub struct Sender {
     pub is_newer: bool,
     /// An agent on this machine holds the session. No record changes what that agent's files say.
     pub is_held_here: bool,
+    /// It was read by an older deja, and the same agent's files have been read again here since.
+    pub is_outdated: bool,
 }
 
 #[derive(Default)]
@@ -63,6 +65,8 @@ pub fn merge_record<'a>(
     }
     let origin = Origin::Machine(sender.machine);
     let matcher = Matcher::new(&stored, incoming, sender, text_of);
+    let mut reread_here = Records::default();
+    stored.iter().filter(|_| sender.is_outdated).for_each(|it| reread_here.add(&it.meta));
     let (mut alignment, mut added) = (Alignment::new(stored, origin, |it| it == origin), 0);
     for received in incoming {
         if !sender.is_complete {
@@ -70,10 +74,14 @@ pub fn merge_record<'a>(
             let before = (received.number as usize).saturating_sub(1 + added);
             alignment.cursor = alignment.cursor.max(before.min(alignment.slots.len()));
         }
+        if sender.is_peer {
+            alignment.note_record(&received.message.meta);
+        }
         match matcher.find(&mut alignment, received)? {
             Some((index, version)) if !sender.adds_beside(version) => {
                 merge.reconcile(&mut alignment, index, version, &received.message, sender);
             }
+            _ if reread_here.cover(&received.message.meta) => {}
             _ => {
                 added += 1;
                 merge.edits.push(alignment.append(&received.message));
@@ -81,7 +89,7 @@ pub fn merge_record<'a>(
         }
     }
     if sender.is_complete && sender.is_newer {
-        merge.edits.extend(alignment.missing().filter_map(|slot| mark_dropped(slot.stored)));
+        merge.edits.extend(alignment.settle_missing(|_| false));
     }
     merge.edits.extend(alignment.finish());
     Ok(merge)
@@ -123,11 +131,17 @@ impl<'a> RecordMerge<'a> {
             return;
         }
         let ours = alignment.mark(index, Status::Matched);
-        let MessageMeta { state, exit_code, .. } = theirs.meta;
-        self.matched
-            .push(StoredMessage { meta: MessageMeta { state, exit_code, ..ours.meta }, ..ours });
-        let state = if sender.is_current && !is_read_here { state } else { ours.meta.state };
-        self.edits.extend(update(ours, ours.origin, state, ours.meta.exit_code.or(exit_code)));
+        let MessageMeta { state, call, outcome, .. } = theirs.meta;
+        self.matched.push(StoredMessage {
+            meta: MessageMeta { state, call, outcome, ..ours.meta },
+            ..ours
+        });
+        let joined = if sender.is_current && !is_read_here {
+            theirs.meta.or(&ours.meta)
+        } else {
+            ours.meta.or(&theirs.meta)
+        };
+        self.edits.extend(update(ours, ours.origin, joined));
     }
 }
 

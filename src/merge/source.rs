@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
-use super::alignment::{Alignment, Identity, Status, mark_dropped, may_be_same_moment, update};
+use super::alignment::{Alignment, Identity, Status, may_be_same_moment, update};
 use super::{Edit, TextOf};
 use crate::model::{MessageMeta, NewMessage, Origin, SourceId, StoredMessage};
 
@@ -15,11 +15,19 @@ pub struct SourceReading {
     pub source: SourceId,
     /// A backup may be out of date. It adds messages, but changes none that another source gave.
     pub is_backup: bool,
-    /// The file is unchanged, and only the adapter or the settings differ. A message that is now
-    /// missing was not dropped by the agent but is read differently, so keeping it would double it.
-    pub is_reread: bool,
+    /// Set if the adapter or the settings have changed since the source was last read.
+    pub reread: Option<Reread>,
     /// It starts where an earlier reading stopped, so it only appends.
     pub is_continued: bool,
+}
+
+/// What the new reader is given. It may read a record differently, and the old reading must then go.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reread {
+    /// So every difference is the reader's.
+    SameFile,
+    /// A message that is missing may also have been dropped by the agent.
+    ChangedFile,
 }
 
 pub struct SourceMerge {
@@ -67,13 +75,11 @@ impl SourceMerge {
         let mut edits = Vec::new();
         for message in messages {
             let meta = &message.meta;
+            if self.reading.reread.is_some() {
+                self.alignment.note_record(meta);
+            }
             if let Some(stored) = self.take_received(meta) {
-                edits.extend(update(
-                    stored,
-                    self.alignment.origin,
-                    stored.meta.state,
-                    stored.meta.exit_code,
-                ));
+                edits.extend(update(stored, self.alignment.origin, stored.meta.or(meta)));
             } else if meta.key.is_some_and(|key| !self.seen.insert((key, meta.digest))) {
                 continue;
             } else if let Some(index) = self.find(meta) {
@@ -89,14 +95,17 @@ impl SourceMerge {
     /// Only a reading that `is_complete` shows that a message is gone: what a damaged source seems to
     /// lack may be in the damaged part.
     pub fn finish(mut self, is_complete: bool) -> Vec<Edit<'static>> {
-        let (origin, mut edits) = (self.alignment.origin, Vec::new());
-        for slot in self.alignment.missing().filter(|_| is_complete) {
-            if self.reading.is_reread && slot.stored.origin == origin {
-                slot.status = Status::Replaced;
-            } else {
-                edits.extend(mark_dropped(slot.stored));
+        let (origin, is_same_file) =
+            (self.alignment.origin, self.reading.reread == Some(Reread::SameFile));
+        let mut edits = match self.reading.reread {
+            _ if is_complete => {
+                self.alignment.settle_missing(|it| is_same_file && it.origin == origin)
             }
-        }
+            // A damaged source is not read again until it changes, so its old reading must go now.
+            Some(_) => self.alignment.settle_missing(|_| false),
+            None => Vec::new(),
+        };
+        edits.retain(|_| is_complete);
         edits.extend(self.alignment.finish());
         edits
     }
@@ -119,7 +128,7 @@ impl SourceMerge {
         if self.reading.is_backup && stored.origin != origin {
             return None;
         }
-        update(stored, origin, meta.state, meta.exit_code.or(stored.meta.exit_code))
+        update(stored, origin, meta.or(&stored.meta))
     }
 
     /// A streamed reply grows in place. Its earlier start holds no word that the new text lacks.

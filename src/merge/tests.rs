@@ -6,11 +6,11 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::model::{MachineNumber, SourceId, StoredMessage};
+use crate::model::{MachineNumber, MessageState, SourceId, StoredMessage};
 use crate::redact::Redactor;
 
 const FILE: SourceReading =
-    SourceReading { source: SourceId(1), is_backup: false, is_reread: false, is_continued: false };
+    SourceReading { source: SourceId(1), is_backup: false, reread: None, is_continued: false };
 const PEER: Sender = Sender {
     machine: MachineNumber(1),
     is_complete: true,
@@ -19,6 +19,7 @@ const PEER: Sender = Sender {
     is_current: true,
     is_newer: true,
     is_held_here: false,
+    is_outdated: false,
 };
 
 fn parse(messages: &str) -> Vec<NewMessage> {
@@ -92,10 +93,8 @@ impl Session {
                     self.texts.push(message.text.to_string());
                     self.stored.push(StoredMessage { id, origin, meta: message.meta });
                 }
-                Edit::Update { id, origin, state, exit_code } => {
-                    let stored = self.stored.iter_mut().find(|it| it.id == id).unwrap();
-                    (stored.origin, stored.meta.state, stored.meta.exit_code) =
-                        (origin, state, exit_code);
+                Edit::Update(message) => {
+                    *self.stored.iter_mut().find(|it| it.id == message.id).unwrap() = message;
                 }
                 Edit::Delete(id) => deleted.push(id),
                 Edit::Reorder(order) => {
@@ -128,7 +127,7 @@ fn a_damaged_source_drops_nothing() {
 
 #[test]
 fn reading_an_unchanged_source_differently_replaces_the_old_reading() {
-    let reread = SourceReading { is_reread: true, ..FILE };
+    let reread = SourceReading { reread: Some(Reread::SameFile), ..FILE };
     assert_eq!(Session::read_from("a b c").read("a B c", reread), "a B c");
 }
 

@@ -1,6 +1,6 @@
 //! A message on its way into the archive, in it, and on its way out.
 
-use deja_adapters::Role;
+use deja_adapters::{Outcome, Role, Status};
 use jiff::Timestamp;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -10,13 +10,16 @@ use crate::redact::{Redacted, Redactor};
 /// A stored message with its text, for showing.
 #[derive(Clone, Debug)]
 pub struct Message {
-    /// Its place in the session, from 1.
+    /// Its place in the session, from 1. Context messages have numbers too.
     pub number: u32,
     pub role: Role,
     pub text: String,
     pub time: Option<Timestamp>,
     pub active: bool,
     pub exit_code: Option<i32>,
+    pub status: Option<Status>,
+    /// For a result, the number of the call that it answers.
+    pub call: Option<u32>,
     pub path: Option<String>,
 }
 
@@ -31,7 +34,27 @@ pub struct MessageMeta {
     pub state: MessageState,
     /// Milliseconds since 1970.
     pub time: Option<i64>,
+    /// A hash of the call id, on a call and on its results. A position would not do as the link, since
+    /// a merge moves messages, and positions differ between machines.
+    pub call: Option<i64>,
+    pub outcome: CallOutcome,
+}
+
+/// How a call ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CallOutcome {
+    pub status: Option<Status>,
     pub exit_code: Option<i32>,
+    /// For an edit, the hashes of [`FileContent`]s.
+    pub file_before: Option<i64>,
+    pub file_after: Option<i64>,
+}
+
+/// What a file held before or after an edit.
+#[derive(Debug, PartialEq)]
+pub struct FileContent {
+    pub hash: i64,
+    pub text: Redacted,
 }
 
 /// The numbers are stored in archives.
@@ -45,7 +68,7 @@ pub enum MessageState {
     Dropped = 2,
 }
 
-/// Where the archive last got a message from.
+/// Where the archive last got a message or a request from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
     /// An agent's file on this machine.
@@ -55,7 +78,7 @@ pub enum Origin {
 }
 
 /// A message in the archive, without its text.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct StoredMessage {
     pub id: MessageId,
     pub origin: Origin,
@@ -68,6 +91,31 @@ pub struct NewMessage {
     pub meta: MessageMeta,
     pub text: Redacted,
     pub path: Option<Redacted>,
+    /// Those that its outcome names.
+    pub files: Vec<FileContent>,
+}
+
+impl Message {
+    /// Whether it is a call that is known to have changed nothing, or not to have worked.
+    pub fn has_failed(&self) -> bool {
+        matches!(self.status, Some(Status::Failed | Status::Refused))
+    }
+
+    #[cfg(test)]
+    pub fn sample(role: Role, text: &str) -> Self {
+        let text = text.to_owned();
+        Self {
+            number: 1,
+            role,
+            text,
+            time: None,
+            active: true,
+            exit_code: None,
+            status: None,
+            call: None,
+            path: None,
+        }
+    }
 }
 
 impl NewMessage {
@@ -80,15 +128,17 @@ impl NewMessage {
         }
         let path =
             message.path.as_deref().filter(|it| !it.is_empty()).map(|it| redactor.redact(it));
+        let (outcome, files) = CallOutcome::new(&message.outcome, redactor);
         let meta = MessageMeta {
             key: message.id.as_deref().map(key_of),
             digest: MessageMeta::digest(message.role, path.as_deref(), &text),
             role: message.role,
             state: if message.active { MessageState::Active } else { MessageState::Inactive },
             time: message.time.map(Timestamp::as_millisecond),
-            exit_code: message.exit_code,
+            call: message.call_id.as_deref().map(key_of),
+            outcome,
         };
-        Self { meta, text, path }
+        Self { meta, text, path, files }
     }
 }
 
@@ -96,6 +146,43 @@ impl MessageMeta {
     pub fn digest(role: Role, path: Option<&str>, text: &str) -> i64 {
         let seed = xxh3_64_with_seed(path.unwrap_or_default().as_bytes(), role as u64);
         xxh3_64_with_seed(text.as_bytes(), seed).cast_signed()
+    }
+
+    /// This version of a message, with the link and the outcome of another where it has none.
+    pub fn or(self, other: &Self) -> Self {
+        Self { call: self.call.or(other.call), outcome: self.outcome.or(other.outcome), ..self }
+    }
+}
+
+impl CallOutcome {
+    /// Also returns the redacted contents that it names.
+    pub fn new(outcome: &Outcome, redactor: &Redactor) -> (Self, Vec<FileContent>) {
+        let Outcome { status, exit_code, ref files } = *outcome;
+        let [before, after] = [&files.before, &files.after]
+            .map(|text| Some(FileContent::new(redactor.redact(text.as_ref()?))));
+        let [file_before, file_after] =
+            [&before, &after].map(|content| content.as_ref().map(|it| it.hash));
+        let status = status.or(exit_code.map(Status::of_exit_code));
+        (
+            Self { status, exit_code, file_before, file_after },
+            before.into_iter().chain(after).collect(),
+        )
+    }
+
+    fn or(self, other: Self) -> Self {
+        // An exit code belongs to its status: a command that is still running has none.
+        let ended = if self.status.is_some() { self } else { other };
+        Self {
+            file_before: self.file_before.or(other.file_before),
+            file_after: self.file_after.or(other.file_after),
+            ..ended
+        }
+    }
+}
+
+impl FileContent {
+    pub fn new(text: Redacted) -> Self {
+        Self { hash: xxh3_64(text.as_bytes()).cast_signed(), text }
     }
 }
 
@@ -105,7 +192,7 @@ impl Origin {
     }
 }
 
-/// 32 bits are enough: keys are compared within one session, and together with digests.
-pub fn key_of(message_id: &str) -> i64 {
-    i64::from(xxh3_64(message_id.as_bytes()) as i32)
+/// 32 bits are enough: keys are compared within one session, or together with digests.
+pub fn key_of(id: &str) -> i64 {
+    i64::from(xxh3_64(id.as_bytes()) as i32)
 }

@@ -2,12 +2,22 @@
 
 mod ids;
 mod message;
+mod order;
+pub mod project;
+mod request;
 mod session;
+mod title;
 mod toggle;
 mod tombstone;
 
 pub use ids::{MachineNumber, MessageId, PeerNumber, SessionNumber, SourceId};
-pub use message::{Message, MessageMeta, MessageState, NewMessage, Origin, StoredMessage, key_of};
+pub use message::{
+    CallOutcome, FileContent, Message, MessageMeta, MessageState, NewMessage, Origin,
+    StoredMessage, key_of,
+};
+pub use order::{LONGEST_CALL, reading_order};
+pub use request::Request;
 pub use session::{LONGEST_TAG, Machine, Session, is_tag};
+pub use title::derive_title;
 pub use toggle::Toggle;
 pub use tombstone::{ForgetEvent, Tombstone};

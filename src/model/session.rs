@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::Path;
 
 use deja_adapters::{Details, Kind, Relation, SessionKey, Title, TitleRank, Tokens};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
+use super::project::{main_checkout, project_name};
 use super::{MachineNumber, SessionNumber, Toggle};
 use crate::redact::{HasText, Redactor};
 
 pub const LONGEST_TAG: usize = 64;
+/// A time without a zone can be read as up to a day later than it was.
+const CLOCK_TOLERANCE: SignedDuration = SignedDuration::from_hours(26);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Session {
@@ -38,7 +40,9 @@ pub struct Session {
     pub relation: Option<Relation>,
     pub started: Option<Timestamp>,
     pub updated: Option<Timestamp>,
+    /// If it `has_requests`, the sum of those that it did not copy. Otherwise the agent's own total.
     pub tokens: Option<Tokens>,
+    pub has_requests: bool,
     /// Its agent no longer has it.
     pub deleted: bool,
     /// Its agent hides it from its own lists.
@@ -60,6 +64,10 @@ pub struct Session {
 
     /// The user's settings hide it.
     pub excluded: bool,
+    /// The same for all sessions that are copies of one conversation.
+    pub family: Option<SessionNumber>,
+    /// How many messages it has with context, and without.
+    pub length: u32,
     pub message_count: u32,
     pub tool_calls: u32,
 }
@@ -106,6 +114,10 @@ impl Session {
         self.parent.as_ref().filter(|_| self.relation == Some(Relation::Subagent))
     }
 
+    pub fn forked_from(&self) -> Option<&SessionKey> {
+        self.parent.as_ref().filter(|_| self.relation == Some(Relation::Fork))
+    }
+
     /// Whether deja last read it from an agent on this machine.
     pub fn is_local(&self) -> bool {
         self.machine.number == MachineNumber::THIS && self.version > 0
@@ -135,9 +147,8 @@ impl Session {
         }
         if let Some(cwd) = given(cwd) {
             (self.repository, self.remote) = (given(repository), given(remote));
-            let folder = Path::new(self.repository.as_ref().unwrap_or(&cwd));
-            self.project = folder.file_name().map(|name| name.to_string_lossy().into_owned());
             self.cwd = Some(cwd);
+            self.name_project();
         }
         if let Some(parent) = parent {
             (self.parent, self.relation) = (Some(parent.id.into()), Some(parent.relation));
@@ -159,9 +170,29 @@ impl Session {
         }
     }
 
-    /// Widens `started` and `updated` to include these times.
+    /// Derives the project from the folder, and the repository too if the folder is a worktree that is gone.
+    pub fn name_project(&mut self) {
+        let Some(cwd) = &self.cwd else { return };
+        self.repository = self.repository.take().or_else(|| main_checkout(cwd).map(str::to_owned));
+        self.project = project_name(self.repository.as_ref().unwrap_or(cwd));
+    }
+
+    /// Works out the times again if one lies in the future. `message_times` are in milliseconds.
+    pub fn drop_future_times(&mut self, message_times: impl Iterator<Item = i64>) {
+        let stated = [self.started.take(), self.updated.take()].into_iter().flatten();
+        self.extend_times(stated.clone());
+        if self.updated != stated.max() {
+            self.extend_times(
+                message_times.filter_map(|time| Timestamp::from_millisecond(time).ok()),
+            );
+        }
+    }
+
+    /// Widens `started` and `updated` to include these times. One in the future is from a wrong clock,
+    /// and would keep the session at the top of every list.
     pub fn extend_times(&mut self, times: impl IntoIterator<Item = Timestamp>) {
-        for time in times {
+        let latest = Timestamp::now() + CLOCK_TOLERANCE;
+        for time in times.into_iter().filter(|time| *time <= latest) {
             self.started = Some(self.started.map_or(time, |started| started.min(time)));
             self.updated = self.updated.max(Some(time));
         }
@@ -177,7 +208,7 @@ impl HasText for Session {
             tag_states, names, machine: Machine { name: machine_name, .. },
             number: _, agent: _, key: _, title_rank: _, path: _, kind: _, parent: _, relation: _,
             started: _, updated: _, tokens: _, deleted: _, archived: _, renames: _, version: _,
-            excluded: _, message_count: _, tool_calls: _,
+            has_requests: _, excluded: _, family: _, length: _, message_count: _, tool_calls: _,
         } = self;
         let optional = [
             agent_title,

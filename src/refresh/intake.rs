@@ -1,18 +1,21 @@
 //! Stores one reading of one source: merges its messages, and updates its sessions' details.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use deja_adapters::{Details, Label, Labelled, Part, Report, Role, SessionKey};
+use deja_adapters::{Details, Kind, Label, Labelled, Part, Report, Role, SessionKey};
 use jiff::Timestamp;
 
 use super::exclusions::is_excluded;
 use crate::archive::{ScannedSource, Writer};
 use crate::common::git;
 use crate::config::Config;
-use crate::merge::{SourceMerge, SourceReading};
-use crate::model::{Machine, MachineNumber, NewMessage, Session, SessionNumber, SourceId, key_of};
+use crate::merge::{Reread, SourceMerge, SourceReading};
+use crate::model::{
+    CallOutcome, FileContent, Machine, MachineNumber, NewMessage, Origin, Request, Session,
+    SessionNumber, SourceId, key_of,
+};
 use crate::redact::{Redacted, Redactor};
 
 /// A part whose messages are redacted. That is the costly step, so the readers' threads do it.
@@ -22,12 +25,14 @@ pub struct PreparedPart {
     details: Details,
     continued: bool,
     messages: Vec<NewMessage>,
-    exit_codes: Vec<(String, i32)>,
+    /// For calls that are stored already, by their keys.
+    outcomes: Vec<(i64, CallOutcome, Vec<FileContent>)>,
+    requests: Redacted<Vec<Request>>,
 }
 
 impl PreparedPart {
     pub fn new(part: Part, config: &Config, redactor: &Redactor) -> Self {
-        let Part { id, mut details, continued, messages, exit_codes } = part;
+        let Part { id, mut details, continued, messages, outcomes, requests } = part;
         details.repository = details.repository.or_else(|| {
             let root = git::root(Path::new(details.cwd.as_ref()?), &config.environment.home)?;
             Some(root.to_string_lossy().into_owned())
@@ -37,7 +42,13 @@ impl PreparedPart {
         let prepare =
             |message| NewMessage::new(&message, redactor, config.settings.tool_output_limit);
         let messages = messages.into_iter().map(prepare).collect();
-        Self { key: id.into(), details, continued, messages, exit_codes }
+        let prepare = |(call_id, outcome): &(String, _)| {
+            let (outcome, files) = CallOutcome::new(outcome, redactor);
+            (key_of(call_id), outcome, files)
+        };
+        let outcomes = outcomes.iter().map(prepare).collect();
+        let requests = redactor.redact_all(requests.into_iter().map(Request::from).collect());
+        Self { key: id.into(), details, continued, messages, outcomes, requests }
     }
 }
 
@@ -59,36 +70,76 @@ pub struct Intake<'a> {
     target: Target<'a>,
     scanned: ScannedSource<'a>,
     source: SourceId,
-    is_reread: bool,
+    reread: Option<Reread>,
     /// `None` for a session that is forgotten or excluded.
-    merges: HashMap<SessionKey, Option<(SessionNumber, SourceMerge)>>,
-    /// How many messages were new.
+    sessions: HashMap<SessionKey, Option<OpenSession>>,
+    /// How many messages were new, without context.
     pub added: u64,
 }
 
+/// A session that the reading has given some parts of.
+struct OpenSession {
+    number: SessionNumber,
+    merge: SourceMerge,
+    /// Whether this reading is the first to give it.
+    is_new: bool,
+    /// In a reading by a changed reader, the keys of its requests, and the time of the first.
+    requests: HashSet<i64>,
+    first_request: Option<Timestamp>,
+}
+
 impl<'a> Intake<'a> {
-    /// For `is_reread`, see [`SourceReading`].
-    pub fn new(target: Target<'a>, scanned: ScannedSource<'a>, is_reread: bool) -> Result<Self> {
+    pub fn new(
+        target: Target<'a>,
+        scanned: ScannedSource<'a>,
+        reread: Option<Reread>,
+    ) -> Result<Self> {
         let source = target.writer.open_source(scanned)?;
-        Ok(Self { target, scanned, source, is_reread, merges: HashMap::new(), added: 0 })
+        Ok(Self { target, scanned, source, reread, sessions: HashMap::new(), added: 0 })
     }
 
     pub fn add(&mut self, part: PreparedPart) -> Result<()> {
         let writer = self.target.writer;
-        if !self.merges.contains_key(&part.key) {
-            let merge = self.begin(&part)?;
-            self.merges.insert(part.key.clone(), merge);
+        let is_first_part = !self.sessions.contains_key(&part.key);
+        if is_first_part {
+            let open = self.begin(&part)?;
+            self.sessions.insert(part.key.clone(), open);
         }
-        let Some(Some((session, merge))) = self.merges.get_mut(&part.key) else { return Ok(()) };
-        let (session, edits) = (*session, merge.extend(&part.messages, &|id| writer.text_of(id))?);
+        let Some(Some(open)) = self.sessions.get_mut(&part.key) else { return Ok(()) };
+        let (session, is_new) = (open.number, open.is_new);
+
+        for (call, outcome, files) in &part.outcomes {
+            writer.store_file_contents(files)?;
+            writer.end_call(session, *call, *outcome)?;
+        }
+        writer.store_file_contents(part.messages.iter().flat_map(|message| &message.files))?;
+        let edits = open.merge.extend(&part.messages, &|id| writer.text_of(id))?;
         let appended = writer.apply_edits(session, &edits)?;
-        self.added += appended.len() as u64;
-        for (command, exit_code) in &part.exit_codes {
-            writer.set_exit_code(session, key_of(command), *exit_code)?;
+        let roles = Vec::from_iter(
+            appended.iter().map(|it| it.meta.role).filter(|&it| it != Role::Context),
+        );
+        self.added += roles.len() as u64;
+
+        writer.save_requests(
+            session,
+            Origin::Source(self.source),
+            !self.scanned.store.backup,
+            &part.requests,
+        )?;
+        for request in part.requests.get().iter().filter(|_| self.reread.is_some()) {
+            open.requests.insert(request.key);
+            open.first_request = open.first_request.into_iter().chain(request.time).min();
         }
-        self.update_details(session, part, !appended.is_empty())?;
-        if appended.iter().any(|message| message.meta.role == Role::User) {
-            writer.derive_from_first_prompt(session)?;
+
+        // When messages without times arrive in a session that deja knew, the file's time is theirs. On a
+        // first reading it may only say when the file was copied, so the session's own start is better.
+        let takes_file_time = match is_new {
+            true => part.details.started.is_none(),
+            false => self.reread != Some(Reread::SameFile),
+        };
+        self.update_details(session, part, takes_file_time && !roles.is_empty(), is_first_part)?;
+        if roles.iter().any(|role| matches!(role, Role::User | Role::Assistant | Role::Summary)) {
+            writer.derive_from_opening(session)?;
         }
         Ok(())
     }
@@ -96,8 +147,16 @@ impl<'a> Intake<'a> {
     pub fn finish(self, ending: &Ending) -> Result<()> {
         let (writer, source) = (self.target.writer, self.source);
         let is_complete = matches!(ending, Ending::Read(report) if report.skipped.count == 0);
-        for (session, merge) in self.merges.into_values().flatten() {
-            writer.apply_edits(session, &merge.finish(is_complete))?;
+        for OpenSession { number, merge, requests, first_request, .. } in
+            self.sessions.into_values().flatten()
+        {
+            writer.apply_edits(number, &merge.finish(is_complete))?;
+            if is_complete && first_request.is_some() {
+                // A new reader may give the same requests other ids. Earlier ones are from records that are gone.
+                let is_reread =
+                    |it: &Request| it.time >= first_request && !requests.contains(&it.key);
+                writer.drop_requests(number, Origin::Source(source), is_reread)?;
+            }
         }
         match ending {
             Ending::Read(report) => {
@@ -115,7 +174,7 @@ impl<'a> Intake<'a> {
         }
     }
 
-    fn begin(&self, part: &PreparedPart) -> Result<Option<(SessionNumber, SourceMerge)>> {
+    fn begin(&self, part: &PreparedPart) -> Result<Option<OpenSession>> {
         let (Target { config, writer, redactor }, agent) = (self.target, self.scanned.agent);
         let was_held = writer.hold(self.source, &part.key)?;
         let mut seen = Session { agent: agent.to_owned(), ..Session::default() };
@@ -124,7 +183,8 @@ impl<'a> Intake<'a> {
         if writer.stays_forgotten(agent, &part.key, seen.spawner())? {
             return Ok(None);
         }
-        let number = match writer.any_session_of(agent, &part.key)? {
+        let stored = writer.any_session_of(agent, &part.key)?;
+        let number = match &stored {
             Some(stored) if stored.excluded => return Ok(None),
             Some(stored) => stored.number,
             // Its start was excluded, and the rest need not say where it ran.
@@ -135,19 +195,26 @@ impl<'a> Intake<'a> {
         let reading = SourceReading {
             source: self.source,
             is_backup: self.scanned.store.backup,
-            is_reread: self.is_reread,
+            reread: self.reread,
             is_continued: part.continued,
         };
         let merge =
             SourceMerge::new(writer.stored_messages(number)?, reading, &writer.holders(&part.key)?);
-        Ok(Some((number, merge)))
+        Ok(Some(OpenSession {
+            number,
+            merge,
+            is_new: stored.is_none(),
+            requests: HashSet::new(),
+            first_request: None,
+        }))
     }
 
     fn update_details(
         &self,
         number: SessionNumber,
         part: PreparedPart,
-        has_grown: bool,
+        takes_file_time: bool,
+        is_first_part: bool,
     ) -> Result<()> {
         let Target { writer, redactor, .. } = self.target;
         let mut session = writer.session(number)?.context("a session has left the archive")?;
@@ -155,10 +222,11 @@ impl<'a> Intake<'a> {
 
         let times =
             messages.iter().filter_map(|it| Timestamp::from_millisecond(it.meta.time?).ok());
-        if has_grown && times.clone().next().is_none() && details.updated.is_none() {
-            details.updated = Timestamp::from_second(self.scanned.source.modified).ok();
-        }
+        let has_times = details.updated.is_some() || times.clone().next().is_some();
         session.extend_times(times.chain(details.started).chain(details.updated));
+        if takes_file_time && (!has_times || session.updated.is_none()) {
+            session.extend_times(Timestamp::from_second(self.scanned.source.modified).ok());
+        }
 
         let (is_backup, path) =
             (self.scanned.store.backup, self.scanned.source.path.to_string_lossy());
@@ -171,6 +239,14 @@ impl<'a> Intake<'a> {
                 && details.cwd.as_ref().map(|cwd| redactor.redact(cwd).into_inner()) == session.cwd;
             if session.cwd.is_some() && (continued || has_lost_repository) {
                 details.cwd = None;
+            }
+            if is_first_part
+                && self.reread.is_some()
+                && details.kind == Some(Kind::Chat)
+                && session.spawner().is_some()
+            {
+                // An earlier reader took it for a subagent, and a forget of its parent would take it too.
+                (session.parent, session.relation) = (None, None);
             }
             session.apply(details);
             session.path = Some(path.into_owned());

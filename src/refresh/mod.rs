@@ -77,7 +77,7 @@ impl<'a> Context<'a> {
     pub fn settle(self, writer: &Writer) -> Result<()> {
         writer.forget_orphans()?;
         exclusions::check_changed(writer, &self.config.exclusions)?;
-        writer.trace_forks()?;
+        writer.trace_copies()?;
         writer.commit()?;
         self.progress.indexing();
         index::catch_up(&self.config.index_folder(), writer)?;

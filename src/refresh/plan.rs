@@ -8,6 +8,7 @@ use deja_adapters::{Agent, Earlier};
 
 use super::survey::{AgentSurvey, StoreSurvey, Survey};
 use crate::archive::{Archive, Meta, ScannedSource, Writer};
+use crate::merge::Reread;
 use crate::model::SourceId;
 
 /// One source to read.
@@ -15,8 +16,7 @@ pub struct Job<'a> {
     pub agent: &'static Agent,
     pub scanned: ScannedSource<'a>,
     pub earlier: Earlier,
-    /// The source is as it was, but the adapter or the settings are not.
-    pub is_reread: bool,
+    pub reread: Option<Reread>,
 }
 
 pub struct Plan<'a> {
@@ -97,16 +97,15 @@ impl<'a> Plan<'a> {
         for surveyed in &found.stores {
             let store = &surveyed.store;
             for source in surveyed.scan.iter().flat_map(|scan| &scan.sources) {
-                let (mut earlier, mut is_reread, mut reason) =
-                    (Earlier::default(), false, "it is new");
+                let (mut earlier, mut reread, mut reason) = (Earlier::default(), None, "it is new");
                 if let Some(state) = known.remove(source.path.as_os_str()) {
                     let unchanged = state.stamp == Some(source.stamp);
                     let same_store = state.store.as_os_str() == store.root.as_os_str();
                     if state.reader_fingerprint != Some(reader_fingerprint)
                         || state.backup != store.backup
                     {
-                        (is_reread, reason) =
-                            (unchanged, "the adapter or the settings have changed");
+                        let file = if unchanged { Reread::SameFile } else { Reread::ChangedFile };
+                        (reread, reason) = (Some(file), "the adapter or the settings have changed");
                     } else if unchanged && same_store {
                         continue;
                     } else {
@@ -115,7 +114,7 @@ impl<'a> Plan<'a> {
                 }
                 log::debug!("{}: reading {}, because {reason}", agent.id, source.path.display());
                 let scanned = ScannedSource { agent: agent.id, store, source, reader_fingerprint };
-                self.jobs.push(Job { agent, scanned, earlier, is_reread });
+                self.jobs.push(Job { agent, scanned, earlier, reread });
             }
         }
         let gone = known.iter().filter(|(path, state)| {

@@ -94,7 +94,7 @@ impl<'a> Run<'a> {
     }
 
     fn store(&mut self, (job, events): Stream<'a>) -> Result<()> {
-        let mut intake = Intake::new(self.target, job.scanned, job.is_reread)?;
+        let mut intake = Intake::new(self.target, job.scanned, job.reread)?;
         let (ending, labels) = loop {
             match events.recv()? {
                 Event::Batch(parts) => parts.into_iter().try_for_each(|part| intake.add(part))?,
@@ -161,6 +161,7 @@ fn read_source<'a>(
             let labels = mem::take(&mut report.labels);
             let cause = &mut report.skipped.first_cause;
             *cause = cause.take().map(|cause| redactor.redact(&cause).to_string());
+            report.unknown_types.retain(|name, _| !redactor.would_change(name));
             Event::End(Ending::Read(report), labels)
         }
         Err(error) => {

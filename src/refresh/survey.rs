@@ -6,7 +6,9 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use deja_adapters::{AGENTS, Agent, Environment, Medium, Scan, Skipped, Store, hcom};
+use deja_adapters::{
+    AGENTS, Agent, Environment, Medium, SHARED_READERS_VERSION, Scan, Skipped, Store, hcom,
+};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -191,7 +193,12 @@ impl StoreSurvey {
 
 pub(super) fn reader_fingerprint(agent: &Agent, config: &Config) -> u64 {
     let rules = Redactor::fingerprint(&config.settings.redact_patterns);
-    fingerprint(&(agent.version, rules, config.settings.tool_output_limit as u64))
+    fingerprint(&(
+        SHARED_READERS_VERSION,
+        agent.version,
+        rules,
+        config.settings.tool_output_limit as u64,
+    ))
 }
 
 /// Where stores overlap, a source belongs to the first that lists it.

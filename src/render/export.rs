@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::{html, markdown};
-use crate::history::History;
+use crate::history::{History, Sequence};
 use crate::model::Session;
 use crate::render::json;
 use crate::sync::JSON_OPENING;
@@ -60,12 +60,8 @@ pub fn write(
         Format::Markdown => {
             let zone = history.time_zone();
             for session in sessions {
-                markdown::write(
-                    session,
-                    &history.messages(session, 0..session.message_count)?,
-                    &zone,
-                    out,
-                )?;
+                let outline = history.outline(session, Sequence::Reading)?;
+                markdown::write(session, outline.messages(..), &zone, out)?;
             }
         }
         Format::Html => html::document::write(history, sessions, out)?,

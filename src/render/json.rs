@@ -6,7 +6,7 @@
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
-use deja_adapters::{Kind, Relation, Role, SessionKey, Tokens};
+use deja_adapters::{Kind, Relation, Role, SessionKey, Status, Tokens};
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
@@ -66,6 +66,8 @@ struct MessageJson<'a> {
     time: Option<Timestamp>,
     active: bool,
     exit_code: Option<i32>,
+    status: Option<Status>,
+    call: Option<u32>,
     path: Option<&'a str>,
 }
 
@@ -113,9 +115,20 @@ impl Serialize for Session {
 
 impl Serialize for Message {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let &Self { number, role, ref text, time, active, exit_code, ref path } = self;
-        MessageJson { number, role, text, time, active, exit_code, path: path.as_deref() }
-            .serialize(serializer)
+        let &Self { number, role, ref text, time, active, exit_code, status, call, ref path } =
+            self;
+        MessageJson {
+            number,
+            role,
+            text,
+            time,
+            active,
+            exit_code,
+            status,
+            call,
+            path: path.as_deref(),
+        }
+        .serialize(serializer)
     }
 }
 

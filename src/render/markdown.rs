@@ -9,14 +9,14 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use crate::common::wording::speaker;
 use crate::model::{Message, Session};
-use crate::render::text::{clean, clean_lines};
+use crate::render::text::{clean, clean_lines, ending};
 
 pub(super) fn write(
     session: &Session,
-    messages: &[Message],
+    messages: impl Iterator<Item = anyhow::Result<Message>>,
     zone: &TimeZone,
     out: &mut dyn Write,
-) -> io::Result<()> {
+) -> anyhow::Result<()> {
     let local = |time: Timestamp| zone.to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string();
     writeln!(out, "# {}\n", escaped(session.headline()))?;
     let parent = session.relation.zip(session.parent.as_ref().map(|key| key.id()));
@@ -36,9 +36,10 @@ pub(super) fn write(
         writeln!(out, "- Deleted in its agent; this is deja's copy")?;
     }
     for message in messages {
+        let message = &message?;
         let details = [
             message.path.as_deref().map(code),
-            message.exit_code.map(|code| format!("exit {code}")),
+            ending(message),
             message.time.filter(|_| message.role != Role::Tool).map(local),
             (!message.active).then(|| "inactive".to_owned()),
         ];
@@ -46,7 +47,7 @@ pub(super) fn write(
         writeln!(out, "\n**{}**{details}\n", speaker(message.role))?;
         body(message, out)?;
     }
-    writeln!(out)
+    Ok(writeln!(out)?)
 }
 
 fn body(message: &Message, out: &mut dyn Write) -> io::Result<()> {
@@ -54,7 +55,7 @@ fn body(message: &Message, out: &mut dyn Write) -> io::Result<()> {
     let language = match message.role {
         Role::Command => "sh",
         Role::Edit => "diff",
-        Role::Call | Role::Tool => "text",
+        Role::Call | Role::Tool | Role::Context => "text",
         Role::User | Role::Assistant | Role::Reasoning | Role::Summary => {
             // Within a quotation, an open fence or a heading ends with the message.
             let quoted: String = text.lines().map(|line| format!("> {line}\n")).collect();

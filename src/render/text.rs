@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
+use deja_adapters::Status;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 use crate::common::shell::is_unprintable;
+use crate::model::Message;
 
 /// One line that only prints: a line break becomes a space, any other control character a `�`.
 pub fn clean(text: &str) -> Cow<'_, str> {
@@ -15,6 +17,15 @@ pub fn clean(text: &str) -> Cow<'_, str> {
 /// The lines of a longer text, cleaned, with their tabs.
 pub fn clean_lines(text: &str) -> impl Iterator<Item = Cow<'_, str>> {
     text.lines().map(|line| replace_controls(line, |letter| (letter == '\t').then_some('\t')))
+}
+
+/// How a call ended, unless that goes without saying: `exit 2`, `failed`, `refused` or `running`.
+pub fn ending(message: &Message) -> Option<String> {
+    match (message.status, message.exit_code) {
+        (None | Some(Status::Ok | Status::Failed), Some(code)) => Some(format!("exit {code}")),
+        (None | Some(Status::Ok), None) => None,
+        (Some(status), _) => Some(status.to_string()),
+    }
 }
 
 fn replace_controls(text: &str, stand_in: fn(char) -> Option<char>) -> Cow<'_, str> {

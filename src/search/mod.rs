@@ -55,6 +55,9 @@ pub struct Hit {
     /// The words that it lacks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub missing: Vec<String>,
+    /// The other sessions that are copies of the same conversation, most recent first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub copies: Vec<Session>,
 }
 
 #[derive(Serialize)]
@@ -136,6 +139,7 @@ fn hit(
     }
     let missing = wanted.iter().enumerate().filter(|(bit, _)| ranked.missing >> bit & 1 == 1);
     Ok(Some(Hit {
+        copies: archive.copies_of(&session)?,
         session,
         count: ranked.count,
         score: ranked.score,

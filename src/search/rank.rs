@@ -47,7 +47,7 @@ pub(super) fn weight(kind: DocumentKind) -> f32 {
         DocumentKind::Message(Role::User | Role::Assistant) => 1.0,
         DocumentKind::Message(Role::Summary | Role::Command) => 0.7,
         DocumentKind::Message(Role::Reasoning | Role::Edit | Role::Call) => 0.5,
-        DocumentKind::Message(Role::Tool) => 0.35,
+        DocumentKind::Message(Role::Tool | Role::Context) => 0.35,
         DocumentKind::Echo => 0.1,
     }
 }
@@ -134,9 +134,12 @@ struct Tally {
     /// The logarithm of its boosts.
     boost: f32,
     is_ruled_out: bool,
+    /// Whether a message matches that it did not copy from another session.
+    has_own_match: bool,
 }
 
 struct Candidate {
+    has_own_match: bool,
     session: SessionNumber,
     tier: Tier,
     missing: u64,
@@ -217,6 +220,7 @@ impl<'a> Ranking<'a> {
         matched.occurrences.iter().filter(move |occurrence| {
             let is_heard = match occurrence.place.kind() {
                 DocumentKind::Echo => self.counts_echoes,
+                DocumentKind::Message(Role::Context) => roles.contains(&Role::Context),
                 _ if roles.is_empty() || is_exclusion => true,
                 DocumentKind::Message(role) => roles.contains(&role),
                 DocumentKind::Title => false,
@@ -240,6 +244,9 @@ impl<'a> Ranking<'a> {
                 }
                 (*best, *mentions) =
                     (best.max(occurrence.strength), *mentions + occurrence.mentions);
+                tallies[session].has_own_match |= bit != 0
+                    && !occurrence.place.is_copy()
+                    && occurrence.place.kind() != DocumentKind::Title;
                 if !occurrence.is_correction {
                     tallies[session].found_as_spelt |= bit;
                 }
@@ -298,6 +305,7 @@ impl<'a> Ranking<'a> {
             let (missing, as_a_whole) = (all & !tally.found, SESSION_WEIGHT * tally.as_a_whole);
             let score = (tally.best_messages + as_a_whole) * boost;
             Some(Candidate {
+                has_own_match: tally.has_own_match,
                 session,
                 tier,
                 missing,
@@ -314,7 +322,22 @@ impl<'a> Ranking<'a> {
             .filter_map(candidate)
             .collect();
         self.sort(&mut candidates);
+        self.keep_one_of_each_family(&mut candidates);
         candidates
+    }
+
+    /// Copies of one conversation are one hit: the best of those that match in messages of their own.
+    fn keep_one_of_each_family(&self, candidates: &mut Vec<Candidate>) {
+        let family = |candidate: &Candidate| self.head(candidate.session)?.family;
+        let mut chosen = HashMap::<SessionNumber, &Candidate>::default();
+        for (candidate, family) in candidates.iter().filter_map(|it| Some((it, family(it)?))) {
+            let best = chosen.entry(family).or_insert(candidate);
+            if (candidate.tier, !candidate.has_own_match) < (best.tier, !best.has_own_match) {
+                *best = candidate;
+            }
+        }
+        let chosen = foldhash::HashSet::from_iter(chosen.values().map(|it| it.session));
+        candidates.retain(|it| family(it).is_none() || chosen.contains(&it.session));
     }
 
     fn sort(&self, candidates: &mut [Candidate]) {

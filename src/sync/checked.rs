@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use deja_adapters::{Role, SessionKey};
+use deja_adapters::{FileStates, Outcome, Role, SessionKey};
 use jiff::Timestamp;
 
 use super::details;
 use super::record::{MessageRecord, Record};
 use crate::merge::Received;
-use crate::model::{MessageMeta, MessageState, NewMessage, Session, is_tag};
+use crate::model::{CallOutcome, MessageMeta, MessageState, NewMessage, Request, Session, is_tag};
 use crate::redact::{MARKER, Redactor};
 
 const LONGEST_ID: usize = 1024;
@@ -19,6 +19,9 @@ const LONGEST_MACHINE_ID: usize = 40;
 pub(super) struct CheckedRecord {
     pub session: Session,
     pub messages: Vec<Received>,
+    pub requests: Vec<Request>,
+    /// It is from a deja that read agents' files less well.
+    pub is_from_format_1: bool,
     /// It has every message, not only those that we lacked.
     pub is_complete: bool,
     /// Our rules masked something in a message that the sender's did not.
@@ -28,7 +31,7 @@ pub(super) struct CheckedRecord {
 impl CheckedRecord {
     /// Tools' output is cut to `output_limit`. The error says what is wrong with the record.
     pub fn new(
-        Record { header, messages, .. }: Record,
+        Record { format_version, header, mut messages, requests }: Record,
         redactor: &Redactor,
         output_limit: usize,
     ) -> Result<Self, &'static str> {
@@ -50,15 +53,23 @@ impl CheckedRecord {
         session.path = session.path.map(|path| redactor.redact(&path).into_inner());
         session.tag_states.retain(|tag, _| is_tag(tag));
         session.names.retain(|name| is_tag(name));
+        session.drop_future_times(std::iter::empty());
         session.extend_times(messages.iter().filter_map(|message| message.time));
+        if format_version == 1 {
+            session.name_project();
+        }
+        link_by_numbers(&mut messages);
 
-        let (is_complete, mut had_secret) =
-            (messages.len() >= session.message_count as usize, false);
+        let (is_complete, mut had_secret) = (messages.len() >= session.length as usize, false);
         let redact = |message| redact_message(message, redactor, output_limit, &mut had_secret);
         let messages = messages.into_iter().map(redact).collect();
         Ok(Self {
             session: redactor.redact_all(session).into_inner(),
             messages,
+            requests: redactor
+                .redact_all(Vec::from_iter(requests.into_iter().map(Request::from)))
+                .into_inner(),
+            is_from_format_1: format_version == 1,
             is_complete,
             had_secret,
         })
@@ -73,6 +84,7 @@ impl CheckedRecord {
                 Some(earlier) => {
                     earlier.session = details::join(&earlier.session, &record.session, false);
                     earlier.messages.extend(record.messages);
+                    earlier.requests.extend(record.requests);
                     earlier.had_secret |= record.had_secret;
                 }
                 None => {
@@ -114,13 +126,39 @@ pub(super) fn is_session_name(agent: &str, key: &SessionKey) -> bool {
         && [agent, key].iter().all(|text| !Redactor::BUILT_IN.redact(text).contains(MARKER))
 }
 
+/// The output of `deja show --json` links a result to its call by number alone.
+fn link_by_numbers(messages: &mut [MessageRecord]) {
+    let answered: HashSet<u32> =
+        messages.iter().filter(|it| it.call_key.is_none()).filter_map(|it| it.call).collect();
+    for message in messages.iter_mut().filter(|it| it.call_key.is_none()) {
+        message.call_key = message.call.or(answered.get(&message.number).copied()).map(i64::from);
+    }
+}
+
 fn redact_message(
     sent: MessageRecord,
     redactor: &Redactor,
     output_limit: usize,
     had_secret: &mut bool,
 ) -> Received {
-    let MessageRecord { number, role, time, active, exit_code, dropped, key, repeat, .. } = sent;
+    let MessageRecord {
+        number,
+        role,
+        time,
+        active,
+        exit_code,
+        status,
+        call_key,
+        dropped,
+        key,
+        repeat,
+        ..
+    } = sent;
+    let files = FileStates { before: sent.file_before, after: sent.file_after };
+    let sent_outcome = Outcome { status, exit_code, files };
+    let (outcome, files) = CallOutcome::new(&sent_outcome, redactor);
+    let sent_files = [&sent_outcome.files.before, &sent_outcome.files.after].into_iter().flatten();
+    *had_secret |= sent_files.zip(&files).any(|(sent, kept)| **sent != *kept.text);
     let (text, path) =
         (redactor.redact(&sent.text), sent.path.as_deref().map(|it| redactor.redact(it)));
     *had_secret |= *text != sent.text || path.as_deref() != sent.path.as_deref();
@@ -132,6 +170,6 @@ fn redact_message(
     };
     let (digest, time) =
         (MessageMeta::digest(role, path.as_deref(), &text), time.map(Timestamp::as_millisecond));
-    let meta = MessageMeta { key, digest, role, state, time, exit_code };
-    Received { message: NewMessage { meta, text, path }, number, repeat }
+    let meta = MessageMeta { key, digest, role, state, time, call: call_key, outcome };
+    Received { message: NewMessage { meta, text, path, files }, number, repeat }
 }

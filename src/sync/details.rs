@@ -25,6 +25,7 @@ pub(super) fn join(ours: &Session, theirs: &Session, is_held_here: bool) -> Sess
     }
 
     // Any machine may add to the times, and to the user's title and tags.
+    joined.has_requests |= other.has_requests;
     joined.extend_times(other.started.into_iter().chain(other.updated));
     if own_title_rank(other) > own_title_rank(&joined) {
         (joined.renames, joined.own_title) = (other.renames, other.own_title.clone());
@@ -70,6 +71,10 @@ fn canonical(session: &Session) -> String {
     let mut header = Header::from(session);
     (header.title, header.message_count, header.tool_calls, header.source.origin) =
         (None, 0, 0, "");
+    header.ledger.context_count = 0;
+    // The sum leaves out copied requests, so it depends on which other sessions a machine has.
+    header.tokens.take_if(|_| session.has_requests);
+    header.ledger.has_requests = false;
     serde_json::to_string(&header).expect("a header has only strings as keys")
 }
 

@@ -22,7 +22,11 @@ use crate::model::{ForgetEvent, Toggle};
 use crate::refresh::Context;
 
 /// Step `n` takes a hub from format `n` to format `n + 1`.
-const MIGRATIONS: &[&str] = &[include_str!("hub-1.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("hub-1.sql"),
+    // The tables stay. Records may now have format 2, and the hub's format tells an older deja to upgrade.
+    "",
+];
 const CONNECT_WAIT: Duration = Duration::from_secs(10);
 
 pub struct Hub(Dsn);

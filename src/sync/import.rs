@@ -19,7 +19,7 @@ use super::{BATCH_BYTES, LONGEST_RECORD, cause, parse_record};
 use crate::common::advice::Advice;
 use crate::common::files;
 use crate::common::wording::counted;
-use crate::model::Session;
+use crate::model::{Request, Session};
 use crate::redact::Redactor;
 use crate::refresh::Context;
 
@@ -205,8 +205,7 @@ impl Import<'_> {
     }
 
     fn add(&mut self, line: Option<u64>, record: Record, output_limit: usize) -> Result<()> {
-        let texts =
-            record.messages.iter().map(|message| message.text.len() + size_of::<MessageRecord>());
+        let texts = record.messages.iter().map(MessageRecord::size);
         self.bytes += size_of::<Record>() + texts.sum::<usize>();
         self.waiting.push(Waiting { line, record, output_limit });
         if self.bytes >= BATCH_BYTES { self.store() } else { Ok(()) }
@@ -245,13 +244,14 @@ impl Import<'_> {
     }
 }
 
-fn record(agent: String, Part { id, details, messages, .. }: Part) -> Record {
+fn record(agent: String, Part { id, details, messages, requests, .. }: Part) -> Record {
     let mut session = Session { agent, key: id.into(), ..Session::default() };
     session.apply(details);
     Record {
         format_version: 0,
         header: Header::from(&session),
         messages: messages.into_iter().map(MessageRecord::from).collect(),
+        requests: requests.into_iter().map(|it| Request::from(it).into()).collect(),
     }
 }
 

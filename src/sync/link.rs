@@ -181,10 +181,10 @@ impl<'a> Link<'a> {
             }
             bytes += json.len();
             sent.sessions += 1;
-            sent.messages += record.messages.len();
+            sent.messages += delta.message_count();
             log::debug!(
                 "sending {session} with {} of its {} messages",
-                record.messages.len(),
+                delta.message_count(),
                 session.message_count
             );
             parcels.push(Parcel { delta, record: json });

@@ -1,13 +1,14 @@
 //! Stores a record from a file or another machine, joined with what the archive has.
 
 use anyhow::Result;
+use deja_adapters::Role;
 
 use super::checked::CheckedRecord;
 use super::details;
 use crate::archive::{Peer, Shared, Writer};
 use crate::config::Exclusions;
 use crate::merge::{Edit, Sender, merge_record};
-use crate::model::Session;
+use crate::model::{Origin, Request, Session, SessionNumber};
 use crate::redact::Redactor;
 use crate::refresh::is_excluded;
 
@@ -36,7 +37,14 @@ impl Receiver<'_> {
     }
 
     fn store(&self, record: CheckedRecord) -> Result<Reception> {
-        let CheckedRecord { session: mut theirs, messages, is_complete, had_secret } = record;
+        let CheckedRecord {
+            session: mut theirs,
+            messages,
+            requests,
+            is_from_format_1,
+            is_complete,
+            had_secret,
+        } = record;
         let writer = self.writer;
         if writer.stays_forgotten(&theirs.agent, &theirs.key, theirs.spawner())? {
             return Ok(Reception::Forgotten);
@@ -61,6 +69,7 @@ impl Receiver<'_> {
             writer.register_machine(&self.redactor.redact_all(theirs.clone()))?;
 
         let our_version = ours.as_ref().map(|it| it.version);
+        let is_held_here = writer.is_held_live(number)?;
         let sender = Sender {
             machine: theirs.machine.number,
             is_complete,
@@ -70,20 +79,23 @@ impl Receiver<'_> {
                 .as_ref()
                 .is_none_or(|ours| details::recency(&theirs) >= details::recency(ours)),
             is_newer: Some(theirs.version) > our_version,
-            is_held_here: writer.is_held_live(number)?,
+            is_held_here,
+            is_outdated: is_from_format_1 && is_held_here,
         };
         self.store_details(ours.as_ref(), &theirs, sender.is_held_here)?;
 
         let merge = merge_record(writer.stored_messages(number)?, &messages, sender, &|id| {
             writer.text_of(id)
         })?;
+        writer.store_file_contents(messages.iter().flat_map(|it| &it.message.files))?;
         let appended = writer.apply_edits(number, &merge.edits)?;
         if merge.removes_text {
             writer.note_erasure(number)?;
         }
         if !appended.is_empty() {
-            writer.derive_from_first_prompt(number)?;
+            writer.derive_from_opening(number)?;
         }
+        let requests = self.store_requests(number, requests, sender)?;
         let is_changed = writer.change_count() != changes_before;
 
         match self.peer {
@@ -95,7 +107,8 @@ impl Receiver<'_> {
                         writer.unshare(peer, number, *replaced)?;
                     }
                 }
-                let messages = merge.matched.iter().chain(&appended).map(Shared::from);
+                let messages =
+                    merge.matched.iter().chain(&appended).map(Shared::from).chain(requests);
                 writer.share(
                     peer,
                     number,
@@ -105,9 +118,33 @@ impl Receiver<'_> {
             None => {}
         }
         Ok(match is_changed {
-            true => Reception::Changed { messages_added: appended.len() },
+            true => Reception::Changed {
+                messages_added: appended.iter().filter(|it| it.meta.role != Role::Context).count(),
+            },
             false => Reception::Unchanged,
         })
+    }
+
+    /// Returns the requests as the sender has them.
+    fn store_requests(
+        &self,
+        session: SessionNumber,
+        requests: Vec<Request>,
+        sender: Sender,
+    ) -> Result<Vec<Shared>> {
+        // An agent's own export may sum the same tokens under other ids than its store does.
+        if sender.is_agent_export {
+            return Ok(Vec::new());
+        }
+        let (origin, requests) =
+            (Origin::Machine(sender.machine), self.redactor.redact_all(requests));
+        self.writer.save_requests(session, origin, sender.is_current, &requests)?;
+        if sender.is_complete && sender.is_newer && sender.is_peer {
+            let keys = foldhash::HashSet::from_iter(requests.get().iter().map(|it| it.key));
+            self.writer
+                .drop_requests(session, origin, |it| !keys.is_empty() && !keys.contains(&it.key))?;
+        }
+        Ok(requests.get().iter().map(Shared::from).collect())
     }
 
     fn store_details(
@@ -129,6 +166,6 @@ impl Receiver<'_> {
             self.writer.note_erasure(theirs.number)?;
             self.writer.recount(theirs.number)?;
         }
-        self.writer.derive_from_first_prompt(theirs.number)
+        self.writer.derive_from_opening(theirs.number)
     }
 }

@@ -6,16 +6,16 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use deja_adapters::{Kind, Relation, Role, SessionKey, TitleRank, Tokens};
+use deja_adapters::{Kind, Relation, Role, SessionKey, Status, TitleRank, Tokens, Usage};
 use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::archive::Archive;
-use crate::model::{Machine, MessageState, Session, StoredMessage, Toggle, key_of};
+use crate::model::{Machine, MessageState, Request, Session, StoredMessage, Toggle, key_of};
 use crate::redact::Redactor;
 
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub struct Record {
@@ -25,6 +25,8 @@ pub struct Record {
     pub(super) header: Header,
     /// Between machines, only those that the other side lacks.
     pub(super) messages: Vec<MessageRecord>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) requests: Vec<RequestRecord>,
 }
 
 /// All of a record but its messages.
@@ -50,14 +52,14 @@ pub(super) struct Header {
     updated: Option<Timestamp>,
     pub message_count: u32,
     pub tool_calls: u32,
-    tokens: Option<Tokens>,
+    pub tokens: Option<Tokens>,
     deleted: bool,
     archived: bool,
     tags: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     names: Vec<String>,
     pub source: Source,
-    ledger: Ledger,
+    pub ledger: Ledger,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -79,7 +81,7 @@ pub(super) struct Source {
 #[serde_with::skip_serializing_none]
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Ledger {
+pub(super) struct Ledger {
     /// Only if it is more than the id.
     key: Option<SessionKey>,
     parent_key: Option<SessionKey>,
@@ -98,6 +100,11 @@ struct Ledger {
     version: u32,
     machine_id: String,
     machine_renames: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_requests: bool,
+    /// How many messages it has besides those that `message_count` counts.
+    #[serde(skip_serializing_if = "is_default")]
+    pub context_count: u32,
 }
 
 /// A message, with what it takes to recognise it on another machine.
@@ -112,6 +119,13 @@ pub(super) struct MessageRecord {
     #[serde(default = "yes")]
     pub active: bool,
     pub exit_code: Option<i32>,
+    pub status: Option<Status>,
+    /// For a result, the number of its call.
+    pub call: Option<u32>,
+    /// The same link by a hash of the call's id, on the call too. Numbers differ between machines.
+    pub call_key: Option<i64>,
+    pub file_before: Option<String>,
+    pub file_after: Option<String>,
     pub path: Option<String>,
     /// It is inactive because its source no longer has it.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -121,6 +135,46 @@ pub(super) struct MessageRecord {
     /// How many earlier messages have the same role, text and time.
     #[serde(default, skip_serializing_if = "is_default")]
     pub repeat: u32,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Serialize, Deserialize)]
+pub(super) struct RequestRecord {
+    /// A hash in hexadecimal, since many readers of JSON would round a 64-bit number.
+    #[serde(with = "hexadecimal")]
+    key: i64,
+    time: Option<Timestamp>,
+    model: Option<String>,
+    #[serde(flatten)]
+    usage: Usage,
+    cost: Option<f64>,
+}
+
+mod hexadecimal {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(key: &i64, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&format_args!("{key:016x}"))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i64, D::Error> {
+        u64::from_str_radix(&String::deserialize(deserializer)?, 16)
+            .map(u64::cast_signed)
+            .map_err(D::Error::custom)
+    }
+}
+
+impl From<Request> for RequestRecord {
+    fn from(Request { key, time, model, usage, cost }: Request) -> Self {
+        Self { key, time, model, usage, cost }
+    }
+}
+
+impl From<RequestRecord> for Request {
+    fn from(RequestRecord { key, time, model, usage, cost }: RequestRecord) -> Self {
+        Self { key, time, model, usage, cost }.checked()
+    }
 }
 
 fn yes() -> bool {
@@ -175,6 +229,8 @@ impl From<&Session> for Header {
                 version: session.version,
                 machine_id: machine.id,
                 machine_renames: machine.renames,
+                has_requests: session.has_requests,
+                context_count: session.length.saturating_sub(session.message_count),
             },
         }
     }
@@ -223,6 +279,8 @@ impl From<Header> for Session {
                 ..Machine::default()
             },
             version: ledger.version,
+            has_requests: ledger.has_requests,
+            length: header.message_count.saturating_add(ledger.context_count),
             message_count: header.message_count,
             ..Self::default()
         }
@@ -231,58 +289,94 @@ impl From<Header> for Session {
 
 impl From<deja_adapters::Message> for MessageRecord {
     fn from(message: deja_adapters::Message) -> Self {
-        let deja_adapters::Message { id, role, text, time, active, exit_code, path } = message;
-        let key = id.as_deref().map(key_of);
+        let deja_adapters::Message { id, role, text, time, active, path, call_id, outcome } =
+            message;
         Self {
             number: 0,
             role,
             text,
             time,
             active,
-            exit_code,
+            exit_code: outcome.exit_code,
+            status: outcome.status,
+            call: None,
+            call_key: call_id.as_deref().map(key_of),
+            file_before: outcome.files.before,
+            file_after: outcome.files.after,
             path,
             dropped: false,
-            key,
+            key: id.as_deref().map(key_of),
             repeat: 0,
         }
     }
 }
 
+impl MessageRecord {
+    fn load(
+        archive: &Archive,
+        &StoredMessage { id, meta, .. }: &StoredMessage,
+        repeat: u32,
+    ) -> Result<Self> {
+        let crate::model::Message {
+            number,
+            role,
+            text,
+            time,
+            active,
+            exit_code,
+            status,
+            call,
+            path,
+        } = archive.message_by_id(id)?;
+        let content = |hash: Option<i64>| hash.map(|hash| archive.file_content(hash)).transpose();
+        Ok(Self {
+            number,
+            role,
+            text,
+            time,
+            active,
+            exit_code,
+            status,
+            call,
+            call_key: meta.call,
+            file_before: content(meta.outcome.file_before)?,
+            file_after: content(meta.outcome.file_after)?,
+            path,
+            dropped: meta.state == MessageState::Dropped,
+            key: meta.key,
+            repeat,
+        })
+    }
+
+    /// About how much memory it takes.
+    pub fn size(&self) -> usize {
+        let files = [&self.file_before, &self.file_after].into_iter().flatten();
+        size_of::<Self>() + self.text.len() + files.map(String::len).sum::<usize>()
+    }
+}
+
 impl Record {
-    /// The session with those of its `messages` that are `wanted`.
+    /// The session with these requests, and those of its `messages` that are `wanted`.
     pub(super) fn load(
         archive: &Archive,
         session: &Session,
         messages: &[StoredMessage],
         wanted: impl Fn(&StoredMessage) -> bool,
+        requests: Vec<Request>,
         redactor: &Redactor,
     ) -> Result<Self> {
         let (mut records, mut seen) = (Vec::new(), HashMap::<_, u32>::default());
-        for stored @ StoredMessage { meta, .. } in messages {
-            let times_seen = seen.entry((meta.digest, meta.time)).or_default();
-            if wanted(stored) {
-                let crate::model::Message { number, role, text, time, active, exit_code, path } =
-                    archive.message_by_id(stored.id)?;
-                let (dropped, key, repeat) =
-                    (meta.state == MessageState::Dropped, meta.key, *times_seen);
-                records.push(MessageRecord {
-                    number,
-                    role,
-                    text,
-                    time,
-                    active,
-                    exit_code,
-                    path,
-                    dropped,
-                    key,
-                    repeat,
-                });
+        for message in messages {
+            let times_seen = seen.entry((message.meta.digest, message.meta.time)).or_default();
+            if wanted(message) {
+                records.push(MessageRecord::load(archive, message, *times_seen)?);
             }
             *times_seen += 1;
         }
         let mut header = Header::from(session);
         header.path = header.path.map(|path| redactor.redact(&path).into_inner());
-        Ok(Self { format_version: FORMAT_VERSION, header, messages: records })
+        let requests = requests.into_iter().map(RequestRecord::from).collect();
+        Ok(Self { format_version: FORMAT_VERSION, header, messages: records, requests })
     }
 
     /// The whole session, or `None` if it has been forgotten meanwhile.
@@ -292,9 +386,9 @@ impl Record {
         redactor: &Redactor,
     ) -> Result<Option<Self>> {
         let _snapshot = archive.snapshot()?;
-        let load = |now: Session| {
-            Self::load(archive, &now, &archive.stored_messages(now.number)?, |_| true, redactor)
-        };
-        archive.session(session.number)?.map(load).transpose()
+        let Some(session) = archive.session(session.number)? else { return Ok(None) };
+        let (messages, requests) =
+            (archive.stored_messages(session.number)?, archive.requests(session.number)?);
+        Self::load(archive, &session, &messages, |_| true, requests, redactor).map(Some)
     }
 }

@@ -93,24 +93,8 @@ impl Home {
 
 /// Two parts of a session as the archive would hold them.
 pub fn joined(mut earlier: Part, later: Part) -> Part {
-    for (call_id, outcome) in later.outcomes {
-        let is_it = |it: &&mut Message| it.role.is_call() && it.call_id.as_ref() == Some(&call_id);
-        let mut calls = earlier
-            .messages
-            .iter_mut()
-            .rev()
-            .skip_while(|it| !is_it(it))
-            .take_while(is_it)
-            .peekable();
-        match calls.peek() {
-            Some(_) => calls.for_each(|call| call.end(&outcome)),
-            None => earlier.outcomes.push((call_id.clone(), outcome)),
-        }
-    }
-    earlier.messages.extend(later.messages);
-    earlier.requests.retain(|old| later.requests.iter().all(|new| new.id != old.id));
-    earlier.requests.extend(later.requests);
-    Part { details: later.details, ..earlier }
+    earlier.extend(later);
+    earlier
 }
 
 fn print_session(out: &mut String, session: &Part) {

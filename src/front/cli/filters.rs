@@ -56,7 +56,7 @@ pub(super) struct Filters {
     /// Only this session
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// Only messages of this role: user, assistant, reasoning, summary, command, edit, call, tool
+    /// Only messages of this role: user, assistant, reasoning, summary, command, edit, call, tool, context
     #[arg(long, value_delimiter = ',')]
     role: Vec<String>,
     /// Show at most this many sessions

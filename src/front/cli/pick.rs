@@ -47,7 +47,7 @@ pub(super) fn run(history: History, text: &str, filter: Filter, prints_id: bool)
             Choice::Read(session, at) => {
                 let pager = Pager::find(history.config()).map(Pager::staying_open);
                 let comes_back = pager.is_some();
-                show::print(&history, &session, show::View::at(&session, at), pager)?;
+                show::print(&history, &session, show::View::at(at), pager)?;
                 if !comes_back {
                     return Ok(());
                 }

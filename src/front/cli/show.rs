@@ -1,7 +1,7 @@
 //! `deja show`.
 
 use std::io::Write;
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::ops::Range;
 
 use anyhow::{Result, bail};
@@ -10,15 +10,12 @@ use serde::Serialize;
 use super::filters::Chosen;
 use crate::common::advice::Advice;
 use crate::common::wording::counted;
-use crate::history::History;
+use crate::history::{History, Outline, Sequence};
 use crate::model::{Message, Session};
 use crate::render::terminal::notice;
 use crate::render::terminal::pager::Pager;
 use crate::render::terminal::transcript::Transcript;
 use crate::render::{json, terminal};
-
-/// Messages are loaded this many at a time, so that a huge session starts to show at once.
-const CHUNK: u32 = 500;
 
 /// Read a session, also one that its agent has deleted
 #[derive(clap::Args)]
@@ -37,12 +34,15 @@ pub(super) struct Arguments {
     /// Unfold long output and diffs
     #[arg(long)]
     full: bool,
+    /// Also show what the agent injected: reminders, notices, hooks' output
+    #[arg(long)]
+    context: bool,
     /// Skip this many messages
     #[arg(long, value_name = "N")]
-    offset: Option<u32>,
+    offset: Option<usize>,
     /// Show at most this many messages
     #[arg(long, short = 'n', value_name = "N")]
-    limit: Option<NonZeroU32>,
+    limit: Option<NonZeroUsize>,
     /// Print straight to the terminal
     #[arg(long)]
     no_pager: bool,
@@ -59,9 +59,9 @@ struct Document<'a> {
 
 #[derive(Serialize)]
 struct Window {
-    offset: u32,
-    limit: u32,
-    total: u32,
+    offset: usize,
+    limit: usize,
+    total: usize,
     returned: usize,
 }
 
@@ -74,45 +74,57 @@ struct WithMessages<'a> {
 
 pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     let session = arguments.session.find(history)?;
-    let total = session.message_count;
-    if let Some(at) = arguments.at.filter(|at| at.get() > total.max(1)) {
+    let Arguments { at, full, context, offset, limit, .. } = arguments;
+    if let Some(at) = at.filter(|at| at.get() > session.length.max(1)) {
         bail!(Advice::new(format!(
             "there is no message {at}: the session has {}",
-            counted(total, "message")
+            counted(session.length, "message")
         )));
     }
-    let offset = arguments.at.map(|at| at.get() - 1).or(arguments.offset).unwrap_or(0);
-    let limit = arguments.limit.map_or(total, NonZeroU32::get);
-    let positions = offset..offset.saturating_add(limit).min(total);
-    if arguments.json {
-        let messages = history.messages(&session, positions)?;
-        let window = Window { offset, limit, total, returned: messages.len() };
-        return json::print(&Document {
-            window,
-            session: WithMessages { session: &session, messages },
-        });
+    let view = View { at: at.map(NonZeroU32::get), full, context, offset, limit };
+    if !arguments.json {
+        let pager = Pager::find(history.config()).filter(|_| !arguments.no_pager);
+        return print(history, &session, view, pager);
     }
-
-    let pager = Pager::find(history.config()).filter(|_| !arguments.no_pager);
-    print(
-        history,
-        &session,
-        View { positions, at: arguments.at.map(NonZeroU32::get), full: arguments.full },
-        pager,
-    )
+    let (outline, window) = view.select(history, &session, Sequence::Stored)?;
+    let (offset, total) = (window.start, outline.len());
+    let messages = outline.messages(window).collect::<Result<Vec<_>>>()?;
+    let window = Window {
+        offset,
+        limit: limit.map_or(total, NonZeroUsize::get),
+        total,
+        returned: messages.len(),
+    };
+    json::print(&Document { window, session: WithMessages { session: &session, messages } })
 }
 
 /// Which messages to print, and how.
+#[derive(Default)]
 pub(super) struct View {
-    positions: Range<u32>,
     /// The number of the message to open at, unfolded.
     at: Option<u32>,
     full: bool,
+    context: bool,
+    offset: Option<usize>,
+    limit: Option<NonZeroUsize>,
 }
 
 impl View {
-    pub fn at(session: &Session, at: Option<u32>) -> Self {
-        Self { positions: at.map_or(0, |at| at - 1)..session.message_count, at, full: false }
+    pub fn at(at: Option<u32>) -> Self {
+        Self { at, ..Self::default() }
+    }
+
+    /// The session's outline, and the part of it to print.
+    fn select<'a>(
+        &self,
+        history: &'a History,
+        session: &Session,
+        sequence: Sequence,
+    ) -> Result<(Outline<'a>, Range<usize>)> {
+        let outline =
+            history.outline(session, sequence)?.with_context(self.context).showing(self.at);
+        let start = self.at.map(|at| outline.index_of(at)).or(self.offset).unwrap_or(0);
+        Ok((outline, start..start.saturating_add(self.limit.map_or(usize::MAX, NonZeroUsize::get))))
     }
 }
 
@@ -122,31 +134,36 @@ pub(super) fn print(
     view: View,
     pager: Option<Pager>,
 ) -> Result<()> {
+    let (outline, window) = view.select(history, session, Sequence::Reading)?;
     let mut transcript = Transcript::new(history.time_zone(), terminal::width());
     let mut start = Vec::new();
-    transcript.header(&mut start, session, &history.children(session)?)?;
-    let mut write = |out: &mut dyn Write, positions: Range<u32>| {
-        for first in positions.clone().step_by(CHUNK as usize) {
-            for message in history.messages(session, first..positions.end.min(first + CHUNK))? {
-                transcript.message(out, &message, view.full || view.at == Some(message.number))?;
-            }
+    transcript.header(
+        &mut start,
+        session,
+        &history.children(session)?,
+        &history.copies(session)?,
+    )?;
+    let mut write = |out: &mut dyn Write, part: Range<usize>| {
+        for message in outline.messages(part) {
+            let message = message?;
+            transcript.message(out, &message, view.full || view.at == Some(message.number))?;
         }
         anyhow::Ok(())
     };
 
-    let (offset, mut skipped_lines) = (view.positions.start, 0);
+    let (offset, mut skipped_lines) = (window.start, 0);
     if view.at.is_some() && offset > 0 && pager.as_ref().is_some_and(Pager::can_open_at_line) {
         write(&mut start, 0..offset)?;
         skipped_lines = memchr::memchr_iter(b'\n', &start).count();
     } else if offset > 0 {
         notice::note(format_args!(
             "starting after {}",
-            counted(offset.min(session.message_count), "message")
+            counted(offset.min(outline.len()), "message")
         ));
     }
     let mut write_all = |out: &mut dyn Write| {
         out.write_all(&start)?;
-        write(out, view.positions.clone())?;
+        write(out, window.clone())?;
         Ok(out.flush()?)
     };
     match pager {

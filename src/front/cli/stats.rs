@@ -30,8 +30,9 @@ const WIDEST_BAR: usize = 20;
 
 /// Count sessions, messages and tokens by day, agent, project and model
 ///
-/// Subagents and deleted sessions count too. A session that passes the filters counts whole, but
-/// with --role only those messages do. Here --limit, --offset and --all choose how many projects
+/// Subagents and deleted sessions count too, and what was copied between sessions counts once.
+/// Tokens count for the day and the model of each request. All messages of a session that passes
+/// the filters count, or with --role only those. Here --limit, --offset and --all choose how many projects
 /// and models are listed.
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -81,6 +82,10 @@ fn document(stats: &Stats, rows: &Range<usize>) -> Value {
     let months = calendar.months();
     let month =
         |it: &Day| json!({"month": it.date.strftime("%Y-%m").to_string(), "messages": it.messages});
+    let day = |it: Day| match calendar.tokens_on(it.date) {
+        Some(tokens) => json!({"date": it.date, "messages": it.messages, "tokens": tokens}),
+        None => json!(it),
+    };
     let range = calendar.active_days().next().zip(calendar.active_days().next_back());
     // Where there is nothing to name, deja-vu gives these objects all the same.
     let nothing = || json!({"messages": 0});
@@ -102,7 +107,7 @@ fn document(stats: &Stats, rows: &Range<usize>) -> Value {
         "channels": listed("channel", &stats.channels),
         "top_projects": listed("project", within(&stats.projects, rows)),
         "top_models": listed("model", within(&stats.models, rows)),
-        "daily": Vec::from_iter(calendar.active_days()),
+        "daily": Value::from_iter(calendar.active_days().map(day)),
         "monthly": Value::from_iter(months.iter().map(month)),
         "sparkline": line(&months),
         "date_range": range.map_or(json!({}), |(first, last)| json!({"start": first.date, "end": last.date})),

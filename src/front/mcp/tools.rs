@@ -9,10 +9,11 @@ use super::reply::{OVERHEAD, Page};
 use crate::archive::Filter;
 use crate::common::wording::counted;
 use crate::history::answers::{BlameQuery, DigestQuery, quoted, shortened};
-use crate::history::{History, Lookup};
+use crate::history::{History, Lookup, Sequence};
 use crate::model::Message;
 use crate::refresh::Silent;
 use crate::render::terminal::cards::Cards;
+use crate::render::text::ending;
 use crate::search;
 use crate::search::{Query, Tier, when};
 
@@ -91,13 +92,16 @@ pub(super) fn recent(history: &History, arguments: &Arguments) -> Result<String>
 pub(super) fn read(history: &History, arguments: &Arguments) -> Result<String> {
     let agent = arguments.text("harness").as_deref().map(search::known_agent).transpose()?;
     let session = history.find(&arguments.subject, agent, Lookup::PrefixOrTitle)?;
-    let (first, total) = (arguments.number("at")?.unwrap_or(1).max(1), session.message_count);
-    let limit = page(arguments, 20)?.len() as u32;
-    let messages = history.messages(&session, first - 1..(first - 1).saturating_add(limit))?;
+    let (first, total) = (arguments.number("at")?.unwrap_or(1).max(1), session.length);
+    let outline = history.outline(&session, Sequence::Stored)?;
+    let start = outline.index_of(first);
+    let messages =
+        outline.messages(start..start + page(arguments, 20)?.len()).collect::<Result<Vec<_>>>()?;
     let Some((opening, further)) = messages.split_first() else {
         bail!("there is no message {first}: the session has {}", counted(total, "message"));
     };
 
+    let first = opening.number;
     let row = anstream::adapter::strip_str(&Cards::new(history).row(&session)?).to_string();
     let mut body = format!("{}\n{}", shortened(row.trim_end(), LONGEST_NAME), heading(opening));
     let start =
@@ -125,8 +129,11 @@ pub(super) fn read(history: &History, arguments: &Arguments) -> Result<String> {
         body += &entry;
         last = message.number;
     }
-    let next =
-        if last < total { format!(" For more, pass at={}.", last + 1) } else { String::new() };
+    let next = if outline.index_of(last) + 1 < outline.len() {
+        format!(" For more, pass at={}.", last + 1)
+    } else {
+        String::new()
+    };
     Ok(format!("{}\nMessages {first}-{last} of {total}.{next}", quoted(&body)))
 }
 
@@ -134,7 +141,11 @@ fn heading(message: &Message) -> String {
     let facts = [
         Some(format!("{} {}", message.number, message.role)),
         message.path.as_deref().map(|path| shortened(path, LONGEST_NAME).into_owned()),
-        message.exit_code.map(|code| format!("exit {code}")),
+        ending(message),
+        message
+            .call
+            .filter(|call| call + 1 != message.number)
+            .map(|call| format!("result of {call}")),
         (!message.active).then(|| "compacted or rewound".to_owned()),
     ];
     format!("\n[{}]\n", Vec::from_iter(facts.into_iter().flatten()).join(", "))

@@ -6,13 +6,13 @@ use anyhow::Result;
 use memchr::{memchr_iter, memmem};
 
 use super::row::Row;
-use crate::history::History;
+use crate::history::{History, Sequence};
 use crate::model::SessionNumber;
 use crate::render::terminal::transcript::Transcript;
 use crate::search::Highlighter;
 
-const MESSAGES_BEFORE: u32 = 2;
-const MESSAGES: u32 = 12;
+const MESSAGES_BEFORE: usize = 2;
+const MESSAGES: usize = 12;
 /// Of one message, this much is shown before its first match and from there on.
 const BYTES_BEFORE: usize = 600;
 const BYTES_AFTER: usize = 6000;
@@ -43,12 +43,14 @@ pub(super) struct Preview {
 
 pub(super) fn render(history: &History, request: &Request) -> Result<Preview> {
     let (row, highlighter) = (&request.row, request.highlighter.as_deref());
-    let first = row.at.map_or(0, |at| at.saturating_sub(1 + MESSAGES_BEFORE));
+    let outline = history.outline(&row.session, Sequence::Reading)?.showing(row.at);
+    let first = row.at.map_or(0, |at| outline.index_of(at).saturating_sub(MESSAGES_BEFORE));
     let zone = history.time_zone();
     let mut transcript = Transcript::new(zone, Some(request.width)).highlighting(highlighter);
     let (mut text, mut line_of_match) = (Vec::new(), 0);
-    transcript.header(&mut text, &row.session, &[])?;
-    for mut message in history.messages(&row.session, first..first + MESSAGES)? {
+    transcript.header(&mut text, &row.session, &[], &[])?;
+    for message in outline.messages(first..first + MESSAGES) {
+        let mut message = message?;
         let is_match = Some(message.number) == row.at;
         message.text = excerpt(&message.text, highlighter.filter(|_| is_match));
         let start = text.len();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use deja_adapters::Role;
+use deja_adapters::{Role, Status};
 
 use super::{Corpus, error_line, is_among};
 use crate::model::{Message, SessionNumber};
@@ -70,7 +70,8 @@ impl<'a> Line<'a> {
     }
 }
 
-/// The positions of calls that an agent made at once, and of the outputs that follow them.
+/// The positions of calls that an agent made at once, and of the outputs that follow them. They are
+/// paired by their order if the agent's record does not link them.
 struct Round {
     calls: Range<u32>,
     outputs: Range<u32>,
@@ -91,6 +92,9 @@ impl Corpus<'_> {
         command: &Message,
     ) -> Result<Vec<Message>> {
         let position = command.number - 1;
+        if let Some(linked) = self.archive.results_of(session, position)? {
+            return Ok(linked);
+        }
         let Round { calls, outputs } = self.round(session, position)?;
         self.archive.messages(session, Round::paired(position, calls, outputs))
     }
@@ -101,6 +105,12 @@ impl Corpus<'_> {
         session: SessionNumber,
         output: &Message,
     ) -> Result<Option<Message>> {
+        if let Some(call) = output.call {
+            return Ok(self
+                .archive
+                .message(session, call - 1)?
+                .filter(|it| it.role == Role::Command));
+        }
         let position = output.number - 1;
         let Round { calls, outputs } = self.round(session, position)?;
         let calls = self.archive.messages(session, Round::paired(position, outputs, calls))?;
@@ -108,15 +118,18 @@ impl Corpus<'_> {
         Ok(commands.max_by_key(|command| command.exit_code.is_some_and(|code| code != 0)))
     }
 
-    /// Whether it succeeded; `None` if its agent did not say.
+    /// Whether it succeeded. `None` if it was refused, if it has not ended, or if its agent did not say.
     pub(super) fn succeeded(
         &self,
         session: SessionNumber,
         command: &Message,
     ) -> Result<Option<bool>> {
         let line = Line::new(&command.text);
-        if command.exit_code != Some(0) || !line.hides_failure || line.only_looks() {
-            return Ok(command.exit_code.map(|code| code == 0));
+        match command.status {
+            Some(Status::Ok) if line.hides_failure && !line.only_looks() => {}
+            Some(Status::Ok) => return Ok(Some(true)),
+            Some(Status::Failed) => return Ok(Some(false)),
+            Some(Status::Refused | Status::Running) | None => return Ok(None),
         }
         let outputs = self.outputs_of(session, command)?;
         Ok(Some(!outputs.iter().any(|output| error_line::reports_failure(&output.text))))

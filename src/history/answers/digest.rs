@@ -208,7 +208,8 @@ impl Corpus<'_> {
     fn matches(&self, session: &Session, words: &str) -> Result<Vec<Message>> {
         let words = Words::new(words, &self.index)?;
         let mut held = words.find(&self.index, |place| {
-            place.session() == session.number && matches!(place.kind(), DocumentKind::Message(_))
+            place.session() == session.number
+                && matches!(place.kind(), DocumentKind::Message(role) if role != Role::Context)
         })?;
         held.sort_by(|a, b| b.merit.total_cmp(&a.merit));
         let (highlighter, mut matches) = (words.highlighter(), Vec::new());
@@ -274,6 +275,7 @@ fn quote(message: &Message) -> Block {
         }
         Role::Call => "Tool call".to_owned(),
         Role::Tool => "Output".to_owned(),
+        Role::Context => "Context".to_owned(),
     };
     Block::Quote { number: message.number, label, text: message.text.clone() }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use anyhow::{Result, bail};
-use deja_adapters::Role;
+use deja_adapters::{Role, Status};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -228,6 +228,7 @@ impl Corpus<'_> {
             let outputs = self.outputs_of(session, &command)?;
             // For an agent that records no exit codes, the output is all there is to go by.
             let looks_well = failure.exit_code.is_none()
+                && command.status.is_none()
                 && !outputs.is_empty()
                 && !outputs.iter().any(|output| error_line::reports_failure(&output.text));
             if (is_success || looks_well)
@@ -245,7 +246,10 @@ impl Corpus<'_> {
             None => self.end_of_turn(session, episode.at)?,
         };
         let of_role = |role| self.archive.last_messages(session, role, episode.at..end, REACH);
-        let steps = [of_role(Role::Edit)?, of_role(Role::Command)?].concat();
+        let mut steps = [of_role(Role::Edit)?, of_role(Role::Command)?].concat();
+        steps.retain(|step| {
+            step.status != Some(Status::Refused) && !(step.role == Role::Edit && step.has_failed())
+        });
         let steps_total = steps.len();
         let steps = most_relevant(steps, MOST_STEPS).into_iter().map(brief).collect();
         Ok(match episode.outcome {
@@ -269,10 +273,11 @@ pub fn most_relevant(mut steps: Vec<Message>, most: usize) -> Vec<Message> {
 /// A command that printed an error and exited with 0 only showed it, unless a pipe hid its failure.
 fn may_have_failed(command: &Message) -> bool {
     let line = Line::new(&command.text);
-    match command.exit_code {
-        Some(0) => line.hides_failure && !line.only_looks(),
-        Some(_) => true,
-        None => !line.only_looks(),
+    match command.status {
+        Some(Status::Ok) => line.hides_failure && !line.only_looks(),
+        Some(Status::Failed) => true,
+        Some(Status::Refused) => false,
+        Some(Status::Running) | None => !line.only_looks(),
     }
 }
 

@@ -49,6 +49,8 @@ struct Corpus<'a> {
     index: Reader,
     /// By session number; `None` for one that does not pass.
     heads: Vec<Option<SessionFacts>>,
+    /// What a session copied is its original's doing, unless the question is about that very session.
+    with_copies: bool,
 }
 
 impl History {
@@ -65,7 +67,12 @@ impl History {
             if *filter != Filter::default() {
                 heads = SessionFacts::only(&heads, &self.archive.select(filter)?);
             }
-            answer(&Corpus { archive: &self.archive, index, heads })
+            answer(&Corpus {
+                archive: &self.archive,
+                index,
+                heads,
+                with_copies: filter.session.is_some(),
+            })
         })
     }
 }
@@ -78,6 +85,7 @@ impl Corpus<'_> {
     /// deja's own answers have no role, so they are never admitted.
     fn admits(&self, place: DocumentKey, roles: &[Role]) -> bool {
         matches!(place.kind(), DocumentKind::Message(role) if roles.contains(&role))
+            && (self.with_copies || !place.is_copy())
             && self.head(place.session()).is_some()
     }
 

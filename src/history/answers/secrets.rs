@@ -195,7 +195,6 @@ impl Corpus<'_> {
         Ok(Exposures { total, capped: total > page.end, kinds, hits })
     }
 
-    /// Of every session, since one that does not pass the filter may have a fork that does.
     fn marked(&self, kinds: &[&'static str]) -> Result<HashMap<SessionNumber, Marked>> {
         let mut sessions = HashMap::<SessionNumber, Marked>::default();
         for &kind in kinds {
@@ -212,32 +211,7 @@ impl Corpus<'_> {
                 }
             }
         }
-        for (fork, kind, position) in self.inherited(&sessions)? {
-            sessions.entry(fork).or_default().entry(kind).or_default().insert(position);
-        }
         Ok(sessions)
-    }
-
-    /// The turns that a fork copied are not indexed, and yet they are in its file.
-    fn inherited(
-        &self,
-        own: &HashMap<SessionNumber, Marked>,
-    ) -> Result<Vec<(SessionNumber, &'static str, u32)>> {
-        let forks = self.archive.forks()?;
-        let by_session: HashMap<_, _> = forks.iter().map(|fork| (fork.session, fork)).collect();
-        let mut inherited = Vec::new();
-        for fork in &forks {
-            let lineage =
-                std::iter::successors(Some(fork), |it| by_session.get(&it.parent).copied());
-            let mut copied = u32::MAX;
-            for link in lineage.take(forks.len()) {
-                copied = copied.min(link.inherited);
-                for (&kind, positions) in own.get(&link.parent).into_iter().flatten() {
-                    inherited.extend(positions.range(..copied).map(|&at| (fork.session, kind, at)));
-                }
-            }
-        }
-        Ok(inherited)
     }
 
     /// The index cannot tell a marker from talk of a "redacted credential", or one that deja showed.

@@ -13,6 +13,7 @@ use crate::archive::SessionFolders;
 use crate::common::advice::Advice;
 use crate::common::git;
 use crate::common::git::WORKTREE_FOLDERS;
+use crate::model::project::{is_windows_path, with_slashes};
 
 /// An edit's full path, and where its session ran.
 pub(super) struct EditedFile<'a> {
@@ -23,8 +24,13 @@ pub(super) struct EditedFile<'a> {
 impl<'a> EditedFile<'a> {
     /// Some agents record a path as the model gave it, from the session's folder.
     pub fn new(path: &str, folders: &'a SessionFolders) -> Self {
-        let cwd = Path::new(folders.cwd.as_deref().unwrap_or_default());
-        Self { path: normalised(&cwd.join(path)), folders }
+        let cwd = folders.cwd.as_deref().unwrap_or_default();
+        let path = match (is_windows_path(path), is_windows_path(cwd)) {
+            (true, _) => with_slashes(path).into_owned().into(),
+            (false, true) => with_slashes(&format!("{cwd}/{path}")).into_owned().into(),
+            (false, false) => Path::new(cwd).join(path),
+        };
+        Self { path: normalised(&path), folders }
     }
 }
 
@@ -48,7 +54,8 @@ pub(super) struct Target<'a> {
 impl<'a> Target<'a> {
     /// Takes `PATH`, `PATH:LINE` or `PATH:LINE:COLUMN`.
     pub fn new(text: &str, environment: &'a Environment) -> Result<Self> {
-        let (mut typed, mut line) = (text.trim(), None);
+        let text = with_slashes(text.trim());
+        let (mut typed, mut line) = (&*text, None);
         while let Some((path, number)) = typed.rsplit_once(':')
             && let Ok(number) = number.parse()
             && !environment.resolve(Path::new(typed)).exists()

@@ -7,7 +7,6 @@ use anyhow::{Result, bail};
 use super::ResumeOptions;
 use crate::archive::{Filter, Project};
 use crate::common::advice::Advice;
-use crate::common::git::WORKTREE_FOLDERS;
 use crate::common::shell::quote;
 use crate::history::History;
 use crate::model::Session;
@@ -46,13 +45,7 @@ impl History {
     fn successor(&self, session: &Session) -> Result<Option<String>> {
         let exists =
             |folder: &String| Path::new(folder).is_absolute() && Path::new(folder).is_dir();
-        let around_worktree = session.cwd.as_ref().and_then(|cwd| {
-            WORKTREE_FOLDERS
-                .iter()
-                .find_map(|it| Some(cwd.split_once(&format!("/{it}/"))?.0.to_owned()))
-        });
-        let main_checkout =
-            session.repository.clone().into_iter().chain(around_worktree).find(exists);
+        let main_checkout = session.repository.clone().filter(exists);
         let Some(project) = session.project.clone().filter(|_| main_checkout.is_none()) else {
             return Ok(main_checkout);
         };

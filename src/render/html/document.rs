@@ -6,13 +6,10 @@ use anyhow::Result;
 use askama::Template;
 
 use crate::common::wording::counted;
-use crate::history::History;
+use crate::history::{History, Sequence};
 use crate::model::Session;
 use crate::render::html;
 use crate::render::html::{Fact, Source, Transcript};
-
-/// Messages are loaded this many at a time, so that memory stays flat.
-const CHUNK: u32 = 500;
 
 /// The document up to its first session.
 #[derive(Template)]
@@ -39,10 +36,8 @@ pub fn write(history: &History, sessions: &[Session], out: &mut dyn Write) -> Re
         let facts = html::facts(session, &zone);
         Heading { number, session, source: Source::of(session), facts }.write_into(out)?;
         let mut transcript = Transcript::new(zone.clone());
-        for first in (0..session.message_count).step_by(CHUNK as usize) {
-            for message in history.messages(session, first..first + CHUNK)? {
-                out.write_all(transcript.message(&message, None)?.as_bytes())?;
-            }
+        for message in history.outline(session, Sequence::Reading)?.messages(..) {
+            out.write_all(transcript.message(&message?, None)?.as_bytes())?;
         }
     }
     Ok(writeln!(out, "</body>\n</html>")?)

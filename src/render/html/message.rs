@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use super::{markdown, marked};
 use crate::common::wording::speaker;
 use crate::model::Message;
-use crate::render::text::start_within;
+use crate::render::text::{ending, start_within};
 use crate::search::Highlighter;
 
 /// A longer diff is folded.
@@ -72,12 +72,14 @@ impl<'a> Transcript<'a> {
             }
             _ if text.is_empty() => String::new(),
             Role::Edit => format!(r#"<pre class="diff">{}</pre>"#, self.diff(text)),
-            Role::Command | Role::Call | Role::Tool => format!("<pre>{}</pre>", self.marked(text)),
+            Role::Command | Role::Call | Role::Tool | Role::Context => {
+                format!("<pre>{}</pre>", self.marked(text))
+            }
         };
         let is_target = self.at == Some(message.number);
         let lines = text.lines().count();
         let is_folded = match message.role {
-            Role::Tool | Role::Call | Role::Reasoning => lines > 0,
+            Role::Tool | Role::Call | Role::Reasoning | Role::Context => lines > 0,
             Role::Edit | Role::Command => lines > LONGEST_OPEN_DIFF,
             Role::User | Role::Assistant | Role::Summary => false,
         };

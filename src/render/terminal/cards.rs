@@ -12,7 +12,7 @@ use crate::common::wording::{age, counted};
 use crate::history::History;
 use crate::history::answers::{Blame, Exposure, Fix, FixStatus, KnownCommand, most_relevant};
 use crate::model::{Message, Session};
-use crate::render::text::{clean, clean_lines, cut};
+use crate::render::text::{clean, clean_lines, cut, ending};
 use crate::search::Hit;
 
 const LABEL_COLUMNS: usize = 9;
@@ -50,6 +50,7 @@ impl<'a> Cards<'a> {
         for snippet in &hit.snippets {
             card += &self.line(&snippet.role.to_string(), PLAIN, &snippet.text);
         }
+        card.extend(self.printer.copies(hit)?.map(|copies| self.line("copies", FAINT, &copies)));
         if !hit.missing.is_empty() {
             card += &self.line("lacks", WARNING, &hit.missing.join(", "));
         }
@@ -141,7 +142,7 @@ impl<'a> Cards<'a> {
     fn step(&self, step: &Message) -> String {
         if step.role == Role::Command {
             let failure =
-                step.exit_code.filter(|&code| code != 0).map(|code| format!("(exit {code}) "));
+                ending(step).filter(|_| step.has_failed()).map(|ending| format!("({ending}) "));
             return self.line("ran", PLAIN, &(failure.unwrap_or_default() + &step.text));
         }
         let mut lines = self.line("edited", PROJECT, step.path.as_deref().unwrap_or_default());

@@ -17,6 +17,7 @@ use crate::search::{Hit, Snippet, Tier};
 const WIDEST_PROJECT: usize = 20;
 const NARROWEST_TITLE: usize = 10;
 const ROLE_COLUMNS: usize = 11;
+const MOST_COPIES: usize = 5;
 
 pub struct Printer<'a> {
     history: &'a History,
@@ -90,7 +91,29 @@ impl<'a> Printer<'a> {
             let speaker = paint(FAINT, fit(speaker(snippet.role), ROLE_COLUMNS - 3));
             writeln!(out, "  {speaker} {}", highlighted(snippet, room))?;
         }
+        if let Some(copies) = self.copies(hit)? {
+            writeln!(
+                out,
+                "  {}",
+                paint(FAINT, format!("{} {}", fit("copies", ROLE_COLUMNS - 3), clean(&copies)))
+            )?;
+        }
         Ok(())
+    }
+
+    /// The ids of the other sessions that hold the same conversation.
+    pub fn copies(&self, hit: &Hit) -> Result<Option<String>> {
+        let mut ids = hit
+            .copies
+            .iter()
+            .take(MOST_COPIES)
+            .map(|it| self.id(it))
+            .collect::<Result<Vec<_>>>()?;
+        ids.extend(
+            (hit.copies.len() > MOST_COPIES)
+                .then(|| format!("and {} more", hit.copies.len() - MOST_COPIES)),
+        );
+        Ok((!ids.is_empty()).then(|| ids.join(", ")))
     }
 
     /// The title and its marks, in what is left of a line after `used` columns.

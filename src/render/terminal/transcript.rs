@@ -4,14 +4,14 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use anstyle::Style;
-use deja_adapters::{Relation, Role};
+use deja_adapters::{Relation, Role, Status};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use super::style::{AGENT, BAD, FAINT, GOOD, MATCH, PLAIN, PROJECT, STRONG, USER, WARNING, paint};
 use crate::common::wording::{counted, speaker};
 use crate::model::{Message, Session};
-use crate::render::text::{clean, clean_lines, cut};
+use crate::render::text::{clean, clean_lines, cut, ending};
 use crate::search::Highlighter;
 
 /// How many lines of a long text show at its start and at its end.
@@ -60,6 +60,7 @@ impl<'a> Transcript<'a> {
         out: &mut dyn Write,
         session: &Session,
         children: &[Session],
+        copies: &[Session],
     ) -> io::Result<()> {
         writeln!(out, "{}", paint(STRONG, clean(session.headline())))?;
         let facts = paint(FAINT, format!("· {}", clean(&self.facts(session).join(" · "))));
@@ -76,6 +77,12 @@ impl<'a> Transcript<'a> {
             let relation = child.relation.unwrap_or(Relation::Fork);
             let line = format!("{relation}: {}  {}", child.id(), child.headline());
             writeln!(out, "{}", paint(FAINT, cut(&line, 100)))?;
+        }
+        let is_listed =
+            |copy: &&Session| session.parent.as_ref() == Some(&copy.key) || children.contains(copy);
+        for copy in copies.iter().filter(|copy| !is_listed(copy)) {
+            let line = format!("copy: {}  {}", copy.id(), counted(copy.message_count, "message"));
+            writeln!(out, "{}", paint(FAINT, clean(&line)))?;
         }
         if session.deleted {
             writeln!(out, "{}", paint(BAD, "deleted in its agent; this is deja's copy"))?;
@@ -104,9 +111,13 @@ impl<'a> Transcript<'a> {
         if let Some(path) = &message.path {
             write!(out, " {}", paint(PROJECT, clean(path)))?;
         }
-        if let Some(code) = message.exit_code {
-            let style = if code == 0 { GOOD } else { BAD.bold() };
-            write!(out, " {}", paint(style, format!("exit {code}")))?;
+        if let Some(ending) = ending(message) {
+            let style = match message.status {
+                Some(Status::Ok) => GOOD,
+                Some(Status::Running) => WARNING,
+                _ => BAD.bold(),
+            };
+            write!(out, " {}", paint(style, ending))?;
         }
         write!(out, "  {}", paint(FAINT, format!("#{}{}", message.number, self.time(message))))?;
         if !message.active {
@@ -120,6 +131,7 @@ impl<'a> Transcript<'a> {
             }
             Role::Edit => self.body(out, text, "  ", fold(DIFF_FOLD), diff_style),
             Role::Call => self.body(out, text, "  ", fold(OUTPUT_FOLD), |_| PLAIN),
+            Role::Context => self.body(out, text, "  ", fold(OUTPUT_FOLD), |_| FAINT),
             Role::Reasoning => self.body(out, text, "  ", fold(OUTPUT_FOLD), |_| FAINT.italic()),
             _ => self.body(out, text, "  ", None, |_| PLAIN),
         }

@@ -27,6 +27,8 @@ pub(super) struct Row {
     age: String,
     last_use: String,
     snippets: Vec<Snippet>,
+    /// How many other sessions hold the same conversation.
+    copies: usize,
     /// How it answers the search.
     relevance: Option<String>,
 }
@@ -43,6 +45,7 @@ impl Rows {
             age: age(session.updated, &zone),
             last_use: session.updated.map(|time| local_time(time, &zone)).unwrap_or_default(),
             snippets: Vec::new(),
+            copies: 0,
             relevance: None,
             session,
         };
@@ -56,6 +59,7 @@ impl Rows {
         for (row, hit) in rows.rows.iter_mut().zip(hits) {
             row.address += &format!("?{words}&at={}", hit.at);
             row.snippets = hit.snippets;
+            row.copies = hit.copies.len();
             row.relevance = Some(match hit.tier {
                 Tier::Relevance => format!("lacks {}", hit.missing.join(", ")),
                 Tier::Exact | Tier::Close => counted(hit.count, "match"),

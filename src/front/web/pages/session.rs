@@ -16,7 +16,7 @@ use crate::common::wording::counted;
 use crate::front::web::refresher::RefreshState;
 use crate::front::web::view::{Key, LIST, Tab, View};
 use crate::front::web::with_history;
-use crate::history::{History, Lookup, ResumeOptions, ResumePlan};
+use crate::history::{History, Lookup, ResumeOptions, ResumePlan, Sequence};
 use crate::model::{Message, Session};
 use crate::refresh::Silent;
 use crate::render::export::Format;
@@ -25,7 +25,7 @@ use crate::render::{export, html};
 use crate::search;
 use crate::search::{Highlighter, Results};
 
-const PAGE_LENGTH: u32 = 200;
+const PAGE_LENGTH: usize = 200;
 /// In bytes. A longer message is shown whole only when it is the one that is opened.
 const LONGEST_MESSAGE: usize = 128 << 10;
 const EXPORTS: [(&str, Format); 3] =
@@ -58,7 +58,7 @@ pub(in crate::front::web) struct Opening {
     #[serde(default)]
     q: String,
     at: Option<u32>,
-    page: Option<u32>,
+    page: Option<usize>,
 }
 
 pub(super) fn address(session: &Session) -> String {
@@ -84,16 +84,22 @@ pub(in crate::front::web) async fn show(
         let results = search_within(history, &session, &opening.q)?;
         let hit = results.as_ref().and_then(|results| results.hits.first());
         let at = opening.at.or(hit.map(|hit| hit.at).filter(|_| opening.page.is_none()));
-        let pages = session.message_count.div_ceil(PAGE_LENGTH).max(1);
-        let page =
-            at.map(|at| at.div_ceil(PAGE_LENGTH)).or(opening.page).unwrap_or(1).clamp(1, pages);
+        let outline = history.outline(&session, Sequence::Reading)?.showing(at);
+        let pages = outline.len().div_ceil(PAGE_LENGTH).max(1);
+        let page = at
+            .map(|at| outline.index_of(at) / PAGE_LENGTH + 1)
+            .or(opening.page)
+            .unwrap_or(1)
+            .clamp(1, pages);
 
         let mut here = format!("{}?", address(&session));
         if results.is_some() {
             here += &format!("{}&", serde_urlencoded::to_string([("q", &opening.q)])?);
         }
         let highlighter = results.as_ref().map(|results| &results.highlighter);
-        let messages = history.messages(&session, (page - 1) * PAGE_LENGTH..page * PAGE_LENGTH)?;
+        let messages = outline
+            .messages((page - 1) * PAGE_LENGTH..page * PAGE_LENGTH)
+            .collect::<Result<_>>()?;
         render(&Page {
             frame: Frame::new(session.headline(), LIST, refresh_state),
             facts: html::facts(&session, &zone),
@@ -101,7 +107,7 @@ pub(in crate::front::web) async fn show(
             plan: resume_plan(history, &session),
             matches: results.is_some().then(|| hit.map_or(0, |hit| hit.count)),
             messages: transcript(history, messages, at, highlighter, &here)?,
-            pager: Pager::new(page as usize, pages as usize, |page| format!("{here}page={page}")),
+            pager: Pager::new(page, pages, |page| format!("{here}page={page}")),
             row: Row::new(history, session)?,
             words: opening.q,
         })
@@ -148,7 +154,14 @@ fn relatives(history: &History, session: &Session) -> Result<Vec<Relative>> {
         };
         Relative { relation, session }
     };
-    Ok(parent.into_iter().chain(history.children(session)?.into_iter().map(child)).collect())
+    let mut relatives =
+        Vec::from_iter(parent.into_iter().chain(history.children(session)?.into_iter().map(child)));
+    for session in history.copies(session)? {
+        if relatives.iter().all(|it| it.session.number != session.number) {
+            relatives.push(Relative { relation: "Copy", session });
+        }
+    }
+    Ok(relatives)
 }
 
 /// The command, or the reason why there is none. It is only shown, so a live session has one too.

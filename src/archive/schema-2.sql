@@ -32,14 +32,17 @@ CREATE TABLE sessions (
     input_tokens  INTEGER,
     output_tokens INTEGER,
     cached_tokens INTEGER,
-    message_count INTEGER NOT NULL DEFAULT 0,
+    has_requests  INTEGER NOT NULL DEFAULT 0,  -- if so, the tokens are the sums of its own requests
+    length        INTEGER NOT NULL DEFAULT 0,  -- its messages, with context
+    message_count INTEGER NOT NULL DEFAULT 0,  -- and without
     tool_calls    INTEGER NOT NULL DEFAULT 0,
+    copied_messages INTEGER NOT NULL DEFAULT 0,  -- how many of those two are copies
+    copied_calls  INTEGER NOT NULL DEFAULT 0,
     text_bytes    INTEGER NOT NULL DEFAULT 0,
     opening       INTEGER,                     -- hash of the first prompt, shared by runs of one job
-    inherited     INTEGER NOT NULL DEFAULT 0,  -- leading messages that a fork copied from its parent
+    family        INTEGER,                     -- the oldest of the sessions that share messages with it
     machine       INTEGER NOT NULL DEFAULT 0,  -- the one that last read it from its agent
-    edition       INTEGER NOT NULL DEFAULT 0,  -- grows with each such reading, on any machine
-    has_received  INTEGER NOT NULL DEFAULT 0,  -- whether any message came by import or sync
+    version       INTEGER NOT NULL DEFAULT 0,  -- grows with each such reading, on any machine
     revision      INTEGER NOT NULL,            -- of its last change
     rewritten     INTEGER NOT NULL DEFAULT 0,  -- revision of its last change other than an append
     UNIQUE (native_id, agent)
@@ -50,25 +53,68 @@ CREATE INDEX sessions_by_folder ON sessions (cwd, repository);
 CREATE INDEX sessions_by_project ON sessions (project COLLATE NOCASE);
 CREATE INDEX sessions_by_machine ON sessions (machine);
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
+CREATE INDEX sessions_by_family ON sessions (family) WHERE family IS NOT NULL;
 
 CREATE TABLE messages (
-    id        INTEGER PRIMARY KEY AUTOINCREMENT,
-    session   INTEGER NOT NULL,
-    position  INTEGER NOT NULL,  -- from 0, without gaps
-    key       INTEGER,           -- 32-bit hash of the agent's id for it
-    digest    INTEGER NOT NULL,  -- hash of role, path and text
-    source    INTEGER NOT NULL,  -- the last source that gave it; below 0, machine -1 - source
-    standing  INTEGER NOT NULL,  -- 0: active, 1: compacted or rewound, 2: gone from its source
-    role      INTEGER NOT NULL,
-    time      INTEGER,
-    exit_code INTEGER,
-    length    INTEGER NOT NULL,  -- of the text, in bytes
-    path      TEXT,
-    text      BLOB NOT NULL      -- a zstd frame, or the text itself where that is no longer
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
+    session     INTEGER NOT NULL,
+    position    INTEGER NOT NULL,  -- from 0, without gaps
+    key         INTEGER,           -- 32-bit hash of the agent's id for it
+    digest      INTEGER NOT NULL,  -- hash of role, path and text
+    origin      INTEGER NOT NULL,  -- the last source that gave it; below 0, machine -1 - origin
+    state       INTEGER NOT NULL,  -- 0: active, 1: compacted or rewound, 2: gone from its source
+    role        INTEGER NOT NULL,
+    time        INTEGER,
+    is_copy     INTEGER NOT NULL DEFAULT 0,  -- an older session of its family has it too
+    call        INTEGER,           -- 32-bit hash of the call id, on a call and on its results
+    status      INTEGER,           -- 1: ok, 2: failed, 3: refused, 4: running
+    exit_code   INTEGER,
+    file_before INTEGER,           -- in file_contents
+    file_after  INTEGER,
+    block       INTEGER NOT NULL,  -- its text is `length` bytes from `start` of this block
+    start       INTEGER NOT NULL,
+    length      INTEGER NOT NULL,
+    path        TEXT
 ) STRICT;
-CREATE INDEX messages_in_order ON messages (session, position, key);
+CREATE INDEX messages_in_order ON messages (session, position);
+-- Prompts and summaries, by which copies of a session are recognised.
+CREATE INDEX prompts_by_time ON messages (time, digest) WHERE role IN (0, 3) AND key IS NOT NULL;
 
--- How many of a session's messages fall in each quarter of an hour, which no time zone splits.
+-- The text of several messages of one session.
+CREATE TABLE blocks (
+    id      INTEGER PRIMARY KEY AUTOINCREMENT,
+    session INTEGER NOT NULL,
+    lane    INTEGER NOT NULL,  -- 0: the conversation and its calls, 1: output, edits and context
+    length  INTEGER NOT NULL,  -- of the text, in bytes
+    data    BLOB NOT NULL      -- a zstd frame
+) STRICT;
+CREATE INDEX blocks_by_session ON blocks (session, lane);
+
+-- What files held before or after an edit.
+CREATE TABLE file_contents (
+    hash   INTEGER PRIMARY KEY,
+    length INTEGER NOT NULL,
+    data   BLOB NOT NULL  -- a zstd frame
+) STRICT;
+
+-- Requests to a model. No token is in two columns.
+CREATE TABLE requests (
+    session        INTEGER NOT NULL,
+    key            INTEGER NOT NULL,  -- hash of the agent's id for it
+    origin         INTEGER NOT NULL,  -- as for a message
+    is_copy        INTEGER NOT NULL DEFAULT 0,
+    time           INTEGER,
+    model          TEXT,
+    input          INTEGER NOT NULL,
+    output         INTEGER NOT NULL,
+    cache_read     INTEGER NOT NULL,
+    cache_write    INTEGER NOT NULL,  -- for five minutes, or for a time that is not stated
+    cache_write_1h INTEGER NOT NULL,
+    cost           REAL,              -- in US dollars, if the agent recorded it
+    PRIMARY KEY (session, key)
+) STRICT, WITHOUT ROWID;
+
+-- How many of a session's own messages fall in each quarter of an hour, which no time zone splits.
 CREATE TABLE activity (
     session  INTEGER NOT NULL,
     period   INTEGER NOT NULL,  -- time / 900000
@@ -92,11 +138,12 @@ CREATE TABLE sources (
     store    BLOB NOT NULL,
     backup   INTEGER NOT NULL,
     stamp    INTEGER,                     -- null until it has been read to its end
-    recipe   INTEGER,                     -- hash of the adapter's version and the settings used
+    reader_fingerprint INTEGER,           -- hash of the adapter's version and the settings used
     bookmark TEXT,
     skipped  INTEGER NOT NULL DEFAULT 0,  -- damaged records
     damage   TEXT,                        -- why the first of them was skipped
     failure  TEXT,                        -- why it cannot be read at all
+    unknown_types TEXT,                   -- a JSON object: how many records had each unknown type
     UNIQUE (agent, path)
 ) STRICT;
 CREATE INDEX sources_unfinished ON sources (id) WHERE stamp IS NULL;
@@ -116,16 +163,16 @@ CREATE TABLE tombstones (
     native_id TEXT NOT NULL,
     parent    TEXT,  -- set for a subagent that went with its parent
     time      INTEGER NOT NULL,
-    travels   INTEGER NOT NULL DEFAULT 0,  -- whether it is there for a verdict's sake
+    is_synced INTEGER NOT NULL DEFAULT 0,  -- whether it is there for the sake of a forget event
     PRIMARY KEY (agent, native_id)
 ) STRICT, WITHOUT ROWID;
 
 -- The last forget or unforget of a session that is to hold on every machine.
-CREATE TABLE verdicts (
+CREATE TABLE forget_events (
     agent     TEXT NOT NULL,
     native_id TEXT NOT NULL,
-    number    INTEGER NOT NULL,  -- the higher wins; odd means forgotten
-    is_fresh  INTEGER NOT NULL,  -- made here, and not yet sent anywhere
+    changes   INTEGER NOT NULL,  -- the higher wins; odd means forgotten
+    is_unsent INTEGER NOT NULL,  -- made here, and not yet sent anywhere
     revision  INTEGER NOT NULL,
     PRIMARY KEY (agent, native_id)
 ) STRICT, WITHOUT ROWID;
@@ -137,7 +184,7 @@ CREATE TABLE erasures (session INTEGER PRIMARY KEY, revision INTEGER NOT NULL) S
 CREATE TABLE deja_vu_tombstones (
     key  TEXT NOT NULL,     -- agent:id
     file INTEGER NOT NULL,  -- 0: its settings folder, 1: the mirror in its index
-    lent INTEGER NOT NULL,  -- whether our tombstone goes when its lines do
+    is_borrowed INTEGER NOT NULL,  -- whether our tombstone goes when its lines do
     PRIMARY KEY (key, file)
 ) STRICT, WITHOUT ROWID;
 
@@ -182,8 +229,9 @@ CREATE TABLE peers (
 CREATE TABLE shared (
     session INTEGER NOT NULL,
     peer    INTEGER NOT NULL,
-    message INTEGER NOT NULL,  -- 0: the session's details
+    part    INTEGER NOT NULL,  -- 0: the session's details, 1: a message, 2: a request
+    id      INTEGER NOT NULL,  -- the message's id, or the request's key
     digest  INTEGER NOT NULL,
-    state   INTEGER NOT NULL,  -- the message's standing, and whether it has an exit code
-    PRIMARY KEY (session, peer, message)
+    flags   INTEGER NOT NULL,  -- what can change about a message
+    PRIMARY KEY (session, peer, part, id)
 ) STRICT, WITHOUT ROWID;
