@@ -182,8 +182,10 @@ impl Message {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Details {
     pub title: Option<Title>,
-    /// Where the session was launched. A continued reading does not move it.
+    /// Where the session was launched. A continued reading does not move it, unless `has_moved`.
     pub cwd: Option<String>,
+    /// The agent has moved the session to `cwd`.
+    pub has_moved: bool,
     pub repository: Option<String>,
     /// The repository's origin, as `host/path`.
     pub remote: Option<String>,

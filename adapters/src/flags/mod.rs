@@ -225,6 +225,10 @@ mod tests {
             ),
             "claude --resume ID --add-dir a b"
         );
+        assert_eq!(
+            merged("claude", "-w side --tmux --bg --teleport T --cloud C --desktop --ide", ""),
+            "claude --resume ID --ide"
+        );
         assert_eq!(merged("hermes", "chat -p work -q hi -Q --tui", ""), "hermes --resume ID --tui");
         assert_eq!(merged("pi", "--novel first_prompt", ""), "pi --resume ID --novel");
     }

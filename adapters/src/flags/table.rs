@@ -17,7 +17,9 @@ pub(super) const TABLE: &[(&str, Flags)] = &[
         Flags {
             dropped: "-r/--resume* -c/--continue --fork-session --session-id= -w/--worktree* -p/--print --output-format= \
                   --input-format= --json-schema= --max-turns= --max-budget-usd= --no-session-persistence \
-                  --include-partial-messages --from-pr*",
+                  --include-partial-messages --from-pr* --tmux --bg/--background --teleport* --cloud* --environment= \
+                  --desktop --file* --include-hook-events --forward-subagent-text --replay-user-messages \
+                  --permission-prompts=",
             last_wins: "--model= --fallback-model= --effort= --permission-mode= --system-prompt= --system-prompt-file= \
                     --append-system-prompt= --append-system-prompt-file= --settings= --setting-sources= --agent= \
                     --agents= -n/--name= -d/--debug* --allowed-tools/--allowedTools* --disallowed-tools/--disallowedTools* \

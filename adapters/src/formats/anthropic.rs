@@ -103,6 +103,16 @@ impl Content<'_> {
         items.filter_map(|item| item.text().map(Block::Text).or_else(|| item.object()?.block()))
     }
 
+    /// The index and type of each block that [`blocks`](Self::blocks) leaves out and that may have words.
+    pub(crate) fn other_blocks(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.0.items().iter().enumerate().filter_map(|(index, item)| {
+            let block = item.object()?;
+            let is_known =
+                matches!(&*block.r#type, "" | "image" | "redacted_thinking" | "tool_result");
+            (!is_known && block.block().is_none()).then_some((index, &*block.r#type))
+        })
+    }
+
     /// The text blocks, joined by newlines.
     pub(crate) fn text(&self) -> Cow<'_, str> {
         let texts = self.blocks().filter_map(|block| match block {

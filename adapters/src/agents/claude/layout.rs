@@ -12,6 +12,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::formats::{json, paths};
 use crate::{Scan, Title, TitleRank};
@@ -90,10 +91,36 @@ pub(super) fn side_title(transcript: &Path, owner: Owner) -> Option<Title> {
 /// An output that was set aside. Only the name in the recorded path is used: the store may have
 /// moved, and a transcript must not be able to have just any file read.
 pub(super) fn persisted_output(transcript: &Path, recorded: &str) -> Option<String> {
-    let session = match transcript.ancestors().find(|folder| folder.ends_with("subagents")) {
-        Some(subagents) => subagents.parent()?.to_owned(),
-        None => transcript.with_extension(""),
-    };
-    let path = session.join("tool-results").join(Path::new(recorded).file_name()?);
-    Some(String::from_utf8_lossy(&json::read_file(&path).ok()??).into_owned())
+    let name = Path::new(recorded.rsplit(['/', '\\']).next()?).file_name()?;
+    let path = session_folder(transcript)?.join("tool-results").join(name);
+    let bytes = json::read_file(&path).ok()??;
+    // An MCP result that consists of blocks is saved as JSON, whose escapes would hide words.
+    if path.extension().is_some_and(|extension| extension == "json")
+        && let Ok(blocks) = serde_json::from_str::<Vec<TextBlock>>(&json::repair(&bytes))
+    {
+        return Some(Vec::from_iter(blocks.into_iter().map(|block| block.text)).join("\n"));
+    }
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TextBlock {
+    #[serde(rename = "type")]
+    _kind: IgnoredAny,
+    text: String,
+}
+
+/// Whether a subagent that this transcript mentions has a transcript of its own.
+pub(super) fn has_subagent_file(transcript: &Path, agent_id: &str) -> bool {
+    let name = format!("agent-{agent_id}.jsonl");
+    session_folder(transcript).is_some_and(|folder| folder.join("subagents").join(&name).is_file())
+        || transcript.with_file_name(name).is_file()
+}
+
+fn session_folder(transcript: &Path) -> Option<PathBuf> {
+    match transcript.ancestors().find(|folder| folder.ends_with("subagents")) {
+        Some(subagents) => subagents.parent().map(Path::to_owned),
+        None => Some(transcript.with_extension("")),
+    }
 }

@@ -1,12 +1,19 @@
 //! Claude Code: one JSON Lines transcript for each session and each subagent.
 
+mod calls;
+mod context;
 mod drafts;
+mod edits;
 mod forks;
 mod layout;
 mod markup;
+mod queue;
 mod record;
+mod record_types;
+mod requests;
 mod running;
 mod thread;
+mod tool_result;
 mod tools;
 mod transcript;
 
@@ -75,8 +82,12 @@ impl Adapter for Claude {
         })
     }
 
-    fn deletion(&self, _: Target, _: &Environment) -> Deletion {
-        Deletion::RemoveSource
+    fn deletion(&self, target: Target, _: &Environment) -> Deletion {
+        match Owner::of(target.source) {
+            // A subagent that is recorded within its parent's transcript.
+            Some(Owner::Session(id)) if id != target.id => Deletion::EditSource,
+            _ => Deletion::RemoveSource,
+        }
     }
 
     fn holders(&self, store: &Store) -> Vec<Holder> {

@@ -1,18 +1,26 @@
 //! One conversation: a session's or a subagent's.
 
+use std::mem;
 use std::path::Path;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
+use super::calls::{Calls, Ending};
 use super::drafts::Drafts;
-use super::record::Record;
-use super::{layout, markup, tools};
-use crate::formats::anthropic::{ApiMessage, Block, Content};
+use super::queue::Queue;
+use super::record::{Author, Record, is_unique};
+use super::record_types::Handling;
+use super::requests::Requests;
+use super::tool_result::ToolResult;
+use super::tools::CallKind;
+use super::{context, layout, markup, tools};
+use crate::formats::anthropic::{Block, Content};
 use crate::formats::lazy_session::{LazySession, update};
-use crate::formats::recent::Recent;
-use crate::{Kind, Message, Parent, Reading, Relation, Role, Tokens};
+use crate::{Kind, Message, Parent, Reading, Relation, Role};
+
+/// Links a command that the user ran with `!` to its output, which is the next record.
+const SHELL_LINK: &str = "!";
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Thread {
@@ -22,9 +30,12 @@ pub(super) struct Thread {
     is_warmup: bool,
     /// Whether the parent came from a record that later ones must not overrule.
     parent_is_certain: bool,
-    /// Hashes of the ids of commands that have not ended.
-    running: Recent<u64, 64>,
-    spending: Spending,
+    calls: Calls,
+    queue: Queue,
+    requests: Requests,
+    /// What came before anyone said anything. Opening the program and typing `/exit` is no session.
+    #[serde(skip)]
+    preamble: Vec<Message>,
     /// Set for an agent that writes a reply again and again as it streams.
     #[serde(skip)]
     pub drafts: Option<Drafts>,
@@ -39,41 +50,59 @@ impl Thread {
         Self { is_subagent: true, ..Self::session(id) }
     }
 
+    /// Whether a later reading can go on from here. A bookmark cannot hold text that is held back.
+    pub(super) fn can_be_saved(&self) -> bool {
+        self.session.has_begun() && self.drafts.is_none() && self.queue.held().next().is_none()
+    }
+
     pub(super) fn take(
         &mut self,
         record: &Record,
         transcript: &Path,
         reading: &mut Reading,
     ) -> serde_json::Result<()> {
-        self.note_place(record, reading);
-        self.note_parent(record, reading);
-        let Some(content) = record.content() else { return Ok(()) };
-        self.is_warmup |=
-            self.is_subagent && !self.session.has_begun() && content.text() == "Warmup";
+        let content = record.conversation();
+        self.is_warmup |= self.is_subagent
+            && !self.session.has_begun()
+            && content.is_some_and(|content| content.text() == "Warmup");
         if self.is_warmup {
             return Ok(());
         }
         let time = record.timestamp.time(reading.environment);
-        if let Some(reply) = record.message.object().filter(|_| &*record.r#type == "assistant") {
-            // A fork did not pay for the turns that it copied.
-            if self.is_subagent || self.forked_from(record).is_none() {
-                self.spending.count(reply, time);
+        if &*record.r#type == "queue-operation" {
+            self.take_queue_operation(record, time, reading);
+        } else if let Some(content) = content {
+            self.take_turn(record, content, time, transcript, reading)?;
+        } else if let Some((message, handling)) = context::of_record(record, reading)? {
+            // After a change of format, unknown records may be the whole conversation.
+            if handling == Handling::Unknown && record.uuid.given().is_some() {
+                self.end_preamble(reading);
+                self.session.push(message.at(time), reading);
+            } else {
+                self.push(message.at(time), reading);
             }
-            let details = self.session.details(reading);
-            update(&mut details.model, &reply.model);
-            details.tokens = self.spending.total();
         }
-        self.push_blocks(record, content, time, transcript, reading)
+        Ok(())
     }
 
-    fn note_place(&mut self, record: &Record, reading: &mut Reading) {
+    /// Call it at the end of the file.
+    pub(super) fn finish(&mut self, reading: &mut Reading) {
+        self.settle_drafts(reading);
+        // A record may yet repeat a queued prompt, which would then be the user's twice. As context
+        // its words are safe even if the session ends here.
+        for prompt in Vec::from_iter(self.queue.held().cloned()) {
+            self.push(Message::context(prompt.text).at(prompt.time), reading);
+        }
+    }
+
+    /// Takes the session's folder, branch and parent from a record of the conversation.
+    pub(super) fn note_details(&mut self, record: &Record, reading: &mut Reading) {
         let details = self.session.details(reading);
         // Later records follow the shell, or wherever the session was resumed.
-        if details.cwd.is_none() {
-            update(&mut details.cwd, &record.cwd);
-        }
+        details.offer_cwd(&record.cwd);
         update(&mut details.branch, &record.git_branch);
         update(&mut details.channel, record.channel());
+        self.note_parent(record, reading);
     }
 
     fn note_parent(&mut self, record: &Record, reading: &mut Reading) {
@@ -103,7 +132,44 @@ impl Thread {
         traces.into_iter().flatten().find(|id| *id != self.session.id)
     }
 
-    fn push_blocks(
+    fn take_queue_operation(
+        &mut self,
+        record: &Record,
+        time: Option<Timestamp>,
+        reading: &mut Reading,
+    ) {
+        let mut messages = markup::messages(&record.content.text(), Author::Unknown);
+        // Some releases queue a task's notice as JSON.
+        let is_typed =
+            |it: &mut Message| it.role == Role::User && !it.text.starts_with(r#"{"task_id""#);
+        let prompt = messages.extract_if(.., is_typed).next();
+        let text = prompt.as_ref().map_or("", |prompt| &prompt.text);
+        match &*record.operation {
+            "enqueue" => {
+                let id = time.map(|time| format!("queued@{}", time.as_millisecond()));
+                let prompt = prompt.map(|prompt| Message { id, ..prompt.at(time) });
+                if let Some(oldest) = self.queue.enqueue(prompt) {
+                    self.push(oldest, reading);
+                }
+                for notice in messages {
+                    self.push_text(Message::context(notice.text).at(time), reading);
+                }
+            }
+            "dequeue" => self.queue.dequeue(),
+            "remove" => self.queue.remove(text),
+            "popAll" | "popOne" => {
+                if let Some(prompt) = self.queue.take_back(text) {
+                    self.push(prompt, reading);
+                }
+            }
+            other => {
+                reading.unknown_type(&format!("queue-operation/{other}"));
+                self.push(Message::context(record.content.text()).at(time), reading);
+            }
+        }
+    }
+
+    fn take_turn(
         &mut self,
         record: &Record,
         content: &Content,
@@ -111,102 +177,183 @@ impl Thread {
         transcript: &Path,
         reading: &mut Reading,
     ) -> serde_json::Result<()> {
-        let is_reply = &*record.r#type == "assistant";
-        if !is_reply {
+        let author = record.author();
+        if author == Author::Model {
+            self.note_reply(record, time, reading);
+        } else {
             self.settle_drafts(reading);
+            self.requests.note_input();
         }
-        let mut position = 0;
+        let mut turn = Turn { record, time, position: 0 };
         for block in content.blocks() {
-            let call_id = if let Block::ToolUse { id, .. } = block { id } else { "" };
-            let message = match block {
-                Block::Text(text) if is_reply => Some(Message::new(Role::Assistant, text)),
-                Block::Text(text) if record.is_compact_summary.0 => Some(markup::summary(text)),
-                Block::Text(text) => markup::user_message(text),
-                Block::Thinking("") => None,
-                Block::Thinking(text) => Some(Message::new(Role::Reasoning, text)),
+            match block {
+                Block::Text(text) if author == Author::Model => {
+                    self.push_reply("", turn.stamp(Message::new(Role::Assistant, text)), reading);
+                }
+                Block::Text(text) => self.take_text(text, author, &mut turn, reading),
+                Block::Thinking("") => {}
+                Block::Thinking(text) => {
+                    self.push_reply("", turn.stamp(Message::new(Role::Reasoning, text)), reading);
+                }
                 Block::ToolUse { id, name, input } => {
-                    Some(self.start(id, tools::read(name, input)?))
+                    let (mut message, kind) = tools::read(name, input)?;
+                    if kind == CallKind::Command && is_unique(id) {
+                        message.id = Some(id.to_owned());
+                    }
+                    let link = self.calls.start(id, kind, record);
+                    self.push_reply(id, turn.stamp(message.of_call(&link)), reading);
                 }
                 Block::ToolResult { call_id, output, is_error } => {
-                    let output = self.finish(call_id, &output, is_error, reading);
-                    let whole = record
-                        .persisted_output_path()
-                        .and_then(|path| layout::persisted_output(transcript, path));
-                    Some(Message::new(Role::Tool, whole.unwrap_or_else(|| output.to_owned())))
+                    let (output, [before, after]) = markup::tool_output(&output);
+                    before.into_iter().for_each(|it| self.push_text(it.at(time), reading));
+                    let result = ToolResult { record, output, is_error };
+                    self.take_result(call_id, &result, &mut turn, transcript, reading);
+                    after.into_iter().for_each(|it| self.push_text(it.at(time), reading));
                 }
-            };
-            let Some(mut message) = message else { continue };
-            // The first takes the bare uuid, by which 1.x titles name their session.
-            message.id = message.id.or_else(|| match (record.uuid.given()?, position) {
-                (uuid, 0) => Some(uuid.to_owned()),
-                (uuid, _) => Some(format!("{uuid}:{position}")),
-            });
-            match &mut self.drafts {
-                Some(drafts) if is_reply => drafts.add(call_id, message.at(time)),
-                _ => self.session.push(message.at(time), reading),
             }
-            position += 1;
+        }
+        for message in context::of_other_blocks(record, content, reading)? {
+            self.push(message.at(time), reading);
         }
         Ok(())
     }
 
-    pub(super) fn settle_drafts(&mut self, reading: &mut Reading) {
-        for message in self.drafts.iter_mut().flat_map(Drafts::drain) {
+    fn note_reply(&mut self, record: &Record, time: Option<Timestamp>, reading: &mut Reading) {
+        for prompt in self.queue.model_replies() {
+            self.push(prompt, reading);
+        }
+        if let Some(reply) = record.message.object() {
+            update(&mut self.session.details(reading).model, &reply.model);
+        }
+        if let Some(request) = self.requests.of_reply(record, time) {
+            self.session.add_request(request, reading);
+        }
+    }
+
+    /// Takes a text block that is not the model's.
+    fn take_text(&mut self, text: &str, author: Author, turn: &mut Turn, reading: &mut Reading) {
+        let record = turn.record;
+        let messages = match record.is_compact_summary.0 {
+            true => markup::summary(text),
+            false => markup::messages(text, author),
+        };
+        for mut message in messages {
+            let was_queued = message.role != Role::Summary && self.queue.repeated(&message.text);
+            match message.role {
+                Role::User if record.queued_prompt().is_some() => {
+                    if !was_queued && self.queue.was_released(&message.text) {
+                        continue;
+                    }
+                }
+                // A slash command can run at once, while prompts wait in the queue.
+                Role::User
+                    if turn.position == 0 && (was_queued || !message.text.starts_with('/')) =>
+                {
+                    for prompt in self.queue.turn_starts(was_queued) {
+                        self.push(prompt, reading);
+                    }
+                }
+                Role::Command | Role::Tool => message = message.of_call(SHELL_LINK),
+                _ => {}
+            }
+            self.push_text(turn.stamp(message), reading);
+        }
+    }
+
+    fn take_result(
+        &mut self,
+        call_id: &str,
+        result: &ToolResult,
+        turn: &mut Turn,
+        transcript: &Path,
+        reading: &mut Reading,
+    ) {
+        let (ending, output) = self.calls.finish(call_id, result);
+        let whole = result.side_file().and_then(|path| {
+            layout::persisted_output(transcript, path).or_else(|| result.mcp_output())
+        });
+        let message = Message::new(Role::Tool, whole.unwrap_or_else(|| output.to_owned()));
+        let message = turn.stamp(message.of_call(&ending.link));
+        self.end_call(ending, reading);
+        self.push(message, reading);
+        if let Some(ending) = self.calls.ended_by_result(result) {
+            self.end_call(ending, reading);
+        }
+        if let Some(words) = result.user_words() {
+            let id = message_id(turn.record).map(|uuid| format!("{uuid}:user"));
+            self.push(Message { id, ..Message::new(Role::User, words).at(turn.time) }, reading);
+        }
+    }
+
+    fn end_call(&mut self, Ending { link, outcome }: Ending, reading: &mut Reading) {
+        if self.session.has_begun() {
+            reading.end_call(&self.session.id, &link, outcome);
+        }
+    }
+
+    /// Adds a message that may be the notice of a background task's end.
+    fn push_text(&mut self, message: Message, reading: &mut Reading) {
+        if message.role == Role::Context {
+            for ending in self.calls.ended_by_notice(&message.text) {
+                self.end_call(ending, reading);
+            }
+        }
+        self.push(message, reading);
+    }
+
+    fn push_reply(&mut self, call_id: &str, message: Message, reading: &mut Reading) {
+        match &mut self.drafts {
+            Some(drafts) => drafts.add(call_id, message),
+            None => self.push(message, reading),
+        }
+    }
+
+    fn settle_drafts(&mut self, reading: &mut Reading) {
+        for message in Vec::from_iter(self.drafts.iter_mut().flat_map(Drafts::drain)) {
+            self.push(message, reading);
+        }
+    }
+
+    fn push(&mut self, message: Message, reading: &mut Reading) {
+        if !self.session.has_begun() && !self.is_subagent {
+            let is_blank = message.role != Role::Edit && message.text.trim().is_empty();
+            if is_blank || message.role == Role::Context || markup::is_bare_command(&message) {
+                return self.preamble.push(message);
+            }
+            self.end_preamble(reading);
+        }
+        self.session.push(message, reading);
+    }
+
+    fn end_preamble(&mut self, reading: &mut Reading) {
+        for message in mem::take(&mut self.preamble) {
             self.session.push(message, reading);
         }
     }
+}
 
-    fn start(&mut self, call_id: &str, tool_use: tools::ToolUse) -> Message {
-        if !tool_use.awaits_exit || call_id.is_empty() {
-            return tool_use.message;
-        }
-        self.running.add(xxh3_64(call_id.as_bytes()));
-        tool_use.message.with_id(call_id)
-    }
+/// Gives the messages of one record their time and ids.
+struct Turn<'a> {
+    record: &'a Record<'a>,
+    time: Option<Timestamp>,
+    /// How many messages it has given, without context.
+    position: usize,
+}
 
-    /// Reports the exit code if the call was a command, and returns the plain output.
-    fn finish<'a>(
-        &mut self,
-        call_id: &str,
-        output: &'a str,
-        is_error: bool,
-        reading: &mut Reading,
-    ) -> &'a str {
-        let (call, output) = (xxh3_64(call_id.as_bytes()), markup::tool_output(output));
-        if self.running.take(|&running| running == call).is_none() {
-            return output;
+impl Turn<'_> {
+    fn stamp(&mut self, mut message: Message) -> Message {
+        if message.role != Role::Context {
+            // The first takes the bare uuid, by which 1.x titles name their session.
+            message.id = message.id.or_else(|| match (message_id(self.record)?, self.position) {
+                (uuid, 0) => Some(uuid.to_owned()),
+                (uuid, position) => Some(format!("{uuid}:{position}")),
+            });
+            self.position += 1;
         }
-        let (exit_code, output) = markup::command_outcome(output, is_error);
-        if let Some(exit_code) = exit_code {
-            reading.end_call(&self.session.id, call_id, crate::Outcome::exited(Some(exit_code)));
-        }
-        output
+        message.at(self.time)
     }
 }
 
-/// Counts each reply once, though every one of its lines carries the usage so far.
-#[derive(Default, Serialize, Deserialize)]
-struct Spending {
-    earlier: Tokens,
-    latest: Option<Tokens>,
-    /// A hash of its id.
-    latest_reply: Option<u64>,
-    latest_time: Option<Timestamp>,
-}
-
-impl Spending {
-    fn count(&mut self, reply: &ApiMessage, time: Option<Timestamp>) {
-        // A compaction can write old records again.
-        let is_replay = time.is_some() && time < self.latest_time;
-        let Some(usage) = reply.usage.object().filter(|_| !is_replay) else { return };
-        let id = reply.id.given().map(|id| xxh3_64(id.as_bytes()));
-        if id.is_none() || id != self.latest_reply {
-            self.earlier = self.total().unwrap_or_default();
-        }
-        (self.latest, self.latest_reply, self.latest_time) = (Some(usage.tokens()), id, time);
-    }
-
-    fn total(&self) -> Option<Tokens> {
-        Some(self.earlier + self.latest?)
-    }
+fn message_id<'a>(record: &'a Record) -> Option<&'a str> {
+    Some(&*record.uuid).filter(|uuid| is_unique(uuid))
 }

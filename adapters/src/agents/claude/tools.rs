@@ -1,16 +1,22 @@
 //! Turns a tool's input into a command, an edit or a call.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::edits::{self, Replacement};
 use crate::formats::json::{Field, Flag, Text};
 use crate::formats::{diff, tool_call};
 use crate::{Message, Role};
 
-pub(super) struct ToolUse {
-    pub message: Message,
-    /// Whether the result tells how a command ended. That of a background command does not.
-    pub awaits_exit: bool,
+/// What must be remembered of a call to understand its result.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum CallKind {
+    Command,
+    /// Its result says only that it has started.
+    BackgroundCommand,
+    /// With a hash of the diff.
+    Edit(u64),
+    Other,
 }
 
 /// The inputs of the shell and of the editing tools.
@@ -25,19 +31,18 @@ struct Input<'a> {
     new_source: Text<'a>,
     old_string: Text<'a>,
     new_string: Text<'a>,
-    edits: Field<'a, Input<'a>>,
+    edits: Field<'a, Replacement<'a>>,
 }
 
-pub(super) fn read(name: &str, input: &RawValue) -> serde_json::Result<ToolUse> {
-    let interpret: fn(&Input) -> Option<ToolUse> = match name {
+pub(super) fn read(name: &str, input: &RawValue) -> serde_json::Result<(Message, CallKind)> {
+    let interpret: fn(&Input) -> Option<(Message, CallKind)> = match name {
         // The names in lower case are iFlow's.
         "Bash" | "PowerShell" | "run_shell_command" => |input| input.command(),
         "Write" | "write_file" => |input| input.edit(diff::created(&input.content)),
-        "Edit" | "replace" => |input| input.edit(input.replacement()),
-        "MultiEdit" => |input| {
-            let edits = input.edits.objects();
-            input.edit(edits.map(Input::replacement).collect::<Vec<_>>().join("\n@@\n"))
-        },
+        "Edit" | "replace" => {
+            |input| input.edit(diff::replaced(&input.old_string, &input.new_string))
+        }
+        "MultiEdit" => |input| input.edit(edits::joined_diff(&input.edits)),
         "NotebookEdit" => |input| input.edit(diff::created(&input.new_source)),
         _ => return call(name, input),
     };
@@ -45,23 +50,21 @@ pub(super) fn read(name: &str, input: &RawValue) -> serde_json::Result<ToolUse> 
     fields.object().and_then(interpret).map_or_else(|| call(name, input), Ok)
 }
 
-fn call(name: &str, input: &RawValue) -> serde_json::Result<ToolUse> {
+fn call(name: &str, input: &RawValue) -> serde_json::Result<(Message, CallKind)> {
     let text = tool_call::describe(name, &serde_json::from_str(input.get())?);
-    Ok(ToolUse { message: Message::new(Role::Call, text), awaits_exit: false })
+    Ok((Message::new(Role::Call, text), CallKind::Other))
 }
 
 impl Input<'_> {
-    fn command(&self) -> Option<ToolUse> {
-        let message = Message::command(self.command.given()?, None);
-        Some(ToolUse { message, awaits_exit: !self.run_in_background.0 })
+    fn command(&self) -> Option<(Message, CallKind)> {
+        let kind =
+            if self.run_in_background.0 { CallKind::BackgroundCommand } else { CallKind::Command };
+        Some((Message::command(self.command.given()?, None), kind))
     }
 
-    fn edit(&self, diff: String) -> Option<ToolUse> {
+    fn edit(&self, diff: String) -> Option<(Message, CallKind)> {
         let path = self.file_path.given().or(self.notebook_path.given())?;
-        Some(ToolUse { message: Message::edit(path, diff), awaits_exit: false })
-    }
-
-    fn replacement(&self) -> String {
-        diff::replaced(&self.old_string, &self.new_string)
+        let kind = CallKind::Edit(edits::hash(&diff));
+        Some((Message::edit(path, diff), kind))
     }
 }

@@ -1,5 +1,6 @@
 //! Hands each record of a file to the conversation that it belongs to.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use serde::de::IgnoredAny;
@@ -8,10 +9,11 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::drafts::Drafts;
 use super::layout::{self, Owner};
-use super::record::Record;
+use super::record::{Progress, Record, is_unique};
 use super::thread::Thread;
+use crate::formats::anthropic::Block;
 use crate::formats::jsonl::{self, Format};
-use crate::formats::lazy_session::LazySession;
+use crate::formats::lazy_session::{LazySession, update};
 use crate::formats::recent::Recent;
 use crate::{Label, Labelled, ReadError, Reading, Title, TitleRank};
 
@@ -37,9 +39,9 @@ pub(super) fn read_session(
     };
     main.drafts = drafts;
     let threads = Threads { main, sidechains: Recent::default() };
-    let mut transcript = Transcript { path, owner, threads };
+    let mut transcript = Transcript { path, owner, threads, has_own_file: HashMap::new() };
     jsonl::read(path, &mut transcript, reading)?;
-    transcript.threads.main.settle_drafts(reading);
+    transcript.threads.main.finish(reading);
     if let Some(title) = layout::side_title(path, owner) {
         transcript.offer_title(title.rank, &title.text, reading);
     }
@@ -50,6 +52,8 @@ struct Transcript<'a> {
     path: &'a Path,
     owner: Owner<'a>,
     threads: Threads,
+    /// By the id of each subagent that a `progress` record has named.
+    has_own_file: HashMap<String, bool>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,13 +62,39 @@ struct Threads {
     sidechains: Recent<Sidechain, 16>,
 }
 
-/// A subagent of 1.x. Its records lie in the parent's file, mixed with those of other subagents,
-/// and only `parentUuid` tells them apart.
+/// A subagent whose records lie in the parent's file, mixed with those of other subagents. In 1.x only
+/// `parentUuid` tells them apart. Later they are nested in `progress` records.
 #[derive(Serialize, Deserialize)]
 struct Sidechain {
     thread: Thread,
     /// Hashes of the uuids that its next record may follow.
     tips: Recent<u64, 16>,
+    /// How many of its [`Progress::normalized_messages`] have been read.
+    listed: usize,
+}
+
+impl Sidechain {
+    fn new(id: &str) -> Self {
+        Self { thread: Thread::subagent(id), tips: Recent::default(), listed: 0 }
+    }
+
+    fn take_progress(
+        &mut self,
+        progress: &Progress,
+        transcript: &Path,
+        reading: &mut Reading,
+    ) -> serde_json::Result<()> {
+        let listed = progress.normalized_messages.items();
+        let is_remark = |record: &&Record| {
+            let is_call = |block| matches!(block, Block::ToolUse { .. });
+            &*record.r#type == "assistant"
+                && record.conversation().is_some_and(|content| !content.blocks().any(is_call))
+        };
+        let new = listed.iter().skip(self.listed).filter_map(|item| item.object());
+        self.listed = listed.len();
+        (new.filter(is_remark).chain(progress.message.object()))
+            .try_for_each(|record| self.thread.take(record, transcript, reading))
+    }
 }
 
 impl Format for Transcript<'_> {
@@ -76,34 +106,42 @@ impl Format for Transcript<'_> {
         if json.starts_with(r#"{"type":"api-request"#) {
             return serde_json::from_str(json).map(|IgnoredAny| Record::default());
         }
-        serde_json::from_str(json)
+        serde_json::from_str(json).map(|record: Record| record.with_json(json))
     }
 
     fn take(&mut self, record: Record, reading: &mut Reading) -> serde_json::Result<()> {
         match &*record.r#type {
-            "user" | "assistant" | "attachment" | "system" => {
-                return match self.owner {
-                    Owner::Session(_) if record.is_sidechain.0 => {
-                        self.take_sidechain(&record, reading)
-                    }
-                    _ => self.threads.main.take(&record, self.path, reading),
-                };
+            // Left unread by `parse`.
+            "" if record.json.is_empty() => {}
+            "progress" => return self.take_progress(&record, reading),
+            "relocated" => {
+                let details = self.threads.main.session.details(reading);
+                update(&mut details.cwd, &record.relocated_cwd);
+                details.has_moved |= !record.relocated_cwd.is_empty();
             }
             "custom-title" => self.offer_title(TitleRank::Given, &record.custom_title, reading),
             "ai-title" => self.offer_title(TitleRank::Generated, &record.ai_title, reading),
-            "summary" if !record.summary.trim().is_empty() => reading.label(Label {
+            "summary" if record.summary.trim().is_empty() => {}
+            "summary" => reading.label(Label {
                 of: Labelled::Message(record.leaf_uuid.to_owned()),
                 title: Title { rank: TitleRank::Generated, text: record.summary.trim().to_owned() },
             }),
-            _ => {}
+            _ if record.is_sidechain.0 && matches!(self.owner, Owner::Session(_)) => {
+                return self.take_sidechain(&record, reading);
+            }
+            kind => {
+                let is_turn = matches!(kind, "user" | "assistant" | "attachment" | "system");
+                if is_turn || !record.cwd.is_empty() {
+                    self.threads.main.note_details(&record, reading);
+                }
+                return self.threads.main.take(&record, self.path, reading);
+            }
         }
         Ok(())
     }
 
     fn state(&self) -> Option<&Threads> {
-        // Drafts are text, which a bookmark cannot hold.
-        let main = &self.threads.main;
-        (main.session.has_begun() && main.drafts.is_none()).then_some(&self.threads)
+        self.threads.main.can_be_saved().then_some(&self.threads)
     }
 
     fn restore(&mut self, threads: Threads) {
@@ -114,6 +152,29 @@ impl Format for Transcript<'_> {
 impl Transcript<'_> {
     fn offer_title(&mut self, rank: TitleRank, text: &str, reading: &mut Reading) {
         self.threads.main.session.details(reading).offer_title(rank, text);
+    }
+
+    /// Reads a subagent's turn, unless the subagent's own file gives a fuller account. All other
+    /// progress is repeated by a later result.
+    fn take_progress(&mut self, record: &Record, reading: &mut Reading) -> serde_json::Result<()> {
+        let has_turn = |progress: &&Progress| progress.message.object().is_some();
+        let Some(progress) = record.data.object().filter(has_turn) else { return Ok(()) };
+        let id = [&*progress.agent_id, &*record.parent_call].into_iter().find(|id| is_unique(id));
+        let id =
+            id.map_or_else(|| format!("{}-sidechain", self.threads.main.session.id), str::to_owned);
+        let has_own_file = self.has_own_file.entry(id.clone());
+        if *has_own_file.or_insert_with(|| layout::has_subagent_file(self.path, &id)) {
+            return Ok(());
+        }
+        let known = self.threads.sidechains.take(|chain| chain.thread.session.id == id);
+        let mut chain = known.unwrap_or_else(|| Sidechain::new(&id));
+        chain.thread.note_details(record, reading);
+        let outcome = chain.take_progress(progress, self.path, reading);
+        if chain.thread.session.has_begun() {
+            reading.mark_excerpt(&id);
+        }
+        self.threads.sidechains.add(chain);
+        outcome
     }
 
     fn take_sidechain(&mut self, record: &Record, reading: &mut Reading) -> serde_json::Result<()> {
@@ -132,9 +193,10 @@ impl Transcript<'_> {
         let mut chain = known.unwrap_or_else(|| {
             let id = record.agent_id.given().or(record.uuid.given()).map(str::to_owned);
             let id = id.unwrap_or_else(|| format!("{}-sidechain", self.threads.main.session.id));
-            Sidechain { thread: Thread::subagent(&id), tips: Recent::default() }
+            Sidechain::new(&id)
         });
         chain.tips.add(xxh3_64(record.uuid.as_bytes()));
+        chain.thread.note_details(record, reading);
         let outcome = chain.thread.take(record, self.path, reading);
         sidechains.add(chain);
         outcome
