@@ -110,8 +110,9 @@ impl Calls {
             let outcome = task_outcome(element(header, "status")?, code)?;
             let task =
                 ["task-id", "shell-id", "agent-id"].iter().find_map(|it| element(header, it));
-            let link = (task.and_then(|task| self.take_task(task)))
-                .or_else(|| Some(element(header, "tool-use-id")?.to_owned()))?;
+            let link = (task.and_then(|task| self.take_task(task))).or_else(|| {
+                element(header, "tool-use-id").filter(|id| is_unique(id)).map(str::to_owned)
+            })?;
             Some(Ending { link, outcome })
         };
         text.split(tag).skip(1).filter_map(ending).collect()

@@ -39,7 +39,7 @@ const ENVELOPE: &[&str] = &[
     "microcompactMetadata",
 ];
 
-/// A record as context, and whether its type is unknown. Unknown types are reported.
+/// A record as context, with the handling of its type. Unknown types are reported.
 pub(super) fn of_record(
     record: &Record,
     reading: &mut Reading,

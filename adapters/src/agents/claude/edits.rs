@@ -51,12 +51,9 @@ pub(super) fn file_states(
             .and_then(|file| result.edits.objects().try_fold(file.to_owned(), apply));
         (joined_diff(&result.edits), after)
     };
-    if hash(&diff) == call_diff {
-        return known.edit(path, &diff, before, after.as_deref());
-    }
-    // The user or the tool changed the edit, so the stored diff does not lead to what was written.
     let states = known.edit(path, &diff, before, after.as_deref());
-    FileStates { after, ..states }
+    // If the user or the tool changed the edit, the stored diff does not lead to what was written.
+    if hash(&diff) == call_diff { states } else { FileStates { after, ..states } }
 }
 
 /// Replaces text as the `Edit` tool does.

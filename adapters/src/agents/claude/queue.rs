@@ -4,8 +4,7 @@
 //! after `remove` an attachment may. Such a record is preferred, because it has the uuid by which
 //! copies of a session are recognised. So the text is held back until it is clear that none will come.
 
-use std::collections::VecDeque;
-
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -17,7 +16,7 @@ const MOST_ENTRIES: usize = 64;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Queue {
-    entries: VecDeque<Entry>,
+    entries: Vec<Entry>,
     /// Hashes of the prompts that were released, in case an attachment repeats one after all.
     released: Recent<u64, 16>,
 }
@@ -25,6 +24,7 @@ pub(super) struct Queue {
 #[derive(Serialize, Deserialize)]
 struct Entry {
     stage: Stage,
+    time: Option<Timestamp>,
     /// `None` for a notice, or a prompt that a record has repeated. The entry still keeps its place,
     /// because most operations do not say which entry they mean.
     #[serde(skip)]
@@ -43,6 +43,12 @@ enum Stage {
 }
 
 impl Entry {
+    /// A fork's file begins with its new prompt being queued, and only then has the copied turns.
+    /// Those say nothing about what became of the prompt.
+    fn is_later_than(&self, record: Option<Timestamp>) -> bool {
+        record.is_some() && self.time > record
+    }
+
     fn has_text(&self, matches: impl Fn(&str) -> bool) -> bool {
         self.prompt.as_ref().is_some_and(|prompt| matches(&prompt.text))
     }
@@ -50,9 +56,13 @@ impl Entry {
 
 /// The methods return the prompts that no record will repeat, for the caller to add to the session.
 impl Queue {
-    pub(super) fn enqueue(&mut self, prompt: Option<Message>) -> Option<Message> {
-        self.entries.push_back(Entry { stage: Stage::Waiting, prompt });
-        if self.entries.len() > MOST_ENTRIES { self.entries.pop_front()?.prompt } else { None }
+    pub(super) fn enqueue(
+        &mut self,
+        prompt: Option<Message>,
+        time: Option<Timestamp>,
+    ) -> Option<Message> {
+        self.entries.push(Entry { stage: Stage::Waiting, time, prompt });
+        if self.entries.len() > MOST_ENTRIES { self.entries.remove(0).prompt } else { None }
     }
 
     pub(super) fn dequeue(&mut self) {
@@ -69,7 +79,7 @@ impl Queue {
 
     /// The user took a prompt back to edit it, so the model never saw it in this form.
     pub(super) fn take_back(&mut self, text: &str) -> Option<Message> {
-        let prompt = self.entries.remove(self.waiting(text)?)?.prompt?;
+        let prompt = self.entries.remove(self.waiting(text)?).prompt?;
         Some(Message { active: false, ..prompt })
     }
 
@@ -103,24 +113,25 @@ impl Queue {
 
     /// Call it before a `user` record's prompt. One that did not come through the queue shows that the
     /// entries still waiting are left from a program that has ended.
-    pub(super) fn turn_starts(&mut self, was_queued: bool) -> Vec<Message> {
+    pub(super) fn turn_starts(&mut self, was_queued: bool, now: Option<Timestamp>) -> Vec<Message> {
         let is_live = was_queued
             || self.entries.iter().any(|it| matches!(it.stage, Stage::Dequeued | Stage::Overdue));
-        for entry in self.entries.iter_mut().filter(|entry| entry.stage == Stage::Dequeued) {
-            entry.stage = Stage::Overdue;
+        for entry in &mut self.entries {
+            if entry.stage == Stage::Dequeued && !entry.is_later_than(now) {
+                entry.stage = Stage::Overdue;
+            }
         }
-        self.release(|stage| stage == Stage::Removed || !is_live)
+        self.release(now, |stage| stage == Stage::Removed || !is_live)
     }
 
     /// Call it before a reply.
-    pub(super) fn model_replies(&mut self) -> Vec<Message> {
-        self.release(|stage| matches!(stage, Stage::Removed | Stage::Overdue))
+    pub(super) fn model_replies(&mut self, now: Option<Timestamp>) -> Vec<Message> {
+        self.release(now, |stage| matches!(stage, Stage::Removed | Stage::Overdue))
     }
 
-    fn release(&mut self, is_due: impl Fn(Stage) -> bool) -> Vec<Message> {
-        let due = self.entries.iter_mut().filter(|entry| is_due(entry.stage));
-        let prompts = Vec::from_iter(due.filter_map(|entry| entry.prompt.take()));
-        self.entries.retain(|entry| !is_due(entry.stage));
+    fn release(&mut self, now: Option<Timestamp>, is_due: impl Fn(Stage) -> bool) -> Vec<Message> {
+        let due = self.entries.extract_if(.., |it| is_due(it.stage) && !it.is_later_than(now));
+        let prompts = Vec::from_iter(due.filter_map(|entry| entry.prompt));
         prompts.iter().for_each(|prompt| self.released.add(xxh3_64(prompt.text.as_bytes())));
         prompts
     }

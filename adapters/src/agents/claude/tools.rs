@@ -8,6 +8,13 @@ use crate::formats::json::{Field, Flag, Text};
 use crate::formats::{diff, tool_call};
 use crate::{Message, Role};
 
+pub(super) struct ToolUse {
+    pub message: Message,
+    pub kind: CallKind,
+    /// What the model says that a command does.
+    pub description: Option<String>,
+}
+
 /// What must be remembered of a call to understand its result.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) enum CallKind {
@@ -24,6 +31,7 @@ pub(super) enum CallKind {
 #[serde(default, bound = "'de: 'a")]
 struct Input<'a> {
     command: Text<'a>,
+    description: Text<'a>,
     run_in_background: Flag,
     file_path: Text<'a>,
     notebook_path: Text<'a>,
@@ -34,8 +42,8 @@ struct Input<'a> {
     edits: Field<'a, Replacement<'a>>,
 }
 
-pub(super) fn read(name: &str, input: &RawValue) -> serde_json::Result<(Message, CallKind)> {
-    let interpret: fn(&Input) -> Option<(Message, CallKind)> = match name {
+pub(super) fn read(name: &str, input: &RawValue) -> serde_json::Result<ToolUse> {
+    let interpret: fn(&Input) -> Option<ToolUse> = match name {
         // The names in lower case are iFlow's.
         "Bash" | "PowerShell" | "run_shell_command" => |input| input.command(),
         "Write" | "write_file" => |input| input.edit(diff::created(&input.content)),
@@ -50,21 +58,26 @@ pub(super) fn read(name: &str, input: &RawValue) -> serde_json::Result<(Message,
     fields.object().and_then(interpret).map_or_else(|| call(name, input), Ok)
 }
 
-fn call(name: &str, input: &RawValue) -> serde_json::Result<(Message, CallKind)> {
+fn call(name: &str, input: &RawValue) -> serde_json::Result<ToolUse> {
     let text = tool_call::describe(name, &serde_json::from_str(input.get())?);
-    Ok((Message::new(Role::Call, text), CallKind::Other))
+    Ok(ToolUse {
+        message: Message::new(Role::Call, text),
+        kind: CallKind::Other,
+        description: None,
+    })
 }
 
 impl Input<'_> {
-    fn command(&self) -> Option<(Message, CallKind)> {
+    fn command(&self) -> Option<ToolUse> {
         let kind =
             if self.run_in_background.0 { CallKind::BackgroundCommand } else { CallKind::Command };
-        Some((Message::command(self.command.given()?, None), kind))
+        let message = Message::command(self.command.given()?, None);
+        Some(ToolUse { message, kind, description: self.description.owned() })
     }
 
-    fn edit(&self, diff: String) -> Option<(Message, CallKind)> {
+    fn edit(&self, diff: String) -> Option<ToolUse> {
         let path = self.file_path.given().or(self.notebook_path.given())?;
         let kind = CallKind::Edit(edits::hash(&diff));
-        Some((Message::edit(path, diff), kind))
+        Some(ToolUse { message: Message::edit(path, diff), kind, description: None })
     }
 }

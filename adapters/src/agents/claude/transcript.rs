@@ -69,13 +69,13 @@ struct Sidechain {
     thread: Thread,
     /// Hashes of the uuids that its next record may follow.
     tips: Recent<u64, 16>,
-    /// How many of its [`Progress::normalized_messages`] have been read.
-    listed: usize,
+    /// A hash of the uuid of the last remark that was read from [`Progress::normalized_messages`].
+    last_remark: u64,
 }
 
 impl Sidechain {
     fn new(id: &str) -> Self {
-        Self { thread: Thread::subagent(id), tips: Recent::default(), listed: 0 }
+        Self { thread: Thread::subagent(id), tips: Recent::default(), last_remark: 0 }
     }
 
     fn take_progress(
@@ -84,15 +84,17 @@ impl Sidechain {
         transcript: &Path,
         reading: &mut Reading,
     ) -> serde_json::Result<()> {
-        let listed = progress.normalized_messages.items();
         let is_remark = |record: &&Record| {
             let is_call = |block| matches!(block, Block::ToolUse { .. });
             &*record.r#type == "assistant"
                 && record.conversation().is_some_and(|content| !content.blocks().any(is_call))
         };
-        let new = listed.iter().skip(self.listed).filter_map(|item| item.object());
-        self.listed = listed.len();
-        (new.filter(is_remark).chain(progress.message.object()))
+        let remarks = Vec::from_iter(progress.normalized_messages.objects().filter(is_remark));
+        let hash = |record: &&Record| xxh3_64(record.uuid.as_bytes());
+        let known =
+            remarks.iter().rposition(|it| hash(it) == self.last_remark).map_or(0, |it| it + 1);
+        self.last_remark = remarks.last().map_or(self.last_remark, hash);
+        (remarks.into_iter().skip(known).chain(progress.message.object()))
             .try_for_each(|record| self.thread.take(record, transcript, reading))
     }
 }

@@ -1,3 +1,9 @@
+mod calls;
+mod prompts;
+mod requests;
+mod subagents;
+mod transcript;
+
 use std::fs;
 use std::path::PathBuf;
 
