@@ -13,7 +13,8 @@ use crate::model::{MessageMeta, NewMessage, Origin, SourceId, StoredMessage};
 #[derive(Clone, Copy)]
 pub struct SourceReading {
     pub source: SourceId,
-    /// A backup may be out of date. It adds messages, but changes none that another source gave.
+    /// A backup may be out of date, and an excerpt is incomplete. Either adds messages, but changes
+    /// none that another source gave.
     pub is_backup: bool,
     /// Set if the adapter or the settings have changed since the source was last read.
     pub reread: Option<Reread>,

@@ -128,6 +128,7 @@ impl Session {
         let Details {
             title,
             cwd,
+            has_moved: _,
             repository,
             remote,
             branch,
