@@ -1,6 +1,6 @@
 //! Claude Code's transcripts.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::time::UNIX_EPOCH;
 
 use jiff::{SignedDuration, Timestamp};
@@ -140,4 +140,39 @@ fn a_time_in_the_future_shows_as_a_date_rather_than_an_age() {
 
     let (date, _) = next_year.split_once('T').unwrap();
     home.ok(&["list"]).assert_says(date);
+}
+
+#[test]
+fn a_session_that_moves_after_it_was_read_takes_its_new_folder() {
+    let home = Home::new();
+    let session = Claude::new(&home, "s1");
+    session.message("user", json!("feed the walrus"));
+    home.ok(&["index"]);
+    session.record(json!({"type": "relocated", "relocatedCwd": "/work/zoo"}));
+    assert_eq!(home.session("s1")["cwd"], "/work/zoo");
+}
+
+#[test]
+fn a_subagent_in_progress_records_and_in_its_own_file_has_each_turn_once() {
+    let home = Home::new();
+    let turn = |kind, uuid, text| {
+        let message = json!({"content": text});
+        json!({"type": kind, "uuid": uuid, "timestamp": "2026-03-02T09:00:00Z", "message": message})
+    };
+    let (task, answer) = (turn("user", "v1", "count the seals"), turn("assistant", "v2", "nine"));
+    let progress = json!({"type": "agent_progress", "agentId": "a1", "message": task});
+    let session = Claude::new(&home, "s1");
+    session.message("user", json!("go")).record(json!({"type": "progress", "data": progress}));
+    assert_eq!(home.transcript("a1"), ["user: count the seals"]);
+
+    let own_file = session.path().with_file_name("agent-a1.jsonl");
+    fs::write(&own_file, format!("{task}\n{answer}\n")).unwrap();
+    assert_eq!(home.transcript("a1"), ["user: count the seals", "assistant: nine"]);
+
+    // The parent is read again from its start, and now is the only source.
+    fs::remove_file(own_file).unwrap();
+    home.ok(&["index"]);
+    let parent = fs::read_to_string(session.path()).unwrap();
+    fs::write(session.path(), format!("\n{parent}")).unwrap();
+    assert_eq!(home.transcript("a1"), ["user: count the seals", "assistant: nine"]);
 }
