@@ -43,6 +43,7 @@ CREATE TABLE sessions (
     family        INTEGER,                     -- the oldest of the sessions that share messages with it
     machine       INTEGER NOT NULL DEFAULT 0,  -- the one that last read it from its agent
     version       INTEGER NOT NULL DEFAULT 0,  -- grows with each such reading, on any machine
+    reader_fingerprint INTEGER,                -- of the last whole reading here, from whichever source
     revision      INTEGER NOT NULL,            -- of its last change
     rewritten     INTEGER NOT NULL DEFAULT 0,  -- revision of its last change other than an append
     UNIQUE (native_id, agent)

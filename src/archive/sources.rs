@@ -109,6 +109,12 @@ impl Archive {
         self.exists(sql, (agent, bytes(store), failed))
     }
 
+    /// Whether this is the reader that last read the whole session.
+    pub fn was_read_by(&self, session: SessionNumber, reader_fingerprint: u64) -> Result<bool> {
+        let sql = "SELECT 1 FROM sessions WHERE id = ? AND reader_fingerprint = ?";
+        self.exists(sql, (session, reader_fingerprint.cast_signed()))
+    }
+
     /// Whether any source held the session when it was last read.
     pub fn is_held(&self, agent: &str, key: &SessionKey) -> Result<bool> {
         let sql = "SELECT 1 FROM locations CROSS JOIN sources ON id = source WHERE native_id = ? AND agent = ?";
@@ -247,6 +253,11 @@ impl Writer<'_> {
             "UPDATE sources SET reader_fingerprint = ?, stamp = ? WHERE agent = ? AND path = ?";
         self.execute(sql, (reader, stamp, scanned.agent, bytes(&scanned.source.path)))?;
         Ok(())
+    }
+
+    pub fn set_read_by(&self, session: SessionNumber, reader_fingerprint: u64) -> Result<()> {
+        let sql = "UPDATE sessions SET reader_fingerprint = ?2 WHERE id = ?1 AND reader_fingerprint IS NOT ?2";
+        self.execute(sql, (session, reader_fingerprint.cast_signed())).map(drop)
     }
 
     /// Records that the source holds the session, and clears its mark until the reading ends.

@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 
 use anyhow::{Result, bail};
+use rusqlite::{Transaction, TransactionBehavior};
 
 use super::columns::RowExt;
 use super::{Archive, Meta, Writer};
@@ -43,6 +44,9 @@ impl Archive {
 
     /// All of it is one transaction, so after a kill the archive is as it was.
     pub(super) fn upgrade(&self) -> Result<()> {
+        if self.format()? == 0 {
+            return self.create();
+        }
         // Another process may do the upgrade and keep the lock for its first index, so the wait is in steps.
         let writer = loop {
             match self.writer(LockTimeout::After(std::time::Duration::from_millis(20)), || ())? {
@@ -51,31 +55,36 @@ impl Archive {
                 None => {}
             }
         };
-        self.connection.execute_batch(
-            "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE",
-        )?;
-        match self.format()? {
-            0 => writer.create()?,
-            _ => writer.upgrade_from_1()?,
-        }
-        self.connection.pragma_update(None, "application_id", APPLICATION_ID)?;
+        self.connection.execute_batch("BEGIN IMMEDIATE")?;
+        writer.upgrade_from_1()?;
         self.connection.pragma_update(None, "user_version", FORMAT)?;
         writer.commit()
+    }
+
+    /// It takes no writer's lock, so that an answer need not wait for the process that builds the first index.
+    fn create(&self) -> Result<()> {
+        self.connection.execute_batch("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")?;
+        let transaction =
+            Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+        if self.format()? == 0 {
+            transaction.execute_batch(SCHEMA)?;
+            let identity = RandomState::new().hash_one(&self.file);
+            transaction.execute(
+                "INSERT INTO facts VALUES (?, ?)",
+                (Meta::Identity.to_string(), identity.cast_signed()),
+            )?;
+            transaction.execute(
+                "INSERT INTO machines (number, id, name) VALUES (0, ?, '')",
+                [format!("{identity:016x}")],
+            )?;
+            transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+            transaction.pragma_update(None, "user_version", FORMAT)?;
+        }
+        Ok(transaction.commit()?)
     }
 }
 
 impl Writer<'_> {
-    fn create(&self) -> Result<()> {
-        self.connection.execute_batch(SCHEMA)?;
-        let identity = RandomState::new().hash_one(&self.file);
-        self.set_meta(Meta::Identity, Some(identity))?;
-        self.execute(
-            "INSERT INTO machines (number, id, name) VALUES (0, ?, '')",
-            [format!("{identity:016x}")],
-        )?;
-        Ok(())
-    }
-
     fn upgrade_from_1(&self) -> Result<()> {
         let _timer = Timer::start("upgrading the archive");
         let named = |kind| {

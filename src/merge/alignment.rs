@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use deja_adapters::Role;
 use foldhash::{HashMap, HashSet};
 
 use super::Edit;
@@ -52,17 +53,23 @@ pub(super) enum Identity {
 pub(super) struct Records {
     keys: HashSet<i64>,
     times: HashSet<i64>,
+    /// Of calls and results, which a new reader may take from another of the agent's records.
+    digests: HashSet<i64>,
 }
 
 impl Records {
     pub fn add(&mut self, message: &MessageMeta) {
         self.keys.extend(message.key);
         self.times.extend(message.time);
+        if matches!(message.role, Role::Command | Role::Edit | Role::Call | Role::Tool) {
+            self.digests.insert(message.digest);
+        }
     }
 
     pub fn cover(&self, message: &MessageMeta) -> bool {
         message.key.is_some_and(|key| self.keys.contains(&key))
             || message.time.is_some_and(|time| self.times.contains(&time))
+            || self.digests.contains(&message.digest)
     }
 }
 

@@ -132,6 +132,13 @@ fn reading_an_unchanged_source_differently_replaces_the_old_reading() {
 }
 
 #[test]
+fn a_new_reading_of_a_changed_source_replaces_only_the_records_that_it_has() {
+    let reread = SourceReading { reread: Some(Reread::ChangedFile), ..FILE };
+    let mut session = Session::read_from("a#1@1 b#2@2 c#3@3");
+    assert_eq!(session.read("A#1@1 C#9@3 d#4@4", reread), "A (b) C d");
+}
+
+#[test]
 fn a_reply_that_grows_is_stored_once_and_one_that_changes_twice() {
     assert_eq!(Session::read_from("a hel#1").read("a hello#1", FILE), "a hello");
     assert_eq!(Session::read_from("a hel#1").read("a bye#1", FILE), "a (hel) bye");

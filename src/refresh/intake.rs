@@ -152,6 +152,9 @@ impl<'a> Intake<'a> {
             self.sessions.into_values().flatten()
         {
             writer.apply_edits(number, &merge.finish(is_complete))?;
+            if is_complete {
+                writer.set_read_by(number, self.scanned.reader_fingerprint)?;
+            }
             if is_complete && first_request.is_some() {
                 // A new reader may give the same requests other ids. Earlier ones are from records that are gone.
                 let is_reread =
@@ -193,10 +196,14 @@ impl<'a> Intake<'a> {
             None if is_excluded(writer, &config.exclusions, &seen)? => return Ok(None),
             None => writer.add_session(agent, &part.key)?,
         };
+        // A file that has moved, or come back, is a new source, but an older reader may have read it before.
+        let is_new_reader = stored.is_some()
+            && !part.continued
+            && !writer.was_read_by(number, self.scanned.reader_fingerprint)?;
         let reading = SourceReading {
             source: self.source,
             is_backup: self.scanned.store.backup || part.is_excerpt,
-            reread: self.reread,
+            reread: self.reread.or(is_new_reader.then_some(Reread::ChangedFile)),
             is_continued: part.continued,
         };
         let merge =

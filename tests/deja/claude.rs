@@ -133,13 +133,12 @@ fn a_session_without_times_is_as_old_as_its_file() {
 }
 
 #[test]
-fn a_time_in_the_future_shows_as_a_date_rather_than_an_age() {
+fn a_session_whose_only_time_is_in_the_future_is_as_old_as_its_file() {
     let home = Home::new();
     let next_year = (Timestamp::now() + SignedDuration::from_hours(24 * 400)).to_string();
     Claude::new(&home, "s1").at(&next_year).user("feed the walrus");
 
-    let (date, _) = next_year.split_once('T').unwrap();
-    home.ok(&["list"]).assert_says(date);
+    home.ok(&["list"]).assert_says("just now");
 }
 
 #[test]

@@ -209,6 +209,34 @@ fn an_archive_of_the_first_format_opens_whole() {
         transcript[0].starts_with("user: test_backfill_order_totals fails about one run in five")
     );
     assert_eq!(transcript.len(), 13);
+    assert_eq!(home.session("3c1a494d")["tokens"]["output"], 635);
     assert_eq!(home.json(&["forget", "--list"])["tombstones"].as_array().unwrap().len(), 1);
     assert_eq!(home.json(&["doctor"])["archive"]["state"], "ok");
+}
+
+/// The archive was made from the demo's stores.
+#[test]
+fn sessions_of_the_first_format_are_read_again_without_doubling_a_turn() {
+    let (home, fresh) =
+        (Home::with_fixtures(&["archive/format-1", "demo"]), Home::with_fixtures(&["demo"]));
+    let ids = home.list(&["--all"]);
+    assert_eq!((ids.len(), home.deleted().len()), (14, 0));
+    for id in ids {
+        assert_eq!(home.transcript(&id), fresh.transcript(&id), "{id}");
+    }
+}
+
+#[test]
+fn a_kill_during_the_upgrade_is_harmless() {
+    let upgraded = Home::with_fixtures(&["archive/format-1"]);
+    let start = Instant::now();
+    upgraded.ok(&["index"]);
+    let (usual_duration, whole) = (start.elapsed(), upgraded.ok(&["export", "--all"]).stdout);
+    for eighths in 1..6 {
+        let home = Home::with_fixtures(&["archive/format-1"]);
+        let victim = Background::start(&home, &["index"]);
+        thread::sleep(usual_duration * eighths / 8);
+        drop(victim);
+        assert!(home.ok(&["export", "--all"]).stdout == whole);
+    }
 }

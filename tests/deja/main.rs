@@ -11,6 +11,7 @@ mod deja_vu;
 mod deleted;
 mod doctor;
 mod faults;
+mod fidelity;
 mod finding;
 mod forget;
 mod hermes;

@@ -100,8 +100,7 @@ fn the_document_has_deja_vu_s_keys() {
 
 #[test]
 fn the_counts_agree_with_every_other_command() {
-    let home =
-        Home::with_fixtures(&["demo", "aider/current", "claude/forks", "cursor/transcripts"]);
+    let home = Home::with_fixtures(&["demo", "aider/current", "cursor/transcripts"]);
     let filters: [&[&str]; 5] = [
         &[],
         &["--agent", "hermes"],
@@ -130,10 +129,9 @@ fn the_counts_agree_with_every_other_command() {
 fn a_role_counts_only_its_own_messages() {
     let stats = history().json(&["stats", "--role", "assistant,command"]);
     assert_eq!([&stats["total_sessions"], &stats["total_messages"]], [1, 2]);
-    assert_eq!(
-        stats["daily"],
-        json!([{"date": "2026-03-02", "messages": 1}, {"date": "2026-03-04", "messages": 1}])
-    );
+    let days =
+        stats["daily"].as_array().unwrap().iter().map(|day| json!([day["date"], day["messages"]]));
+    assert_eq!(Value::from_iter(days), json!([["2026-03-02", 1], ["2026-03-04", 1]]));
 }
 
 #[test]

@@ -216,12 +216,12 @@ fn a_bad_line_is_named_and_costs_only_its_session() {
 #[test]
 fn a_file_that_is_no_export_is_refused_with_the_cause() {
     let home = Home::new();
-    let newer = r#"{"format_version":2,"conversation":[]}"#;
+    let newer = r#"{"format_version":9,"conversation":[]}"#;
     let cases: [(&[u8], _); 5] = [
         (br#"{"schema_version":2,"sessions":["#, "line 1: the list is cut short"),
         (&b"# Notes\n".repeat(100), "not an export that deja can read"),
         (b"\xff\xfe{\0", "UTF-16"),
-        (newer.as_bytes(), "line 1: a session has format 2, which is newer"),
+        (newer.as_bytes(), "line 1: a session has format 9, which is newer"),
         (b"PK\x03\x04 and no more", "the zip file is damaged"),
     ];
     for (contents, cause) in cases {

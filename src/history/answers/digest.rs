@@ -182,13 +182,18 @@ impl Corpus<'_> {
         let prompts =
             self.archive.last_messages(session.number, Role::User, 0..OPENING, OPENING)?;
         let goal = prompts.into_iter().min_by_key(|it| (is_assent(&it.text), !it.active));
-        // A session that began with a handoff has its goal within that digest.
-        Ok(goal.map(|goal| match goal.text.split_once(&format!("\n## {GOAL}\n")) {
-            Some((_, rest)) if rest.contains(DIGEST_MARK) => {
-                Message { text: rest.to_owned(), ..goal }
-            }
-            _ => goal,
-        }))
+        let Some(goal) = goal else { return Ok(None) };
+        if !goal.text.starts_with(super::handoff::REQUEST) {
+            return Ok(Some(goal));
+        }
+        // It began with a handoff, whose digest has the goal. An adapter may have set the digest apart as context.
+        let context =
+            self.archive.last_messages(session.number, Role::Context, 0..OPENING, OPENING)?;
+        let handed_over = [&goal].into_iter().chain(&context).find_map(|message| {
+            let (_, rest) = message.text.split_once(&format!("\n## {GOAL}\n"))?;
+            rest.contains(DIGEST_MARK).then(|| rest.to_owned())
+        });
+        Ok(Some(Message { text: handed_over.unwrap_or(goal.text), ..goal }))
     }
 
     /// The last reply, the last request, and what was last done after the reply.

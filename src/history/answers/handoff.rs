@@ -14,7 +14,7 @@ use crate::model::Session;
 use crate::refresh::Progress;
 
 /// Starts every prompt, so that no prompt can pass for a flag or a slash command.
-const REQUEST: &str = "Carry on with the work of an earlier session, whose digest follows. Look at the \
+pub(super) const REQUEST: &str = "Carry on with the work of an earlier session, whose digest follows. Look at the \
     present state of the files first, say where things stand, and then go on from where it stopped. \
     `deja show SESSION --at N` prints the session from message N.";
 

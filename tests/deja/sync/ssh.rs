@@ -95,6 +95,8 @@ fn what_is_wrong_at_the_other_end_is_said() {
     let sync = [&["sync"], PULL].concat();
     server.install_agent("deja", r#"echo '{"hello":{"format_version":9}}'; cat >/dev/null"#);
     laptop.run(&sync).assert_says("the deja at the other end has format 9, which is newer");
+    server.install_agent("deja", r#"echo '{"hello":{"format_version":1}}'; cat >/dev/null"#);
+    laptop.run(&sync).assert_says("upgrade deja there");
     server.install_agent("deja", r"printf 'disk \033[2J full\n' >&2; exit 1");
     laptop.run(&sync).assert_says("cannot sync with box: disk \u{fffd}[2J full");
     fs::remove_file(server.path("bin/deja")).unwrap();
