@@ -118,6 +118,8 @@ pub struct Message {
     /// On a call and on its results. A result answers the nearest call before it that has this id. A
     /// call that makes several messages, as a patch of several files does, gives each the same id.
     pub call_id: Option<String>,
+    /// A result whose whole text was in a side file that is gone. It must not replace the whole.
+    pub is_preview: bool,
     pub outcome: Outcome,
 }
 
@@ -132,6 +134,7 @@ impl Message {
             active: true,
             path: None,
             call_id: None,
+            is_preview: false,
             outcome: Outcome::default(),
         }
     }

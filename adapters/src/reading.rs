@@ -29,8 +29,6 @@ pub struct Part {
     pub details: Details,
     /// Whether this reading left out messages that an earlier one gave.
     pub continued: bool,
-    /// The source has only some of the session's messages, so it cannot show that others were dropped.
-    pub is_excerpt: bool,
     pub messages: Vec<Message>,
     /// For calls that were handed on before they ended, by call id. They apply before `messages`.
     pub outcomes: Vec<(String, Outcome)>,
@@ -209,11 +207,6 @@ impl<'a> Reading<'a> {
     /// Says, before its messages, that they follow those which its earlier mark stands for.
     pub(crate) fn continue_session(&mut self, session: &str) {
         self.part(session).continued = true;
-    }
-
-    /// Says that the session may have messages that this source never had.
-    pub(crate) fn mark_excerpt(&mut self, session: &str) {
-        self.part(session).is_excerpt = true;
     }
 
     pub(crate) fn set_mark(&mut self, session: &str, mark: String) {

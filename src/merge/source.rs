@@ -13,8 +13,7 @@ use crate::model::{MessageMeta, NewMessage, Origin, SourceId, StoredMessage};
 #[derive(Clone, Copy)]
 pub struct SourceReading {
     pub source: SourceId,
-    /// A backup may be out of date, and an excerpt is incomplete. Either adds messages, but changes
-    /// none that another source gave.
+    /// A backup may be out of date. It adds messages, but changes none that another source gave.
     pub is_backup: bool,
     /// Set if the adapter or the settings have changed since the source was last read.
     pub reread: Option<Reread>,
@@ -83,7 +82,7 @@ impl SourceMerge {
                 edits.extend(update(stored, self.alignment.origin, stored.meta.or(meta)));
             } else if meta.key.is_some_and(|key| !self.seen.insert((key, meta.digest))) {
                 continue;
-            } else if let Some(index) = self.find(meta) {
+            } else if let Some(index) = self.find(message) {
                 edits.extend(self.confirm(index, meta));
             } else {
                 self.replace_if_grown(message, text_of)?;
@@ -116,11 +115,16 @@ impl SourceMerge {
         equal.remove(equal.iter().position(|it| may_be_same_moment(it.meta.time, meta.time))?)
     }
 
-    fn find(&mut self, meta: &MessageMeta) -> Option<usize> {
+    /// The stored message that this one is, or is a preview of.
+    fn find(&mut self, message: &NewMessage) -> Option<usize> {
+        let meta = &message.meta;
         let MessageMeta { key, digest, time, .. } = *meta;
         (self.alignment.first_unmatched(Identity::Exact { key, digest, time }))
             .or_else(|| self.alignment.first_unmatched(Identity::AnyTime { key, digest }))
             .or_else(|| self.alignment.next_in_other_zone(meta))
+            .or_else(|| {
+                self.alignment.first_unmatched(Identity::Key(key.filter(|_| message.is_preview)?))
+            })
     }
 
     /// The source still has this message, perhaps in another state.

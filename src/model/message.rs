@@ -93,6 +93,8 @@ pub struct NewMessage {
     pub path: Option<Redacted>,
     /// Those that its outcome names.
     pub files: Vec<FileContent>,
+    /// It stands for a longer output, whose side file is gone.
+    pub is_preview: bool,
 }
 
 impl Message {
@@ -138,7 +140,7 @@ impl NewMessage {
             call: message.call_id.as_deref().map(key_of),
             outcome,
         };
-        Self { meta, text, path, files }
+        Self { meta, text, path, files, is_preview: message.is_preview }
     }
 }
 

@@ -24,7 +24,6 @@ pub struct PreparedPart {
     /// Redacted later, as part of the session.
     details: Details,
     continued: bool,
-    is_excerpt: bool,
     messages: Vec<NewMessage>,
     /// For calls that are stored already, by their keys.
     outcomes: Vec<(i64, CallOutcome, Vec<FileContent>)>,
@@ -33,7 +32,7 @@ pub struct PreparedPart {
 
 impl PreparedPart {
     pub fn new(part: Part, config: &Config, redactor: &Redactor) -> Self {
-        let Part { id, mut details, continued, is_excerpt, messages, outcomes, requests } = part;
+        let Part { id, mut details, continued, messages, outcomes, requests } = part;
         details.repository = details.repository.or_else(|| {
             let root = git::root(Path::new(details.cwd.as_ref()?), &config.environment.home)?;
             Some(root.to_string_lossy().into_owned())
@@ -49,7 +48,7 @@ impl PreparedPart {
         };
         let outcomes = outcomes.iter().map(prepare).collect();
         let requests = redactor.redact_all(requests.into_iter().map(Request::from).collect());
-        Self { key: id.into(), details, continued, is_excerpt, messages, outcomes, requests }
+        Self { key: id.into(), details, continued, messages, outcomes, requests }
     }
 }
 
@@ -202,7 +201,7 @@ impl<'a> Intake<'a> {
             && !writer.was_read_by(number, self.scanned.reader_fingerprint)?;
         let reading = SourceReading {
             source: self.source,
-            is_backup: self.scanned.store.backup || part.is_excerpt,
+            is_backup: self.scanned.store.backup,
             reread: self.reread.or(is_new_reader.then_some(Reread::ChangedFile)),
             is_continued: part.continued,
         };
@@ -226,7 +225,7 @@ impl<'a> Intake<'a> {
     ) -> Result<()> {
         let Target { writer, redactor, .. } = self.target;
         let mut session = writer.session(number)?.context("a session has left the archive")?;
-        let PreparedPart { mut details, continued, is_excerpt, messages, .. } = part;
+        let PreparedPart { mut details, continued, messages, .. } = part;
 
         let times =
             messages.iter().filter_map(|it| Timestamp::from_millisecond(it.meta.time?).ok());
@@ -240,9 +239,8 @@ impl<'a> Intake<'a> {
             (self.scanned.store.backup, self.scanned.source.path.to_string_lossy());
         let is_known_from_here = session.machine.number == MachineNumber::THIS
             && session.path.as_ref().is_none_or(|known| *known == path);
-        // A backup may be out of date, and an excerpt says less, so they describe only a session that
-        // no other source has.
-        if !(is_backup || is_excerpt) || is_known_from_here {
+        // A backup may be out of date, so it describes only a session that no other source has.
+        if !is_backup || is_known_from_here {
             // A repository that has since been removed is still the one that the session ran in.
             let has_lost_repository = details.repository.is_none()
                 && details.cwd.as_ref().map(|cwd| redactor.redact(cwd).into_inner()) == session.cwd;

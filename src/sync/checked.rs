@@ -171,5 +171,5 @@ fn redact_message(
     let (digest, time) =
         (MessageMeta::digest(role, path.as_deref(), &text), time.map(Timestamp::as_millisecond));
     let meta = MessageMeta { key, digest, role, state, time, call: call_key, outcome };
-    Received { message: NewMessage { meta, text, path, files }, number, repeat }
+    Received { message: NewMessage { meta, text, path, files, is_preview: false }, number, repeat }
 }

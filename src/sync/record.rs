@@ -289,7 +289,7 @@ impl From<Header> for Session {
 
 impl From<deja_adapters::Message> for MessageRecord {
     fn from(message: deja_adapters::Message) -> Self {
-        let deja_adapters::Message { id, role, text, time, active, path, call_id, outcome } =
+        let deja_adapters::Message { id, role, text, time, active, path, call_id, outcome, .. } =
             message;
         Self {
             number: 0,

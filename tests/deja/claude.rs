@@ -152,26 +152,15 @@ fn a_session_that_moves_after_it_was_read_takes_its_new_folder() {
 }
 
 #[test]
-fn a_subagent_in_progress_records_and_in_its_own_file_has_each_turn_once() {
+fn an_output_whose_side_file_is_gone_outlasts_a_new_reading() {
     let home = Home::new();
-    let turn = |kind, uuid, text| {
-        let message = json!({"content": text});
-        json!({"type": kind, "uuid": uuid, "timestamp": "2026-03-02T09:00:00Z", "message": message})
-    };
-    let (task, answer) = (turn("user", "v1", "count the seals"), turn("assistant", "v2", "nine"));
-    let progress = json!({"type": "agent_progress", "agentId": "a1", "message": task});
-    let session = Claude::new(&home, "s1");
-    session.message("user", json!("go")).record(json!({"type": "progress", "data": progress}));
-    assert_eq!(home.transcript("a1"), ["user: count the seals"]);
-
-    let own_file = session.path().with_file_name("agent-a1.jsonl");
-    fs::write(&own_file, format!("{task}\n{answer}\n")).unwrap();
-    assert_eq!(home.transcript("a1"), ["user: count the seals", "assistant: nine"]);
-
-    // The parent is read again from its start, and now is the only source.
-    fs::remove_file(own_file).unwrap();
+    let session = Claude::new(&home, "s1").user("run it");
+    let side_file = home
+        .write(session.path().with_extension("").join("tool-results/t1.txt"), "the whole walrus");
+    let result = json!({"type": "tool_result", "tool_use_id": "t1", "content": "the wh"});
+    session.record(json!({"type": "user", "message": {"content": [result]}, "toolUseResult": {"persistedOutputPath": side_file}}));
     home.ok(&["index"]);
-    let parent = fs::read_to_string(session.path()).unwrap();
-    fs::write(session.path(), format!("\n{parent}")).unwrap();
-    assert_eq!(home.transcript("a1"), ["user: count the seals", "assistant: nine"]);
+    std::fs::remove_file(side_file).unwrap();
+    home.write(".config/deja/deja.toml", "tool_output_limit = 9000");
+    assert_eq!(home.transcript("s1"), ["user: run it", "tool: the whole walrus"]);
 }

@@ -23,6 +23,11 @@ impl LazySession {
         Self { id: id.to_owned(), ..Self::default() }
     }
 
+    /// A second way to add to a session that has begun.
+    pub(crate) fn begun(id: &str) -> Self {
+        Self { begun: true, ..Self::new(id) }
+    }
+
     pub(crate) fn has_begun(&self) -> bool {
         self.begun
     }

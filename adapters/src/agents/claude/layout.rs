@@ -111,10 +111,10 @@ struct TextBlock {
     text: String,
 }
 
-/// Whether a subagent that this transcript mentions has a transcript of its own.
+/// Whether a subagent that this transcript mentions has a transcript of its own, or had one.
 pub(super) fn has_subagent_file(transcript: &Path, agent_id: &str) -> bool {
     let name = format!("agent-{agent_id}.jsonl");
-    session_folder(transcript).is_some_and(|folder| folder.join("subagents").join(&name).is_file())
+    session_folder(transcript).is_some_and(|folder| folder.join("subagents").is_dir())
         || transcript.with_file_name(name).is_file()
 }
 

@@ -66,6 +66,7 @@ struct Threads {
 /// `parentUuid` tells them apart. Later they are nested in `progress` records.
 #[derive(Serialize, Deserialize)]
 struct Sidechain {
+    id: String,
     thread: Thread,
     /// Hashes of the uuids that its next record may follow.
     tips: Recent<u64, 16>,
@@ -74,8 +75,8 @@ struct Sidechain {
 }
 
 impl Sidechain {
-    fn new(id: &str) -> Self {
-        Self { thread: Thread::subagent(id), tips: Recent::default(), last_remark: 0 }
+    fn new(id: &str, thread: Thread) -> Self {
+        Self { id: id.to_owned(), thread, tips: Recent::default(), last_remark: 0 }
     }
 
     fn take_progress(
@@ -156,8 +157,8 @@ impl Transcript<'_> {
         self.threads.main.session.details(reading).offer_title(rank, text);
     }
 
-    /// Reads a subagent's turn, unless the subagent's own file gives a fuller account. All other
-    /// progress is repeated by a later result.
+    /// Adds a subagent's turn to the session, unless the subagent's own file gives a fuller account. All
+    /// other progress is repeated by a later result.
     fn take_progress(&mut self, record: &Record, reading: &mut Reading) -> serde_json::Result<()> {
         let has_turn = |progress: &&Progress| progress.message.object().is_some();
         let Some(progress) = record.data.object().filter(has_turn) else { return Ok(()) };
@@ -168,13 +169,10 @@ impl Transcript<'_> {
         if *has_own_file.or_insert_with(|| layout::has_subagent_file(self.path, &id)) {
             return Ok(());
         }
-        let known = self.threads.sidechains.take(|chain| chain.thread.session.id == id);
-        let mut chain = known.unwrap_or_else(|| Sidechain::new(&id));
-        chain.thread.note_details(record, reading);
+        let known = self.threads.sidechains.take(|chain| chain.id == id);
+        let nested = || Sidechain::new(&id, Thread::nested_in(&self.threads.main.session.id));
+        let mut chain = known.unwrap_or_else(nested);
         let outcome = chain.take_progress(progress, self.path, reading);
-        if chain.thread.session.has_begun() {
-            reading.mark_excerpt(&id);
-        }
         self.threads.sidechains.add(chain);
         outcome
     }
@@ -182,7 +180,7 @@ impl Transcript<'_> {
     fn take_sidechain(&mut self, record: &Record, reading: &mut Reading) -> serde_json::Result<()> {
         let sidechains = &mut self.threads.sidechains;
         let known = match (record.agent_id.given(), record.parent_uuid.given()) {
-            (Some(id), _) => sidechains.take(|chain| chain.thread.session.id == id),
+            (Some(id), _) => sidechains.take(|chain| chain.id == id),
             (None, Some(parent)) => {
                 let parent = xxh3_64(parent.as_bytes());
                 // Where the chain is broken, the subagent that spoke last is the best guess.
@@ -195,7 +193,7 @@ impl Transcript<'_> {
         let mut chain = known.unwrap_or_else(|| {
             let id = record.agent_id.given().or(record.uuid.given()).map(str::to_owned);
             let id = id.unwrap_or_else(|| format!("{}-sidechain", self.threads.main.session.id));
-            Sidechain::new(&id)
+            Sidechain::new(&id, Thread::subagent(&id))
         });
         chain.tips.add(xxh3_64(record.uuid.as_bytes()));
         chain.thread.note_details(record, reading);

@@ -1,6 +1,6 @@
 //! Subagents whose turns are nested in the parent's `progress` records.
 
-use deja_adapters::{Deletion, Earlier, Kind, Medium, Role, Target};
+use deja_adapters::{Deletion, Medium, Role, Target};
 use serde_json::{Value, json};
 
 use super::transcript::*;
@@ -27,33 +27,25 @@ fn parent(listed: bool) -> Vec<Value> {
 }
 
 #[test]
-fn progress_gives_what_the_subagents_own_file_would() {
+fn progress_adds_a_subagents_turns_to_the_session_unless_it_has_a_file() {
     let transcript = Transcript::new();
-    let (parts, _) = transcript.read(&parent(true));
-    let [nested, main] = &parts[..] else { panic!("{parts:?}") };
-    assert_eq!(
-        (nested.details.kind, nested.details.cwd.as_deref()),
-        (Some(Kind::Subagent), Some("/shop"))
-    );
-    assert_eq!(nested.details.parent.as_ref().unwrap().id, "s1");
-    assert_eq!((nested.is_excerpt, nested.requests.len()), (true, 1));
-    assert_eq!((main.is_excerpt, main.requests.len(), main.messages.len()), (false, 0, 2));
-
-    let file = transcript
-        .side_file("subagents/agent-a1.jsonl", &turns().map(|it| it.to_string()).join("\n"));
-    let own = &transcript.home.read(&file, &Earlier::default()).unwrap().0[0];
-    assert_eq!(
-        (&own.id, &own.messages, &own.requests),
-        (&nested.id, &nested.messages, &nested.requests)
-    );
-    assert_eq!(transcript.read(&parent(true)).1.held, ["s1"]);
+    let roles_and_requests = || {
+        let (parts, _) = transcript.read(&parent(true));
+        let [main] = &parts[..] else { panic!("{parts:?}") };
+        (Vec::from_iter(main.messages.iter().map(|it| it.role)), main.requests.len())
+    };
+    let own = [Role::User, Role::Call];
+    let nested = [Role::Context, Role::Assistant, Role::Command, Role::Tool];
+    assert_eq!(roles_and_requests(), ([&own[..], &nested].concat(), 1));
+    transcript.side_file("subagents/agent-a1.jsonl", "");
+    assert_eq!(roles_and_requests(), (own.into(), 0));
 }
 
 #[test]
 fn later_releases_nest_only_the_task_the_calls_and_their_results() {
     let (parts, _) = Transcript::new().read(&parent(false));
     let roles = Vec::from_iter(parts[0].messages.iter().map(|it| it.role));
-    assert_eq!(roles, [Role::User, Role::Command, Role::Tool]);
+    assert_eq!(roles[2..], [Role::Context, Role::Command, Role::Tool]);
 }
 
 #[test]

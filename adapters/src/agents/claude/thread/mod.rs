@@ -22,6 +22,8 @@ use crate::{Kind, Message, Parent, Reading, Relation, Role};
 pub(super) struct Thread {
     pub session: LazySession,
     is_subagent: bool,
+    /// It is a subagent whose turns go into its parent's session.
+    is_nested: bool,
     /// 2.0 starts subagents with the prompt `Warmup`, only to fill a cache.
     is_warmup: bool,
     /// Whether the parent came from a record that later ones must not overrule.
@@ -46,6 +48,10 @@ impl Thread {
         Self { is_subagent: true, ..Self::session(id) }
     }
 
+    pub(super) fn nested_in(parent: &str) -> Self {
+        Self { is_nested: true, session: LazySession::begun(parent), ..Self::subagent(parent) }
+    }
+
     /// Whether a later reading can go on from here. A bookmark cannot hold text that is held back.
     pub(super) fn can_be_saved(&self) -> bool {
         self.session.has_begun() && self.drafts.is_none() && self.queue.held().next().is_none()
@@ -59,7 +65,7 @@ impl Thread {
     ) -> serde_json::Result<()> {
         let content = record.conversation();
         self.is_warmup |= self.is_subagent
-            && !self.session.has_begun()
+            && (self.is_nested || !self.session.has_begun())
             && content.is_some_and(|content| content.text() == "Warmup");
         if self.is_warmup {
             return Ok(());
@@ -202,6 +208,10 @@ impl Thread {
             }
             self.end_preamble(reading);
         }
+        // A nested subagent's task and summaries are neither the user's words nor the session's.
+        let is_context = self.is_nested && matches!(message.role, Role::User | Role::Summary);
+        let message =
+            if is_context { Message::context(message.text).at(message.time) } else { message };
         self.session.push(message, reading);
     }
 

@@ -73,7 +73,7 @@ impl Thread {
         for prompt in self.queue.model_replies(time) {
             self.push(prompt, reading);
         }
-        if let Some(reply) = record.message.object() {
+        if let Some(reply) = record.message.object().filter(|_| !self.is_nested) {
             update(&mut self.session.details(reading).model, &reply.model);
         }
         if let Some(request) = self.requests.of_reply(record, time) {
@@ -123,7 +123,11 @@ impl Thread {
         let whole = result.side_file().and_then(|path| {
             layout::persisted_output(transcript, path).or_else(|| result.mcp_output())
         });
-        let message = Message::new(Role::Tool, whole.unwrap_or_else(|| output.to_owned()));
+        let is_preview = whole.is_none() && result.side_file().is_some();
+        let message = Message {
+            is_preview,
+            ..Message::new(Role::Tool, whole.unwrap_or_else(|| output.to_owned()))
+        };
         let message = turn.stamp(message.of_call(&ending.link));
         self.end_call(ending, reading);
         self.push(message, reading);
