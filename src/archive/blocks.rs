@@ -5,6 +5,7 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::io::Read;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -12,7 +13,7 @@ use deja_adapters::Role;
 use rusqlite::Row;
 use zstd::zstd_safe::{self, CCtx, CParameter, DCtx};
 
-use super::{Archive, Writer};
+use super::{Archive, Writer, is_damage};
 use crate::model::{MessageId, SessionNumber};
 use crate::redact::Redacted;
 
@@ -99,6 +100,24 @@ impl Archive {
         cache.truncate(CACHED_BLOCKS - 1);
         cache.push_front((place.block, block));
         Ok(text.ok_or(DamagedText)?)
+    }
+
+    /// Also gives what can be made of a damaged block, so the caller must check the text against its hash.
+    pub(super) fn salvaged_text_at(&self, place: TextPlace) -> Result<Option<String>> {
+        match self.text_at(place) {
+            Err(error) if is_damage(&error) => {}
+            text => return text.map(Some),
+        }
+        let frame: Option<Vec<u8>> =
+            self.value("SELECT data FROM blocks WHERE id = ?", [place.block]).ok().flatten();
+        let (mut block, end) = (Vec::new(), place.start.saturating_add(place.length));
+        // It keeps what comes before the damage. The frame's last bytes are a checksum that would void it all.
+        let frame = frame
+            .as_deref()
+            .and_then(|frame| frame.split_last_chunk::<4>())
+            .map_or(&[][..], |it| it.0);
+        let _ = zstd::Decoder::new(frame)?.take(end as u64).read_to_end(&mut block);
+        Ok(place.within(&block).and_then(|bytes| str::from_utf8(bytes).ok()).map(str::to_owned))
     }
 
     fn block(&self, id: i64) -> Result<Vec<u8>> {

@@ -107,7 +107,7 @@ impl RowExt for Row<'_> {
 
     fn role(&self) -> Result<Role> {
         let number: u8 = self.get("role")?;
-        Ok(Role::from_repr(number).ok_or(FromSqlError::Other(super::DamagedText.into()))?)
+        Ok(Role::from_repr(number).ok_or(FromSqlError::Other(super::blocks::DamagedText.into()))?)
     }
 
     fn status(&self) -> Result<Option<Status>> {

@@ -17,8 +17,8 @@ pub struct Filter {
     pub agents: Vec<&'static str>,
     /// All of these.
     pub projects: Vec<Project>,
-    /// A project does not include the other clones of its repository.
-    pub without_clones: bool,
+    /// A project includes neither the other clones of its repository, nor folders that only start like it.
+    pub is_exact: bool,
     pub branch: Option<String>,
     pub profile: Option<String>,
     pub channel: Option<String>,
@@ -63,9 +63,8 @@ impl Filter {
         let time = |time: Timestamp| Value::from(time.as_millisecond());
 
         for project in &self.projects {
-            let (condition, value) = project.to_sql(archive)?;
-            let remotes =
-                if self.without_clones { Vec::new() } else { project.remotes(archive)? };
+            let (condition, value) = project.to_sql(archive, self.is_exact)?;
+            let remotes = if self.is_exact { Vec::new() } else { project.remotes(archive)? };
             values.extend([value, list(remotes.into_iter()).unwrap_or(Value::Null)]);
             let (condition, remotes) =
                 (condition.replace('?', &format!("?{}", values.len() - 1)), values.len());
@@ -110,11 +109,15 @@ impl Filter {
 }
 
 impl Project {
-    fn to_sql(&self, archive: &Archive) -> Result<(&'static str, Value)> {
+    fn to_sql(&self, archive: &Archive, is_exact: bool) -> Result<(&'static str, Value)> {
         let (condition, value) = match self {
             Self::Named(name) if archive.has_project(name)? => {
                 ("folded(project) = ?", name.to_lowercase())
             }
+            Self::Named(name) if name.contains('/') && is_exact => (
+                r"instr('/' || replace(folded(cwd), '\', '/') || '/', ?)",
+                format!("/{}/", name.trim_matches('/').to_lowercase()),
+            ),
             Self::Named(name) if name.contains('/') => {
                 ("instr(folded(cwd), ?)", name.to_lowercase())
             }

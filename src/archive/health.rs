@@ -6,12 +6,16 @@ use deja_adapters::Role;
 use super::Archive;
 use super::blocks::TextPlace;
 use super::columns::RowExt;
+use super::open::Access;
 use super::stats::has_role;
 use crate::model::{MessageMeta, Session};
 
 impl Archive {
     /// What is wrong with the file, if anything. It reads all of it.
     pub fn damage(&self) -> Result<Option<String>> {
+        if self.access == Access::CutShort {
+            return Ok(Some("its file is cut short".to_owned()));
+        }
         let report: String = self.value("PRAGMA integrity_check(1)", [])?.unwrap_or_default();
         if report != "ok" {
             return Ok(Some(report.lines().last().unwrap_or_default().to_owned()));

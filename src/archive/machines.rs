@@ -56,6 +56,17 @@ impl Writer<'_> {
         Ok(())
     }
 
+    pub fn mark_as_peer(&self, machine: MachineNumber) -> Result<()> {
+        let sql = "UPDATE machines SET is_peer = 1 WHERE number = ? AND number > 0 AND NOT is_peer";
+        self.execute(sql, [machine]).map(drop)
+    }
+
+    /// Makes an archive that has no session yet the successor of the one that had this id.
+    pub fn adopt_machine_id(&self, id: &str) -> Result<()> {
+        let sql = "UPDATE machines SET id = ?1 WHERE number = 0 AND ?1 <> '' AND NOT EXISTS (SELECT 1 FROM sessions)";
+        self.execute(sql, [id]).map(drop)
+    }
+
     pub fn name_this_machine(&self, name: &Redacted) -> Result<()> {
         let sql =
             "UPDATE machines SET name = ?1, renames = renames + 1 WHERE number = 0 AND name <> ?1";

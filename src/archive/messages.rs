@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use super::Archive;
 use super::blocks::{DamagedText, TextPlace};
 use super::columns::RowExt;
+use super::damage::LOST_TEXT;
 use super::stats::has_role;
 use crate::model::{
     CallOutcome, LONGEST_CALL, Message, MessageId, MessageMeta, MessageState, SessionNumber,
@@ -18,6 +19,8 @@ use crate::model::{
 };
 
 pub struct SessionMessage {
+    id: MessageId,
+    is_damaged: bool,
     pub session: SessionNumber,
     pub message: Message,
     /// An older session has it too.
@@ -39,13 +42,16 @@ const OPENING_LENGTH: u32 = 8;
 static COLUMNS: LazyLock<String> = LazyLock::new(|| {
     let result = Role::Tool as u8;
     format!(
-        "m.session, m.position, m.role, m.time, m.state, m.is_copy, m.status, m.exit_code, m.path,
-         m.block, m.start, m.length,
+        "m.id, m.session, m.position, m.role, m.time, m.state, m.is_copy, m.status, m.exit_code, m.path,
+         m.digest, m.block, m.start, m.length,
          CASE WHEN m.role = {result} AND m.call IS NOT NULL THEN (
              SELECT position + 1 FROM messages WHERE session = m.session AND call = m.call AND role <> {result}
              AND position BETWEEN m.position - {LONGEST_CALL} AND m.position ORDER BY position DESC) END AS answers"
     )
 });
+
+const STORED_MESSAGES: &str =
+    "SELECT * FROM messages WHERE session = ? AND position >= ? ORDER BY position";
 
 /// An edit that neither failed nor was refused.
 const IS_MADE_EDIT: &str = "path IS NOT NULL AND ifnull(status, 1) NOT IN (2, 3)";
@@ -53,14 +59,46 @@ const SEARCHABLE: &str =
     "messages m CROSS JOIN sessions s ON s.id = m.session WHERE NOT s.excluded";
 
 impl Archive {
-    /// Positions count from 0.
+    /// Positions count from 0. A message that is damaged has a text that says so.
     pub fn messages(&self, session: SessionNumber, positions: Range<u32>) -> Result<Vec<Message>> {
         let columns = &*COLUMNS;
         let sql = format!(
             "SELECT {columns} FROM messages m
              WHERE session = ? AND position >= ? AND position < ? ORDER BY position"
         );
-        self.all_messages(&sql, (session, positions.start, positions.end))
+        let mut messages = Vec::new();
+        let lost = self.read_session_past_damage(session, positions.clone(), |next| {
+            self.each_row(&sql, (session, *next, positions.end), |row| {
+                *next = row.message.number.into();
+                messages.push(row.message);
+                Ok(())
+            })
+        })?;
+        if !lost.is_empty() {
+            messages.extend(
+                lost.into_iter().map(|position| Message::stand_in(position + 1, LOST_TEXT)),
+            );
+            messages.sort_by_key(|message| message.number);
+        }
+        Ok(messages)
+    }
+
+    /// [`read_past_damage`](Self::read_past_damage) for a session's messages, by position.
+    fn read_session_past_damage(
+        &self,
+        session: SessionNumber,
+        positions: Range<u32>,
+        read: impl FnMut(&mut i64) -> Result<()>,
+    ) -> Result<Vec<u32>> {
+        let end = || {
+            let length = self.value("SELECT length FROM sessions WHERE id = ?", [session])?;
+            Ok(positions.end.min(length.unwrap_or(0)).into())
+        };
+        let lost = self.read_past_damage(positions.start.into(), end, read)?;
+        if !lost.is_empty() {
+            self.note_loss(session);
+        }
+        Ok(lost.into_iter().filter_map(|position| position.try_into().ok()).collect())
     }
 
     /// The last `most` messages of a role among these positions, in order.
@@ -94,6 +132,7 @@ impl Archive {
             );
             opening.extend(self.all_messages(&sql, (session, OPENING_LENGTH))?);
         }
+        opening.retain(|message| message.text != LOST_TEXT);
         opening.sort_by_key(|message| message.number);
         Ok(opening)
     }
@@ -136,7 +175,9 @@ impl Archive {
             "SELECT path, time FROM messages WHERE session = ? AND position = ? AND {IS_MADE_EDIT}"
         );
         Ok(self
-            .all(sql, (session, position), |row| Ok((row.get("path")?, row.time("time")?)))?
+            .all(sql, (session, position), |row| {
+                Ok((self.masked(row.get("path")?), row.time("time")?))
+            })?
             .pop())
     }
 
@@ -144,9 +185,9 @@ impl Archive {
         let sql = "SELECT cwd, repository, remote FROM sessions WHERE id = ?";
         let mut found = self.all(sql, [session], |row| {
             Ok(SessionFolders {
-                cwd: row.get("cwd")?,
-                repository: row.get("repository")?,
-                remote: row.get("remote")?,
+                cwd: self.masked_column(row, "cwd")?,
+                repository: self.masked_column(row, "repository")?,
+                remote: self.masked_column(row, "remote")?,
             })
         })?;
         Ok(found.pop().unwrap_or_default())
@@ -158,36 +199,40 @@ impl Archive {
             "SELECT path, count(*) FROM messages WHERE session = ? AND {IS_MADE_EDIT}
                    GROUP BY path ORDER BY max(position) DESC"
         );
-        self.all(sql, [session], |row| row.try_into())
+        self.all(sql, [session], |row| Ok((self.masked(row.get("path")?), row.get(1)?)))
     }
 
     /// All of the session's messages in order, without their text.
     pub fn stored_messages(&self, session: SessionNumber) -> Result<Vec<StoredMessage>> {
-        let sql = "SELECT id, origin, key, digest, role, state, time, call, status, exit_code, file_before, file_after
-                   FROM messages WHERE session = ? ORDER BY position";
-        self.all(sql, [session], |row| {
-            let meta = MessageMeta {
-                key: row.get("key")?,
-                digest: row.get("digest")?,
-                role: row.role()?,
-                state: row.get("state")?,
-                time: row.get("time")?,
-                call: row.get("call")?,
-                outcome: CallOutcome {
-                    status: row.status()?,
-                    exit_code: row.get("exit_code")?,
-                    file_before: row.get("file_before")?,
-                    file_after: row.get("file_after")?,
-                },
-            };
-            Ok(StoredMessage { id: row.get("id")?, origin: row.get("origin")?, meta })
-        })
+        self.all(STORED_MESSAGES, (session, 0), stored_message)
     }
 
+    /// The same for a reader that can do without the damaged ones, which are `None`.
+    pub fn readable_messages(&self, session: SessionNumber) -> Result<Vec<Option<StoredMessage>>> {
+        let mut messages = Vec::new();
+        let lost = self.read_session_past_damage(session, 0..u32::MAX, |next| {
+            let mut select = self.connection.prepare_cached(STORED_MESSAGES)?;
+            for message in select.query_map((session, *next), stored_message)? {
+                let message = message?;
+                messages.resize(usize::try_from(*next)?, None);
+                messages.push(Some(message));
+                *next += 1;
+            }
+            Ok(())
+        })?;
+        let length = lost.last().map_or(0, |&position| position as usize + 1);
+        messages.resize(length.max(messages.len()), None);
+        Ok(messages)
+    }
+
+    /// It fails if the message is damaged.
     pub fn message_by_id(&self, id: MessageId) -> Result<Message> {
-        let columns = &*COLUMNS;
-        let sql = format!("SELECT {columns} FROM messages m WHERE id = ?");
-        Ok(self.all_messages(&sql, [id])?.pop().ok_or(DamagedText)?)
+        let (columns, mut found) = (&*COLUMNS, None);
+        self.each_row(&format!("SELECT {columns} FROM messages m WHERE id = ?"), [id], |row| {
+            found = Some(row.message).filter(|_| !row.is_damaged);
+            Ok(())
+        })?;
+        Ok(found.ok_or(DamagedText)?)
     }
 
     pub fn text_of(&self, id: MessageId) -> Result<String> {
@@ -210,30 +255,44 @@ impl Archive {
         Ok(self.messages(session, position..position + 1)?.pop())
     }
 
-    /// Visits the searchable messages with these ids, in the order in which they were stored.
+    /// Visits the searchable messages with these ids, in the order in which they were stored. Damaged
+    /// ones are left out.
     pub fn each_searchable(
         &self,
         ids: RangeInclusive<i64>,
-        visit: impl FnMut(SessionMessage) -> Result<()>,
+        mut visit: impl FnMut(SessionMessage) -> Result<()>,
     ) -> Result<()> {
         let columns = &*COLUMNS;
         let sql =
             format!("SELECT {columns} FROM {SEARCHABLE} AND m.id BETWEEN ? AND ? ORDER BY m.id");
-        self.each_row(&sql, ids.into_inner(), visit)
+        let read = |next: &mut i64| {
+            self.each_row(&sql, (*next, ids.end()), |row| {
+                *next = row.id.0 + 1;
+                if row.is_damaged { Ok(()) } else { visit(row) }
+            })
+        };
+        self.read_past_damage(*ids.start(), || Ok(ids.end() + 1), read).map(drop)
     }
 
-    /// Visits one session's searchable messages with ids up to `last_id`, in order.
+    /// The same for one session's messages with ids up to `last_id`, in order.
     pub fn each_searchable_of(
         &self,
         session: SessionNumber,
         last_id: i64,
-        visit: impl FnMut(SessionMessage) -> Result<()>,
+        mut visit: impl FnMut(SessionMessage) -> Result<()>,
     ) -> Result<()> {
         let columns = &*COLUMNS;
         let sql = format!(
-            "SELECT {columns} FROM {SEARCHABLE} AND m.session = ? AND +m.id <= ? ORDER BY m.position"
-        );
-        self.each_row(&sql, (session, last_id), visit)
+"SELECT {columns} FROM {SEARCHABLE} AND m.session = ? AND m.position >= ? AND +m.id <= ?
+             ORDER BY m.position"
+);
+        let read = |next: &mut i64| {
+            self.each_row(&sql, (session, *next, last_id), |row| {
+                *next = row.message.number.into();
+                if row.is_damaged { Ok(()) } else { visit(row) }
+            })
+        };
+        self.read_session_past_damage(session, 0..u32::MAX, read).map(drop)
     }
 
     fn all_messages(&self, sql: &str, parameters: impl rusqlite::Params) -> Result<Vec<Message>> {
@@ -254,23 +313,53 @@ impl Archive {
         let mut select = self.connection.prepare_cached(sql)?;
         let mut rows = select.query(parameters)?;
         while let Some(row) = rows.next()? {
+            let (session, role, path) =
+                (row.get("session")?, row.role()?, row.get::<_, Option<String>>("path")?);
+            let digest: i64 = row.get("digest")?;
+            let is_sound =
+                |text: &String| MessageMeta::digest(role, path.as_deref(), text) == digest;
+            let text = self.salvaged_text_at(TextPlace::of(row)?)?.filter(is_sound);
+            let is_damaged = text.is_none();
+            if is_damaged {
+                self.note_loss(session);
+            }
             let message = Message {
-                number: row.get::<_, u32>("position")? + 1,
-                role: row.role()?,
+                number: row.get::<_, u32>("position")?.saturating_add(1),
+                role,
                 time: row.time("time")?,
                 active: row.get::<_, MessageState>("state")? == MessageState::Active,
                 exit_code: row.get("exit_code")?,
-                path: row.get("path")?,
+                path: path.map(|path| self.masked(path)),
                 status: row.status()?,
                 call: row.get("answers")?,
-                text: self.text_at(TextPlace::of(row)?)?,
+                text: text.map_or_else(|| LOST_TEXT.to_owned(), |text| self.masked(text)),
             };
             visit(SessionMessage {
-                session: row.get("session")?,
+                id: row.get("id")?,
+                session,
                 message,
                 is_copy: row.get("is_copy")?,
+                is_damaged,
             })?;
         }
         Ok(())
     }
+}
+
+fn stored_message(row: &rusqlite::Row) -> rusqlite::Result<StoredMessage> {
+    let meta = MessageMeta {
+        key: row.get("key")?,
+        digest: row.get("digest")?,
+        role: row.role()?,
+        state: row.get("state")?,
+        time: row.get("time")?,
+        call: row.get("call")?,
+        outcome: CallOutcome {
+            status: row.status()?,
+            exit_code: row.get("exit_code")?,
+            file_before: row.get("file_before")?,
+            file_after: row.get("file_after")?,
+        },
+    };
+    Ok(StoredMessage { id: row.get("id")?, origin: row.get("origin")?, meta })
 }

@@ -18,6 +18,8 @@ pub enum Meta<'a> {
     HcomScan,
     /// Hashes of the settings that have been applied to the stored sessions.
     RedactionRules,
+    Patterns,
+    PrivateProjects,
     Exclusions,
     DejaVuTombstones,
     MachineName,
@@ -27,7 +29,9 @@ pub enum Meta<'a> {
     ExclusionMatched(u64),
     /// The revision up to which copies of sessions have been looked for.
     CopiesTraced,
-    /// Set while the file may still hold bytes of deleted rows.
+    /// Of the newest deja that has written here. It grows with each change to an adapter or to redaction.
+    Generation,
+    /// Set while the file, or only its log, may still hold bytes of deleted rows.
     NeedsScrubbing,
 }
 
@@ -39,6 +43,9 @@ impl fmt::Display for Meta<'_> {
             Self::Scan(agent) => return write!(out, "scan of {agent}"),
             Self::HcomScan => "scan of hcom",
             Self::RedactionRules => "redaction rules",
+            Self::Patterns => "patterns",
+            Self::PrivateProjects => "private projects",
+            Self::Generation => "generation",
             Self::Exclusions => "exclusions",
             Self::DejaVuTombstones => "tombstones of deja-vu",
             Self::MachineName => "name of the machine",

@@ -7,6 +7,7 @@ mod annotations;
 mod blocks;
 mod columns;
 mod copies;
+mod damage;
 mod deja_vu;
 mod edits;
 mod file_contents;
@@ -16,7 +17,9 @@ mod lineage;
 mod machines;
 mod messages;
 mod meta;
+mod open;
 mod peers;
+mod privacy;
 mod redact_again;
 mod requests;
 mod session_row;
@@ -27,27 +30,33 @@ mod tombstones;
 mod upgrade;
 mod writer;
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::Result;
-use blocks::{BlockCache, DamagedText};
+use blocks::BlockCache;
+pub use damage::{Losses, is_damage};
 pub use filter::{Filter, Project};
 pub use messages::{SessionFolders, SessionMessage};
 pub use meta::Meta;
 pub use peers::{Peer, Shared};
 use rusqlite::types::FromSql;
-use rusqlite::{Connection, OpenFlags, OptionalExtension};
+use rusqlite::{Connection, OptionalExtension};
 pub use sessions::Change;
 pub use sources::{Location, ScannedSource};
 pub use writer::Writer;
 
-use crate::common::files::create_folder;
+use crate::redact::Redactor;
 
 pub struct Archive {
     connection: Connection,
     file: PathBuf,
+    access: open::Access,
     blocks: BlockCache,
+    /// The patterns that are held back from the stored text.
+    mask: Option<Redactor>,
+    is_writing: Cell<bool>,
+    losses: Losses,
 }
 
 /// A point in an archive's history.
@@ -62,38 +71,6 @@ pub struct Position {
 }
 
 impl Archive {
-    /// Opens the archive, creating or upgrading it as needed. A damaged one is left as it is.
-    pub fn open(file: &Path) -> Result<Self> {
-        create_folder(file.parent().unwrap_or(file))?;
-        let connection = Connection::open(file)?;
-        connection.busy_timeout(Duration::from_secs(30))?;
-        connection.set_prepared_statement_cache_capacity(96);
-        filter::register_functions(&connection)?;
-        let archive = Self { connection, file: file.to_owned(), blocks: BlockCache::default() };
-        if archive.format()? < upgrade::FORMAT {
-            archive.upgrade()?;
-        }
-        Ok(archive)
-    }
-
-    /// Opens it only to read, if it is there in today's format.
-    pub fn peek(file: &Path) -> Result<Option<Self>> {
-        if !file.exists() {
-            return Ok(None);
-        }
-        // A read-only connection would leave SQLite's side files behind.
-        let connection = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        connection.busy_timeout(Duration::from_millis(100))?;
-        connection.pragma_update(None, "query_only", true)?;
-        filter::register_functions(&connection)?;
-        let archive = Self { connection, file: file.to_owned(), blocks: BlockCache::default() };
-        Ok((archive.format()? == upgrade::FORMAT).then_some(archive))
-    }
-
-    pub fn file(&self) -> &Path {
-        &self.file
-    }
-
     pub fn position(&self) -> Result<Position> {
         let sql = "SELECT (SELECT value FROM facts WHERE name = ?) AS archive,
                           (SELECT value FROM facts WHERE name = ?) AS revision,
@@ -142,11 +119,9 @@ impl Archive {
     }
 }
 
-/// Whether an error means that the archive's file is damaged.
-pub fn is_damage(error: &anyhow::Error) -> bool {
-    use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
-    error.chain().any(|cause| {
-        let code = cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
-        matches!(code, Some(DatabaseCorrupt | NotADatabase)) || cause.is::<DamagedText>()
-    })
+/// The path of one of SQLite's files beside a database, such as its `-wal`.
+pub fn side_file(database: &Path, ending: &str) -> PathBuf {
+    let mut name = database.as_os_str().to_owned();
+    name.push(ending);
+    name.into()
 }

@@ -164,9 +164,12 @@ CREATE TABLE tombstones (
     native_id TEXT NOT NULL,
     parent    TEXT,  -- set for a subagent that went with its parent
     time      INTEGER NOT NULL,
+    opening   INTEGER,  -- hash of its first two messages, by which it is known under another id
+    opened    INTEGER,  -- and their time
     is_synced INTEGER NOT NULL DEFAULT 0,  -- whether it is there for the sake of a forget event
     PRIMARY KEY (agent, native_id)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX tombstones_by_opening ON tombstones (opening) WHERE opening IS NOT NULL;
 
 -- The last forget or unforget of a session that is to hold on every machine.
 CREATE TABLE forget_events (
@@ -213,6 +216,7 @@ CREATE TABLE machines (
     id      TEXT NOT NULL UNIQUE,
     name    TEXT NOT NULL,
     renames INTEGER NOT NULL DEFAULT 0,
+    is_peer INTEGER NOT NULL DEFAULT 0,  -- its sessions have come by a sync, which can bring them again
     host    TEXT  -- as the user gave it to `deja sync ssh`
 ) STRICT;
 
@@ -235,4 +239,20 @@ CREATE TABLE shared (
     digest  INTEGER NOT NULL,
     flags   INTEGER NOT NULL,  -- what can change about a message
     PRIMARY KEY (session, peer, part, id)
+) STRICT, WITHOUT ROWID;
+
+-- The privacy settings that have been taken up. They bind a process that cannot see their file.
+CREATE TABLE privacy_rules (
+    file    BLOB NOT NULL,
+    kind    TEXT NOT NULL,    -- the setting's name
+    text    TEXT NOT NULL,    -- in base64: a pattern may be the secret itself, which a search of the disk would find
+    is_held INTEGER NOT NULL  -- a pattern that waits for the user's word
+) STRICT;
+
+-- Whether a rule on projects matched a session's folder before that was masked.
+CREATE TABLE folder_verdicts (
+    session INTEGER NOT NULL,
+    rule    INTEGER NOT NULL,  -- hash of its text
+    matches INTEGER NOT NULL,
+    PRIMARY KEY (session, rule)
 ) STRICT, WITHOUT ROWID;

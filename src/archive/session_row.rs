@@ -32,7 +32,11 @@ impl Archive {
                     (SELECT renames {of_machine}) AS machine_renames
              FROM sessions WHERE {condition}"
         );
-        self.all(&sql, parameters, read)
+        let masked = |session| match self.mask() {
+            Some(mask) => mask.redact_all(session).into_inner(),
+            None => session,
+        };
+        self.all(&sql, parameters, |row| read(row).map(masked))
     }
 }
 

@@ -7,8 +7,9 @@ use rusqlite::params_from_iter;
 
 use super::columns::RowExt;
 use super::session_row::NAMES;
-use super::{Archive, Filter, Writer};
+use super::{Archive, Filter, Writer, is_damage};
 use crate::model::{Session, SessionNumber};
+use crate::redact::MARKER;
 
 /// What the index needs to know of a session that changed.
 pub struct Change {
@@ -28,7 +29,30 @@ pub struct Change {
 
 impl Archive {
     pub fn session(&self, number: SessionNumber) -> Result<Option<Session>> {
-        Ok(self.sessions_where("id = ? AND NOT excluded", [number])?.pop())
+        let found = self.sessions_where("id = ? AND NOT excluded", [number]);
+        Ok(self.unless_damaged(number, found)?.and_then(|mut found| found.pop()))
+    }
+
+    /// Every session that is not damaged, excluded ones too.
+    pub fn readable_sessions(&self) -> Result<Vec<Session>> {
+        self.one_by_one(|number| self.sessions_where("id = ?", [number]))
+    }
+
+    /// Asks of each session apart, so that a damaged page costs only the sessions on it.
+    fn one_by_one<T>(&self, ask: impl Fn(SessionNumber) -> Result<Vec<T>>) -> Result<Vec<T>> {
+        let last = self.value("SELECT seq FROM sqlite_sequence WHERE name = 'sessions'", [])?;
+        let mut found = Vec::new();
+        for number in (1..=last.unwrap_or(0)).map(SessionNumber) {
+            found.extend(self.unless_damaged(number, ask(number))?.into_iter().flatten());
+        }
+        Ok(found)
+    }
+
+    /// Excluded ones too. Masked folders that look alike may differ, so each of those sessions is there.
+    pub fn one_session_of_each_folder(&self) -> Result<Vec<Session>> {
+        let first_of_each =
+            "SELECT min(id) FROM sessions GROUP BY cwd, repository, iif(instr(cwd, ?), id, 0)";
+        self.sessions_where(&format!("id IN ({first_of_each})"), [MARKER])
     }
 
     pub fn session_of(&self, agent: &str, key: &SessionKey) -> Result<Option<Session>> {
@@ -51,7 +75,22 @@ impl Archive {
         let sql = format!(
             "SELECT id FROM sessions WHERE {condition} AND NOT excluded ORDER BY updated DESC, id"
         );
-        self.column(&sql, params_from_iter(values))
+        match self.column(&sql, params_from_iter(&values)) {
+            Err(error) if is_damage(&error) => {}
+            selected => return selected,
+        }
+        let sql = format!(
+            "SELECT -updated, id FROM sessions WHERE {condition} AND NOT excluded AND id = ?{}",
+            values.len() + 1
+        );
+        let mut passing = self.one_by_one(|number| {
+            let values = values.iter().cloned().chain([number.0.into()]);
+            self.all(&sql, params_from_iter(values), |row| {
+                <(Option<i64>, SessionNumber)>::try_from(row)
+            })
+        })?;
+        passing.sort_unstable();
+        Ok(passing.into_iter().map(|(_, number)| number).collect())
     }
 
     /// Like [`select`](Self::select), without what would clutter a list: subagents, empty sessions,
@@ -64,12 +103,15 @@ impl Archive {
              GROUP BY iif(kind = 'automation' AND opening IS NOT NULL, opening, id)
              ORDER BY latest DESC, id"
         );
-        self.column(&sql, params_from_iter(values))
+        match self.column(&sql, params_from_iter(values)) {
+            Err(error) if is_damage(&error) => self.select(filter),
+            selected => selected,
+        }
     }
 
-    /// The sessions that pass, excluded ones too. A project here does not include its other clones.
+    /// The sessions that pass, excluded ones too. A project here is just the one that is named.
     pub fn sessions_to_forget(&self, filter: &Filter) -> Result<Vec<Session>> {
-        let (condition, values) = Filter { without_clones: true, ..filter.clone() }.to_sql(self)?;
+        let (condition, values) = Filter { is_exact: true, ..filter.clone() }.to_sql(self)?;
         self.sessions_where(
             &format!("{condition} ORDER BY updated DESC, id"),
             params_from_iter(values),
@@ -154,6 +196,7 @@ impl Writer<'_> {
     pub fn set_excluded(&self, session: SessionNumber, excluded: bool) -> Result<()> {
         let sql = "UPDATE sessions SET excluded = ?1, revision = ?2, rewritten = ?2 WHERE id = ?3";
         self.execute(sql, (excluded, self.revision()?, session))?;
-        Ok(())
+        // The index would go on offering its words as corrections.
+        if excluded { self.erase_from_index(session) } else { Ok(()) }
     }
 }

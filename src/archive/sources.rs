@@ -11,7 +11,7 @@ use deja_platform::fs::path_to_bytes as bytes;
 use super::columns::RowExt;
 use super::{Archive, Writer};
 use crate::model::{MessageState, Session, SessionNumber, SourceId};
-use crate::redact::Redacted;
+use crate::redact::{MARKER, Redacted};
 
 /// A source as a refresh found it.
 #[derive(Clone, Copy)]
@@ -127,6 +127,15 @@ impl Archive {
         self.exists(&sql, [session])
     }
 
+    /// Whether neither a store nor a sync could give the session again.
+    pub fn is_only_copy(&self, session: SessionNumber) -> Result<bool> {
+        let sql = format!(
+"SELECT 1 FROM sessions WHERE id = ? AND (deleted OR NOT (
+                 EXISTS ({LIVE_LOCATIONS}) OR (SELECT is_peer FROM machines WHERE number = machine)))"
+);
+        self.exists(&sql, [session])
+    }
+
     /// Where the session lies, the place where it last changed first.
     pub fn locations(&self, session: &Session) -> Result<Vec<Location>> {
         let sql = "SELECT store, path, backup FROM locations CROSS JOIN sources ON id = source
@@ -219,12 +228,15 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Makes the next refresh read the sources of the sessions that are excluded or were never stored.
-    pub fn reread_excluded(&self) -> Result<()> {
-        let left_out = "SELECT l.source, l.native_id FROM locations l JOIN sources s ON s.id = l.source
-                        WHERE NOT EXISTS (SELECT 1 FROM sessions
-                                          WHERE native_id = l.native_id AND agent = s.agent AND NOT excluded)
-                        AND (s.agent, l.native_id) NOT IN (SELECT agent, native_id FROM tombstones)";
+    /// Makes the next refresh read the sessions that are excluded or were never stored, and those whose real
+    /// folder only their source knows.
+    pub fn reread_for_new_rules(&self) -> Result<()> {
+        let left_out = format!(
+"SELECT l.source, l.native_id FROM locations l JOIN sources s ON s.id = l.source
+             WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE native_id = l.native_id AND agent = s.agent
+                               AND NOT excluded AND NOT instr(concat(cwd, repository), '{MARKER}'))
+             AND (s.agent, l.native_id) NOT IN (SELECT agent, native_id FROM tombstones)"
+);
         self.execute(
             &format!("UPDATE locations SET mark = NULL WHERE (source, native_id) IN ({left_out})"),
             [],
@@ -269,6 +281,25 @@ impl Writer<'_> {
             self.execute("INSERT INTO locations VALUES (?, ?, NULL)", (source, key.as_stored()))?;
         }
         Ok(was_known)
+    }
+
+    /// Takes the session from the sources of stores that are no longer there, as after a move of the home
+    /// folder. If such a store returns, it is read again.
+    pub fn release_from_missing_stores(&self, session: &Session) -> Result<()> {
+        let is_missing =
+            |it: &Location| it.medium == Medium::Disk && !it.backup && !it.store.exists();
+        for location in self.locations(session)?.into_iter().filter(is_missing) {
+            let source = self.source_id(&session.agent, &location.source)?;
+            self.execute(
+                "DELETE FROM locations WHERE source = ? AND native_id = ?",
+                (source, session.key.as_stored()),
+            )?;
+            self.execute(
+                "UPDATE sources SET stamp = NULL, bookmark = NULL WHERE id = ?",
+                [source],
+            )?;
+        }
+        Ok(())
     }
 
     /// Records that the source holds no session but these.

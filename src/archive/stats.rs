@@ -68,9 +68,9 @@ impl Archive {
             Ok(Summary {
                 number: row.get("id")?,
                 agent: row.get("agent")?,
-                channel: row.get("channel")?,
-                project: row.get("project")?,
-                model: row.get("model")?,
+                channel: self.masked_column(row, "channel")?,
+                project: self.masked_column(row, "project")?,
+                model: self.masked_column(row, "model")?,
                 kind: row.named("kind")?.unwrap_or_default(),
                 deleted: row.get("deleted")?,
                 archived: row.get("archived")?,
@@ -104,7 +104,7 @@ impl Archive {
             Ok(Spending {
                 session: row.get("session")?,
                 start: row.time("start")?,
-                model: row.get("model")?,
+                model: self.masked_column(row, "model")?,
                 tokens,
             })
         })

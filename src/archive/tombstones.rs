@@ -1,17 +1,33 @@
 //! Erases sessions, and remembers only their ids so that they stay away.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 use deja_adapters::SessionKey;
 use jiff::Timestamp;
 
 use super::columns::RowExt;
+use super::open::BUSY_TIMEOUT;
 use super::{Archive, Meta, Writer};
 use crate::common::files::create_folder;
-use crate::model::{Session, SessionNumber, Tombstone};
+use crate::common::fingerprint;
+use crate::model::{Opening, Session, SessionNumber, Tombstone};
+
+/// The values of [`Meta::NeedsScrubbing`].
+const FILE_AND_LOG: u64 = 1;
+const LOG: u64 = 2;
+
+/// How long a forget waits for readers to leave the log.
+const READER_WAIT: Duration = Duration::from_secs(2);
 
 impl Archive {
+    /// Changes when a tombstone comes or goes.
+    pub fn fingerprint_of_tombstones(&self) -> Result<u64> {
+        let sql = "SELECT concat_ws(' ', count(*), sum(time % 1000003), sum(is_synced),
+                          (SELECT sum(changes + is_unsent) FROM forget_events)) FROM tombstones";
+        Ok(fingerprint(&self.value::<String>(sql, [])?))
+    }
     pub fn tombstones(&self) -> Result<Vec<Tombstone>> {
         self.tombstones_where("1", [])
     }
@@ -60,6 +76,10 @@ impl Archive {
                 key: row.key("native_id")?,
                 parent: row.optional_key("parent")?,
                 time: row.time("time")?,
+                opening: row
+                    .get::<_, Option<i64>>("opening")?
+                    .zip(Some(row.get("opened")?))
+                    .map(|(hash, time)| Opening { hash, time }),
                 is_synced: row.get("is_synced")?,
             })
         })
@@ -76,13 +96,21 @@ impl Writer<'_> {
             parent = None;
         }
         self.add_tombstone(&session.agent, &session.key, parent)?;
+        self.note_opening(session)?;
         // Its copies may now be the originals of what they shared with it.
         let sql = "UPDATE sessions SET revision = ? WHERE family = (SELECT family FROM sessions WHERE id = ?)";
         self.execute(sql, (self.revision()?, session.number))?;
         self.execute("DELETE FROM sessions WHERE id = ?", [session.number])?;
-        for table in
-            ["messages", "blocks", "requests", "activity", "tag_changes", "launches", "shared"]
-        {
+        for table in [
+            "messages",
+            "blocks",
+            "requests",
+            "activity",
+            "tag_changes",
+            "launches",
+            "shared",
+            "folder_verdicts",
+        ] {
             self.execute(&format!("DELETE FROM {table} WHERE session = ?"), [session.number])?;
         }
         self.execute(
@@ -92,9 +120,60 @@ impl Writer<'_> {
         self.note_erasure(session.number)
     }
 
+    /// Lets the tombstone know the session under another id, unless a copy that stays opens alike.
+    fn note_opening(&self, session: &Session) -> Result<()> {
+        let sql = "SELECT 1 FROM sessions WHERE id <> ?1 AND family = (SELECT family FROM sessions WHERE id = ?1)";
+        let messages = self.stored_messages(session.number)?;
+        let opening = Opening::all(messages.iter().map(|it| &it.meta), session.started).pop();
+        if let Some(Opening { hash, time }) = opening
+            && !self.exists(sql, [session.number])?
+        {
+            let sql = "UPDATE tombstones SET (opening, opened) = (?, ?) WHERE agent = ? AND native_id = ?";
+            self.execute(sql, (hash, time, &session.agent, session.key.as_stored()))?;
+        }
+        Ok(())
+    }
+
+    /// Whether a session that deja has not seen is a forgotten one under a new id, as in a renamed project or
+    /// a sync tool's conflicted copy. If so it is forgotten with that one.
+    pub fn is_forgotten_by_opening(
+        &self,
+        agent: &str,
+        key: &SessionKey,
+        openings: &[Opening],
+    ) -> Result<bool> {
+        for opening in openings {
+            let alike =
+                self.tombstones_where("opening = ? AND agent = ?", (opening.hash, agent))?;
+            if let Some(original) =
+                alike.iter().find(|it| it.opening.is_some_and(|it| it.may_be(opening)))
+            {
+                self.add_tombstone(agent, key, Some(&original.key))?;
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn restore_tombstone(&self, tombstone: &Tombstone) -> Result<()> {
+        let Tombstone { agent, key, parent, time, opening, is_synced } = tombstone;
+        let (parent, time) =
+            (parent.as_ref().map(SessionKey::as_stored), time.unwrap_or_default().as_millisecond());
+        self.execute(
+"INSERT OR IGNORE INTO tombstones (agent, native_id, parent, time, opening, opened, is_synced)
+             VALUES (?, ?, ?, ?, ?, ?, ?)",
+(agent, key.as_stored(), parent, time, opening.map(|it| it.hash), opening.and_then(|it| it.time), is_synced),
+).map(drop)
+    }
+
+    /// Has the index write anew every part that holds words of the session.
+    pub(super) fn erase_from_index(&self, session: SessionNumber) -> Result<()> {
+        self.execute("REPLACE INTO erasures VALUES (?, ?)", (session, self.revision()?)).map(drop)
+    }
+
     /// Records that the session has lost text, whose bytes must leave the index and the file.
     pub fn note_erasure(&self, session: SessionNumber) -> Result<()> {
-        self.execute("REPLACE INTO erasures VALUES (?, ?)", (session, self.revision()?))?;
+        self.erase_from_index(session)?;
         self.require_scrubbing()
     }
 
@@ -136,12 +215,26 @@ impl Writer<'_> {
     /// copies that rows leave behind when they move between pages. While another process is reading,
     /// the log cannot be emptied, and the archive still [needs scrubbing](Archive::needs_scrubbing).
     pub fn scrub(&self, scratch: &Path) -> Result<()> {
-        self.drop_unused_file_contents()?;
-        self.commit()?;
-        create_folder(scratch)?;
-        self.connection.pragma_update(None, "temp_store_directory", scratch.to_string_lossy())?;
-        self.connection.execute_batch("VACUUM")?;
-        if self.value("PRAGMA wal_checkpoint(TRUNCATE)", [])? == Some(0) {
+        let is_new = self.meta(Meta::NeedsScrubbing)? != Some(LOG);
+        if is_new {
+            log::debug!("rewriting the archive without what was erased");
+            self.drop_unused_file_contents()?;
+            self.commit()?;
+            create_folder(scratch)?;
+            self.connection.pragma_update(
+                None,
+                "temp_store_directory",
+                scratch.to_string_lossy(),
+            )?;
+            self.connection.execute_batch("VACUUM")?;
+            self.set_meta(Meta::NeedsScrubbing, Some(LOG))?;
+            self.commit()?;
+        }
+        // A reader may stay for hours, so later runs only look whether it has left.
+        self.connection.busy_timeout(if is_new { READER_WAIT } else { Duration::ZERO })?;
+        let blocked = self.value("PRAGMA wal_checkpoint(TRUNCATE)", []);
+        self.connection.busy_timeout(BUSY_TIMEOUT)?;
+        if blocked? == Some(0) {
             self.set_meta(Meta::NeedsScrubbing, None)?;
         }
         self.commit()
@@ -178,7 +271,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn require_scrubbing(&self) -> Result<()> {
-        self.set_meta(Meta::NeedsScrubbing, Some(1))
+        self.set_meta(Meta::NeedsScrubbing, Some(FILE_AND_LOG))
     }
 
     pub fn add_tombstone(

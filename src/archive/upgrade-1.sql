@@ -27,13 +27,14 @@ INSERT INTO shared SELECT session, peer, message <> 0, message, digest, state FR
 
 INSERT INTO tag_changes SELECT * FROM old_tag_changes;
 INSERT INTO locations SELECT * FROM old_locations;
-INSERT INTO tombstones SELECT * FROM old_tombstones;
+INSERT INTO tombstones (agent, native_id, parent, time, is_synced) SELECT * FROM old_tombstones;
 INSERT INTO forget_events SELECT * FROM old_verdicts;
 INSERT INTO erasures SELECT * FROM old_erasures;
 INSERT INTO deja_vu_tombstones SELECT * FROM old_deja_vu_tombstones;
 INSERT INTO names SELECT * FROM old_names;
 INSERT INTO launches SELECT * FROM old_launches;
-INSERT INTO machines SELECT * FROM old_machines;
+INSERT INTO machines (number, id, name, renames, host, is_peer)
+SELECT *, number > 0 AND EXISTS (SELECT 1 FROM old_peers) FROM old_machines;
 INSERT INTO peers SELECT * FROM old_peers;
 
 -- The numbers of rows that were deleted must not be used again.

@@ -111,7 +111,7 @@ impl Writer<'_> {
             );
             self.save_session(&Redactor::BUILT_IN.redact_all(session.clone()))?;
             match self.recount(session.number) {
-                Err(error) if error.is::<super::DamagedText>() => {}
+                Err(error) if super::is_damage(&error) => {}
                 counted => counted?,
             }
         }

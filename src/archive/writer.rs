@@ -5,6 +5,8 @@ use std::ops::Deref;
 
 use anyhow::Result;
 
+use super::damage::CutShort;
+use super::open::Access;
 use super::{Archive, Meta};
 use crate::common::files::{FileLock, LockTimeout};
 
@@ -29,6 +31,7 @@ impl Archive {
             return Ok(None);
         };
         self.connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")?;
+        self.is_writing.set(true);
         Ok(Some(Writer { archive: self, revision: Cell::new(None), _lock: lock }))
     }
 }
@@ -40,6 +43,16 @@ impl Writer<'_> {
             self.connection.execute_batch("COMMIT")?;
         }
         Ok(())
+    }
+
+    /// Undoes all since the last commit.
+    pub fn discard(&self) {
+        self.revision.set(None);
+        self.blocks.clear();
+        if !self.connection.is_autocommit() {
+            // If this fails too, SQLite rolls back when the connection closes.
+            let _ = self.connection.execute_batch("ROLLBACK");
+        }
     }
 
     /// How many rows this connection has ever changed. Two counts show whether a step changed anything.
@@ -60,7 +73,9 @@ impl Writer<'_> {
 
     /// Returns the number of rows changed.
     pub(super) fn execute(&self, sql: &str, parameters: impl rusqlite::Params) -> Result<usize> {
-        if self.connection.is_autocommit() {
+        if self.access == Access::CutShort {
+            return Err(CutShort.into());
+        } else if self.connection.is_autocommit() {
             self.connection.execute_batch("BEGIN IMMEDIATE")?;
         }
         Ok(self.connection.prepare_cached(sql)?.execute(parameters)?)
@@ -77,10 +92,7 @@ impl Deref for Writer<'_> {
 
 impl Drop for Writer<'_> {
     fn drop(&mut self) {
-        if !self.connection.is_autocommit() {
-            self.blocks.clear();
-            // If this fails too, SQLite rolls back when the connection closes.
-            let _ = self.connection.execute_batch("ROLLBACK");
-        }
+        self.discard();
+        self.is_writing.set(false);
     }
 }

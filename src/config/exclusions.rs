@@ -5,10 +5,10 @@ use std::path::Path;
 use deja_adapters::Environment;
 use glob::{MatchOptions, Pattern};
 
-use super::Settings;
+use super::Privacy;
 use crate::common::fingerprint;
-use crate::deja_vu::DejaVu;
-use crate::model::Session;
+use crate::model::{PrivacyKind, Session};
+use crate::redact::{MARKER, Redactor};
 
 #[derive(Clone, Default, Hash)]
 pub struct Exclusions {
@@ -19,7 +19,9 @@ pub struct Exclusions {
 #[derive(Clone, Hash)]
 pub struct ProjectRule {
     pub written: String,
-    /// Lowercase, and absolute if it is a path.
+    /// Absolute if it is a path.
+    resolved: String,
+    /// The same in lower case.
     text: String,
     glob: Option<Pattern>,
     kind: RuleKind,
@@ -36,21 +38,19 @@ enum RuleKind {
 }
 
 impl Exclusions {
-    pub(super) fn new(settings: &Settings, deja_vu: &DejaVu, environment: &Environment) -> Self {
-        let agents = settings.exclude_agents.iter().map(|agent| agent.0.to_owned());
-        let own = settings.exclude_projects.iter().map(|rule| (rule, RuleKind::Name));
-        let inherited = deja_vu.excluded_projects.iter().map(|rule| (rule, RuleKind::DejaVu));
-        let rules = own.chain(inherited).filter(|(rule, _)| !rule.trim().is_empty());
+    pub(super) fn new(privacy: &Privacy, environment: &Environment) -> Self {
+        let kinds = [PrivacyKind::ExcludeProjects, PrivacyKind::DejaVuExclude];
         Self {
-            agents: agents.chain(deja_vu.excluded_agents.iter().cloned()).collect(),
-            projects: rules.map(|(rule, kind)| ProjectRule::new(rule, kind, environment)).collect(),
+            agents: privacy
+                .texts(PrivacyKind::ExcludeAgents)
+                .into_iter()
+                .map(str::to_owned)
+                .collect(),
+            projects: kinds
+                .into_iter()
+                .flat_map(|kind| ProjectRule::all(kind, privacy, environment))
+                .collect(),
         }
-    }
-
-    pub(super) fn of_projects(rules: &[String], environment: &Environment) -> Self {
-        let rules = rules.iter().filter(|rule| !rule.trim().is_empty());
-        let projects = rules.map(|rule| ProjectRule::new(rule, RuleKind::Name, environment));
-        Self { agents: Vec::new(), projects: projects.collect() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -61,26 +61,49 @@ impl Exclusions {
         self.agents.iter().any(|excluded| excluded == agent)
     }
 
-    pub fn hide(&self, session: &Session) -> bool {
-        self.hide_agent(&session.agent) || self.projects.iter().any(|rule| rule.matches(session))
-    }
-
     pub fn fingerprint(&self) -> u64 {
         fingerprint(self)
     }
 }
 
 impl ProjectRule {
-    fn new(written: &str, kind: RuleKind, environment: &Environment) -> Self {
-        let trimmed = written.trim();
-        let (text, kind) = match trimmed.starts_with(['/', '~']) {
-            true => (
-                environment.resolve(Path::new(trimmed)).to_string_lossy().to_lowercase(),
-                RuleKind::Path,
-            ),
-            false => (trimmed.trim_end_matches('/').to_lowercase(), kind),
+    pub(super) fn all(
+        kind: PrivacyKind,
+        privacy: &Privacy,
+        environment: &Environment,
+    ) -> Vec<Self> {
+        let rule = |written: &str| {
+            let trimmed = written.trim();
+            let (resolved, kind) = match kind {
+                _ if trimmed.starts_with(['/', '~']) => (
+                    environment.resolve(Path::new(trimmed)).to_string_lossy().into_owned(),
+                    RuleKind::Path,
+                ),
+                PrivacyKind::DejaVuExclude => {
+                    (trimmed.trim_end_matches('/').to_owned(), RuleKind::DejaVu)
+                }
+                _ => (trimmed.trim_end_matches('/').to_owned(), RuleKind::Name),
+            };
+            Self::new(written, resolved, kind)
         };
-        Self { written: written.to_owned(), glob: Pattern::new(&text).ok(), text, kind }
+        privacy.texts(kind).into_iter().map(rule).collect()
+    }
+
+    fn new(written: &str, resolved: String, kind: RuleKind) -> Self {
+        let text = resolved.to_lowercase();
+        // A marker's brackets are no set of characters.
+        let glob = Pattern::new(&text.replace(MARKER, &Pattern::escape(MARKER))).ok();
+        Self { written: written.to_owned(), resolved, text, glob, kind }
+    }
+
+    /// The rule as it would read in a redacted folder.
+    pub fn masked(&self, redactor: &Redactor) -> Self {
+        Self::new(&self.written, redactor.redact(&self.resolved).into_inner(), self.kind)
+    }
+
+    /// Unlike the fingerprint, it stays the same when the home folder moves.
+    pub fn id(&self) -> u64 {
+        fingerprint(&(&self.written, self.kind))
     }
 
     pub fn fingerprint(&self) -> u64 {
@@ -88,8 +111,7 @@ impl ProjectRule {
     }
 
     pub fn matches(&self, session: &Session) -> bool {
-        let mut folders =
-            [&session.cwd, &session.repository].into_iter().flatten().map(|it| it.to_lowercase());
+        let mut folders = session.folders().map(str::to_lowercase);
         let is_profile = self.kind == RuleKind::DejaVu
             && session
                 .profile

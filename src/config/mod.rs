@@ -1,25 +1,32 @@
 //! Where deja runs, where it keeps its files, and what the user has set.
 
 mod exclusions;
+mod privacy;
 pub mod scratch;
 mod settings;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use deja_adapters::{Agent, Environment, Store};
-pub use exclusions::Exclusions;
+pub use exclusions::{Exclusions, ProjectRule};
+pub use privacy::Privacy;
 pub use settings::Settings;
 
 use crate::common::advice::Advice;
 use crate::deja_vu::DejaVu;
+use crate::model::{PrivacyKind, PrivacyRule};
 use crate::redact::Redactor;
 
 #[derive(Clone)]
 pub struct Config {
     pub environment: Environment,
     pub settings: Settings,
+    pub privacy: Privacy,
     pub exclusions: Exclusions,
+    /// The projects whose sessions a sync never sends.
+    pub private_projects: Vec<ProjectRule>,
     pub deja_vu: DejaVu,
     pub settings_file: PathBuf,
     pub data_folder: PathBuf,
@@ -49,19 +56,36 @@ impl Config {
             .unwrap_or_else(|| config_folder.join("deja.toml"));
         let settings = Settings::load(&settings_file)?;
         let deja_vu = DejaVu::load(&config_folder, &environment)?;
-        let exclusions = Exclusions::new(&settings, &deja_vu, &environment);
+        let files_read =
+            settings.iter().map(|_| &settings_file).chain(&deja_vu.files_read).cloned().collect();
+        let settings = settings.unwrap_or_default();
+        let rules =
+            settings.privacy_rules(&settings_file).into_iter().chain(deja_vu.exclusions.clone());
+        let privacy = Privacy::new(rules, files_read);
         environment.hermes_servers.clone_from(&settings.hermes_postgres);
         environment.projects = vec![environment.current_dir.clone()];
         environment.scratch = scratch::choose(&settings, &environment, &cache_folder);
-        Ok(Self {
+        let mut config = Self {
             environment,
             settings,
-            exclusions,
+            privacy,
+            exclusions: Exclusions::default(),
+            private_projects: Vec::new(),
             deja_vu,
             settings_file,
             data_folder,
             cache_folder,
-        })
+        };
+        config.obey(&BTreeSet::new());
+        Ok(config)
+    }
+
+    /// Adds the rules that the archive has stored to those that this process can see.
+    pub fn obey(&mut self, stored: &BTreeSet<PrivacyRule>) {
+        self.privacy.join(stored);
+        self.exclusions = Exclusions::new(&self.privacy, &self.environment);
+        self.private_projects =
+            ProjectRule::all(PrivacyKind::PrivateProjects, &self.privacy, &self.environment);
     }
 
     /// For a command that is there to refresh, and so should give a slow server its time.
@@ -72,8 +96,11 @@ impl Config {
 
     /// The built-in rules and the user's patterns.
     pub fn redactor(&self) -> Result<Redactor> {
-        Redactor::new(&self.settings.redact_patterns)
-            .with_context(|| format!("in {}", self.settings_file.display()))
+        self.redactor_of(&self.privacy.patterns())
+    }
+
+    pub fn redactor_of(&self, patterns: &[String]) -> Result<Redactor> {
+        Redactor::new(patterns).with_context(|| format!("in {}", self.settings_file.display()))
     }
 
     /// The stores to read for an agent: its own, and those in the settings.
@@ -126,11 +153,6 @@ impl Config {
         self.hub().is_some() || !self.settings.hosts.is_empty()
     }
 
-    /// The projects whose sessions a sync never sends.
-    pub fn private_projects(&self) -> Exclusions {
-        Exclusions::of_projects(&self.settings.private_projects, &self.environment)
-    }
-
     fn variable_or(&self, name: &str, setting: Option<&str>) -> Option<String> {
         let variable = self.environment.variable(name).map(|value| value.to_string_lossy());
         let value = variable.as_deref().or(setting)?.trim();
@@ -139,6 +161,10 @@ impl Config {
 
     pub fn archive_file(&self) -> PathBuf {
         self.data_folder.join("archive.sqlite")
+    }
+
+    pub fn backup_folder(&self) -> PathBuf {
+        self.data_folder.join("backup")
     }
 
     pub fn watch_lock(&self) -> PathBuf {

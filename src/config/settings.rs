@@ -7,6 +7,7 @@ use deja_adapters::{Environment, HermesServer, Store};
 use serde::{Deserialize, Deserializer};
 
 use crate::common::files::read_if_present;
+use crate::model::{PrivacyKind, PrivacyRule};
 
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -14,16 +15,16 @@ pub struct Settings {
     pub roots: Vec<Root>,
     pub hermes_postgres: Vec<HermesServer>,
     pub project_roots: Vec<PathBuf>,
-    pub exclude_agents: Vec<AgentId>,
-    pub exclude_projects: Vec<String>,
-    pub redact_patterns: Vec<String>,
+    exclude_agents: Vec<AgentId>,
+    exclude_projects: Vec<String>,
+    redact_patterns: Vec<String>,
     pub tool_output_limit: usize,
     pub temp_dir: Option<PathBuf>,
     pub terminal: Option<String>,
     pub machine: Option<String>,
     pub hub: Option<String>,
     pub hosts: Vec<String>,
-    pub private_projects: Vec<String>,
+    private_projects: Vec<String>,
 }
 
 /// A store besides those that deja finds by itself.
@@ -60,10 +61,25 @@ impl Default for Settings {
 }
 
 impl Settings {
-    pub fn load(file: &Path) -> Result<Self> {
-        let text = read_if_present(file)?.unwrap_or_default();
+    pub(super) fn privacy_rules(&self, file: &Path) -> Vec<PrivacyRule> {
+        let agents = Vec::from_iter(self.exclude_agents.iter().map(|agent| agent.0.to_owned()));
+        let settings = [
+            (PrivacyKind::ExcludeAgents, &agents),
+            (PrivacyKind::ExcludeProjects, &self.exclude_projects),
+            (PrivacyKind::PrivateProjects, &self.private_projects),
+            (PrivacyKind::RedactPatterns, &self.redact_patterns),
+        ];
+        let rules = settings
+            .into_iter()
+            .flat_map(|(kind, texts)| texts.iter().map(move |text| (kind, text)));
+        rules.map(|(kind, text)| PrivacyRule::new(kind, text, Some(file.to_owned()))).collect()
+    }
+
+    /// `None` if there is no such file.
+    pub fn load(file: &Path) -> Result<Option<Self>> {
+        let Some(text) = read_if_present(file)? else { return Ok(None) };
         // The parser's own message quotes the line, which may hold a password.
-        toml::from_str(&text).map_err(|error| {
+        toml::from_str(&text).map(Some).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             let line = before.matches('\n').count() + 1;
             let message = match error.message().split_once("string \"") {

@@ -1,21 +1,23 @@
 //! What a user told deja-vu to forget or leave out. Its files are only ever read.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use deja_adapters::Environment;
 use serde::Deserialize;
 
 use crate::common::files::read_if_present;
+use crate::model::PrivacyKind::{DejaVuExclude, ExcludeAgents};
+use crate::model::PrivacyRule;
 
 #[derive(Clone, Default)]
 pub struct DejaVu {
     /// The `agent:id` lines of its file of them, and of that file's mirror; `None` for one that is missing.
     pub tombstones: [Option<BTreeSet<String>>; 2],
-    /// Lowercase, as are the agents.
-    pub excluded_projects: Vec<String>,
-    pub excluded_agents: Vec<String>,
+    pub exclusions: Vec<PrivacyRule>,
+    /// Those of its files with exclusions that exist.
+    pub files_read: Vec<PathBuf>,
     /// If not empty, no other agent's stores are read.
     pub only_agents: Vec<String>,
 }
@@ -40,7 +42,8 @@ impl DejaVu {
         let file = environment
             .path_variable("DEJA_CONFIG_FILE")
             .unwrap_or_else(|| folder.join("config.toml"));
-        let ConfigFile { index } = toml::from_str(&read_if_present(&file)?.unwrap_or_default())
+        let settings = read_if_present(&file)?;
+        let ConfigFile { index } = toml::from_str(settings.as_deref().unwrap_or_default())
             .map_err(|error| anyhow!(error.message().to_owned()))
             .with_context(|| format!("cannot read deja-vu's {}", file.display()))?;
 
@@ -48,24 +51,37 @@ impl DejaVu {
             .or_else(|| Some(environment.resolve(Path::new(index.dir.as_ref()?))))
             .unwrap_or_else(|| environment.home.join(".cache/deja/index.db"));
 
-        let mut projects = listed("DEJA_EXCLUDE_PROJECTS", environment);
-        let mut agents = listed("DEJA_EXCLUDE_HARNESSES", environment);
-        projects.extend(index.exclude_projects.iter().map(|it| it.to_lowercase()));
-        agents.extend(index.exclude_harnesses.iter().map(|it| it.to_lowercase()));
-        let excluded = read_if_present(&folder.join("exclude"))?.unwrap_or_default().to_lowercase();
-        for line in entries(&excluded) {
+        let (list, mut rules) = (folder.join("exclude"), Vec::new());
+        let mut exclude = |kind, name: &str, file: Option<&PathBuf>| {
+            let name = name.trim().to_lowercase();
+            let name = if kind == ExcludeAgents { our_agent(&name) } else { &name };
+            rules.push(PrivacyRule::new(kind, name, file.cloned()));
+        };
+        listed("DEJA_EXCLUDE_PROJECTS", environment)
+            .iter()
+            .for_each(|it| exclude(DejaVuExclude, it, None));
+        listed("DEJA_EXCLUDE_HARNESSES", environment)
+            .iter()
+            .for_each(|it| exclude(ExcludeAgents, it, None));
+        index.exclude_projects.iter().for_each(|it| exclude(DejaVuExclude, it, Some(&file)));
+        index.exclude_harnesses.iter().for_each(|it| exclude(ExcludeAgents, it, Some(&file)));
+        let excluded = read_if_present(&list)?;
+        for line in entries(&excluded.as_deref().unwrap_or_default().to_lowercase()) {
             match line.strip_prefix("harness:") {
-                Some(agent) => agents.push(agent.trim().to_owned()),
-                None => projects.push(line.to_owned()),
+                Some(agent) => exclude(ExcludeAgents, agent, Some(&list)),
+                None => exclude(DejaVuExclude, line, Some(&list)),
             }
         }
 
-        let ours = |agents: &[String]| agents.iter().map(|it| our_agent(it).to_owned()).collect();
+        let files = [settings.map(|_| file), excluded.map(|_| list)];
         Ok(Self {
             tombstones: [tombstones(folder)?, tombstones(&mirror)?],
-            excluded_projects: projects,
-            excluded_agents: ours(&agents),
-            only_agents: ours(&listed("DEJA_STORES", environment)),
+            exclusions: rules,
+            files_read: files.into_iter().flatten().collect(),
+            only_agents: listed("DEJA_STORES", environment)
+                .iter()
+                .map(|it| our_agent(it).to_owned())
+                .collect(),
         })
     }
 }

@@ -55,11 +55,12 @@ impl History {
         let writer = context.writer()?;
         // Loaded again under the lock, so that no other process's change is overwritten.
         let current =
-            || writer.session(session.number)?.context("the session was forgotten meanwhile");
+            || self.archive.session(session.number)?.context("the session was forgotten meanwhile");
         let mut changed = current()?;
         change(&mut changed);
         writer.save_session(&self.config.redactor()?.redact_all(changed))?;
         context.settle(&writer)?;
+        drop(writer);
         current()
     }
 }

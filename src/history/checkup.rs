@@ -67,7 +67,7 @@ impl Checkup {
             checkup.check_index(&history, progress)?;
             checkup.check_stores(&history)?;
             checkup.check_readings(&history)?;
-            checkup.check_exclusions(&history)?;
+            checkup.check_privacy(&history)?;
         }
         checkup.check_path(&config);
         Ok(checkup)
@@ -92,7 +92,7 @@ impl Checkup {
         self.archive.state = Health::Damaged;
         self.find(
             format!("the archive is damaged: {damage}"),
-            "restore it from a backup, or move it away to start a new one; keep the file, which may hold the only copy of deleted sessions",
+            "run `deja doctor --rescue`, which rebuilds it from what can be read and from the backup",
         );
         Ok(None)
     }
@@ -200,10 +200,22 @@ impl Checkup {
         Ok(())
     }
 
-    fn check_exclusions(&mut self, history: &History) -> Result<()> {
-        for rule in history.idle_exclusions()? {
+    fn check_privacy(&mut self, history: &History) -> Result<()> {
+        for problem in history.notices() {
+            self.find(problem.to_string(), remedy(&problem));
+        }
+        for file in super::rescue::kept_files(&history.config) {
             self.find(
-                format!("the exclusion `{rule}` matches no session"),
+                format!(
+                    "the damaged archive {} is still there, and no forget reaches it",
+                    file.display()
+                ),
+                "delete it once you miss nothing; `deja import` can read it again",
+            );
+        }
+        for idle in history.idle_rules()? {
+            self.find(
+                idle,
                 "check its spelling against `deja list`, or leave it for sessions to come",
             );
         }
@@ -229,6 +241,8 @@ fn remedy(problem: &Problem) -> String {
         Problem::MissingRoot { named_by, .. } => {
             format!("mount it, or correct {named_by}; its sessions stay in the archive")
         }
+        Problem::HeldPattern { .. } | Problem::UnseenSettings { .. } => "correct the settings, or run `deja index --apply-settings`, which shows the change and asks".to_owned(),
+Problem::Restored { .. } => "none is needed, unless you miss titles or tags that you gave: then import an export".to_owned(),
         Problem::Unreadable { .. } => {
             "mend that cause, or restore the store; what deja has read from it is kept".to_owned()
         }

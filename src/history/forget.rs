@@ -1,17 +1,24 @@
 //! Erasing sessions from deja, and letting them back in. The agents' own copies are never touched.
 
-use std::collections::HashSet;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::{Context, Result, bail};
+use deja_adapters::Medium;
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::{History, Lookup};
-use crate::archive::{Filter, Project};
+use crate::archive::{Filter, Location, Project};
 use crate::common::advice::Advice;
+use crate::common::fingerprint;
 use crate::common::shell::quote;
 use crate::model::{Session, Tombstone};
 use crate::refresh::{Problem, Progress};
 use crate::sync;
+
+/// Not every agent shows that it is running, so an empty session this new may still be open.
+const MAY_BE_OPEN: SignedDuration = SignedDuration::from_hours(24);
 
 /// Which sessions the user has asked to forget: those with these ids, those that pass the filter, or
 /// with both, those that do both.
@@ -45,6 +52,11 @@ pub struct ForgetPlan {
 }
 
 impl ForgetPlan {
+    /// Stands for exactly these sessions as they are now, and for how far the forget reaches.
+    pub fn seal(&self) -> u64 {
+        let sessions = BTreeSet::from_iter(self.sessions.iter().map(|it| (it.number, it.length)));
+        fingerprint(&(sessions, self.travels))
+    }
     pub fn on_this_machine_alone(self) -> Self {
         Self { travels: false, ..self }
     }
@@ -82,20 +94,68 @@ impl History {
 
     /// The sessions that a forget with this filter would take now.
     pub fn forgettable(&self, filter: &Filter, with_excluded: bool) -> Result<Vec<Session>> {
-        // Someone who clears out old or empty sessions does not mean one that is still running, whose
-        // next words would be lost too, or an empty one whose subagents have messages.
-        let is_tidying = filter.idle_since.is_some() || filter.only_empty;
-        let live = if is_tidying { self.live_sessions()? } else { Default::default() };
-        let mut chosen = Vec::new();
-        for session in self.passing_exactly(filter)? {
-            let is_spared = (session.excluded && !with_excluded)
-                || live.contains_key(&session.number)
-                || (filter.only_empty && self.plan_forget(vec![session.clone()])?.messages > 0);
-            if !is_spared {
+        let mut passing = self.passing_exactly(filter)?;
+        passing.retain(|session| with_excluded || !session.excluded);
+        if filter.idle_since.is_none() && !filter.only_empty {
+            return Ok(passing);
+        }
+        // Someone who clears out old or empty sessions means none that is in use, whose next words would be lost.
+        let (live, now) = (self.live_sessions()?, Timestamp::now());
+        let in_use_since = filter.idle_since.unwrap_or(now - MAY_BE_OPEN);
+        let is_in_use =
+            |it: &Session| live.contains_key(&it.number) || it.updated >= Some(in_use_since);
+        let (mut verdicts, mut chosen) = (HashMap::new(), Vec::new());
+        for session in passing {
+            let root = self.root_of(&session)?;
+            let is_spared = match verdicts.entry(root.number) {
+                Entry::Occupied(verdict) => *verdict.get(),
+                Entry::Vacant(verdict) => {
+                    *verdict.insert(self.archive.with_subagents(vec![root])?.iter().any(is_in_use))
+                }
+            };
+            if !(is_spared
+                || (filter.only_empty && self.plan_forget(vec![session.clone()])?.messages > 0))
+            {
                 chosen.push(session);
             }
         }
         Ok(chosen)
+    }
+
+    /// The session that started this subagent, or its subagents. Any other session is its own root.
+    fn root_of(&self, session: &Session) -> Result<Session> {
+        let (mut root, mut seen) = (session.clone(), HashSet::new());
+        while let Some(spawner) = root.spawner().filter(|_| seen.insert(root.number))
+            && let Some(parent) = self.archive.any_session_of(&root.agent, spawner)?
+        {
+            root = parent;
+        }
+        Ok(root)
+    }
+
+    /// The archive may not know yet that a file is gone, as when its whole store has moved.
+    fn is_only_copy(&self, session: &Session) -> Result<bool> {
+        let locations = self.archive.locations(session)?;
+        let is_gone = |it: &Location| it.medium == Medium::Disk && !it.source.exists();
+        Ok(self.archive.is_only_copy(session.number)?
+            || (!locations.is_empty() && locations.iter().all(is_gone)))
+    }
+
+    /// Fails if the plan, which the user has taken time to confirm, would now erase more than it showed.
+    pub fn require_unchanged(&self, plan: &ForgetPlan, progress: &dyn Progress) -> Result<()> {
+        self.refresh(progress)?;
+        let current = |it: &Session| self.archive.any_session_of(&it.agent, &it.key).transpose();
+        let now =
+            self.plan_forget(plan.sessions.iter().filter_map(current).collect::<Result<_>>()?)?;
+        if (ForgetPlan { travels: plan.travels, ..now }).seal() != plan.seal() {
+            bail!(
+                Advice::new(
+                    "nothing was forgotten, because a session has changed since you were asked"
+                )
+                .hint("run the command again")
+            );
+        }
+        Ok(())
     }
 
     /// Part of a project's name is enough to search by, but not to erase by.
@@ -134,7 +194,10 @@ impl History {
         }
         Ok(ForgetPlan {
             messages: sessions.iter().map(|session| u64::from(session.message_count)).sum(),
-            only_copies: sessions.iter().filter(|session| session.deleted).count(),
+            only_copies: sessions
+                .iter()
+                .map(|it| self.is_only_copy(it).map(usize::from))
+                .sum::<Result<_>>()?,
             sessions,
             kept,
             travels: self.has_peers()?,
@@ -197,11 +260,13 @@ impl History {
         match &family[..] {
             [] => bail!(Advice::new(format!("no forgotten session is called `{id}`")).hint(listed)),
             [Tombstone { agent, parent: Some(parent), .. }] => bail!(
-                Advice::new(format!("`{id}` is a subagent that was forgotten with its parent"))
-                    .hint(format!(
-                        "run `deja forget --unforget {}`",
-                        quote(&format!("{agent}:{parent}"))
-                    ))
+                Advice::new(format!(
+                    "`{id}` was forgotten with another session, as its subagent or copy"
+                ))
+                .hint(format!(
+                    "run `deja forget --unforget {}`",
+                    quote(&format!("{agent}:{parent}"))
+                ))
             ),
             [_] => {}
             many => bail!(

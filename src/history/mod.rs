@@ -7,6 +7,8 @@ mod forget;
 mod freshness;
 mod live;
 mod lookup;
+mod privacy;
+mod rescue;
 mod resume;
 pub mod stats;
 mod stores;
@@ -22,23 +24,28 @@ use deja_adapters::Environment;
 pub use forget::{ForgetPlan, ForgetSelection, Restored};
 use jiff::tz::TimeZone;
 pub use lookup::Lookup;
+pub use privacy::PendingSettings;
+pub use rescue::Rescue;
 pub use resume::{ResumeOptions, ResumePlan};
 pub use stores::{Emptiness, StoreReport, StoreState};
 pub use transcript::{Outline, Sequence};
 pub use transfer::Destination;
 
-use crate::archive::{Archive, Filter, Project};
+use crate::archive::{Archive, Filter, Losses, Project};
 use crate::common::git;
 use crate::config::{Config, scratch};
 use crate::index::{Damaged, Lag};
 use crate::model::Session;
-use crate::refresh::{Context, Progress};
+use crate::refresh::{Context, Problem, Progress, SearchIndex, Silent};
 use crate::search::{Query, Results};
+use crate::sync::Backup;
 use crate::{index, refresh, search};
 
 pub struct History {
     config: Config,
     archive: Archive,
+    /// What opening it had to mend.
+    mended: Vec<Problem>,
 }
 
 /// One page of sessions, most recent first.
@@ -54,13 +61,50 @@ impl History {
         let archive =
             Archive::open(&file).with_context(|| format!("cannot open {}", file.display()))?;
         scratch::sweep(&config.environment.scratch);
-        Ok(Self { config, archive })
+        let mut history = Self::new(config, archive);
+        history.adopt_privacy_rules()?;
+        history.restore_from_backup(&Silent)?;
+        Ok(history)
+    }
+
+    fn new(config: Config, archive: Archive) -> Self {
+        Self { config, archive, mended: Vec::new() }
+    }
+
+    fn restore_from_backup(&mut self, progress: &dyn Progress) -> Result<()> {
+        if self.archive.is_writable() && Backup::is_ahead_of(&self.config, &self.archive)? {
+            let restored = Backup::restore(self.context(progress))
+                .context("cannot restore the archive from its backup")?;
+            self.mended.push(Problem::Restored { sessions: restored.sessions });
+            let path = self.config.backup_folder();
+            self.mended.extend(
+                restored
+                    .problems
+                    .into_iter()
+                    .map(|cause| Problem::Unreadable { path: path.clone(), cause }),
+            );
+        }
+        Ok(())
+    }
+
+    /// What the user should know about the archive and the settings, whatever the question.
+    pub fn notices(&self) -> Vec<Problem> {
+        [self.mended.clone(), Problem::of_settings(&self.config)].concat()
+    }
+
+    /// What damage has kept from the answers so far.
+    pub fn losses(&self) -> &Losses {
+        self.archive.losses()
     }
 
     /// Opens the history to read it, if nothing has to be created, upgraded or hidden first.
     pub fn peek(config: Config) -> Result<Option<Self>> {
         let Some(archive) = Archive::peek(&config.archive_file())? else { return Ok(None) };
-        Ok(refresh::is_policy_applied(&config, &archive)?.then_some(Self { config, archive }))
+        let mut history = Self::new(config, archive);
+        let is_ready = history.obey_stored_rules()?
+            && refresh::is_policy_applied(&history.config, &history.archive)?
+            && !Backup::is_ahead_of(&history.config, &history.archive)?;
+        Ok(is_ready.then_some(history))
     }
 
     pub fn config(&self) -> &Config {
@@ -114,9 +158,9 @@ impl History {
         if query.is_regex || index::lag(&config.index_folder(), &self.archive)? != Lag::None {
             return Ok((refresh()?, self.search(query, progress)?));
         }
+        let open = self.archive.opener();
         let (refreshed, early) = std::thread::scope(|scope| {
-            let early = scope
-                .spawn(|| search::search(config, &Archive::open(&config.archive_file())?, query));
+            let early = scope.spawn(|| search::search(config, &open()?, query));
             (refresh(), early.join())
         });
         let refreshed = refreshed?;
@@ -157,6 +201,11 @@ impl History {
     }
 
     fn context<'a>(&'a self, progress: &'a dyn Progress) -> Context<'a> {
-        Context { config: &self.config, archive: &self.archive, progress }
+        Context {
+            config: &self.config,
+            archive: &self.archive,
+            derived: &[&SearchIndex, &Backup],
+            progress,
+        }
     }
 }

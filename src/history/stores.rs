@@ -8,7 +8,7 @@ use deja_adapters::{Agent, Source};
 use serde::Serialize;
 
 use super::History;
-use crate::archive::{Filter, Meta};
+use crate::archive::Filter;
 use crate::refresh::{Problem, Progress, Survey};
 use crate::search::Query;
 
@@ -115,17 +115,6 @@ impl History {
             }
         }
         Ok(reports)
-    }
-
-    /// The rules that exclude a project and have never matched one, which may be misspelt.
-    pub fn idle_exclusions(&self) -> Result<Vec<&str>> {
-        let mut idle = Vec::new();
-        for rule in &self.config.exclusions.projects {
-            if self.archive.meta(Meta::ExclusionMatched(rule.fingerprint()))?.is_none() {
-                idle.push(rule.written.as_str());
-            }
-        }
-        Ok(idle)
     }
 
     /// Why a search, or a list if there is no query, found nothing.

@@ -28,14 +28,16 @@ pub struct Outline<'a> {
 
 impl History {
     pub fn outline(&self, session: &Session, sequence: Sequence) -> Result<Outline<'_>> {
-        let messages =
-            Vec::from_iter(self.archive.stored_messages(session.number)?.iter().map(|it| it.meta));
+        let messages = Vec::from_iter(
+            self.archive.readable_messages(session.number)?.into_iter().map(|it| Some(it?.meta)),
+        );
         let positions = match sequence {
             Sequence::Stored => (0..messages.len() as u32).collect(),
             Sequence::Reading => reading_order(&messages),
         };
-        let entry =
-            |position: u32| (position + 1, messages[position as usize].role == Role::Context);
+        let entry = |position: u32| {
+            (position + 1, messages[position as usize].is_some_and(|it| it.role == Role::Context))
+        };
         let entries = positions.into_iter().map(entry).collect();
         Ok(Outline { history: self, session: session.number, entries, with_context: false })
     }

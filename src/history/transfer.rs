@@ -1,15 +1,18 @@
 //! Sessions out, in, and between machines.
 
 use std::fmt;
+use std::fs::File;
 use std::io::{BufRead, Read, Write};
+use std::path::Path;
 
 use anyhow::Result;
 
 use super::History;
+use crate::archive::side_file;
 use crate::model::Session;
 use crate::refresh::Progress;
 use crate::sync;
-use crate::sync::{Host, Hub, Imported, Outgoing, Record, Synced};
+use crate::sync::{ArchiveFile, Host, Hub, Imported, Outgoing, Record, Synced};
 
 /// Something to sync with.
 pub enum Destination {
@@ -38,6 +41,19 @@ impl History {
         sync::import(self.context(progress), input, imported)
     }
 
+    /// The same for a file. An archive that is in use has its latest changes in another file beside it.
+    pub fn import_file(
+        &self,
+        imported: &mut Imported,
+        file: &Path,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        match side_file(file, "-wal").exists() {
+            true => ArchiveFile::open(&self.config, file)?.import(self.context(progress), imported),
+            false => self.import(imported, &mut File::open(file)?, progress),
+        }
+    }
+
     /// The hub and the hosts that the user has set.
     pub fn destinations(&self) -> Result<Vec<Destination>> {
         let mut destinations = Vec::from_iter(Hub::of(&self.config)?.map(Destination::Hub));
@@ -48,6 +64,7 @@ impl History {
     }
 
     pub fn sync(&self, destination: &Destination, progress: &dyn Progress) -> Result<Synced> {
+        self.require_no_held_pattern()?;
         self.enforce_policy(progress)?;
         match destination {
             Destination::Hub(hub) => hub.sync(self.context(progress)),
@@ -57,6 +74,7 @@ impl History {
 
     /// What [`sync`](Self::sync) would send.
     pub fn outgoing(&self, destination: &Destination, progress: &dyn Progress) -> Result<Outgoing> {
+        self.require_no_held_pattern()?;
         match destination {
             Destination::Hub(hub) => hub.outgoing(self.context(progress)),
             Destination::Host { host, pushes: true } => host.outgoing(self.context(progress)),
@@ -71,6 +89,7 @@ impl History {
         to: &mut dyn Write,
         progress: &dyn Progress,
     ) -> Result<()> {
+        self.require_no_held_pattern()?;
         sync::answer(self.context(progress), from, to)
     }
 

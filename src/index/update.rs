@@ -161,7 +161,7 @@ impl<'a> Update<'a> {
 
     fn add_message(
         &mut self,
-        SessionMessage { session, message, is_copy }: SessionMessage,
+        SessionMessage { session, message, is_copy, .. }: SessionMessage,
     ) -> Result<()> {
         let asks = echo::asks_deja(&message);
         let answers = message.role == Role::Tool

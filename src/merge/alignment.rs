@@ -6,7 +6,9 @@ use deja_adapters::Role;
 use foldhash::{HashMap, HashSet};
 
 use super::Edit;
-use crate::model::{MessageMeta, MessageState, NewMessage, Origin, StoredMessage};
+use crate::model::{
+    MessageMeta, MessageState, NewMessage, Origin, StoredMessage, may_be_same_moment,
+};
 
 pub(super) struct Alignment {
     /// Where the incoming messages come from.
@@ -220,12 +222,4 @@ pub(super) fn update(
         ..stored
     };
     (updated != stored).then_some(Edit::Update(updated))
-}
-
-/// Whether two times are equal, or as far apart as two time zones can be.
-pub(super) fn may_be_same_moment(one: Option<i64>, other: Option<i64>) -> bool {
-    const QUARTER_HOUR: u64 = 15 * 60 * 1000;
-    let is_offset =
-        |distance: u64| distance.is_multiple_of(QUARTER_HOUR) && distance <= 26 * 4 * QUARTER_HOUR;
-    one == other || one.zip(other).is_some_and(|(one, other)| is_offset(one.abs_diff(other)))
 }

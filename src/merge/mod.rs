@@ -20,7 +20,7 @@ mod versions;
 
 use anyhow::Result;
 pub use copies::Originals;
-pub use record::{Received, Sender, merge_record};
+pub use record::{Received, RecordMerge, Sender, merge_record};
 pub use source::{Reread, SourceMerge, SourceReading};
 
 use crate::model::{MessageId, NewMessage, Origin, StoredMessage};

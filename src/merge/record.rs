@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use super::alignment::{Alignment, Identity, Records, Status, update};
 use super::versions::{self, Version};
 use super::{Edit, TextOf};
-use crate::model::{MachineNumber, MessageMeta, NewMessage, Origin, StoredMessage};
+use crate::model::{MachineNumber, MessageId, MessageMeta, NewMessage, Origin, StoredMessage};
 
 /// With how many stored messages an incoming one is compared, which keeps a merge linear.
 const MOST_COMPARISONS: usize = 8;
@@ -42,6 +42,8 @@ pub struct Sender {
     pub is_held_here: bool,
     /// It was read by an older deja, and the same agent's files have been read again here since.
     pub is_outdated: bool,
+    /// It has masked so much that no text of ours gives way to its own.
+    pub masks_too_much: bool,
 }
 
 #[derive(Default)]
@@ -51,6 +53,8 @@ pub struct RecordMerge<'a> {
     pub matched: Vec<StoredMessage>,
     /// Whether a replaced text may hold a secret, so that its bytes must leave the disk.
     pub removes_text: bool,
+    /// Each stored message that gives way to another text, with that text.
+    pub replaced: Vec<(MessageId, &'a str)>,
 }
 
 pub fn merge_record<'a>(
@@ -105,6 +109,7 @@ impl Sender {
         match version {
             Version::Same | Version::Worse => false,
             Version::Longer => true,
+            _ if self.masks_too_much => false,
             Version::MoreRedacted => self.is_peer,
             Version::RedactedDifferently => self.is_peer && self.is_current,
             Version::ReadDifferently => self.is_peer && self.is_newer,
@@ -125,7 +130,7 @@ impl<'a> RecordMerge<'a> {
         let is_read_here =
             sender.is_held_here && !alignment.slots[index].stored.origin.is_received();
         if sender.replaces_with(version) && !is_read_here {
-            alignment.mark(index, Status::Replaced);
+            self.replaced.push((alignment.mark(index, Status::Replaced).id, &theirs.text));
             self.edits.push(alignment.append(theirs));
             self.removes_text |= version != Version::Longer;
             return;

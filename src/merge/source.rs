@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
-use super::alignment::{Alignment, Identity, Status, may_be_same_moment, update};
+use super::alignment::{Alignment, Identity, Status, update};
 use super::{Edit, TextOf};
-use crate::model::{MessageMeta, NewMessage, Origin, SourceId, StoredMessage};
+use crate::model::{MessageMeta, NewMessage, Origin, SourceId, StoredMessage, may_be_same_moment};
 
 /// Which source is read, and why.
 #[derive(Clone, Copy)]

@@ -103,7 +103,11 @@ impl Message {
         matches!(self.status, Some(Status::Failed | Status::Refused))
     }
 
-    #[cfg(test)]
+    /// Takes the place of a message of which nothing is known.
+    pub fn stand_in(number: u32, text: &str) -> Self {
+        Self { number, ..Self::sample(Role::Context, text) }
+    }
+
     pub fn sample(role: Role, text: &str) -> Self {
         let text = text.to_owned();
         Self {
@@ -142,6 +146,14 @@ impl NewMessage {
         };
         Self { meta, text, path, files, is_preview: message.is_preview }
     }
+}
+
+/// Whether two times in milliseconds are equal, or as far apart as two time zones can be.
+pub fn may_be_same_moment(one: Option<i64>, other: Option<i64>) -> bool {
+    const QUARTER_HOUR: u64 = 15 * 60 * 1000;
+    let is_offset =
+        |distance: u64| distance.is_multiple_of(QUARTER_HOUR) && distance <= 26 * 4 * QUARTER_HOUR;
+    one == other || one.zip(other).is_some_and(|(one, other)| is_offset(one.abs_diff(other)))
 }
 
 impl MessageMeta {

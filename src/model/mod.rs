@@ -3,6 +3,7 @@
 mod ids;
 mod message;
 mod order;
+mod privacy;
 pub mod project;
 mod request;
 mod session;
@@ -13,11 +14,12 @@ mod tombstone;
 pub use ids::{MachineNumber, MessageId, PeerNumber, SessionNumber, SourceId};
 pub use message::{
     CallOutcome, FileContent, Message, MessageMeta, MessageState, NewMessage, Origin,
-    StoredMessage, key_of,
+    StoredMessage, key_of, may_be_same_moment,
 };
 pub use order::{LONGEST_CALL, reading_order};
+pub use privacy::{PrivacyKind, PrivacyRule};
 pub use request::Request;
 pub use session::{LONGEST_TAG, Machine, Session, is_tag};
 pub use title::derive_title;
 pub use toggle::Toggle;
-pub use tombstone::{ForgetEvent, Tombstone};
+pub use tombstone::{ForgetEvent, Opening, Tombstone};

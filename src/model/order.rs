@@ -9,15 +9,17 @@ use super::MessageMeta;
 pub const LONGEST_CALL: u32 = 1000;
 
 /// The messages' positions, with each result moved up to its call. Agents run calls in parallel, so the
-/// results are stored after all of those calls, in the order in which they ended.
-pub fn reading_order(messages: &[MessageMeta]) -> Vec<u32> {
+/// results are stored after all of those calls, in the order in which they ended. `None` is a damaged message.
+pub fn reading_order(messages: &[Option<MessageMeta>]) -> Vec<u32> {
     let mut calls = HashMap::default();
-    let mut place = |(position, message): (u32, &MessageMeta)| match message.call {
-        Some(call) if message.role.is_call() => {
+    let mut place = |(position, message): (u32, &Option<MessageMeta>)| match message
+        .and_then(|it| Some((it.call?, it.role)))
+    {
+        Some((call, role)) if role.is_call() => {
             calls.insert(call, position);
             (position, position)
         }
-        Some(call) if message.role == Role::Tool => {
+        Some((call, Role::Tool)) => {
             let call = calls.get(&call).filter(|&&call| position - call <= LONGEST_CALL);
             (call.copied().unwrap_or(position), position)
         }

@@ -114,6 +114,15 @@ impl Session {
         self.parent.as_ref().filter(|_| self.relation == Some(Relation::Subagent))
     }
 
+    /// Where it ran, and its repository.
+    pub fn folders(&self) -> impl Iterator<Item = &str> {
+        [&self.cwd, &self.repository].into_iter().flatten().map(String::as_str)
+    }
+
+    pub fn has_masked_folder(&self) -> bool {
+        self.folders().any(|folder| folder.contains(crate::redact::MARKER))
+    }
+
     pub fn forked_from(&self) -> Option<&SessionKey> {
         self.parent.as_ref().filter(|_| self.relation == Some(Relation::Fork))
     }

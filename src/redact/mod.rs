@@ -23,6 +23,7 @@ mod shorten;
 mod tests;
 mod text;
 mod tokens;
+mod toll;
 mod url;
 mod value;
 
@@ -31,10 +32,11 @@ use std::ops::Deref;
 use marker::Secret;
 pub use marker::{OPENING as MARKER, marked_kinds};
 use regex::Regex;
+pub use toll::Toll;
 use xxhash_rust::xxh3::Xxh3;
 
 /// Raise this with any change to what is masked, so that stored text is redacted again.
-const RULES_VERSION: u32 = 1;
+pub const RULES_VERSION: u32 = 1;
 
 /// A marker changes what its neighbours look like, so masked text is scanned again until it
 /// settles. The limit is for custom patterns that never do.
@@ -139,10 +141,14 @@ impl Redactor {
 
     fn secrets(&self, text: &str) -> Vec<Secret> {
         let mut secrets = scan::secrets(text);
-        let matches = self.custom.iter().flat_map(|pattern| pattern.captures_iter(text));
-        let spans = matches.filter_map(|groups| groups.get(1).or(groups.get(0)));
-        secrets.extend(spans.map(|span| Secret { span: span.range(), kind: CUSTOM }));
+        secrets.extend(self.custom_secrets(text));
         secrets
+    }
+
+    fn custom_secrets(&self, text: &str) -> impl Iterator<Item = Secret> {
+        let matches = self.custom.iter().flat_map(move |pattern| pattern.captures_iter(text));
+        let spans = matches.filter_map(|groups| groups.get(1).or(groups.get(0)));
+        spans.map(|span| Secret { span: span.range(), kind: CUSTOM })
     }
 }
 

@@ -1,40 +1,114 @@
-//! Hides the sessions that the user excludes. One that was stored before stays, out of sight. A new
-//! one is not stored.
+//! Decides which sessions the user's rules on projects match, and hides the excluded ones. One that was
+//! stored before stays, out of sight. A new one is not stored.
+//!
+//! A pattern may mask the very name that a rule names. So a folder is judged before it is masked, and the
+//! archive keeps the verdict.
 
 use anyhow::Result;
 
-use crate::archive::{Meta, Writer};
-use crate::config::Exclusions;
+use crate::archive::{Archive, Meta, Writer};
+use crate::config::{Config, ProjectRule};
 use crate::model::Session;
+use crate::redact::Redactor;
 
 /// Also records which rules have matched, so that a misspelt one can be reported.
-pub fn is_excluded(writer: &Writer, exclusions: &Exclusions, session: &Session) -> Result<bool> {
-    for rule in exclusions.projects.iter().filter(|rule| rule.matches(session)) {
-        writer.set_meta(Meta::ExclusionMatched(rule.fingerprint()), Some(1))?;
+pub fn is_excluded(writer: &Writer, config: &Config, session: &Session) -> Result<bool> {
+    let mut is_excluded = config.exclusions.hide_agent(&session.agent);
+    for rule in &config.exclusions.projects {
+        if matches(writer, config, rule, session)? {
+            writer.set_meta(Meta::ExclusionMatched(rule.fingerprint()), Some(1))?;
+            is_excluded = true;
+        }
     }
-    Ok(exclusions.hide(session))
+    Ok(is_excluded)
+}
+
+pub fn is_private(archive: &Archive, config: &Config, session: &Session) -> Result<bool> {
+    let mut rules = config.private_projects.iter();
+    rules.try_fold(false, |found, rule| Ok(found || matches(archive, config, rule, session)?))
+}
+
+pub fn idle_exclusions<'a>(config: &'a Config, archive: &Archive) -> Result<Vec<&'a str>> {
+    let mut idle = Vec::new();
+    for rule in &config.exclusions.projects {
+        if archive.meta(Meta::ExclusionMatched(rule.fingerprint()))?.is_none() {
+            idle.push(rule.written.as_str());
+        }
+    }
+    Ok(idle)
+}
+
+pub fn idle_private_projects<'a>(config: &'a Config, archive: &Archive) -> Result<Vec<&'a str>> {
+    let mut idle = Vec::new();
+    if !config.private_projects.is_empty() {
+        let sessions = archive.one_session_of_each_folder()?;
+        for rule in &config.private_projects {
+            let is_matched =
+                |found, session| anyhow::Ok(found || matches(archive, config, rule, session)?);
+            if !sessions.iter().try_fold(false, is_matched)? {
+                idle.push(rule.written.as_str());
+            }
+        }
+    }
+    Ok(idle)
+}
+
+fn matches(
+    archive: &Archive,
+    config: &Config,
+    rule: &ProjectRule,
+    session: &Session,
+) -> Result<bool> {
+    if !session.has_masked_folder() {
+        return Ok(rule.matches(session));
+    }
+    match archive.folder_verdict(session.number, rule.id())? {
+        Some(verdict) => Ok(verdict),
+        // The real folder is gone, or on another machine. A rule that is masked alike may name it.
+        None => Ok(rule.matches(session) || rule.masked(&config.redactor()?).matches(session)),
+    }
+}
+
+/// Saves what each rule says of the session's folder, if `redactor` is about to mask that.
+pub(super) fn judge_before_masking(
+    writer: &Writer,
+    config: &Config,
+    redactor: &Redactor,
+    session: &Session,
+) -> Result<()> {
+    let rules = Vec::from_iter(config.exclusions.projects.iter().chain(&config.private_projects));
+    if !rules.is_empty() && session.folders().any(|folder| redactor.would_change(folder)) {
+        for rule in rules {
+            writer.save_folder_verdict(
+                session.number,
+                rule.id(),
+                matches(writer, config, rule, session)?,
+            )?;
+        }
+    }
+    Ok(())
 }
 
 /// Hides or shows every stored session. Those that were left out are read or fetched again.
-pub(super) fn apply_new_rules(writer: &Writer, exclusions: &Exclusions) -> Result<()> {
-    writer.reread_excluded()?;
+pub(super) fn apply_new_rules(writer: &Writer, config: &Config) -> Result<()> {
+    writer.reread_for_new_rules()?;
     writer.reset_all_peers()?;
-    check_since(writer, exclusions, 0)
+    check_since(writer, config, 0)
 }
 
 /// Hides the sessions that have moved into an excluded folder, or have only now said where they ran.
-pub(super) fn check_changed(writer: &Writer, exclusions: &Exclusions) -> Result<()> {
-    if !exclusions.is_empty() {
-        check_since(writer, exclusions, writer.meta(Meta::ExclusionsChecked)?.unwrap_or_default())?;
+pub(super) fn check_changed(writer: &Writer, config: &Config) -> Result<()> {
+    if !config.exclusions.is_empty() {
+        check_since(writer, config, writer.meta(Meta::ExclusionsChecked)?.unwrap_or_default())?;
         writer
             .set_meta(Meta::ExclusionsChecked, Some(writer.position()?.revision.cast_unsigned()))?;
     }
     Ok(())
 }
 
-fn check_since(writer: &Writer, exclusions: &Exclusions, revision: u64) -> Result<()> {
+fn check_since(writer: &Writer, config: &Config, revision: u64) -> Result<()> {
     for session in writer.sessions_changed_since(revision)? {
-        if is_excluded(writer, exclusions, &session)? != session.excluded {
+        if is_excluded(writer, config, &session)? != session.excluded {
             writer.set_excluded(session.number, !session.excluded)?;
         }
     }

@@ -7,14 +7,14 @@ use anyhow::{Context, Result};
 use deja_adapters::{Details, Kind, Label, Labelled, Part, Report, Role, SessionKey};
 use jiff::Timestamp;
 
-use super::exclusions::is_excluded;
+use super::exclusions::{is_excluded, judge_before_masking};
 use crate::archive::{ScannedSource, Writer};
 use crate::common::git;
 use crate::config::Config;
 use crate::merge::{Reread, SourceMerge, SourceReading};
 use crate::model::{
-    CallOutcome, FileContent, Machine, MachineNumber, NewMessage, Origin, Request, Session,
-    SessionNumber, SourceId, key_of,
+    CallOutcome, FileContent, Machine, MachineNumber, NewMessage, Opening, Origin, Request,
+    Session, SessionNumber, SourceId, key_of,
 };
 use crate::redact::{Redacted, Redactor};
 
@@ -178,21 +178,38 @@ impl<'a> Intake<'a> {
     }
 
     fn begin(&self, part: &PreparedPart) -> Result<Option<OpenSession>> {
-        let (Target { config, writer, redactor }, agent) = (self.target, self.scanned.agent);
+        let (Target { config, writer, .. }, agent) = (self.target, self.scanned.agent);
         let was_held = writer.hold(self.source, &part.key)?;
         let mut seen = Session { agent: agent.to_owned(), ..Session::default() };
         seen.apply(part.details.clone());
-        let seen = redactor.redact_all(seen).into_inner();
+
         if writer.stays_forgotten(agent, &part.key, seen.spawner())? {
             return Ok(None);
         }
         let stored = writer.any_session_of(agent, &part.key)?;
+        if let Some(stored) = &stored {
+            if !was_held {
+                writer.release_from_missing_stores(stored)?;
+            }
+            if stored.excluded && !self.is_let_in(stored, seen.clone(), part.continued)? {
+                return Ok(None);
+            }
+        }
+        let openings =
+            || Opening::all(part.messages.iter().map(|it| &it.meta), part.details.started);
+        // A copied file passes for a fork, but its name only adds to the original's.
+        let is_own_fork =
+            seen.parent.as_ref().is_some_and(|parent| !part.key.id().contains(parent.id()));
         let number = match &stored {
-            Some(stored) if stored.excluded => return Ok(None),
             Some(stored) => stored.number,
             // Its start was excluded, and the rest need not say where it ran.
             None if part.continued && was_held => return Ok(None),
-            None if is_excluded(writer, &config.exclusions, &seen)? => return Ok(None),
+            None if is_excluded(writer, config, &seen)? => return Ok(None),
+            None if !is_own_fork
+                && writer.is_forgotten_by_opening(agent, &part.key, &openings())? =>
+            {
+                return Ok(None);
+            }
             None => writer.add_session(agent, &part.key)?,
         };
         // A file that has moved, or come back, is a new source, but an older reader may have read it before.
@@ -216,6 +233,20 @@ impl<'a> Intake<'a> {
         }))
     }
 
+    /// Judges an excluded session by its real folder. With only its masked one, deja may have had to guess.
+    fn is_let_in(&self, stored: &Session, seen: Session, is_continued: bool) -> Result<bool> {
+        let Target { config, writer, redactor } = self.target;
+        if !stored.has_masked_folder() || is_continued || seen.cwd.is_none() {
+            return Ok(false);
+        }
+        judge_before_masking(writer, config, redactor, &Session { number: stored.number, ..seen })?;
+        let is_let_in = !is_excluded(writer, config, stored)?;
+        if is_let_in {
+            writer.set_excluded(stored.number, false)?;
+        }
+        Ok(is_let_in)
+    }
+
     fn update_details(
         &self,
         number: SessionNumber,
@@ -223,7 +254,7 @@ impl<'a> Intake<'a> {
         takes_file_time: bool,
         is_first_part: bool,
     ) -> Result<()> {
-        let Target { writer, redactor, .. } = self.target;
+        let Target { config, writer, redactor } = self.target;
         let mut session = writer.session(number)?.context("a session has left the archive")?;
         let PreparedPart { mut details, continued, messages, .. } = part;
 
@@ -242,6 +273,12 @@ impl<'a> Intake<'a> {
         // A backup may be out of date, so it describes only a session that no other source has.
         if !is_backup || is_known_from_here {
             // A repository that has since been removed is still the one that the session ran in.
+            if details.cwd.is_some() && (!continued || details.has_moved || session.cwd.is_none()) {
+                let mut seen =
+                    Session { number, profile: session.profile.clone(), ..Session::default() };
+                seen.apply(details.clone());
+                judge_before_masking(writer, config, redactor, &seen)?;
+            }
             let has_lost_repository = details.repository.is_none()
                 && details.cwd.as_ref().map(|cwd| redactor.redact(cwd).into_inner()) == session.cwd;
             if session.cwd.is_some() && (continued && !details.has_moved || has_lost_repository) {

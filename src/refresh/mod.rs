@@ -4,6 +4,7 @@
 //! all cores, and [`intake`] stores each. The archive commits first and the index follows it, so the
 //! next run repairs a crash at any point.
 
+mod derived;
 mod exclusions;
 mod intake;
 mod names;
@@ -19,7 +20,8 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use deja_adapters::{AGENTS, Medium, Store};
-pub use exclusions::is_excluded;
+pub use derived::{Derived, SearchIndex};
+pub use exclusions::{idle_exclusions, idle_private_projects, is_excluded, is_private};
 use intake::Target;
 use plan::Plan;
 pub use policy::is_applied as is_policy_applied;
@@ -46,6 +48,7 @@ const FIRST_INDEX_WAIT: Duration = Duration::from_secs(10);
 pub struct Context<'a> {
     pub config: &'a Config,
     pub archive: &'a Archive,
+    pub derived: &'a [&'a dyn Derived],
     pub progress: &'a dyn Progress,
 }
 
@@ -76,16 +79,21 @@ impl<'a> Context<'a> {
     /// Commits the archive, and updates everything that is derived from it.
     pub fn settle(self, writer: &Writer) -> Result<()> {
         writer.forget_orphans()?;
-        exclusions::check_changed(writer, &self.config.exclusions)?;
+        exclusions::check_changed(writer, self.config)?;
         writer.trace_copies()?;
         writer.commit()?;
-        self.progress.indexing();
-        index::catch_up(&self.config.index_folder(), writer)?;
-        self.progress.indexed();
+        self.update_derived(writer)?;
         if writer.needs_scrubbing()? {
             let _timer = Timer::start("erasing deleted bytes");
             writer.scrub(&self.config.environment.scratch)?;
         }
+        Ok(())
+    }
+
+    fn update_derived(self, writer: &Writer) -> Result<()> {
+        self.progress.indexing();
+        self.derived.iter().try_for_each(|derived| derived.catch_up(self.config, writer))?;
+        self.progress.indexed();
         Ok(())
     }
 
@@ -96,9 +104,12 @@ impl<'a> Context<'a> {
         // One transaction for the many small questions below, which would each take a lock.
         let snapshot = archive.snapshot()?;
         let before = archive.position()?;
-        let lag = index::lag(&config.index_folder(), archive)?;
+
         let is_allowed = policy::is_applied(config, archive)?;
-        let is_settled = lag == Lag::None && is_allowed && !archive.needs_scrubbing()?;
+        let mut is_settled = is_allowed && !archive.needs_scrubbing()?;
+        for derived in self.derived {
+            is_settled &= derived.is_current(config, archive)?;
+        }
         if is_settled
             && timeout != LockTimeout::Never
             && let Some(watched) = watcher::ask(&config.watch_socket())
@@ -116,12 +127,22 @@ impl<'a> Context<'a> {
         let timeout = match timeout {
             // An answer must not show what a new setting hides.
             _ if !is_allowed && before.revision > 0 => LockTimeout::Never,
-            LockTimeout::After(limit) if lag == Lag::Total => {
+            LockTimeout::After(limit)
+                if index::lag(&config.index_folder(), archive)? == Lag::Total =>
+            {
                 LockTimeout::After(limit.max(FIRST_INDEX_WAIT))
             }
             timeout => timeout,
         };
-        match self.try_writer(timeout)? {
+        let writer = match self.try_writer(timeout) {
+            // As on a read-only disk.
+            Err(error) if is_allowed => {
+                let staleness = Some(Staleness::Failed(error));
+                return self.conclude(survey, Freshness { staleness, ..Freshness::default() });
+            }
+            writer => writer?,
+        };
+        match writer {
             Some(writer) if writer.position()? == before => self.refresh_from(survey, &writer),
             // The archive has changed since the survey, which may now be older than what is stored.
             Some(writer) => self.refresh_with(&writer),
@@ -155,10 +176,12 @@ impl<'a> Context<'a> {
             report.will_retry = !survey.is_stored(writer)?;
             Ok(())
         });
-        let staleness = match read {
-            Err(error) if archive::is_damage(&error) => return Err(error),
-            read => read.err().map(Staleness::Failed),
-        };
+        if read.as_ref().is_err_and(archive::is_damage) {
+            // What was stored before can still be searched.
+            writer.discard();
+            self.update_derived(writer)?;
+        }
+        let staleness = read.err().map(Staleness::Failed);
         self.conclude(survey, Freshness { staleness, report })
     }
 

@@ -1,20 +1,25 @@
 //! Applies the user's settings to what is already archived. Nothing is served until they are applied.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use deja_adapters::{AGENTS, SHARED_READERS_VERSION};
 use strum::VariantArray;
 
 use super::exclusions;
 use crate::archive::{Archive, Meta, Writer};
+use crate::common::advice::Advice;
 use crate::common::fingerprint;
 use crate::config::Config;
-use crate::redact::Redactor;
+use crate::redact::{RULES_VERSION, Redactor};
 use crate::{deja_vu, index};
 
 /// The settings that change stored data, in the order in which they are applied.
 #[derive(Clone, Copy, Debug, VariantArray)]
 enum Setting {
     Redaction,
+    /// Applied with `Redaction`. A deja that is older than the archive's built-in rules can check only this.
+    Patterns,
     Exclusions,
+    PrivateProjects,
     DejaVuTombstones,
     MachineName,
 }
@@ -24,8 +29,10 @@ impl Setting {
     fn applied_state(self, config: &Config) -> (Meta<'static>, u64) {
         match self {
             Self::Redaction => {
-                (Meta::RedactionRules, Redactor::fingerprint(&config.settings.redact_patterns))
+                (Meta::RedactionRules, Redactor::fingerprint(&config.privacy.patterns()))
             }
+            Self::Patterns => (Meta::Patterns, fingerprint(&config.privacy.patterns())),
+            Self::PrivateProjects => (Meta::PrivateProjects, fingerprint(&config.private_projects)),
             Self::Exclusions => (Meta::Exclusions, config.exclusions.fingerprint()),
             Self::DejaVuTombstones => {
                 (Meta::DejaVuTombstones, fingerprint(&config.deja_vu.tombstones))
@@ -36,12 +43,21 @@ impl Setting {
 
     fn apply(self, config: &Config, writer: &Writer) -> Result<()> {
         match self {
-            Self::Redaction => match writer.redact_again(&config.redactor()?)? {
+            Self::Redaction => {
+                let redactor = config.redactor()?;
+                for session in writer.sessions_changed_since(0)? {
+                    exclusions::judge_before_masking(writer, config, &redactor, &session)?;
+                }
                 // An update would only hide the masked words, which would still be in the index's files.
-                true => index::discard(&config.index_folder()),
-                false => Ok(()),
-            },
-            Self::Exclusions => exclusions::apply_new_rules(writer, &config.exclusions),
+                if writer.redact_again(&redactor)? {
+                    index::discard(&config.index_folder())
+                } else {
+                    Ok(())
+                }
+            }
+            Self::Patterns => Ok(()),
+            Self::Exclusions => exclusions::apply_new_rules(writer, config),
+            Self::PrivateProjects => writer.reread_for_new_rules(),
             Self::DejaVuTombstones => {
                 deja_vu::follow_tombstones(writer, &config.deja_vu.tombstones)
             }
@@ -52,8 +68,22 @@ impl Setting {
     }
 }
 
+/// Grows with every release that reads or redacts differently.
+fn generation() -> u64 {
+    let versions =
+        AGENTS.iter().map(|agent| agent.version).chain([SHARED_READERS_VERSION, RULES_VERSION]);
+    versions.map(u64::from).sum()
+}
+
+fn is_from_newer_deja(archive: &Archive) -> Result<bool> {
+    Ok(archive.meta(Meta::Generation)? > Some(generation()))
+}
+
 pub fn is_applied(config: &Config, archive: &Archive) -> Result<bool> {
-    for setting in Setting::VARIANTS {
+    let has_newer_rules = is_from_newer_deja(archive)?;
+    for setting in
+        Setting::VARIANTS.iter().filter(|it| !(has_newer_rules && matches!(it, Setting::Redaction)))
+    {
         let (key, hash) = setting.applied_state(config);
         if archive.meta(key)? != Some(hash) {
             return Ok(false);
@@ -63,6 +93,15 @@ pub fn is_applied(config: &Config, archive: &Archive) -> Result<bool> {
 }
 
 pub(super) fn apply(config: &Config, writer: &Writer) -> Result<()> {
+    if is_from_newer_deja(writer)? {
+        bail!(
+            Advice::new(
+                "a newer deja has written to the archive, and this one would undo its masks"
+            )
+            .hint("upgrade this deja")
+        );
+    }
+    writer.set_meta(Meta::Generation, Some(generation()))?;
     index::discard_if_foreign(&config.index_folder(), writer)?;
     for setting in Setting::VARIANTS {
         let (key, hash) = setting.applied_state(config);

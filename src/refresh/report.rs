@@ -74,6 +74,12 @@ impl fmt::Display for Staleness {
             Self::Busy => {
                 write!(out, "another deja is indexing, so this answer may be stale or incomplete")
             }
+            Self::Failed(error) if crate::archive::is_damage(error) => {
+                write!(
+                    out,
+                    "the archive is damaged and takes in nothing new; `deja doctor --rescue` rebuilds it"
+                )
+            }
             Self::Failed(error) => {
                 write!(out, "cannot take in what is new, so this answer may be stale: {error:#}")
             }

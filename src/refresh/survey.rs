@@ -1,6 +1,6 @@
 //! What is on the disk now: every store of every agent, with its sources stamped.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -16,6 +16,7 @@ use super::projects;
 use crate::archive::{Archive, Meta};
 use crate::common::fingerprint;
 use crate::common::logging::Timer;
+use crate::common::wording::counted;
 use crate::config::Config;
 use crate::redact::Redactor;
 
@@ -48,12 +49,41 @@ pub struct LookedAt {
     pub has_servers: bool,
 }
 
-/// History that could not be read.
+/// History that could not be read, or a setting that waits for the user.
 #[derive(Clone, Debug)]
 pub enum Problem {
-    MissingRoot { root: PathBuf, named_by: &'static str },
-    Unreadable { path: PathBuf, cause: String },
-    Damaged { path: PathBuf, skipped: Skipped },
+    MissingRoot {
+        root: PathBuf,
+        named_by: &'static str,
+    },
+    Unreadable {
+        path: PathBuf,
+        cause: String,
+    },
+    Damaged {
+        path: PathBuf,
+        skipped: Skipped,
+    },
+    HeldPattern {
+        pattern: String,
+    },
+    UnseenSettings {
+        file: PathBuf,
+    },
+    /// The archive was lost, and has got these sessions back from the backup.
+    Restored {
+        sessions: usize,
+    },
+}
+
+impl Problem {
+    pub fn of_settings(config: &Config) -> Vec<Self> {
+        let files =
+            BTreeSet::from_iter(config.privacy.unseen().filter_map(|rule| rule.file.clone()));
+        let held =
+            config.privacy.held_patterns().into_iter().map(|pattern| Self::HeldPattern { pattern });
+        held.chain(files.into_iter().map(|file| Self::UnseenSettings { file })).collect()
+    }
 }
 
 impl Survey {
@@ -192,7 +222,7 @@ impl StoreSurvey {
 }
 
 pub(super) fn reader_fingerprint(agent: &Agent, config: &Config) -> u64 {
-    let rules = Redactor::fingerprint(&config.settings.redact_patterns);
+    let rules = Redactor::fingerprint(&config.privacy.patterns());
     fingerprint(&(
         SHARED_READERS_VERSION,
         agent.version,
@@ -218,6 +248,20 @@ impl fmt::Display for Problem {
             Self::MissingRoot { root, named_by } => {
                 write!(out, "{named_by} names {}, which does not exist", root.display())
             }
+            Self::HeldPattern { pattern } => write!(
+                out,
+                "the redaction pattern `{pattern}` would mask much of the archive for good, so it only hides text for now; correct it, or run `deja index --apply-settings`"
+            ),
+            Self::UnseenSettings { file } => write!(
+                out,
+                "the privacy settings of {} still hold, though deja is not reading that file; `deja index --apply-settings` ends them",
+                file.display()
+            ),
+            Self::Restored { sessions } => write!(
+                out,
+                "the archive was emptied or replaced; {} that only deja held came back from its backup, and what was forgotten stays so",
+                counted(*sessions, "session")
+            ),
             Self::Unreadable { path, cause } => {
                 write!(out, "cannot read {}: {cause}", path.display())
             }

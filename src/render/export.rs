@@ -41,6 +41,7 @@ pub fn write(
     format: Format,
     out: &mut dyn Write,
 ) -> Result<()> {
+    history.require_no_held_pattern()?;
     let records = sessions.iter().filter_map(|session| history.record(session).transpose());
     match format {
         Format::JsonLines => {

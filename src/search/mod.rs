@@ -110,6 +110,8 @@ pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Resul
     if hits.iter().all(|hit| hit.tier == Tier::Exact) {
         corrections.clear();
     }
+    // The index still has the words that a held pattern hides.
+    corrections.retain(|it| archive.masked(it.corrected.clone()) == it.corrected);
     let tier = page.best_tier.unwrap_or(Tier::Exact);
     let capped =
         page.total - page.repeats > query.offset.saturating_add(query.limit) || page.repeats > 0;

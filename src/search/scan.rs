@@ -33,32 +33,28 @@ pub fn pattern(query: &Query, clauses: &[Clause]) -> Result<Option<Regex>> {
 }
 
 pub fn matches(archive: &Archive, pattern: &Regex) -> Result<Vec<Match>> {
-    let (file, last) = (archive.file(), archive.position()?.message);
+    let (open, last) = (archive.opener(), archive.position()?.message);
     let starts: Vec<i64> = (1..=last).step_by(MESSAGES_PER_TASK).collect();
     let scan = |first: i64| {
         let (pattern, mut found) = (pattern.clone(), Vec::new());
         let ids = first..=first + MESSAGES_PER_TASK as i64 - 1;
-        Archive::open(file)?.each_searchable(
-            ids,
-            |SessionMessage { session, message, is_copy }| {
-                let in_path = message.path.is_some_and(|path| pattern.is_match(&path));
-                let count =
-                    pattern.find_iter(&message.text).take(10).count() + usize::from(in_path);
-                if count > 0 {
-                    let place = DocumentKey::new(
-                        session,
-                        message.number - 1,
-                        DocumentKind::Message(message.role),
-                    );
-                    found.push(Match {
-                        place: if is_copy { place.as_copy() } else { place },
-                        count: count as u32,
-                        length: (message.text.len() / 6) as u32,
-                    });
-                }
-                Ok(())
-            },
-        )?;
+        open()?.each_searchable(ids, |SessionMessage { session, message, is_copy, .. }| {
+            let in_path = message.path.is_some_and(|path| pattern.is_match(&path));
+            let count = pattern.find_iter(&message.text).take(10).count() + usize::from(in_path);
+            if count > 0 {
+                let place = DocumentKey::new(
+                    session,
+                    message.number - 1,
+                    DocumentKind::Message(message.role),
+                );
+                found.push(Match {
+                    place: if is_copy { place.as_copy() } else { place },
+                    count: count as u32,
+                    length: (message.text.len() / 6) as u32,
+                });
+            }
+            Ok(())
+        })?;
         Ok(found)
     };
     Ok(starts.into_par_iter().map(scan).collect::<Result<Vec<_>>>()?.concat())

@@ -31,7 +31,7 @@ pub(super) struct CheckedRecord {
 impl CheckedRecord {
     /// Tools' output is cut to `output_limit`. The error says what is wrong with the record.
     pub fn new(
-        Record { format_version, header, mut messages, requests }: Record,
+        Record { format_version, header, mut messages, requests, .. }: Record,
         redactor: &Redactor,
         output_limit: usize,
     ) -> Result<Self, &'static str> {

@@ -12,6 +12,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::archive_file::{self, ArchiveFile};
 use super::checked::CheckedRecord;
 use super::receive::{Receiver, Reception};
 use super::record::{Header, MessageRecord, Record};
@@ -43,7 +44,11 @@ pub struct Imported {
 
 pub fn import(context: Context, input: &mut dyn Read, imported: &mut Imported) -> Result<()> {
     let opening = opening(input)?;
-    let import = if opening.starts_with(b"PK\x03\x04") { import_zip } else { import_json };
+    let import = match () {
+        () if opening.starts_with(b"PK\x03\x04") => import_zip,
+        () if opening.starts_with(archive_file::OPENING) => import_archive,
+        () => import_json,
+    };
     import(context, &mut Cursor::new(opening).chain(input), imported)
 }
 
@@ -60,13 +65,32 @@ fn import_json(context: Context, input: &mut dyn Read, imported: &mut Imported) 
         opening = b"[".into();
     }
     let input = BufReader::with_capacity(1 << 16, Cursor::new(opening).chain(input));
-    let redactor = context.config.redactor()?;
-    let exports = Exports::new(&context.config.environment);
-    let mut import = Import { context, redactor, exports, imported, waiting: Vec::new(), bytes: 0 };
+    let mut import = Import::new(context, imported)?;
     context.settling(|| {
         let read = import.read(input);
         import.store().and(read)
     })
+}
+
+fn import_archive(context: Context, input: &mut dyn Read, imported: &mut Imported) -> Result<()> {
+    ArchiveFile::copy(context.config, input, None)?.import(context, imported)
+}
+
+pub(super) fn import_records(
+    context: Context,
+    records: impl Iterator<Item = Result<Record>>,
+    imported: &mut Imported,
+) -> Result<()> {
+    Import::new(context, imported)?.add_all(records)
+}
+
+/// For records that were this archive's own, so that excluded ones are kept too.
+pub(super) fn restore_records(
+    context: Context,
+    records: impl Iterator<Item = Result<Record>>,
+    imported: &mut Imported,
+) -> Result<()> {
+    Import { keeps_excluded: true, ..Import::new(context, imported)? }.add_all(records)
 }
 
 /// ChatGPT and Claude.ai hand out their exports zipped.
@@ -103,6 +127,7 @@ struct Import<'a> {
     imported: &'a mut Imported,
     waiting: Vec<Waiting>,
     bytes: usize,
+    keeps_excluded: bool,
 }
 
 struct Waiting {
@@ -124,7 +149,27 @@ struct Keys<'a> {
     session: Option<&'a RawValue>,
 }
 
-impl Import<'_> {
+impl<'a> Import<'a> {
+    fn new(context: Context<'a>, imported: &'a mut Imported) -> Result<Self> {
+        let (redactor, exports) =
+            (context.config.redactor()?, Exports::new(&context.config.environment));
+        Ok(Self {
+            context,
+            redactor,
+            exports,
+            imported,
+            waiting: Vec::new(),
+            bytes: 0,
+            keeps_excluded: false,
+        })
+    }
+
+    fn add_all(mut self, mut records: impl Iterator<Item = Result<Record>>) -> Result<()> {
+        self.context.settling(|| {
+            let added = records.try_for_each(|record| self.add(None, record?, usize::MAX));
+            self.store().and(added)
+        })
+    }
     fn read(&mut self, input: impl BufRead) -> Result<()> {
         let (mut good, mut bad) = (0, 0);
         let mut items = Items::new(input, LONGEST_RECORD)?;
@@ -220,7 +265,8 @@ impl Import<'_> {
         context.write(|writer| {
             let receiver = Receiver {
                 writer,
-                exclusions: &context.config.exclusions,
+                exclusions: Some(context.config).filter(|_| !self.keeps_excluded),
+                overmasked: Default::default(),
                 redactor: &redactor,
                 peer: None,
             };
@@ -249,6 +295,7 @@ fn record(agent: String, Part { id, details, messages, requests, .. }: Part) -> 
     session.apply(details);
     Record {
         format_version: 0,
+        is_damaged: false,
         header: Header::from(&session),
         messages: messages.into_iter().map(MessageRecord::from).collect(),
         requests: requests.into_iter().map(|it| Request::from(it).into()).collect(),

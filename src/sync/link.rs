@@ -126,7 +126,7 @@ impl<'a> Link<'a> {
             }
             let receiver = Receiver {
                 writer,
-                exclusions: &context.config.exclusions,
+                exclusions: Some(context.config), overmasked: Default::default(),
                 redactor,
                 peer: Some(&self.peer),
             };
@@ -137,6 +137,12 @@ impl<'a> Link<'a> {
                     received.messages += messages_added;
                 }
             }
+            if receiver.overmasked.get() > 0 {
+problems.push(format!(
+"another machine has masked much of {}; the text here is kept, until you add that pattern to `redact_patterns` here too",
+crate::common::wording::counted(receiver.overmasked.get(), "session")
+));
+}
             writer.forget_orphans()?;
             writer.save_peer(&self.peer)
         })?;
@@ -172,7 +178,10 @@ impl<'a> Link<'a> {
         {
             let record = delta.record(self.context.archive, &self.redactor)?;
             let (json, session) = (serde_json::to_string(&record)?, &delta.session);
-            if json.len() > LONGEST_RECORD {
+            if record.is_damaged {
+                problems.push(format!("{session} is damaged in the archive, and stays here"));
+                continue;
+            } else if json.len() > LONGEST_RECORD {
                 problems.push(format!(
                     "{session} is over {} MiB, and stays here",
                     LONGEST_RECORD >> 20

@@ -8,6 +8,8 @@
 //! each record is [`checked`], and [`receive`] joins it with what is stored. Both ends then note what
 //! the other has, so that it is not sent again.
 
+mod archive_file;
+mod backup;
 mod checked;
 mod delta;
 mod details;
@@ -22,6 +24,8 @@ mod record;
 mod ssh;
 
 use anyhow::Result;
+pub use archive_file::ArchiveFile;
+pub use backup::Backup;
 pub use forget::{forget_everywhere, unforget_everywhere};
 pub use hub::Hub;
 pub use import::{Imported, JSON_OPENING, import, is_part_of_export};

@@ -9,7 +9,6 @@ use super::Traffic;
 use super::delta::Delta;
 use crate::archive::Peer;
 use crate::common::fingerprint;
-use crate::config::Exclusions;
 use crate::model::{ForgetEvent, Session, SessionNumber};
 use crate::refresh::Context;
 
@@ -44,7 +43,6 @@ pub(super) fn outgoing(context: Context, peer: Peer) -> Result<Outgoing> {
 pub(super) struct Outbox<'a> {
     context: Context<'a>,
     peer: Peer,
-    private: Exclusions,
     /// What the peer will be up to date with, once it has all this.
     pub revision: i64,
     pub settings: i64,
@@ -54,14 +52,14 @@ pub(super) struct Outbox<'a> {
 
 impl<'a> Outbox<'a> {
     pub fn new(context: Context<'a>, peer: Peer) -> Result<Self> {
-        let (archive, private) = (context.archive, context.config.private_projects());
+        let (archive, private) = (context.archive, &context.config.private_projects);
         let revision = archive.position()?.revision;
         // These change what is sent without changing any session.
-        let settings = fingerprint(&(&private, archive.machine_renames()?)).cast_signed();
+        let settings = fingerprint(&(private, archive.machine_renames()?)).cast_signed();
         let since = if peer.settings == Some(settings) { peer.sent } else { 0 };
         let events = archive.forget_events_since(peer.sent)?;
         let sessions = archive.changed_since(since)?.into_iter();
-        Ok(Self { context, peer, private, revision, settings, events, sessions })
+        Ok(Self { context, peer, revision, settings, events, sessions })
     }
 
     pub fn next_delta(&mut self) -> Result<Option<Delta>> {
@@ -77,10 +75,12 @@ impl<'a> Outbox<'a> {
 
     /// A subagent or a continuation need not say where it ran, so its ancestors count too.
     fn is_private(&self, session: &Session) -> Result<bool> {
-        let (mut next, mut seen) =
-            ((!self.private.is_empty()).then(|| session.clone()), HashSet::new());
+        let (mut next, mut seen) = (
+            (!self.context.config.private_projects.is_empty()).then(|| session.clone()),
+            HashSet::new(),
+        );
         while let Some(session) = next.take_if(|it| seen.insert(it.number)) {
-            if self.private.hide(&session) {
+            if crate::refresh::is_private(self.context.archive, self.context.config, &session)? {
                 log::debug!("{session} is private, so it and its descendants stay here");
                 return Ok(true);
             } else if let Some(parent) = &session.parent {

@@ -1,15 +1,17 @@
 //! Stores a record from a file or another machine, joined with what the archive has.
 
+use std::cell::Cell;
+
 use anyhow::Result;
 use deja_adapters::Role;
 
 use super::checked::CheckedRecord;
 use super::details;
 use crate::archive::{Peer, Shared, Writer};
-use crate::config::Exclusions;
-use crate::merge::{Edit, Sender, merge_record};
+use crate::config::Config;
+use crate::merge::{Edit, Received, RecordMerge, Sender, merge_record};
 use crate::model::{Origin, Request, Session, SessionNumber};
-use crate::redact::Redactor;
+use crate::redact::{Redactor, Toll, marked_kinds};
 use crate::refresh::is_excluded;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,10 +24,13 @@ pub(super) enum Reception {
 
 pub(super) struct Receiver<'a> {
     pub writer: &'a Writer<'a>,
-    pub exclusions: &'a Exclusions,
+    /// `None` to store excluded sessions too, which are then hidden.
+    pub exclusions: Option<&'a Config>,
     pub redactor: &'a Redactor,
     /// `None` for a file. What came from a peer is not sent back to it.
     pub peer: Option<&'a Peer>,
+    /// How many sessions came with so much masked that our own text was kept.
+    pub overmasked: Cell<usize>,
 }
 
 impl Receiver<'_> {
@@ -50,7 +55,8 @@ impl Receiver<'_> {
             return Ok(Reception::Forgotten);
         }
         let ours = writer.any_session_of(&theirs.agent, &theirs.key)?;
-        if is_excluded(writer, self.exclusions, &theirs)?
+        theirs.number = ours.as_ref().map(|it| it.number).unwrap_or_default();
+        if self.exclusions.map_or(Ok(false), |config| is_excluded(writer, config, &theirs))?
             || ours.as_ref().is_some_and(|it| it.excluded)
         {
             return Ok(Reception::Excluded);
@@ -68,9 +74,14 @@ impl Receiver<'_> {
         theirs.machine.number =
             writer.register_machine(&self.redactor.redact_all(theirs.clone()))?;
 
+        if self.peer.is_some() {
+            writer.mark_as_peer(theirs.machine.number)?;
+        }
+
         let our_version = ours.as_ref().map(|it| it.version);
         let is_held_here = writer.is_held_live(number)?;
-        let sender = Sender {
+        let mut sender = Sender {
+            masks_too_much: false,
             machine: theirs.machine.number,
             is_complete,
             is_peer: self.peer.is_some(),
@@ -82,11 +93,19 @@ impl Receiver<'_> {
             is_held_here,
             is_outdated: is_from_format_1 && is_held_here,
         };
-        self.store_details(ours.as_ref(), &theirs, sender.is_held_here)?;
-
-        let merge = merge_record(writer.stored_messages(number)?, &messages, sender, &|id| {
-            writer.text_of(id)
-        })?;
+        let merge_with = |sender| {
+            merge_record(writer.stored_messages(number)?, &messages, sender, &|id| {
+                writer.text_of(id)
+            })
+        };
+        let mut merge = merge_with(sender)?;
+        if self.masks_too_much(&merge, &messages)? {
+            sender.masks_too_much = true;
+            self.overmasked.update(|count| count + 1);
+            merge = merge_with(sender)?;
+        } else {
+            self.store_details(ours.as_ref(), &theirs, sender.is_held_here)?;
+        }
         writer.store_file_contents(messages.iter().flat_map(|it| &it.message.files))?;
         let appended = writer.apply_edits(number, &merge.edits)?;
         if merge.removes_text {
@@ -145,6 +164,26 @@ impl Receiver<'_> {
                 .drop_requests(session, origin, |it| !keys.is_empty() && !keys.contains(&it.key))?;
         }
         Ok(requests.get().iter().map(Shared::from).collect())
+    }
+
+    /// Whether the sender's own patterns have taken more than secrets would.
+    fn masks_too_much(&self, merge: &RecordMerge, messages: &[Received]) -> Result<bool> {
+        let custom_markers =
+            |text: &str| marked_kinds(text).filter(|kind| *kind == "custom").count();
+        let mut toll = Toll::default();
+        for &(id, theirs) in merge.replaced.iter().filter(|(_, theirs)| custom_markers(theirs) > 0)
+        {
+            let ours = self.writer.text_of(id)?;
+            if custom_markers(theirs) > custom_markers(&ours) {
+                toll.add(&ours, theirs);
+            }
+        }
+        if toll.masked > 0 {
+            let unmasked =
+                messages.iter().map(|it| &*it.message.text).filter(|it| custom_markers(it) == 0);
+            unmasked.for_each(|text| toll.add(text, text));
+        }
+        Ok(toll.is_heavy())
     }
 
     fn store_details(

@@ -27,6 +27,9 @@ pub struct Record {
     pub(super) messages: Vec<MessageRecord>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) requests: Vec<RequestRecord>,
+    /// It lacks a part that could not be read from the archive.
+    #[serde(skip)]
+    pub(super) is_damaged: bool,
 }
 
 /// All of a record but its messages.
@@ -366,17 +369,25 @@ impl Record {
         redactor: &Redactor,
     ) -> Result<Self> {
         let (mut records, mut seen) = (Vec::new(), HashMap::<_, u32>::default());
+        let mut is_damaged = false;
         for message in messages {
             let times_seen = seen.entry((message.meta.digest, message.meta.time)).or_default();
             if wanted(message) {
-                records.push(MessageRecord::load(archive, message, *times_seen)?);
+                let record = archive.unless_damaged(
+                    session.number,
+                    MessageRecord::load(archive, message, *times_seen),
+                )?;
+                is_damaged |= record.is_none();
+                records.extend(record);
             }
             *times_seen += 1;
         }
         let mut header = Header::from(session);
-        header.path = header.path.map(|path| redactor.redact(&path).into_inner());
+        // Agents name their files after the folder, in a spelling in which a secret would not be recognised.
+        let path = header.path.filter(|_| !session.has_masked_folder());
+        header.path = path.map(|path| redactor.redact(&path).into_inner());
         let requests = requests.into_iter().map(RequestRecord::from).collect();
-        Ok(Self { format_version: FORMAT_VERSION, header, messages: records, requests })
+        Ok(Self { format_version: FORMAT_VERSION, header, messages: records, requests, is_damaged })
     }
 
     /// The whole session, or `None` if it has been forgotten meanwhile.
@@ -386,9 +397,26 @@ impl Record {
         redactor: &Redactor,
     ) -> Result<Option<Self>> {
         let _snapshot = archive.snapshot()?;
-        let Some(session) = archive.session(session.number)? else { return Ok(None) };
-        let (messages, requests) =
-            (archive.stored_messages(session.number)?, archive.requests(session.number)?);
-        Self::load(archive, &session, &messages, |_| true, requests, redactor).map(Some)
+        archive
+            .session(session.number)?
+            .map(|session| Self::whole(archive, &session, redactor))
+            .transpose()
+    }
+
+    /// All of the session that is not damaged.
+    pub(super) fn whole(archive: &Archive, session: &Session, redactor: &Redactor) -> Result<Self> {
+        let messages = archive.readable_messages(session.number)?;
+        let requests = archive.unless_damaged(session.number, archive.requests(session.number))?;
+        let is_damaged = requests.is_none() || messages.contains(&None);
+        let messages = Vec::from_iter(messages.into_iter().flatten());
+        let record = Self::load(
+            archive,
+            session,
+            &messages,
+            |_| true,
+            requests.unwrap_or_default(),
+            redactor,
+        )?;
+        Ok(Self { is_damaged: is_damaged || record.is_damaged, ..record })
     }
 }

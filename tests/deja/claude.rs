@@ -1,6 +1,6 @@
 //! Claude Code's transcripts.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::time::UNIX_EPOCH;
 
 use jiff::{SignedDuration, Timestamp};

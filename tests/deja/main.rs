@@ -1,5 +1,6 @@
 //! The real binary in a scratch home, with a module for each feature.
 
+mod accidents;
 mod agents;
 mod answers;
 mod claude;

@@ -5,9 +5,10 @@ use std::io::Write;
 use anyhow::{Result, bail};
 
 use super::sources::print_stores;
+use crate::common::wording::counted;
 use crate::config::Config;
 use crate::front::watch;
-use crate::history::{Checkup, Health};
+use crate::history::{Checkup, Health, Rescue};
 use crate::render::terminal::progress::Bar;
 use crate::render::terminal::style::{BAD, GOOD, STRONG, WARNING, paint};
 use crate::render::text::clean;
@@ -20,8 +21,12 @@ use crate::render::{json, terminal};
 #[command(after_help = "\
 Examples:
   deja doctor
-  deja doctor --json")]
+  deja doctor --json
+  deja doctor --rescue")]
 pub(super) struct Arguments {
+    /// Rebuild a damaged archive from what can be read and from the backup. The damaged file is kept
+    #[arg(long)]
+    rescue: bool,
     /// Print one JSON document
     #[arg(long)]
     json: bool,
@@ -31,6 +36,10 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(config: Config, arguments: Arguments) -> Result<()> {
+    if arguments.rescue {
+        let rescue = Rescue::run(config, &Bar::new())?;
+        return if arguments.json { json::print(&rescue) } else { print_rescue(&rescue) };
+    }
     let watching = watch::is_running(&config);
     let checkup = Checkup::run(config, watching, &Bar::new())?;
     if arguments.json { json::print(&checkup) } else { print(&checkup) }?;
@@ -66,5 +75,25 @@ fn print(checkup: &Checkup) -> Result<()> {
     if checkup.findings.is_empty() {
         writeln!(out, "\nNothing is wrong.")?;
     }
+    Ok(out.flush()?)
+}
+
+fn print_rescue(Rescue { kept, sessions, incomplete, unreadable }: &Rescue) -> Result<()> {
+    let mut out = terminal::stdout();
+    writeln!(out, "The new archive holds {}.", counted(*sessions, "session"))?;
+    if let Some(cause) = unreadable {
+        writeln!(
+            out,
+            "They are from the stores and the backup, since nothing could be read of the old one: {cause}."
+        )?;
+    }
+    for session in incomplete {
+        writeln!(out, "{} has lost some messages.", clean(session))?;
+    }
+    writeln!(
+        out,
+        "The damaged file is now {}. No forget reaches it, so delete it once you miss nothing.",
+        clean(kept)
+    )?;
     Ok(out.flush()?)
 }

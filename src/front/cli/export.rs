@@ -63,7 +63,11 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     if sessions.is_empty() {
         report::emptiness(history.explain_emptiness(None, &Bar::new())?);
     }
-    let Some(path) = output else { return write(&mut io::stdout().lock()) };
+    let whole = || match history.losses().is_empty() {
+        true => Ok(()),
+        false => Err(anyhow::anyhow!("the export lacks what is damaged; all the rest is in it")),
+    };
+    let Some(path) = output else { return write(&mut io::stdout().lock()).and_then(|()| whole()) };
     if sessions.is_empty() && path.is_file() {
         bail!("there is nothing to export, so {} is left as it was", path.display());
     }
@@ -73,7 +77,7 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
         counted(sessions.len(), "session"),
         path.display()
     ));
-    Ok(())
+    whole()
 }
 
 fn choose(history: &History, Arguments { ids, filters, .. }: &Arguments) -> Result<Vec<Session>> {

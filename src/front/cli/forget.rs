@@ -106,7 +106,7 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
         }
         if !history.forget(&plan, &Bar::new())? {
             notice::warn(
-                "another deja is still reading the archive; the next run erases the last bytes",
+                "another program is still reading the archive; a later run erases the last bytes",
             );
         }
     }
@@ -175,7 +175,11 @@ fn is_confirmed(history: &History, arguments: &Arguments, plan: &ForgetPlan) -> 
             counted(plan.only_copies, "session")
         ));
     }
-    terminal::confirm(&format!("Forget {sessions}?"))
+    let is_confirmed = terminal::confirm(&format!("Forget {sessions}?"))?;
+    if is_confirmed {
+        history.require_unchanged(plan, &Bar::new())?;
+    }
+    Ok(is_confirmed)
 }
 
 fn print_plan(history: &History, plan: &ForgetPlan, arguments: &Arguments) -> Result<()> {

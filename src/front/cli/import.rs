@@ -1,6 +1,6 @@
 //! `deja import`.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -19,8 +19,8 @@ const PROBLEMS_SHOWN: usize = 20;
 
 /// Add the sessions of an export to deja's archive
 ///
-/// It reads deja's JSON Lines and JSON, the exports of Hermes, ChatGPT and Claude.ai, and the files of
-/// deja-vu's `sync export`. All is redacted again, what you have forgotten stays out, and importing
+/// It reads deja's JSON Lines, JSON and archive files, the exports of Hermes, ChatGPT and Claude.ai, and
+/// the files of deja-vu's `sync export`. All is redacted again, what you have forgotten stays out, and importing
 /// twice changes nothing.
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -45,11 +45,9 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
         let is_stdin = file == Path::new("-");
         let name = if is_stdin { "standard input".into() } else { file.to_string_lossy() };
         let before = imported.problems.len();
-        let mut import =
-            |input: &mut dyn io::Read| history.import(&mut imported, input, &Bar::new());
         let outcome = match is_stdin {
-            true => import(&mut io::stdin().lock()),
-            false => File::open(file).map_err(Into::into).and_then(|mut file| import(&mut file)),
+            true => history.import(&mut imported, &mut io::stdin().lock(), &Bar::new()),
+            false => history.import_file(&mut imported, file, &Bar::new()),
         };
         failures.extend(outcome.with_context(|| format!("cannot import {name}")).err());
         imported.problems[before..].iter_mut().for_each(|it| *it = format!("{name}, {it}"));

@@ -2,15 +2,18 @@
 
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::report;
 use crate::archive::Filter;
-use crate::common::wording::counted;
-use crate::history::History;
+use crate::common::advice::Advice;
+use crate::common::wording::{counted, grouped};
+use crate::history::{History, PendingSettings};
 use crate::refresh::Problem;
+use crate::render::terminal::notice;
 use crate::render::terminal::progress::Bar;
+use crate::render::text::cut;
 use crate::render::{json, terminal};
 
 /// Take in what is new; every other command does this by itself
@@ -18,11 +21,18 @@ use crate::render::{json, terminal};
 #[command(after_help = "\
 Examples:
   deja index
-  deja index --rebuild")]
+  deja index --rebuild
+  deja index --apply-settings")]
 pub(super) struct Arguments {
     /// Read every store again and build a new search index. Deleted sessions are kept
     #[arg(long)]
     rebuild: bool,
+    /// Show the change of privacy settings that deja has held back, ask, and apply it
+    #[arg(long)]
+    apply_settings: bool,
+    /// Do not ask
+    #[arg(long, short, requires = "apply_settings")]
+    yes: bool,
     /// Print only warnings
     #[arg(long, short)]
     quiet: bool,
@@ -40,15 +50,17 @@ struct Document<'a> {
     problems: &'a [Problem],
 }
 
-pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
+pub(super) fn run(mut history: History, arguments: Arguments) -> Result<()> {
+    if arguments.apply_settings {
+        confirm(&history.pending_settings(&Bar::new())?, arguments.yes)?;
+        history = history.approve_settings(&Bar::new())?;
+    }
     let refreshed = match arguments.rebuild {
         true => history.rebuild(&Bar::new())?,
         false => history.refresh(&Bar::new())?,
     };
     report::problems(&refreshed.problems);
-    for rule in history.idle_exclusions()? {
-        terminal::notice::warn(format_args!("the exclusion `{rule}` matches no session"));
-    }
+    history.idle_rules()?.iter().for_each(notice::warn);
     let document = Document {
         files_read: refreshed.sources_read,
         messages_added: refreshed.messages_added,
@@ -70,6 +82,30 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
             counted(document.messages_added, "new message"),
             counted(document.sessions, "session"),
         )?;
+    }
+    Ok(())
+}
+
+fn confirm(PendingSettings { patterns, ending }: &PendingSettings, yes: bool) -> Result<()> {
+    for (pattern, toll) in patterns {
+        let examples = toll.examples.iter().map(|word| cut(word, 20));
+        notice::note(format_args!(
+            "`{pattern}` will mask {} of {} words ({:.0}%) for good, such as: {}",
+            grouped(toll.masked),
+            grouped(toll.words),
+            toll.percent(),
+            Vec::from_iter(examples).join(" ")
+        ));
+    }
+    for rule in ending {
+        notice::note(format_args!("`{}` in `{}` will no longer hold", rule.text, rule.kind));
+    }
+    if patterns.is_empty() && ending.is_empty() {
+        notice::note("no change of the settings is held back");
+    } else if !yes && !terminal::is_interactive() {
+        bail!(Advice::new("this needs confirmation").hint("add --yes to go ahead"));
+    } else if !yes && !terminal::confirm("Apply this?")? {
+        bail!("nothing was changed");
     }
     Ok(())
 }

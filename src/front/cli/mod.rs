@@ -34,6 +34,7 @@ mod tag;
 mod uninstall;
 mod watch;
 
+use std::cell::OnceCell;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -42,6 +43,7 @@ use clap::{Parser, Subcommand};
 use crate::common::{crash, logging};
 use crate::config::Config;
 use crate::history::History;
+use crate::render::terminal::notice;
 use crate::render::terminal::progress::Bar;
 
 /// Search, read and resume the history of every coding agent on this machine
@@ -113,8 +115,20 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<()> {
-    let history = || History::open(Config::load()?);
-    let unhurried = || History::open(Config::load()?.waiting_for_servers());
+    let losses = OnceCell::new();
+    let outcome = dispatch(cli, |config| {
+        let history = History::open(config)?;
+        history.notices().iter().for_each(notice::warn);
+        losses.get_or_init(|| history.losses().clone());
+        Ok(history)
+    });
+    losses.get().iter().filter(|losses| !losses.is_empty()).for_each(notice::warn);
+    outcome
+}
+
+fn dispatch(cli: Cli, open: impl Fn(Config) -> Result<History>) -> Result<()> {
+    let history = || open(Config::load()?);
+    let unhurried = || open(Config::load()?.waiting_for_servers());
     let Some(command) = cli.command else { return search::run_bare(history()?, cli.search) };
     match command {
         Command::Search(arguments) => search::run(history()?, arguments),
@@ -137,7 +151,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Export(arguments) => export::run(&history()?, arguments),
         Command::Import(arguments) => import::run(&history()?, arguments),
         Command::Sync(arguments) => sync::run(&unhurried()?, arguments),
-        Command::Index(arguments) => index::run(&unhurried()?, arguments),
+        Command::Index(arguments) => index::run(unhurried()?, arguments),
         Command::Watch(arguments) => watch::run(&Config::load()?, arguments),
         Command::Sources(arguments) => sources::run(&history()?, arguments),
         Command::Doctor(arguments) => doctor::run(Config::load()?.waiting_for_servers(), arguments),

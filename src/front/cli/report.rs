@@ -28,7 +28,7 @@ pub(super) fn exit_code(run: impl FnOnce() -> Result<()>) -> ExitCode {
         advice.hints.iter().for_each(notice::hint);
     } else if archive::is_damage(&error) {
         notice::hint("the archive is damaged, and deja has left it as it is");
-        notice::hint("restore it from a backup, or move it away to start a new one");
+        notice::hint("run `deja doctor --rescue`, which rebuilds it and keeps the damaged file");
     }
     ExitCode::FAILURE
 }

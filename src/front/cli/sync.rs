@@ -90,6 +90,8 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     }
     report::freshness(&history.catch_up_fully(&Bar::new())?);
 
+    history.idle_rules()?.iter().for_each(notice::warn);
+
     let (mut reports, mut failures) = (Vec::new(), Vec::new());
     for destination in &destinations {
         let peer = destination.to_string();

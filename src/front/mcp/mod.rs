@@ -87,6 +87,8 @@ fn answer(call: &Call) -> Result<String> {
         };
     history.enforce_policy(&Silent)?;
     let answer = (call.answer)(&history, &call.arguments);
+    let caveat = caveat.or((!history.losses().is_empty())
+        .then_some("Part of deja's archive is damaged; `deja doctor` says more."));
     match caveat {
         Some(caveat) => {
             answer.map(|text| format!("{text}\n{caveat}")).map_err(|it| it.context(caveat))

@@ -97,7 +97,9 @@ impl FromRequestParts<Refresher> for RefreshState {
 
 fn refresh(reporter: &Reporter) -> Result<RefreshState> {
     let history = History::open(Config::load()?)?;
-    let warnings = history.catch_up(reporter)?.warnings().collect();
+    let freshness = history.catch_up(reporter)?;
+    let warnings =
+        history.notices().iter().map(ToString::to_string).chain(freshness.warnings()).collect();
     Ok(RefreshState {
         progress: None,
         warnings,

@@ -4,6 +4,7 @@ mod formats;
 mod hub;
 mod kills;
 mod model;
+mod privacy;
 mod ssh;
 
 use serde_json::Value;

@@ -1,11 +1,12 @@
-//! Three machines write, tag, forget and sync in random order, by hub and by SSH, and must end equal.
+//! Three machines write, tag, forget, have accidents and sync in random order, by hub and by SSH, and must end equal.
 //! `SYNC_SEEDS=50` tries more orders.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 
 use serde_json::Value;
 
-use super::{Hub, Moved, sync_with};
+use super::{Hub, Moved, SETTINGS, sync_with};
 use crate::support::{Hermes, Home, Sshd, rounds};
 
 const STEPS: usize = 60;
@@ -27,7 +28,7 @@ impl World {
         let home = &self.homes[machine];
         let any = format!("{}-{}", NAMES[random.usize(..3)], random.u8(..2));
         let succeeds = |arguments: &[&str]| home.run(arguments).code == Some(0);
-        match random.u8(..14) {
+        match random.u8(..19) {
             0..4 => {
                 let id = format!("{}-{}", NAMES[machine], random.u8(..2));
                 let text = ["go on", "yes", "yes please"][random.usize(..3)];
@@ -47,6 +48,47 @@ impl World {
                 if succeeds(&["tag", &any, &tag]) {
                     self.tags.insert((any, tag));
                 }
+            }
+            14 => {
+                // A mistaken pattern is taken back. Where there is too little text to show it, none is tried.
+                let settings =
+                    format!("machine = '{}'\nprivate_projects = ['diary']\n", NAMES[machine]);
+                let export = home.ok(&["export", "--all"]).stdout;
+                if ["go on", "yes please"].iter().all(|text| export.contains(text)) {
+                    home.write(SETTINGS, format!(r"{settings}redact_patterns = ['\S+']"));
+                    home.run(&["sync"]).assert_says("held back");
+                }
+                home.write(
+                    SETTINGS,
+                    format!("{settings}tool_output_limit = {}", random.u16(1000..)),
+                );
+            }
+            15 => {
+                let settings = fs::read(home.path(SETTINGS)).unwrap();
+                fs::remove_file(home.path(SETTINGS)).unwrap();
+                let mut sync = home.deja(&["sync"]);
+                assert!(
+                    sync.env("DEJA_MACHINE", NAMES[machine]).output().unwrap().status.success()
+                );
+                home.write(SETTINGS, settings);
+            }
+            16 => self.homes[machine].set("TZ", random.choice(["UTC", "Asia/Kathmandu"]).unwrap()),
+            17 => {
+                // The home is moved and moved back, with a sync from its other place.
+                home.rename(".local/share", "moved/.local/share");
+                home.rename(".hermes", "moved/.hermes");
+                let mut sync = home.deja(&["sync"]);
+                sync.env("HOME", home.path("moved")).env("DEJA_MACHINE", NAMES[machine]);
+                assert!(sync.output().unwrap().status.success());
+                home.rename("moved/.local/share", ".local/share");
+                home.rename("moved/.hermes", ".hermes");
+            }
+            18 => {
+                // What is only on this machine and not in the backup, such as a new tag, would be lost with the archive.
+                sync_with(home, &[]);
+                home.write(".local/share/deja/archive.sqlite", "x".repeat(random.usize(..2) * 999));
+                home.run(&["doctor", "--rescue"]);
+                sync_with(home, &[]);
             }
             _ => {}
         }
@@ -79,6 +121,10 @@ fn three_machines_end_equal() {
         let (hub, sshd, mut random) = (Hub::start(), Sshd::start(), fastrand::Rng::with_seed(seed));
         let mut homes = NAMES.map(|name| hub.machine(name));
         NAMES.iter().zip(&mut homes).for_each(|(name, home)| sshd.add(name, home));
+        for home in &homes {
+            Hermes::new(home);
+            home.ok(&["index"]);
+        }
         let (said, judged, pardoned, tags) = Default::default();
         let mut world = World { homes, said, judged, pardoned, tags };
         (0..STEPS).for_each(|_| world.step(&mut random));

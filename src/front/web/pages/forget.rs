@@ -1,6 +1,4 @@
-//! ForgetPlan, in two steps: a page that shows what would go, and a form that erases just that.
-
-use std::collections::BTreeSet;
+//! Forgetting, in two steps: a page that shows what would go, and a form that erases just that.
 
 use askama::Template;
 use axum::extract::{Form, Query};
@@ -12,7 +10,6 @@ use super::rows::Rows;
 use super::{Answer, Failure, Frame, MANAGE, render, session};
 use crate::archive::Filter;
 use crate::common::advice::Advice;
-use crate::common::fingerprint;
 use crate::common::wording::counted;
 use crate::front::web::with_history;
 use crate::history::{ForgetPlan, ForgetSelection, History};
@@ -63,7 +60,7 @@ pub(in crate::front::web) async fn confirm(Query(choice): Query<Choice>) -> Answ
             back: single.map_or(MANAGE.to_owned(), session::address),
             unlisted: plan.sessions.len() - listed.len(),
             rows: Rows::new(history, listed)?,
-            seal: seal(&plan),
+            seal: plan.seal(),
             plan,
         })
     })
@@ -76,7 +73,7 @@ pub(in crate::front::web) async fn forget(
 ) -> Result<Redirect, Failure> {
     with_history(move |history| {
         let plan = history.plan_forget(choice.sessions(history)?)?;
-        if seal(&plan) != confirmed.seal {
+        if plan.seal() != confirmed.seal {
             let advice = Advice::new("nothing was forgotten").hint(
                 "the sessions are no longer those that you confirmed: go back and look again",
             );
@@ -87,12 +84,6 @@ pub(in crate::front::web) async fn forget(
         Ok(Redirect::to(&format!("{MANAGE}?forgot={}{lingers}", plan.sessions.len())))
     })
     .await
-}
-
-/// Stands for exactly these sessions, and for how far the forget reaches.
-fn seal(plan: &ForgetPlan) -> u64 {
-    let numbers = BTreeSet::from_iter(plan.sessions.iter().map(|session| session.number));
-    fingerprint(&(numbers, plan.travels))
 }
 
 impl Choice {

@@ -1,0 +1,41 @@
+//! One machine's settings must neither destroy another's text nor let out its own.
+
+use std::fs;
+
+use super::{Hub, SETTINGS, add_setting, sync, sync_each};
+use crate::support::{Claude, Remains};
+
+const PLAN: &str = "user: the only copy of this walrus plan";
+
+#[test]
+fn a_broad_pattern_is_not_sent_while_it_is_held_and_not_taken_over_once_it_is_applied() {
+    let hub = Hub::start();
+    let (one, two) = (hub.machine("one"), hub.machine("two"));
+    let session = Claude::new(&one, "s1").user(PLAN.trim_start_matches("user: "));
+    sync(&one);
+    fs::remove_file(session.path()).unwrap();
+    sync_each([&one, &two]);
+
+    add_setting(&two, r"redact_patterns = ['\S+']");
+    two.run(&["sync"]).assert_says("nothing leaves the archive");
+    two.ok(&["index", "--apply-settings", "--yes"]);
+    sync(&two);
+    one.ok(&["sync"]).assert_says("another machine has masked much of 1 session");
+    assert_eq!(one.transcript("s1"), [PLAN]);
+    assert_eq!(one.session("s1")["project"], "shop");
+}
+
+#[test]
+fn a_project_stays_private_when_its_name_is_masked_and_its_settings_are_out_of_sight() {
+    let hub = Hub::start();
+    let home = hub.machine("one");
+    add_setting(&home, "private_projects = ['ac*']\nredact_patterns = ['acme|globex']");
+    Claude::new(&home, "private").cwd("/work/acme").user("merger");
+    Claude::new(&home, "open").cwd("/work/globex").user("penguin");
+    sync(&home);
+    fs::remove_file(home.path(SETTINGS)).unwrap();
+    Claude::new(&home, "later").cwd("/work/acme").user("merger with globex");
+    sync(&home);
+    assert!(hub.text().contains("penguin") && !hub.text().contains("merger"));
+    Remains::of(&home).assert_none("with globex");
+}
