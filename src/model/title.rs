@@ -57,7 +57,8 @@ fn first_telling_line(text: &str) -> Option<String> {
 /// Empty for a line that is only a fence or a tag.
 fn without_markup(line: &str) -> &str {
     let line = line.trim();
-    if line.starts_with("```") || (line.starts_with('<') && line.ends_with('>')) {
+    let is_within = |(open, close)| line.starts_with(open) && line.ends_with(close);
+    if line.starts_with("```") || [("<", ">"), ("[[", "]]")].into_iter().any(is_within) {
         return "";
     }
     match line.trim_start_matches('#').strip_prefix(' ') {
@@ -82,7 +83,9 @@ fn is_slash_command(line: &str) -> bool {
 fn shortened(line: &str) -> String {
     let Some((end, _)) = line.char_indices().nth(LONGEST_TITLE) else { return line.to_owned() };
     let start = &line[..end];
-    format!("{}…", start.rsplit_once(' ').map_or(start, |(words, _)| words))
+    // A long address is better cut than left out.
+    let words = start.rsplit_once(' ').filter(|(_, rest)| rest.len() < LONGEST_TITLE / 4);
+    format!("{}…", words.map_or(start, |(words, _)| words))
 }
 
 #[cfg(test)]
@@ -112,6 +115,10 @@ mod tests {
             "fix this error: E0599 in cart.rs"
         );
         assert_eq!(title(&["为什么很慢"]), "为什么很慢");
+        assert_eq!(title(&["[[ ## query ## ]]\n\nfix the cart"]), "fix the cart");
+        assert!(
+            title(&[&format!("see https://example.com/{}", "a".repeat(99))]).contains("example")
+        );
     }
 
     #[test]
