@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::path::Path;
 
 use serde_json::Value;
 
@@ -66,10 +67,7 @@ impl World {
             15 => {
                 let settings = fs::read(home.path(SETTINGS)).unwrap();
                 fs::remove_file(home.path(SETTINGS)).unwrap();
-                let mut sync = home.deja(&["sync"]);
-                assert!(
-                    sync.env("DEJA_MACHINE", NAMES[machine]).output().unwrap().status.success()
-                );
+                sync_from(home, &home.root(), machine);
                 home.write(SETTINGS, settings);
             }
             16 => self.homes[machine].set("TZ", random.choice(["UTC", "Asia/Kathmandu"]).unwrap()),
@@ -77,9 +75,7 @@ impl World {
                 // The home is moved and moved back, with a sync from its other place.
                 home.rename(".local/share", "moved/.local/share");
                 home.rename(".hermes", "moved/.hermes");
-                let mut sync = home.deja(&["sync"]);
-                sync.env("HOME", home.path("moved")).env("DEJA_MACHINE", NAMES[machine]);
-                assert!(sync.output().unwrap().status.success());
+                sync_from(home, &home.path("moved"), machine);
                 home.rename("moved/.local/share", ".local/share");
                 home.rename("moved/.hermes", ".hermes");
             }
@@ -102,6 +98,14 @@ impl World {
         };
         assert!((0..6).any(is_quiet), "the machines never stop sending");
     }
+}
+
+/// Syncs with this home folder, in which there are no settings.
+fn sync_from(home: &Home, folder: &Path, machine: usize) {
+    let mut sync = home.deja(&["sync"]);
+    let run = home
+        .finished(sync.env("HOME", folder).env("DEJA_MACHINE", NAMES[machine]).output().unwrap());
+    assert_eq!(run.code, Some(0), "{run}");
 }
 
 fn sessions(home: &Home) -> BTreeMap<String, Value> {
