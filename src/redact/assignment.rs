@@ -7,7 +7,9 @@
 
 use super::marker::{CREDENTIAL, Secret};
 use super::name;
-use super::text::{ends_with_ignore_case, has_mixed_case, head, is_one_of, tail, words};
+use super::text::{
+    ends_with_ignore_case, has_mixed_case, head, is_identifier, is_one_of, tail, words,
+};
 use super::value::{self, Confidence};
 
 pub const AWS_KIND: &str = "aws-secret";
@@ -55,6 +57,10 @@ pub fn find(text: &str, at: usize, found: &mut Vec<Secret>) {
     }
     let (before, name, rest) = (&text[..start], &text[start..end], &text[end..]);
     let Some(confidence) = name::confidence(name) else { return };
+    if name == "PASS" && before.ends_with("--- ") {
+        // A result of `go test`.
+        return;
+    }
     let mut add = |rest: &str, length: usize| {
         let start = text.len() - rest.len();
         let is_aws = ends_with_ignore_case(name, "secret_access_key")
@@ -107,11 +113,18 @@ fn read_separator<'a>(before: &str, name: &str, rest: &'a str) -> Option<(Syntax
         let is_ternary = is_spaced && tail(before, 3).contains('?');
         let is_shell_default = before.ends_with("${");
         let is_path = before.ends_with('/') || before.ends_with(':') && !rest.starts_with(": ");
+        // `--name: …` is a CSS property or a line of help.
+        let syntax =
+            if name.starts_with("--") && !is_quoted { Syntax::Prose } else { Syntax::Colon };
         let parsed = after_type(value)
-            .map_or((Syntax::Colon, block_scalar(value)), |value| (Syntax::SpacedEquals, value));
+            .map_or((syntax, block_scalar(value)), |value| (Syntax::SpacedEquals, value));
         (!is_ternary && !is_shell_default && !is_path).then_some(parsed)
     } else if let Some(value) = rest.strip_prefix('>') {
-        (is_quoted || before.ends_with(['<', ':'])).then(|| (Syntax::Literal, value.trim_start()))
+        // `<your-password>` is a placeholder, and what follows it is not its content.
+        let is_placeholder =
+            value.starts_with(['"', '\'', '`', ' ', ']']) && !head(value, 160).contains("</");
+        (is_quoted || before.ends_with(['<', ':']) && !is_placeholder)
+            .then(|| (Syntax::Literal, value.trim_start()))
     } else if let Some(value) = rest.strip_prefix('(') {
         let is_setter = name.starts_with("set") || name.starts_with("with") || name == "password";
         (is_setter && value.starts_with(QUOTES)).then_some((Syntax::Literal, value))
@@ -126,6 +139,8 @@ fn read_separator<'a>(before: &str, name: &str, rest: &'a str) -> Option<(Syntax
         ((is_flag || is_argument) && value.starts_with(QUOTES)).then_some((syntax, value))
     } else if !is_spaced {
         None
+    } else if is_flag && is_mentioned(before, is_quoted, next) {
+        Some((Syntax::Prose, next))
     } else if is_flag || is_set_by_command(before, name) {
         Some((Syntax::Literal, next))
     } else if before.ends_with(['<', ':'])
@@ -139,6 +154,18 @@ fn read_separator<'a>(before: &str, name: &str, rest: &'a str) -> Option<(Syntax
             || (Syntax::Prose, after_verb(next)),
             |value| (Syntax::SpacedEquals, value),
         ))
+    }
+}
+
+/// Whether a sentence talks about a flag: the flag is in backticks of its own, or it starts a
+/// message of several words.
+fn is_mentioned(before: &str, is_quoted: bool, next: &str) -> bool {
+    let is_word =
+        |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase());
+    if is_quoted {
+        before.ends_with('`')
+    } else {
+        before.ends_with(QUOTES) && head(next, CHECKED_BYTES).split(' ').take(2).all(is_word)
     }
 }
 
@@ -281,6 +308,17 @@ impl Assignment<'_> {
         Some((rest, self.unquoted_length(rest)))
     }
 
+    /// A field called `pwd` is often about the working directory. A very short value is taken for a
+    /// password only if a user is named beside it.
+    fn is_about_directory(&self, value: &str) -> bool {
+        self.name.eq_ignore_ascii_case("pwd")
+            && self.syntax == Syntax::Colon
+            && (value.len() < 6 || value.contains("$PWD"))
+            && !words(tail(self.before, CHECKED_BYTES)).any(|word| {
+                is_one_of(word, &["user", "username", "uid", "login", "account", "email"])
+            })
+    }
+
     /// ODBC quotes a value with braces: `;PWD={a;b}`. Elsewhere braces are a format placeholder.
     fn opening_brace<'a>(&self, rest: &'a str) -> Option<(&'a str, &'a str)> {
         let inside = rest.strip_prefix('{').filter(|_| self.syntax == Syntax::Equals)?;
@@ -298,6 +336,7 @@ impl Assignment<'_> {
             && !is_between_strings(value)
             && !is_format_string(value)
             && !self.is_label(value)
+            && !self.is_about_directory(value)
     }
 
     /// Whether a string is a message or a field's name, as in `PASSWORD_FIELD = "password"`.
@@ -325,7 +364,11 @@ impl Assignment<'_> {
             }
             _ => self.adjust_for_prose(value, confidence),
         };
-        if value.starts_with("--") || !confidence.accepts(value) {
+        if value.starts_with("--")
+            || !confidence.accepts(value)
+            || self.is_remark(value, after)
+            || self.is_about_directory(value)
+        {
             false
         } else if is_environment && !value.contains(['(', '[']) {
             true
@@ -334,12 +377,41 @@ impl Assignment<'_> {
         } else if !value::is_plain_text(value) {
             let stem = value.strip_suffix(char::is_numeric).unwrap_or(value);
             let is_numbered_variable = value::looks_like_words(stem) && name::mentions_secret(stem);
-            !is_numbered_variable && !value::is_technical_term(value)
+            !is_numbered_variable
+                && !self.is_marked_variable(value, after)
+                && !value::is_technical_term(value)
         } else if !value.contains(char::is_alphabetic) {
             value.len() >= 4 && !in_arguments
         } else {
             self.accepts_word(value, after)
         }
+    }
+
+    /// Whether the word after the name is part of a sentence or a report.
+    fn is_remark(&self, value: &str, after: &str) -> bool {
+        let is_elided = after.starts_with("...")
+            && (value::is_prefix(value) || value.len() <= 4 || value::is_plain_text(value));
+        let is_aside = self.syntax == Syntax::Prose
+            && (value.starts_with('(') && value.ends_with(')')
+                || starts_field(value) && !value.ends_with('='));
+        let is_test_result = self.name == "PASS"
+            && self.syntax == Syntax::Colon
+            && (value::is_camel_case_name(value)
+                || value.contains("::")
+                || after.starts_with(" ("));
+        is_elided || is_aside || is_test_result
+    }
+
+    /// A variable with an operator on it: Elixir's `^token`, or TypeScript's `apiKey!`.
+    fn is_marked_variable(&self, value: &str, after: &str) -> bool {
+        let variable = value.strip_prefix('^').or_else(|| value.strip_suffix('!'));
+        variable.is_some_and(|variable| {
+            self.syntax != Syntax::Equals
+                && variable.starts_with(char::is_lowercase)
+                && value::looks_like_words(variable)
+                && name::mentions_secret(variable)
+                && (after.starts_with([',', ')', ']', '}', ';']) || after.starts_with(" }"))
+        })
     }
 
     /// Whether the value is a type name. `token: Ed25519Token,` declares a field, although the
@@ -349,7 +421,9 @@ impl Assignment<'_> {
             && confidence != Confidence::Certain
             && (after.starts_with([',', ';', ')']) || after.starts_with(" = "))
             && value.starts_with(char::is_uppercase)
-            && value.split(char::is_numeric).all(value::looks_like_words)
+            && (value.split(char::is_numeric).all(value::looks_like_words)
+                || is_identifier(value)
+                    && words(value).any(|word| word == "Token" || word == "Key"))
     }
 
     /// Whether an unquoted word is a weak password, as in a configuration file, and not a variable
@@ -402,13 +476,6 @@ impl Assignment<'_> {
     /// The length of an unquoted value. Passwords can contain `&`, `;` and `,`, so these end the
     /// value only if another `name=` follows.
     fn unquoted_length(&self, rest: &str) -> usize {
-        let starts_field = |after: &str| {
-            let field = head(after, 32).split_once('=').map(|(field, _)| field);
-            field.is_some_and(|field| {
-                (field.len() > 1 || field == "v")
-                    && field.split([' ', '-', '.', ';']).all(value::looks_like_words)
-            })
-        };
         let ends_value = |&(at, c): &(usize, char)| match c {
             '&' | ';' | ',' => starts_field(&rest[at + 1..]),
             '\\' => rest[at + 1..].starts_with(['n', 'r', 't', '"', '\\']),
@@ -417,6 +484,11 @@ impl Assignment<'_> {
         };
         let value = &rest[..rest.char_indices().find(ends_value).map_or(rest.len(), |(at, _)| at)];
         let mut value = value.trim_end_matches([',', ';', '.', ':']);
+        if matches!(self.syntax, Syntax::Prose | Syntax::Colon)
+            && let Some(bold) = value.strip_suffix("**").filter(|bold| !bold.ends_with('*'))
+        {
+            value = bold.trim_end_matches([',', '.', ':']);
+        }
         for (open, close) in [('(', ')'), ('{', '}'), ('[', ']'), ('(', ')')] {
             if !value.contains(open) {
                 value = value.trim_end_matches(close);
@@ -426,11 +498,21 @@ impl Assignment<'_> {
     }
 }
 
+/// Whether the text starts with `name=`.
+fn starts_field(text: &str) -> bool {
+    head(text, 32).split_once('=').is_some_and(|(field, _)| {
+        (field.len() > 1 || matches!(field, "v" | "q"))
+            && field.split([' ', '-', '.', ';']).all(value::looks_like_words)
+    })
+}
+
 /// Whether the quoted text is really code between two strings. In `"password=" + password + "&"`,
 /// the quote after the name closes a string.
 fn is_between_strings(value: &str) -> bool {
+    let operand = value.trim_start().strip_prefix('+').and_then(|rest| rest.split_once([')', ',']));
     value.starts_with([' ', ',', ')', ';', '+'])
         && value.split(['+', '%', '$']).all(value::is_plain_text)
+        || value.contains(' ') && operand.is_some_and(|(operand, _)| value::is_plain_text(operand))
 }
 
 fn is_format_string(value: &str) -> bool {

@@ -61,8 +61,13 @@ fn merge(mut secrets: Vec<Secret>) -> Vec<Secret> {
 
 /// The kind in each of the text's markers.
 pub fn marked_kinds(text: &str) -> impl Iterator<Item = &str> {
+    markers(text).map(|(_, kind)| kind)
+}
+
+/// The offset and the kind of each of the text's markers.
+pub fn markers(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let markers = text.match_indices(OPENING).filter_map(|(start, _)| starting_at(text, start));
-    markers.map(|marker| &text[marker.start + OPENING.len()..marker.end - 1])
+    markers.map(|marker| (marker.start, &text[marker.start + OPENING.len()..marker.end - 1]))
 }
 
 /// The marker that a cut at `at` would split.

@@ -5,15 +5,19 @@
 //! - [`tokens`]: formats that give themselves away by a prefix;
 //! - [`contexts`]: places where a command or a file format takes a password;
 //! - [`assignment`]: a value given to a [`name`] such as `DB_PASSWORD`, in any syntax;
-//! - [`url`] and [`private_key`].
+//! - [`url`], [`private_key`] and [`kubernetes`];
+//! - [`encoded`]: all of these again, inside base64 or behind Markdown's backslashes.
 //!
 //! Where only the surroundings suggest a secret, [`value`] tells it from code and placeholders.
 //! To stay linear, a rule reads a bounded stretch around its hit, or reads each line only once.
 
 mod assignment;
 mod contexts;
+mod encoded;
 mod escapes;
+mod finding;
 mod keywords;
+mod kubernetes;
 mod marker;
 mod name;
 mod private_key;
@@ -29,6 +33,7 @@ mod value;
 
 use std::ops::Deref;
 
+pub use finding::{findings, is_guess};
 use marker::Secret;
 pub use marker::{OPENING as MARKER, marked_kinds};
 use regex::Regex;
@@ -36,7 +41,7 @@ pub use toll::Toll;
 use xxhash_rust::xxh3::Xxh3;
 
 /// Raise this with any change to what is masked, so that stored text is redacted again.
-pub const RULES_VERSION: u32 = 1;
+pub const RULES_VERSION: u32 = 2;
 
 /// A marker changes what its neighbours look like, so masked text is scanned again until it
 /// settles. The limit is for custom patterns that never do.

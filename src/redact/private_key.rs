@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use super::encoded;
 use super::marker::Secret;
 use super::text::{class_changes, head, tail};
 
@@ -118,7 +119,7 @@ fn short_last_line(rest: &str) -> usize {
 }
 
 fn is_base64(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
+    encoded::is_base64(byte) || byte == b'='
 }
 
 fn is_key_material(run: &str) -> bool {

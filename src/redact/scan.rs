@@ -1,5 +1,6 @@
 //! Searches a text for keywords, and runs the rule that belongs to each one found.
 
+use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
 use memchr::{memchr_iter, memrchr};
@@ -9,7 +10,7 @@ use super::contexts::CONTEXTS;
 use super::keywords::{Case, Keyword, Keywords};
 use super::marker::{self, Secret};
 use super::tokens::{self, TOKENS};
-use super::{assignment, name, private_key, url};
+use super::{assignment, encoded, kubernetes, name, private_key, url};
 
 /// A hand-written rule: given the text and a keyword's offset, it adds the secrets there.
 type Finder = fn(&str, usize, &mut Vec<Secret>);
@@ -22,12 +23,14 @@ const FINDERS: [(&[&str], Case, Finder); 5] = [
     (&["Private-Lines: "], Case::Exact, private_key::find_putty),
 ];
 
-/// An index into [`TOKENS`], [`CONTEXTS`] or [`FINDERS`].
+/// The numbers are indexes into [`TOKENS`], [`CONTEXTS`] and [`FINDERS`].
 #[derive(Clone, Copy)]
 enum Rule {
     Token(usize),
     Context(usize),
     Finder(usize),
+    Kubernetes,
+    Markdown,
 }
 
 static KEYWORDS: LazyLock<Keywords<Rule>> = LazyLock::new(|| {
@@ -42,6 +45,8 @@ static KEYWORDS: LazyLock<Keywords<Rule>> = LazyLock::new(|| {
     for (index, &(words, case, _)) in FINDERS.iter().enumerate() {
         words.iter().for_each(|word| add(word, case, Rule::Finder(index)));
     }
+    kubernetes::KEYWORDS.iter().for_each(|word| add(word, Case::Exact, Rule::Kubernetes));
+    encoded::MARKDOWN_ESCAPES.iter().for_each(|word| add(word, Case::Exact, Rule::Markdown));
     Keywords::new(keywords)
 });
 
@@ -50,22 +55,19 @@ static CONTEXT_REGEXES: [OnceLock<Regex>; CONTEXTS.len()] = [const { OnceLock::n
 
 /// What the built-in rules find, in no order and perhaps overlapping.
 pub fn secrets(text: &str) -> Vec<Secret> {
-    let mut scan = Scan {
-        text,
-        found: Vec::new(),
-        token_read_to: [0; _],
-        context_read_to: [0; _],
-        finder_read_to: [0; _],
-    };
-    KEYWORDS.find(text.as_bytes(), |at, rule| match rule {
-        Rule::Token(index) if at >= scan.token_read_to[index] => scan.token(index, at),
-        Rule::Context(index) if at >= scan.context_read_to[index] => scan.context(index, at),
-        Rule::Finder(index) if at >= scan.finder_read_to[index] => scan.finder(index, at),
-        _ => {}
-    });
+    let Scan { mut found, escaped_lines, .. } = Scan::run(text);
+    for line in escaped_lines {
+        encoded::find_in_markdown(text, line, &mut found);
+    }
+    encoded::find_in_base64(text, &mut found);
     // The colon in an existing marker can be mistaken for the one in `user:password`.
-    scan.found.retain(|secret| marker::around(text, secret.span.start).is_none());
-    scan.found
+    found.retain(|secret| marker::around(text, secret.span.start).is_none());
+    found
+}
+
+/// Like [`secrets`], but decodes nothing, so that decoded text is not decoded again.
+pub fn secrets_as_written(text: &str) -> Vec<Secret> {
+    Scan::run(text).found
 }
 
 /// Remembers how far each rule has read, so that a repeated keyword cannot make a rule read the
@@ -76,9 +78,38 @@ struct Scan<'a> {
     token_read_to: [usize; TOKENS.len()],
     context_read_to: [usize; CONTEXTS.len()],
     finder_read_to: [usize; FINDERS.len()],
+    kubernetes_read_to: usize,
+    /// The lines that have Markdown's escapes.
+    escaped_lines: Vec<Range<usize>>,
 }
 
-impl Scan<'_> {
+impl<'a> Scan<'a> {
+    fn run(text: &'a str) -> Self {
+        let mut scan = Scan {
+            text,
+            found: Vec::new(),
+            token_read_to: [0; _],
+            context_read_to: [0; _],
+            finder_read_to: [0; _],
+            kubernetes_read_to: 0,
+            escaped_lines: Vec::new(),
+        };
+        KEYWORDS.find(text.as_bytes(), |at, rule| match rule {
+            Rule::Token(index) if at >= scan.token_read_to[index] => scan.token(index, at),
+            Rule::Context(index) if at >= scan.context_read_to[index] => scan.context(index, at),
+            Rule::Finder(index) if at >= scan.finder_read_to[index] => scan.finder(index, at),
+            Rule::Kubernetes if at >= scan.kubernetes_read_to => {
+                scan.kubernetes_read_to =
+                    kubernetes::find(text, scan.kubernetes_read_to, at, &mut scan.found);
+            }
+            Rule::Markdown if scan.escaped_lines.last().is_none_or(|line| at >= line.end) => {
+                scan.escaped_lines.push(line_around(text, at));
+            }
+            _ => {}
+        });
+        scan
+    }
+
     fn token(&mut self, index: usize, at: usize) {
         if !tokens::may_start(self.text, at) {
             return;
@@ -92,8 +123,7 @@ impl Scan<'_> {
 
     fn context(&mut self, index: usize, at: usize) {
         let context = &CONTEXTS[index];
-        let start = memrchr(b'\n', &self.text.as_bytes()[..at]).map_or(0, |newline| newline + 1);
-        let line = start..line_end(self.text, at);
+        let line = line_around(self.text, at);
         self.context_read_to[index] = line.end;
         if self.text[line.clone()].contains(context.must_contain) {
             let regex = CONTEXT_REGEXES[index].get_or_init(|| compile(&context.pattern()));
@@ -115,6 +145,11 @@ impl Scan<'_> {
             self.finder_read_to[index] = secret.span.end.saturating_sub(assignment::LONGEST_NAME);
         }
     }
+}
+
+fn line_around(text: &str, at: usize) -> Range<usize> {
+    let start = memrchr(b'\n', &text.as_bytes()[..at]).map_or(0, |newline| newline + 1);
+    start..line_end(text, at)
 }
 
 /// The end of the line at `at`, including lines continued with a backslash.

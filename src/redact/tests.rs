@@ -3,15 +3,17 @@
 
 use std::sync::LazyLock;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use regex::{Captures, Regex};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::Redactor;
 use super::contexts::CONTEXTS;
 use super::tokens::TOKENS;
+use super::{Redactor, findings};
 
 const MASKED: &str = include_str!("samples/masked.txt");
 const KEPT: &str = include_str!("samples/kept.txt");
@@ -103,6 +105,57 @@ fn tokens_are_found_wherever_a_word_can_start() {
 fn the_most_specific_kind_names_the_marker() {
     let header = fill("Authorization: Bearer ghp_{alnum:36}", 1);
     assert_eq!(redact(&header), "Authorization: Bearer [redacted:github-token]");
+}
+
+#[test]
+fn secrets_are_found_inside_base64() {
+    let token = fill("ghp_{alnum:36}", 1);
+    let encoded = STANDARD.encode(&token);
+    assert_eq!(redact(&format!("A={encoded} B")), "A=[redacted:github-token] B");
+    assert_eq!(redact(&format!(r"one\n{encoded}")), r"one\n[redacted:github-token]");
+
+    // At every alignment and across line breaks, only the token goes.
+    for padding in 0..80 {
+        let file =
+            format!("# the settings{}\n{token}\nand the rest of the file", ".".repeat(padding));
+        let encoded = STANDARD.encode(&file);
+        let lines = encoded.as_bytes().chunks(76).flat_map(str::from_utf8);
+        let redacted = redact(&Vec::from_iter(lines).join("\n")).replace('\n', "");
+        let (before, after) = redacted.split_once("[redacted:github-token]").unwrap();
+        let [before, after] = [before, after].map(|part| STANDARD.decode(part).unwrap());
+        assert!(before.starts_with(b"# the settings") && after.ends_with(b"rest of the file"));
+        assert!(before.len() <= file.find(&token).unwrap() && after.len() <= 25, "{redacted}");
+    }
+}
+
+#[test]
+fn random_values_are_rarely_taken_for_names() {
+    let survives = |&seed: &u64| !redact(&fill("key={alnum:32}", seed)).contains("[redacted:");
+    assert_eq!((0..2000).filter(survives).count(), 0);
+}
+
+#[test]
+fn a_finding_is_named_after_its_variable_or_header() {
+    for (text, name) in [
+        ("export DB_PASSWORD='<>'", Some("DB_PASSWORD")),
+        (r#"{\"apiKey\": \"<>\"}"#, Some("apiKey")),
+        (r"A=1\nTOKEN=<>", Some("TOKEN")),
+        ("curl -H 'Authorization: Bearer <>'", Some("Authorization")),
+        ("curl -H 'X-Api-Key: <>'", Some("X-Api-Key")),
+        ("DATABASE_URL=postgres://app:<>@db/shop", Some("DATABASE_URL")),
+        ("https://example.com/?access_token=<>", Some("access_token")),
+        ("deploy --password <>", Some("--password")),
+        ("- name: SMTP_PASSWORD\n  value: <>", Some("SMTP_PASSWORD")),
+        ("data:\n  smtp: <>", Some("smtp")),
+        ("connect to postgres://app:<>@db/shop", None),
+        ("it fails with: <>", None),
+        ("Output:\n<>", None),
+        ("[redacted:github-token] <>", None),
+        ("<>", None),
+    ] {
+        let text = text.replace("<>", "[redacted:credential]");
+        assert_eq!(findings(&text).last().unwrap().name, name, "{text}");
+    }
 }
 
 #[test]

@@ -57,7 +57,9 @@ impl Token {
         let is_name = body.contains(char::is_lowercase)
             && body.split(['-', '_', '.']).all(|part| part.len() <= 5 || is_worded(part));
         let is_filler = ["xxxxxxxx", "XXXXXXXX"].iter().any(|filler| body.contains(filler));
-        !is_name && !is_filler
+        // A prefix as short as Vault's `s.` also starts method calls.
+        let is_method = token.len() - body.len() <= 2 && value::is_camel_case_name(body);
+        !is_name && !is_filler && !is_method
     }
 }
 
@@ -101,6 +103,7 @@ const fn token(
 pub const TOKENS: &[Token] = &[
     // Standards
     token("jwt", "eyJ", r"[\w-]{10,}=*\.[\w-]*=*(?:\.[\w-]+)+", "{url:30}.{url:60}.{url:43}", "eyJ2ZXJzaW9uIjozfQ=="),
+    token("jwt", "ZXlKaGJHY2lPaU", r"[\w+/-]{40,}=*", "{base64:120}", "ZXlKaGJHY2lPaU..."),
     token("private-key", "LS0tLS1CRUdJTi", r"[\w+/]{0,16}(?:UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW)[\w+/]{20,}=*", "BSU0EgUFJJVkFURSBLRV{base64:200}", "LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0t"),
     token("private-key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{50,}", "{upper:58}", "AGE-SECRET-KEY-1..."),
 
@@ -135,6 +138,7 @@ pub const TOKENS: &[Token] = &[
     token("neon-key", "npg_", r"[A-Za-z0-9]{12,}", "{alnum:11}7", "npg_password"),
     token("aiven-password", "AVNS_", r"[\w-]{16,}", "{alnum:19}", "AVNS_PASSWORD"),
     token("databricks-token", "dapi dose", r"[0-9a-f]{32}(?:-\d)?", "{hex:32}", "dapibus"),
+    token("clickhouse-key", "4b1d", r"[A-Za-z0-9]{38}\b", "{alnum:38}", "4b1d{hex:36}"),
     token("pinecone-key", "pcsk_", r"\w{40,}", "{alnum:6}_{alnum:63}", "pcsk_key"),
     token("airtable-token", "pat", r"[A-Za-z0-9]{14}\.[0-9a-f]{64}", "{alnum:14}.{hex:64}", "pattern_matching.rs"),
     token("prefect-key", "pnu_ pnb_", r"[A-Za-z0-9]{36}", "{alnum:36}", "pnu_key"),
@@ -187,10 +191,10 @@ pub const TOKENS: &[Token] = &[
     token("provider-token", "apify_api_ e2b_ wandb_v1_ esecret_", r"\w{32,}", "{alnum:40}", "e2b_code_interpreter"),
 
     // Chat and mail
-    token("slack-token", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxo- xoxe- xoxc- xapp-", r"\d[\w-]{16,}", "{digits:12}-{digits:13}-{alnum:24}", "xoxb-your-bot-token"),
+    token("slack-token", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxo- xoxe- xoxc- xapp-", r"\d[\w-]{16,}|[A-Za-z0-9]{20,}", "{digits:12}-{digits:13}-{alnum:24}", "xoxb-your-bot-token"),
     token("slack-token", "xoxd-", r"[\w%+/=]{40,}", "{base64:80}", "xoxd-cookie"),
     token("discord-token", "MT Mj Mz ND NT Nj Nz OD OT", r"[\w-]{21,26}\.[\w-]{6}\.[\w-]{27,}", "{alnum:24}.{url:6}.{url:38}", "MTLRenderPipelineDescriptor.new"),
-    token("twilio-key", "SK", r"[0-9a-f]{32}\b", "{hex:32}", "SKPaymentTransaction"),
+    token("twilio-key", "SK", r"[0-9a-fA-F]{32}\b", "{hex:32}", "SKPaymentTransaction"),
     token("matrix-token", "syt_", r"\w{30,}", "{alnum:8}_{alnum:20}_{alnum:6}", "syt_token"),
     token("facebook-token", "EAA", r"[A-Z][A-Za-z0-9]{90,}", "G{alnum:150}", "EAAGm0PX"),
     token("twitter-token", "AAAAAAAAAAAAAAAAAAAAA", r"[A-Za-z0-9]{10,70}%[\w%]{40,}", "{alnum:30}%3D{alnum:50}", "AAAAAAAAAAAAAAAAAAAAAAAAAAAA=="),
@@ -209,7 +213,7 @@ pub const TOKENS: &[Token] = &[
     token("shopify-token", "shpat_ shpca_ shppa_ shpss_", r"[0-9a-fA-F]{32}", "{hex:32}", "shpat_token"),
     token("plaid-token", "access-sandbox- access-development- access-production-", r"[0-9a-f-]{36}", "{hex:8}-{hex:4}-{hex:4}-{hex:4}-{hex:12}", "access-production-database"),
     token("razorpay-key", "rzp_live_ rzp_test_", r"[A-Za-z0-9]{14,}", "{alnum:13}7", "rzp_test_key"),
-    token("flutterwave-key", "FLWSECK- FLWSECK_TEST-", r"[0-9a-f]{32}-X", "{hex:32}-X", "FLWSECK_TEST-key"),
+    token("flutterwave-key", "FLWSECK- FLWSECK_TEST- FLWSECK_TEST", r"[0-9a-z]{32}-X|[0-9a-z]{12}\b", "{hex:32}-X", "FLWSECK_TEST-key"),
     token("paddle-key", "pdl_live_apikey_ pdl_sdbx_apikey_", r"\w{40,}", "{alnum:53}", "pdl_live_apikey_name"),
     token("woocommerce-key", "cs_", r"[0-9a-f]{40}\b", "{hex:40}", "cs_disasm_iterator"),
     token("shipping-token", "shippo_live_ shippo_test_ duffel_live_ duffel_test_ EZAK EZTK", r"[\w-]{40,}", "{alnum:54}", "shippo_test_token"),
@@ -234,5 +238,7 @@ pub const TOKENS: &[Token] = &[
     token("hubspot-token", "pat-na1- pat-na2- pat-eu1-", r"[0-9a-f-]{36}", "{hex:8}-{hex:4}-{hex:4}-{hex:4}-{hex:12}", "pat-na1-token"),
     token("contentful-token", "CFPAT-", r"[\w-]{40,}", "{url:43}", "CFPAT-token"),
     token("mapbox-token", "sk.eyJ", r"[\w-]{20,}\.[\w-]{20,}", "{url:60}.{url:22}", "sk.eyJ..."),
+    token("provider-token", "sm_pat_ sm_aat_ sm_sat_", r"[A-Za-z0-9]{16,}", "{alnum:16}", "sm_pat_token"),
+    token("provider-token", "s-s4t2ud- s-s4t2af-", r"[0-9a-f]{64}", "{hex:64}", "s-s4t2ud-secret"),
     token("provider-token", "tfp_ rdme_ fio-u- p8e- dnkey- sk_car_", r"[\w.=-]{31,}\w", "{alnum:59}", "tfp_distributions"),
 ];

@@ -1,7 +1,9 @@
 //! Decides whether a value is a real secret, or only code or a placeholder.
 
 use super::marker;
-use super::text::{class_changes, has_mixed_case, is_identifier, is_one_of, words};
+use super::text::{
+    class_changes, ends_with_ignore_case, has_mixed_case, is_identifier, is_one_of, words,
+};
 
 /// How strongly the surroundings say that a value is a secret.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -21,7 +23,12 @@ impl Confidence {
     pub fn accepts(self, value: &str) -> bool {
         let fits = match self {
             Self::Certain => value.len() >= 3 && value.contains(char::is_alphanumeric),
-            Self::Likely => value.len() >= 6 && !value.contains(' ') && !is_plain_text(value),
+            Self::Likely => {
+                value.len() >= 6
+                    && !value.contains(' ')
+                    && !is_plain_text(value)
+                    && !is_colour(value)
+            }
             Self::Possible => is_random(value) && !is_id(value),
         };
         fits && !is_placeholder(value) && !is_location(value)
@@ -79,13 +86,22 @@ const NON_VALUES: &[&str] = &[
     "stdin",
     "x-oauth-basic",
     "option",
+    "options",
     "argument",
     "parameter",
+    "requires",
+    "expects",
+    "instead",
+    "missing",
+    "dummy",
 ];
 
 /// Words that mark a placeholder, as in `your-key-here`.
 const FILLER: &[&str] =
     &["your", "placeholder", "redacted", "changeme", "here", "replace", "insert"];
+
+/// Words that mark a made-up value if it goes on to call itself a key, as in `test-api-key`.
+const MADE_UP: &[&str] = &["test", "fake", "mock", "dummy", "example", "sample", "development"];
 
 /// Whether it is a variable reference, a template, asterisks or another placeholder.
 pub fn is_placeholder(value: &str) -> bool {
@@ -102,7 +118,29 @@ pub fn is_placeholder(value: &str) -> bool {
         || ["***", "...", "…", "•", "xxxx", "XXXX"].iter().any(|stars| value.contains(stars))
         || value.bytes().all(|byte| byte.eq_ignore_ascii_case(&b'x'))
         || is_one_of(value, NON_VALUES)
-        || is_plain_text(value) && words(value).any(|word| is_one_of(word, FILLER))
+        || is_plain_text(value) && describes_a_value(value)
+}
+
+/// Whether plain words stand in for a secret: `your-key`, `<the key`, `test-key`, `not-needed`, or
+/// a token's prefix alone.
+fn describes_a_value(value: &str) -> bool {
+    let last = words(value).next_back().unwrap_or_default();
+    let is_made_up = is_one_of(last, &["key", "token", "secret"])
+        && words(value).any(|word| is_one_of(word, MADE_UP))
+        && !value.contains(char::is_numeric);
+    let is_absent = words(value).count() == 2
+        && words(value).next() == Some("not")
+        && (last.ends_with("ed") || last == "set");
+    words(value).any(|word| is_one_of(word, FILLER))
+        || is_made_up
+        || is_absent
+        || value.starts_with('<')
+        || value.len() <= 8 && !has_mixed_case(value) && is_prefix(value.trim_end_matches('x'))
+}
+
+/// Whether it ends where a token's random part would start, as `sk-ant-` does.
+pub fn is_prefix(value: &str) -> bool {
+    value.ends_with(['_', '-']) && class_changes(value) <= 2 && value.len() <= 20
 }
 
 /// A path or a URL. It says where a secret is kept, and is not the secret itself.
@@ -114,10 +152,20 @@ fn is_location(value: &str) -> bool {
             && !value.contains(['+', '='])
             || class_changes(value) * 8 < value.len());
     is_path
-        || value.get(1..3) == Some(":\\")
+        || is_windows_path(value)
         || value.contains("://")
         || ["arn:", "env:", "file:", "vault:"].iter().any(|scheme| value.starts_with(scheme))
         || [".pem", ".key", ".json", ".txt"].iter().any(|extension| value.ends_with(extension))
+}
+
+fn is_windows_path(value: &str) -> bool {
+    let has_drive = value.starts_with(|c: char| c.is_ascii_alphabetic())
+        && matches!(value.get(1..3), Some(":\\" | ":/"));
+    let is_rooted = value.starts_with('\\') || value.starts_with("HK");
+    has_drive
+        || is_rooted
+            && value.matches('\\').count() > 1
+            && is_plain_text(value.trim_end_matches('$'))
 }
 
 /// Whether an unquoted value is code: a function call, an index, a field access or the like.
@@ -135,6 +183,10 @@ pub fn is_expression(value: &str) -> bool {
     let is_call = is_named
         && rest.trim_start_matches('!').starts_with(['(', '[', '<'])
         && (rest.len() <= 2
+            || ["((", "(&", "<["].iter().any(|open| rest.starts_with(open))
+                && path.len() >= 4
+                && is_identifier_of_words(path)
+            || path.contains("::")
             || path.contains(['.', '_'])
             || rest.contains([')', ']', '>'])
             || rest.contains(['<', '[']) && looks_like_words(path)
@@ -147,7 +199,8 @@ pub fn is_expression(value: &str) -> bool {
             || path.contains('.') && !path.ends_with(char::is_numeric));
     let is_operand = (!sigils.is_empty() || rest.starts_with([',', ')', '=', '{', '|']))
         && is_plain_text(operand);
-    is_bracketed || is_call || is_field || is_operand || is_constant(operand)
+    let is_minified_boolean = ["!0,", "!1,", "!0}", "!1}"].iter().any(|it| value.starts_with(it));
+    is_bracketed || is_call || is_field || is_operand || is_minified_boolean || is_constant(operand)
 }
 
 /// Words, with at most a number among them, as in `s3` or `oauth2Client`.
@@ -163,18 +216,31 @@ pub fn is_constant(value: &str) -> bool {
         && class_changes(value) <= 3
 }
 
-/// `u64`, `0x1f`, `sha256-hashed`: terms that mix letters and digits but are not secrets.
+/// `u64`, `0x1f`, `sha256-hashed`, `Uint8Array`: terms that mix letters and digits but are not secrets.
 pub fn is_technical_term(value: &str) -> bool {
     const TYPES: &[&str] =
         &["u8", "u16", "u32", "u64", "u128", "i8", "i16", "i32", "i64", "f32", "f64"];
     const TERMS: &[&str] = &[
-        "sha1", "sha256", "sha512", "md5", "base64", "utf8", "argon2", "argon2id", "pbkdf2",
-        "oauth2", "aes256",
+        "sha1", "sha256", "sha512", "md5", "base64", "utf8", "argon2", "pbkdf2", "oauth2",
+        "aes256", "sha384", "base32", "base58", "utf16", "int8", "int16", "int32", "int64",
+        "float32", "float64", "bytes32", "ed25519", "x25519", "x509", "pkcs1", "pkcs8", "pkcs12",
     ];
+    // Each piece is letters and the number after them, such as `Uint8`.
+    let mut pieces = value.as_bytes().chunk_by(|a, b| !a.is_ascii_digit() || b.is_ascii_digit());
+    let is_term = |piece: &str| {
+        let letters = piece.trim_end_matches(|c: char| c.is_ascii_digit());
+        (letters == piece || TERMS.iter().any(|term| ends_with_ignore_case(piece, term)))
+            && letters.split('-').all(looks_like_words)
+    };
     value.starts_with("0x") && value.len() <= 10
         || TYPES.contains(&value.trim_start_matches(|c: char| c.is_numeric() || c == '_'))
-        || value.split('-').all(|part| is_one_of(part, TERMS) || looks_like_words(part))
-            && !is_plain_text(value)
+        || pieces.all(|piece| str::from_utf8(piece).is_ok_and(is_term)) && !is_plain_text(value)
+}
+
+fn is_colour(value: &str) -> bool {
+    value
+        .strip_prefix('#')
+        .is_some_and(|hex| hex.len() == 6 && hex.bytes().all(|b| b.is_ascii_hexdigit()))
 }
 
 /// A UUID, or a label followed by a hash, as in a cache key.
@@ -194,7 +260,7 @@ pub fn is_plain_text(value: &str) -> bool {
         return !(value.contains(char::is_alphabetic) && value.contains(char::is_numeric));
     }
     let is_separator = |c: char| {
-        c == ' '
+        matches!(c, ' ' | '’' | '‘' | '“' | '”' | '–' | '—')
             || c.is_ascii_punctuation()
                 && !matches!(c, '!' | '#'..='&' | '*' | '+' | '?' | '@' | '^' | '~')
     };
@@ -207,8 +273,6 @@ pub fn looks_like_words(value: &str) -> bool {
     if !value.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_') {
         return false;
     }
-    let is_vowel =
-        |byte: &u8| matches!(byte.to_ascii_lowercase(), b'a' | b'e' | b'i' | b'o' | b'u' | b'y');
     // Random letters give short "words" of mixed case, such as `ABcd`, which real names do not.
     let is_cased_as_word = |word: &str| word.len() > 5 || !has_mixed_case(&word[1..]);
     (value.len() < 8 || value.bytes().filter(is_vowel).count() * 6 >= value.len())
@@ -216,10 +280,32 @@ pub fn looks_like_words(value: &str) -> bool {
         && words(value).all(|word| word.len() <= 24 && is_cased_as_word(word))
 }
 
+fn is_vowel(byte: &u8) -> bool {
+    matches!(byte.to_ascii_lowercase(), b'a' | b'e' | b'i' | b'o' | b'u' | b'y')
+}
+
+/// Whether it is a long name such as `getOrderByIDV2`: mostly words that can be pronounced, with
+/// abbreviations and digits between them.
+pub fn is_camel_case_name(value: &str) -> bool {
+    let same_word = |a: &u8, b: &u8| a.is_ascii_alphabetic() && b.is_ascii_lowercase();
+    let is_word = |word: &&[u8]| {
+        (3..=14).contains(&word.len())
+            && word.iter().filter(|byte| is_vowel(byte)).count() * 5 >= word.len()
+            && word.split(is_vowel).all(|consonants| consonants.len() <= 3)
+    };
+    let in_words: usize =
+        value.as_bytes().chunk_by(same_word).filter(is_word).map(<[u8]>::len).sum();
+    value.len() >= 20
+        && is_identifier(value)
+        && has_mixed_case(value)
+        && in_words * 4 >= value.len() * 3
+}
+
 /// Whether it is long and mixes cases and digits as generated keys do.
 pub fn is_random(value: &str) -> bool {
     value.len() >= 16
         && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=_-.~%".contains(&byte))
         && class_changes(value) * 7 >= value.len()
+        && !is_camel_case_name(value)
         && !is_plain_text(value)
 }

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::answer;
 use super::filters::Filters;
 use crate::history::History;
+use crate::redact;
 use crate::render::json;
 use crate::render::terminal::cards::Cards;
 use crate::render::terminal::notice;
@@ -15,7 +16,8 @@ const USUAL_LIMIT: usize = 20;
 /// List the sessions that held credentials, and the agents' files that still do
 ///
 /// No value is shown, and deja has stored none. Rotate each one: it was sent to a model, even if no
-/// file holds it any more.
+/// file holds it any more. Sure findings come first. One marked `maybe` is a guess from a name such
+/// as `password`.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -45,9 +47,13 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     }
     let cards = Cards::new(history);
     answer::print_cards(exposures.hits.iter().map(|hit| cards.exposure(hit)))?;
-    if exposures.total > 0 {
-        let kinds = exposures.kinds.iter().map(|(kind, sessions)| format!("{kind} {sessions}"));
-        notice::note(format_args!("sessions by kind: {}", Vec::from_iter(kinds).join(", ")));
+    let (guesses, sure): (Vec<_>, Vec<_>) =
+        exposures.kinds.iter().partition(|(kind, _)| redact::is_guess(kind));
+    for (label, kinds) in [("sessions by kind", sure), ("sessions with a guess", guesses)] {
+        let kinds = Vec::from_iter(kinds.iter().map(|(kind, count)| format!("{kind} {count}")));
+        if !kinds.is_empty() {
+            notice::note(format_args!("{label}: {}", kinds.join(", ")));
+        }
     }
     answer::note_rest(exposures.total, "session", &page);
     Ok(())

@@ -45,6 +45,11 @@ pub struct Exposure {
 #[derive(Serialize)]
 pub struct Secret {
     pub kind: &'static str,
+    /// False if only a name or a command suggested that the value was a secret.
+    pub sure: bool,
+    /// The variables, fields, headers and flags that held it.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub names: BTreeSet<String>,
     /// How many messages held it, and the number of the first.
     pub count: usize,
     pub at: u32,
@@ -58,8 +63,15 @@ pub struct Unchecked {
     pub cause: String,
 }
 
-/// The positions of a session's messages that have a marker, by kind.
-type Marked = BTreeMap<&'static str, BTreeSet<u32>>;
+/// A session's markers, by kind.
+type Marked = BTreeMap<&'static str, Markers>;
+
+#[derive(Default)]
+struct Markers {
+    /// Of the messages that have one.
+    positions: BTreeSet<u32>,
+    names: BTreeSet<String>,
+}
 
 impl History {
     pub fn secrets(
@@ -171,20 +183,25 @@ impl Corpus<'_> {
     fn exposures(&self, kinds: &[&'static str], page: &Range<usize>) -> Result<Exposures> {
         let mut sessions = Vec::from_iter(self.marked(kinds)?);
         sessions.retain(|(session, _)| self.head(*session).is_some());
-        sessions.sort_by_key(|(session, _)| self.recency(*session));
+        sessions.sort_by_key(|(session, marked)| {
+            (marked.keys().all(|kind| redact::is_guess(kind)), self.recency(*session))
+        });
         let mut kinds = BTreeMap::new();
         for kind in sessions.iter().flat_map(|(_, marked)| marked.keys()) {
             *kinds.entry(*kind).or_default() += 1;
         }
         let (total, mut hits) = (sessions.len(), Vec::new());
         for (session, marked) in on_page(sessions, page) {
-            let secret = |(kind, positions): (_, BTreeSet<u32>)| Secret {
+            let secret = |(kind, Markers { positions, names })| Secret {
                 kind,
+                sure: !redact::is_guess(kind),
+                names,
                 count: positions.len(),
                 at: positions.first().map_or(1, |first| first + 1),
                 files: Vec::new(),
             };
-            let secrets = marked.into_iter().map(secret).collect();
+            let mut secrets: Vec<_> = marked.into_iter().map(secret).collect();
+            secrets.sort_by_key(|secret| !secret.sure);
             let session = self.archive.session(session)?;
             hits.extend(session.map(|session| Exposure {
                 session,
@@ -201,24 +218,23 @@ impl Corpus<'_> {
             let marker = index::phrase(&format!("redacted {kind}"));
             let is_message = |place: DocumentKey| place.kind() != DocumentKind::Title;
             for place in self.index.places(&marker, Anchor::Anywhere, is_message)? {
-                if self.has_marker(place, kind)? {
-                    sessions
-                        .entry(place.session())
-                        .or_default()
-                        .entry(kind)
-                        .or_default()
-                        .insert(place.position());
+                let Some(message) = self.message(place)? else { continue };
+                if place.kind() == DocumentKind::Echo && message.role == Role::Tool {
+                    // deja itself showed this marker.
+                    continue;
+                }
+                // The index cannot tell a marker from talk of a "redacted credential".
+                let texts = message.path.iter().chain([&message.text]);
+                for finding in texts.flat_map(|text| redact::findings(text)) {
+                    if finding.kind == kind {
+                        let markers =
+                            sessions.entry(place.session()).or_default().entry(kind).or_default();
+                        markers.positions.insert(place.position());
+                        markers.names.extend(finding.name.map(str::to_owned));
+                    }
                 }
             }
         }
         Ok(sessions)
-    }
-
-    /// The index cannot tell a marker from talk of a "redacted credential", or one that deja showed.
-    fn has_marker(&self, place: DocumentKey, kind: &str) -> Result<bool> {
-        let Some(message) = self.message(place)? else { return Ok(false) };
-        let is_shown_by_deja = place.kind() == DocumentKind::Echo && message.role == Role::Tool;
-        let mut texts = message.path.iter().chain([&message.text]);
-        Ok(!is_shown_by_deja && texts.any(|text| redact::marked_kinds(text).any(|it| it == kind)))
     }
 }

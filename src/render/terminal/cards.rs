@@ -119,7 +119,14 @@ impl<'a> Cards<'a> {
                 counted(secret.count, "message"),
                 secret.at
             );
-            card += &self.line("held", WARNING, &found);
+            card += &match secret.sure {
+                true => self.line("held", WARNING, &found),
+                false => self.line("maybe", PLAIN, &found),
+            };
+            if !secret.names.is_empty() {
+                let names = Vec::from_iter(secret.names.iter().map(String::as_str));
+                card += &labelled("named", PLAIN, &clean(&names.join(", ")));
+            }
             card.extend(secret.files.iter().map(|file| labelled("still in", BAD, &clean(file))));
             if !session.is_local() && secret.files.is_empty() {
                 let machine = &session.machine.name;

@@ -23,7 +23,9 @@ fn it_names_sessions_kinds_and_files_and_never_the_value() {
     assert_eq!(ids(&found["hits"]), ["leaky"]);
     assert_eq!(found["kinds"], json!({"github-token": 1, "url-credentials": 1}));
     let file = "~/.claude/projects/-work-shop/leaky.jsonl";
-    let secret = json!({"kind": "github-token", "count": 2, "at": 3, "files": [file]});
+    let secret = json!({
+        "kind": "github-token", "sure": true, "names": ["A"], "count": 2, "at": 3, "files": [file]
+    });
     assert_eq!(found["hits"][0]["secrets"][0], secret);
     let run = home.ok(&["secrets"]);
     run.assert_says(&format!("still in  {file}"));
@@ -37,6 +39,28 @@ fn it_names_sessions_kinds_and_files_and_never_the_value() {
     );
     assert_eq!(ids(&home.json(&["secrets", "aws"])["hits"]), NOTHING);
     home.run(&["secrets", "walrus"]).assert_says("there is no kind `walrus`");
+}
+
+#[test]
+fn sure_findings_come_before_guesses_and_both_are_named() {
+    let home = Home::new();
+    let password = format!("DB_PASSWORD={}", ["vK9", "q2Lx", "7Tz"].concat());
+    let header = format!("Authorization: Bearer {}", github_token());
+    // Whichever way equal times are ordered, recency alone would put a guess before "both".
+    Claude::new(&home, "a-guess").user(&password);
+    Claude::new(&home, "both").user(&password).assistant(&header);
+    Claude::new(&home, "z-guess").user(&password);
+
+    let hits = &home.json(&["secrets"])["hits"];
+    assert_eq!(ids(hits)[0], "both");
+    let secrets = &hits[0]["secrets"];
+    assert_eq!([&secrets[0]["sure"], &secrets[1]["sure"]], [true, false]);
+    assert_eq!(secrets[0]["names"], json!(["Authorization"]));
+    assert_eq!(secrets[1]["names"], json!(["DB_PASSWORD"]));
+    let run = home.ok(&["secrets"]);
+    for line in ["held  github-token", "maybe  credential", "named  DB_PASSWORD"] {
+        run.assert_says(line);
+    }
 }
 
 #[test]
