@@ -512,6 +512,7 @@ fn is_between_strings(value: &str) -> bool {
     let operand = value.trim_start().strip_prefix('+').and_then(|rest| rest.split_once([')', ',']));
     value.starts_with([' ', ',', ')', ';', '+'])
         && value.split(['+', '%', '$']).all(value::is_plain_text)
+        || value.starts_with(" + ") && value.trim_end().ends_with(" +")
         || value.contains(' ') && operand.is_some_and(|(operand, _)| value::is_plain_text(operand))
 }
 

@@ -184,7 +184,7 @@ pub fn is_expression(value: &str) -> bool {
         && rest.trim_start_matches('!').starts_with(['(', '[', '<'])
         && (rest.len() <= 2
             || ["((", "(&", "<["].iter().any(|open| rest.starts_with(open))
-                && path.len() >= 4
+                && path.len() >= 5
                 && is_identifier_of_words(path)
             || path.contains("::")
             || path.contains(['.', '_'])
