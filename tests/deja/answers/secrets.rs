@@ -58,7 +58,7 @@ fn sure_findings_come_before_guesses_and_both_are_named() {
     assert_eq!(secrets[0]["names"], json!(["Authorization"]));
     assert_eq!(secrets[1]["names"], json!(["DB_PASSWORD"]));
     let run = home.ok(&["secrets"]);
-    for line in ["held  github-token", "maybe  credential", "named  DB_PASSWORD"] {
+    for line in ["held      github-token", "maybe     credential", "named     DB_PASSWORD"] {
         run.assert_says(line);
     }
 }
