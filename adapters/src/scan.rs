@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use deja_platform::fs::{FileStatus, file_name, path_to_bytes};
+use deja_platform::fs::{FileStatus, file_name, has_hard_links, path_to_bytes};
 use jiff::Timestamp;
 use rayon::prelude::*;
 use walkdir::Metadata;
@@ -21,19 +21,22 @@ pub struct Source {
     pub size: u64,
     /// Seconds since 1970.
     pub modified: i64,
+    /// The side files that lie in other folders, whether or not they exist.
+    pub distant_companions: Vec<PathBuf>,
 }
 
 impl Source {
     fn new(path: PathBuf, metadata: &Metadata) -> Self {
         let stamp = xxh3_64_with_seed(path_to_bytes(&path), 0);
-        let mut source = Self { path, stamp, size: 0, modified: i64::MIN };
+        let mut source =
+            Self { path, stamp, size: 0, modified: i64::MIN, distant_companions: Vec::new() };
         source.include(metadata.into());
         source
     }
 
     /// Counts a side file that is read along with this source, if it exists.
     pub(crate) fn add_companion(&mut self, path: &Path) {
-        if let Ok(metadata) = walkdir::metadata(path) {
+        if let Ok(metadata) = self.look_at_companion(path) {
             self.include(FileStatus::from(&metadata));
         }
     }
@@ -41,9 +44,16 @@ impl Source {
     /// Counts a SQLite log, if it exists, but not its change time: a reader that runs as root
     /// moves that, because SQLite then sets the log's owner.
     pub(crate) fn add_log(&mut self, path: &Path) {
-        if let Ok(log) = walkdir::metadata(path) {
+        if let Ok(log) = self.look_at_companion(path) {
             self.include(FileStatus { changed: [0, 0], ..FileStatus::from(&log) });
         }
+    }
+
+    fn look_at_companion(&mut self, path: &Path) -> io::Result<Metadata> {
+        if path.parent() != self.path.parent() {
+            self.distant_companions.push(path.to_owned());
+        }
+        walkdir::metadata(path)
     }
 
     /// Counts a side file that the same walk found, without another look at the disk.
@@ -77,6 +87,8 @@ pub struct Scan {
     /// The folders that were looked into, and the paths that were looked for in vain: what to watch.
     pub folders: Vec<PathBuf>,
     pub missing: Vec<PathBuf>,
+    /// Symbolic links and hard-linked files, which can change without a change in their folder.
+    pub links: Vec<PathBuf>,
 }
 
 /// Fewer files than this are not worth handing to another core.
@@ -88,12 +100,11 @@ impl Scan {
         let mut scan = Self::default();
         let metadata = walkdir::metadata(&path);
         match &metadata {
-            // A linked file changes in the folder of its target.
-            Ok(_) if path.is_symlink() => scan
-                .folders
-                .extend(path.canonicalize().ok().and_then(|it| Some(it.parent()?.to_owned()))),
             Ok(_) => scan.folders.extend(path.parent().map(Path::to_owned)),
             Err(_) => scan.missing.push(path.clone()),
+        }
+        if path.is_symlink() {
+            scan.links.push(path.clone());
         }
         scan.add(path, metadata);
         scan
@@ -108,6 +119,7 @@ impl Scan {
                     stamp,
                     size: 0,
                     modified: Timestamp::now().as_second(),
+                    distant_companions: Vec::new(),
                 }],
                 ..Self::default()
             },
@@ -137,6 +149,7 @@ impl Scan {
         self.unlisted.extend(other.unlisted);
         self.folders.extend(other.folders);
         self.missing.extend(other.missing);
+        self.links.extend(other.links);
         self
     }
 
@@ -169,6 +182,9 @@ impl Scan {
             let mut entries = folder.read_dir(ReadDirBuffer::new())?;
             while let Some(entry) = entries.next().transpose()? {
                 let (child, kind) = (child_of(path, entry.file_name()), entry.file_type());
+                if kind.is_symlink() {
+                    scan.links.push(child.clone());
+                }
                 if kind.is_dir() || (kind.is_symlink() && child.is_dir()) {
                     if depth > 1 && !(kind.is_symlink() && leads_back(&child, path)) {
                         subfolders.push(child);
@@ -202,7 +218,12 @@ impl Scan {
 
     fn add(&mut self, path: PathBuf, metadata: io::Result<Metadata>) {
         match metadata {
-            Ok(metadata) if metadata.is_file() => self.sources.push(Source::new(path, &metadata)),
+            Ok(metadata) if metadata.is_file() => {
+                if has_hard_links(&metadata) {
+                    self.links.push(path.clone());
+                }
+                self.sources.push(Source::new(path, &metadata));
+            }
             Ok(_) => {}
             Err(cause) if leads_nowhere(&path, &cause) => {}
             Err(cause) => self.unlisted.push(Unlisted { path, cause }),

@@ -10,6 +10,7 @@ mod intake;
 mod names;
 mod plan;
 mod policy;
+mod problem;
 mod projects;
 mod read;
 mod report;
@@ -19,15 +20,16 @@ mod watcher;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use deja_adapters::{AGENTS, Medium, Store};
+use deja_adapters::{AGENTS, Environment, Medium, Store};
 pub use derived::{Derived, SearchIndex};
 pub use exclusions::{idle_exclusions, idle_private_projects, is_excluded, is_private};
 use intake::Target;
 use plan::Plan;
 pub use policy::is_applied as is_policy_applied;
+pub use problem::Problem;
 pub use report::{Freshness, Progress, RefreshReport, Silent, Staleness};
-pub use survey::{LookedAt, Problem, Survey};
-pub use watcher::WatcherStatus;
+pub use survey::{LookedAt, Survey};
+pub use watcher::answer_searches;
 
 use crate::archive::{Archive, Position, Writer};
 use crate::common::files::LockTimeout;
@@ -231,10 +233,13 @@ pub fn fingerprint(config: &Config, archive: &Archive) -> Result<u64> {
     let is_there = |store: &Store| {
         store.named_by.is_some() || store.medium == Medium::Server || store.root.exists()
     };
+    // The watcher may know neither this process's folder nor its repository.
+    let projects = projects::here(&config.environment).collect();
+    let environment = Environment { projects, ..config.environment.clone() };
     let stores = AGENTS.iter().flat_map(|agent| {
         let reader = survey::reader_fingerprint(agent, config);
         config
-            .stores(agent)
+            .stores_in(&environment, agent)
             .into_iter()
             .filter(is_there)
             .map(move |it| (reader, it.root, it.backup))

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use deja_adapters::Environment;
 
 use crate::archive::Archive;
 use crate::common::git;
@@ -17,14 +18,17 @@ const NEVER_PROJECTS: [&str; 5] = ["node_modules", "target", "vendor", "venv", "
 
 /// The current folder and its repository, those of known sessions, and those below the project roots.
 pub(super) fn find(config: &Config, archive: &Archive) -> Result<Vec<PathBuf>> {
-    let environment = &config.environment;
     let known =
         archive.folders()?.into_iter().map(PathBuf::from).filter(|folder| folder.is_absolute());
-    let here = git::root(&environment.current_dir, &environment.home)
-        .into_iter()
-        .chain([environment.current_dir.clone()]);
+    let here = here(&config.environment);
     let all: BTreeSet<PathBuf> = here.chain(known).chain(below(config.project_roots())).collect();
     Ok(all.into_iter().collect())
+}
+
+/// The current folder and its repository.
+pub(super) fn here(environment: &Environment) -> impl Iterator<Item = PathBuf> + use<> {
+    let folder = environment.current_dir.clone();
+    git::root(&folder, &environment.home).filter(|root| *root != folder).into_iter().chain([folder])
 }
 
 /// Level by level, so that the limit costs the deepest folders. A repository is not entered.

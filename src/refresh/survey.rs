@@ -1,22 +1,20 @@
 //! What is on the disk now: every store of every agent, with its sources stamped.
 
-use std::collections::{BTreeSet, HashSet};
-use std::fmt;
+use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use deja_adapters::{
-    AGENTS, Agent, Environment, Medium, SHARED_READERS_VERSION, Scan, Skipped, Store, hcom,
+    AGENTS, Agent, Environment, Medium, SHARED_READERS_VERSION, Scan, Store, hcom,
 };
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::projects;
+use super::{Problem, projects};
 use crate::archive::{Archive, Meta};
 use crate::common::fingerprint;
 use crate::common::logging::Timer;
-use crate::common::wording::counted;
 use crate::config::Config;
 use crate::redact::Redactor;
 
@@ -46,43 +44,18 @@ pub struct LookedAt {
     pub folders: Vec<PathBuf>,
     /// Paths that do not exist yet.
     pub missing: Vec<PathBuf>,
+    /// Links and side files, which can change without a change in `folders`.
+    pub elsewhere: Vec<PathBuf>,
+    pub projects: Vec<PathBuf>,
     pub has_servers: bool,
 }
 
-/// History that could not be read, or a setting that waits for the user.
-#[derive(Clone, Debug)]
-pub enum Problem {
-    MissingRoot {
-        root: PathBuf,
-        named_by: &'static str,
-    },
-    Unreadable {
-        path: PathBuf,
-        cause: String,
-    },
-    Damaged {
-        path: PathBuf,
-        skipped: Skipped,
-    },
-    HeldPattern {
-        pattern: String,
-    },
-    UnseenSettings {
-        file: PathBuf,
-    },
-    /// The archive was lost, and has got these sessions back from the backup.
-    Restored {
-        sessions: usize,
-    },
-}
-
-impl Problem {
-    pub fn of_settings(config: &Config) -> Vec<Self> {
-        let files =
-            BTreeSet::from_iter(config.privacy.unseen().filter_map(|rule| rule.file.clone()));
-        let held =
-            config.privacy.held_patterns().into_iter().map(|pattern| Self::HeldPattern { pattern });
-        held.chain(files.into_iter().map(|file| Self::UnseenSettings { file })).collect()
+impl LookedAt {
+    fn add(&mut self, scan: Scan) {
+        self.folders.extend(scan.folders);
+        self.missing.extend(scan.missing);
+        self.elsewhere.extend(scan.links);
+        self.elsewhere.extend(scan.sources.into_iter().flat_map(|it| it.distant_companions));
     }
 }
 
@@ -117,15 +90,12 @@ impl Survey {
     }
 
     pub fn into_looked_at(self) -> LookedAt {
-        let Scan { folders, missing, .. } = self.hcom;
-        let mut looked_at = LookedAt { folders, missing, has_servers: false };
+        let mut looked_at = LookedAt { projects: self.environment.projects, ..LookedAt::default() };
+        looked_at.add(self.hcom);
         for StoreSurvey { store, scan } in self.agents.into_iter().flat_map(|found| found.stores) {
             looked_at.has_servers |= store.medium == Medium::Server;
             match scan {
-                Some(scan) => {
-                    looked_at.folders.extend(scan.folders);
-                    looked_at.missing.extend(scan.missing);
-                }
+                Some(scan) => looked_at.add(scan),
                 None => looked_at.missing.push(store.root),
             }
         }
@@ -239,43 +209,5 @@ fn assign_overlaps(stores: &mut [StoreSurvey]) {
         for scan in &mut scans {
             scan.sources.retain(|source| listed.insert(source.path.as_os_str().to_owned()));
         }
-    }
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::MissingRoot { root, named_by } => {
-                write!(out, "{named_by} names {}, which does not exist", root.display())
-            }
-            Self::HeldPattern { pattern } => write!(
-                out,
-                "the redaction pattern `{pattern}` would mask much of the archive for good, so it only hides text for now; correct it, or run `deja index --apply-settings`"
-            ),
-            Self::UnseenSettings { file } => write!(
-                out,
-                "the privacy settings of {} still hold, though deja is not reading that file; `deja index --apply-settings` ends them",
-                file.display()
-            ),
-            Self::Restored { sessions } => write!(
-                out,
-                "the archive was emptied or replaced; {} that only deja held came back from its backup, and what was forgotten stays so",
-                counted(*sessions, "session")
-            ),
-            Self::Unreadable { path, cause } => {
-                write!(out, "cannot read {}: {cause}", path.display())
-            }
-            Self::Damaged { path, skipped: Skipped { count, first_cause } } => {
-                let records = if *count == 1 { "record" } else { "records" };
-                write!(out, "skipped {count} damaged {records} in {}", path.display())?;
-                first_cause.iter().try_for_each(|cause| write!(out, " ({cause})"))
-            }
-        }
-    }
-}
-
-impl serde::Serialize for Problem {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
     }
 }

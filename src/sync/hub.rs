@@ -7,9 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use deja_adapters::SessionKey;
-use deja_postgres::Dsn;
+use deja_postgres::{Client, Dsn, Transaction};
 use postgres::types::Type;
-use postgres::{Client, IsolationLevel, Transaction};
 
 use super::BATCH_BYTES;
 use super::forget::order_after;
@@ -90,8 +89,7 @@ impl Hub {
 
 /// A machine that stalls must not keep the others waiting for ever.
 fn begin(client: &mut Client) -> Result<Transaction<'_>> {
-    let mut transaction =
-        client.build_transaction().isolation_level(IsolationLevel::ReadCommitted).start()?;
+    let mut transaction = client.transaction("ISOLATION LEVEL READ COMMITTED")?;
     transaction.batch_execute(
         "SET LOCAL idle_in_transaction_session_timeout = '2min'; SET LOCAL lock_timeout = '5min'",
     )?;

@@ -53,6 +53,8 @@ fn install_writes_a_unit_and_has_systemd_start_it() {
     home.set("PATH", home.path("bin"));
     home.set("CODEX_HOME", "codex");
     home.set("DEJA_HERMES_PG_DSN", "host=127.0.0.1 password=walrus");
+    home.set("PGPASSWORD", "walrus");
+    home.set("PGSSLMODE", "verify-full");
     home.ok(&["watch", "--install"]);
 
     let file = home.path(".config/systemd/user/deja-watch.service");
@@ -62,6 +64,7 @@ fn install_writes_a_unit_and_has_systemd_start_it() {
         unit.contains(&format!("Environment=\"CODEX_HOME={}\"", home.path("codex").display())),
         "{unit}"
     );
+    assert!(unit.contains("\"PGSSLMODE=verify-full\""), "{unit}");
     assert!(!unit.contains("walrus"));
 
     home.ok(&["watch", "--uninstall"]);
@@ -84,18 +87,140 @@ fn the_service_keeps_the_archive_that_a_relative_variable_named() {
     assert!(unit.contains(&format!("\"DEJA_DATA_DIR={}\"", home.path("data").display())), "{unit}");
 }
 
-#[test]
-fn a_search_that_trusts_the_watcher_still_reads_stores_that_only_it_is_given() {
-    let mut home = Home::new();
-    Claude::new(&home, "s1").user("walrus");
-    Claude::in_folder(&home, "second/projects/p", "s2").user("walrus");
-    let _watch = Background::start(&home, &["watch"]);
-    eventually("the watcher vouches", || {
-        let socket =
-            std::os::unix::net::UnixStream::connect(home.path(".local/share/deja/watch.socket"));
-        socket.is_ok_and(|mut socket| std::io::Read::read_exact(&mut socket, &mut [0; 8]).is_ok())
-    });
-    assert_eq!(home.search(&["walrus"]), ["s1"]);
-    home.set("CLAUDE_CONFIG_DIR", home.path("second"));
-    assert_eq!(sorted(home.search(&["walrus"])), ["s1", "s2"]);
+/// Only Linux lets the watcher know that nothing is new.
+#[cfg(target_os = "linux")]
+mod current {
+    use std::io::Read;
+    use std::os::unix::fs::symlink;
+    use std::os::unix::net::UnixStream;
+
+    use super::*;
+
+    /// Waits until a search would leave the looking to the watcher.
+    fn wait_until_idle(home: &Home) {
+        eventually("the watcher reports that nothing is new", || {
+            let socket = UnixStream::connect(home.path(".local/share/deja/watch.socket"));
+            socket.is_ok_and(|mut socket| socket.read_exact(&mut [0; 8]).is_ok())
+        });
+    }
+
+    fn watch(home: &Home) -> Background {
+        let watcher = Background::start(home, &["watch"]);
+        wait_until_idle(home);
+        watcher
+    }
+
+    /// A watcher that has missed the change is idle at once, and the search then misses it too.
+    #[track_caller]
+    fn assert_noticed(home: &Home, word: &str, session: &str) {
+        wait_until_idle(home);
+        assert_eq!(home.search(&[word]), [session]);
+    }
+
+    #[test]
+    fn a_search_skips_its_own_look_unless_it_has_other_stores() {
+        let mut home = Home::new();
+        Claude::new(&home, "s1").user("walrus");
+        Claude::in_folder(&home, "second/projects/p", "s2").user("walrus");
+        let _watcher = watch(&home);
+        home.set("DEJA_LOG", "debug");
+        eventually("a search relies on the watcher", || {
+            home.ok(&["walrus"]).to_string().contains("`deja watch` reports")
+        });
+        home.unset("DEJA_LOG");
+        assert_eq!(home.search(&["walrus"]), ["s1"]);
+        home.set("CLAUDE_CONFIG_DIR", home.path("second"));
+        assert_eq!(sorted(home.search(&["walrus"])), ["s1", "s2"]);
+    }
+
+    #[test]
+    fn a_store_that_is_replaced_is_followed() {
+        let home = Home::new();
+        Claude::new(&home, "s1").user("walrus");
+        let _watcher = watch(&home);
+        home.rename(".claude", ".claude.old");
+        let second = Claude::new(&home, "s2").user("penguin");
+        assert_noticed(&home, "penguin", "s2");
+        second.user("pelican");
+        assert_noticed(&home, "pelican", "s2");
+    }
+
+    #[test]
+    fn a_link_on_the_way_to_a_store_is_followed_when_it_changes() {
+        let home = Home::new();
+        Claude::in_folder(&home, "disk/a/projects/p", "s1").user("walrus");
+        Claude::in_folder(&home, "disk/b/projects/p", "s2").user("penguin");
+        symlink("a", home.path("disk/current")).unwrap();
+        symlink("disk/current", home.path(".claude")).unwrap();
+        let _watcher = watch(&home);
+        symlink("../disk/b", home.path("disk/next")).unwrap();
+        home.rename("disk/next", "disk/current");
+        assert_noticed(&home, "penguin", "s2");
+    }
+
+    #[test]
+    fn a_linked_transcript_is_followed() {
+        let home = Home::new();
+        let store = Claude::new(&home, "s1").user("walrus").path();
+        let [soft, hard, late] =
+            ["soft", "hard", "late"].map(|id| Claude::in_folder(&home, id, id));
+        symlink(soft.user("first").path(), store.with_file_name("soft.jsonl")).unwrap();
+        fs::hard_link(hard.user("first").path(), store.with_file_name("hard.jsonl")).unwrap();
+        symlink(late.path(), store.with_file_name("late.jsonl")).unwrap();
+        symlink("loop.jsonl", store.with_file_name("loop.jsonl")).unwrap();
+        let _watcher = watch(&home);
+        soft.user("penguin");
+        assert_noticed(&home, "penguin", "soft");
+        hard.user("pelican");
+        assert_noticed(&home, "pelican", "hard");
+        late.user("puffin");
+        assert_noticed(&home, "puffin", "late");
+    }
+
+    #[test]
+    fn a_linked_databases_log_is_followed() {
+        let home = Home::new();
+        let hermes = Hermes::in_folder(&home, "disk");
+        hermes.session("s1").say("s1", "user", "walrus");
+        fs::create_dir(home.path(".hermes")).unwrap();
+        symlink(hermes.path(), home.path(".hermes/state.db")).unwrap();
+        let _watcher = watch(&home);
+        hermes.say("s1", "user", "penguin");
+        assert_noticed(&home, "penguin", "s1");
+    }
+
+    #[test]
+    fn a_side_file_in_another_folder_is_followed() {
+        let home = Home::with_fixtures(&["opencode/v2"]);
+        let _watcher = watch(&home);
+        home.write(
+            ".local/share/opencode/storage/part/msg_files1/prt_9.json",
+            r#"{"id":"prt_9","type":"text","text":"penguin"}"#,
+        );
+        assert_noticed(&home, "penguin", "ses_files");
+    }
+
+    const AIDER_CHAT: &str = "# aider chat started at 2026-03-02 09:00:00\n\n#### penguin\n\nyes\n";
+
+    #[test]
+    fn a_new_project_below_a_root_is_found() {
+        let mut home = Home::new();
+        fs::create_dir_all(home.path("code/old")).unwrap();
+        home.set("DEJA_PROJECT_ROOTS", home.path("code"));
+        let _watcher = watch(&home);
+        home.write("code/new/.aider.chat.history.md", AIDER_CHAT);
+        wait_until_idle(&home);
+        assert_eq!(home.search(&["penguin"]).len(), 1);
+    }
+
+    #[test]
+    fn a_search_finds_its_own_repository_though_the_watcher_does_not_know_it() {
+        let home = Home::new();
+        home.write("shop/.aider.chat.history.md", AIDER_CHAT);
+        home.write("shop/.git/HEAD", "");
+        home.write("shop/src/main.rs", "");
+        let _watcher = watch(&home);
+        let search = home.deja(&["penguin"]).current_dir(home.path("shop/src")).output();
+        home.finished(search.unwrap()).assert_says("aider");
+    }
 }

@@ -1,16 +1,16 @@
 //! The one place that opens an agent's PostgreSQL database.
 //!
-//! The client lives on a thread of its own, because its calls have no deadline: a server that stops
-//! answering at any point then costs one bounded wait.
+//! The client lives on a thread of its own, because its calls outwait a server that is merely slow:
+//! here, one that stops answering at any point costs one short wait.
 
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::time::Duration;
 use std::{fs, io, thread};
 
-use deja_postgres::Dsn;
-use postgres::fallible_iterator::FallibleIterator;
-use postgres::{Client, IsolationLevel, Row};
+use deja_postgres::{Client, Dsn};
+use postgres::Row;
+use postgres::types::Type;
 
 use crate::formats::sqlite::Cell;
 use crate::{Environment, ReadError};
@@ -70,9 +70,8 @@ impl Snapshot {
         let (outbox, replies) = mpsc::sync_channel(2);
         let dsn = dsn.clone();
         thread::spawn(move || {
-            let served = dsn.connect(connect_wait).and_then(|client| {
-                serve(client, &inbox, &outbox).map_err(|error| deja_postgres::to_io(&error))
-            });
+            let served =
+                dsn.connect(connect_wait).and_then(|client| serve(client, &inbox, &outbox));
             served.map_err(|error| outbox.send(Err(error)).is_ok())
         });
         let snapshot = Self { requests, replies, wait, failure_note };
@@ -124,9 +123,8 @@ fn serve(
     mut client: Client,
     inbox: &Receiver<Request>,
     outbox: &SyncSender<Reply>,
-) -> Result<(), postgres::Error> {
-    let transaction = client.build_transaction().read_only(true);
-    let mut transaction = transaction.isolation_level(IsolationLevel::RepeatableRead).start()?;
+) -> io::Result<()> {
+    let mut transaction = client.transaction("ISOLATION LEVEL REPEATABLE READ, READ ONLY")?;
     // Queued behind a migration's lock, we would hold up the agent's own queries.
     transaction
         .batch_execute("SET LOCAL lock_timeout = '1s'; SET LOCAL statement_timeout = '10min'")?;
@@ -134,15 +132,8 @@ fn serve(
     while send(Vec::new())
         && let Ok(Request { sql, parameter }) = inbox.recv()
     {
-        let parameters = parameter.iter().map(|text| (text, postgres::types::Type::TEXT));
-        let mut rows = transaction.query_typed_raw(&sql, parameters)?;
-        loop {
-            let batch: Vec<Row> = rows.by_ref().take(ROWS_PER_BATCH).collect()?;
-            let is_last = batch.len() < ROWS_PER_BATCH;
-            if (!batch.is_empty() && !send(batch)) || is_last {
-                break;
-            }
-        }
+        let parameters = Vec::from_iter(parameter.iter().map(|text| (text as _, Type::TEXT)));
+        transaction.query_in_batches(&sql, &parameters, ROWS_PER_BATCH, send)?;
     }
     Ok(())
 }

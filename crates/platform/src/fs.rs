@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::{File, Metadata};
 use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -55,17 +56,34 @@ pub fn file_name(path: &Path) -> &OsStr {
     OsStr::from_bytes(path.rsplit(|&byte| byte == b'/').next().unwrap_or(path))
 }
 
-/// Whether a watch on this folder hears of every change. On a network file system it misses those
-/// that other machines make.
-#[cfg(target_os = "linux")]
-pub fn reports_changes(folder: &Path) -> bool {
-    // NFS, SMB, CIFS, SMB2, FUSE, Ceph, and 9P, which WSL uses for Windows drives.
-    const REMOTE: [u32; 7] =
-        [0x6969, 0x517b, 0xff53_4d42, 0xfe53_4d42, 0x6573_5546, 0x00c3_6400, 0x0102_1997];
-    rustix::fs::statfs(folder).is_ok_and(|system| !REMOTE.contains(&(system.f_type as u32)))
+/// Whether the file has another name, through which it can be written unseen by this folder's watch.
+pub fn has_hard_links(file: &walkdir::Metadata) -> bool {
+    walkdir::os::unix::MetadataExt::nlink(file) > 1
 }
 
-#[cfg(not(target_os = "linux"))]
-pub fn reports_changes(_: &Path) -> bool {
-    true
+/// A private file in `folder` that has no name until [`name_file`] gives it one. The system removes it
+/// if the process ends before that, however it ends. `None` where the system has no such files.
+pub fn unnamed_file(folder: &Path) -> Option<File> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{Mode, OFlags};
+        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        let file = File::from(rustix::fs::open(folder, flags, Mode::RUSR | Mode::WUSR).ok()?);
+        descriptor_path(&file).exists().then_some(file)
+    }
+    #[cfg(not(target_os = "linux"))]
+    {
+        let _ = folder;
+        None
+    }
+}
+
+/// Fails if `path` exists.
+pub fn name_file(file: &File, path: &Path) -> io::Result<()> {
+    use rustix::fs::{AtFlags, CWD, linkat};
+    Ok(linkat(CWD, descriptor_path(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+}
+
+fn descriptor_path(file: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }

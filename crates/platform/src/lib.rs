@@ -5,11 +5,8 @@ pub mod fs;
 pub mod permissions;
 pub mod process;
 pub mod signals;
-
-/// A channel between two of the user's processes, named by a path.
-pub mod socket {
-    pub use std::os::unix::net::{UnixListener as Listener, UnixStream as Stream};
-}
+pub mod socket;
+pub mod watch;
 
 pub fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()

@@ -1,46 +1,15 @@
-//! Connection strings as `psql` takes them. The `postgres` crate knows fewer keys and `sslmode`
-//! values, and neither the `PG*` variables nor `.pgpass`.
+//! Connection strings as `psql` takes them, completed from the `PG*` variables.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
-use postgres::Config;
-use postgres::config::SslMode;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::pgpass;
+use super::parameters;
 
-/// The variables that stand in for keys.
-const VARIABLES: [(&str, &str); 11] = [
-    ("host", "PGHOST"),
-    ("port", "PGPORT"),
-    ("dbname", "PGDATABASE"),
-    ("user", "PGUSER"),
-    ("password", "PGPASSWORD"),
-    ("passfile", "PGPASSFILE"),
-    ("options", "PGOPTIONS"),
-    ("sslmode", "PGSSLMODE"),
-    ("sslrootcert", "PGSSLROOTCERT"),
-    ("sslcert", "PGSSLCERT"),
-    ("sslkey", "PGSSLKEY"),
-];
-
-/// The keys that the crate takes as they are.
-const PASSED_ON: [&str; 8] = [
-    "hostaddr",
-    "port",
-    "dbname",
-    "user",
-    "password",
-    "options",
-    "channel_binding",
-    "target_session_attrs",
-];
-
-const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
+type Pairs = Vec<(String, String)>;
 
 /// It has no `Debug` or `Display`, since it holds a password.
 #[derive(Clone)]
@@ -56,25 +25,40 @@ impl Dsn {
         home: &Path,
         variable: impl Fn(&str) -> Option<&'a OsStr>,
     ) -> Option<Self> {
-        let mut keys = match text.trim().split_once("://") {
+        let pairs = match text.trim().split_once("://") {
             // SQLAlchemy's `postgresql+psycopg://` too.
             Some((scheme, rest)) if scheme.starts_with("postgres") && !scheme.contains('=') => {
                 parse_url(rest)?
             }
             _ => parse_pairs(text)?,
         };
-        keys.retain(|_, value| !value.is_empty());
+        let mut keys = BTreeMap::new();
+        for (key, value) in pairs {
+            // Both are old ways to say `sslmode`.
+            match (key.as_str(), value.as_str()) {
+                ("ssl", "true") | ("requiressl", "1") => require_tls(&mut keys),
+                ("requiressl", "0") => {}
+                _ => _ = keys.insert(key, value),
+            }
+        }
         let variable = |name| variable(name).map(|value| value.to_string_lossy().into_owned());
-        let given = VARIABLES.into_iter().filter_map(|(key, name)| Some((key, variable(name)?)));
+        let given = parameters::variables().filter_map(|(key, name)| Some((key, variable(name)?)));
+        let requires_tls = variable(parameters::REQUIRE_SSL).filter(|it| it.starts_with('1'));
+        let mode = requires_tls.map(|_| ("sslmode", "require".to_owned()));
         let user = variable("USER").or_else(|| variable("LOGNAME")).map(|user| ("user", user));
-        for (key, value) in given.chain(user) {
+        for (key, value) in given.chain(mode).chain(user) {
             keys.entry(key.to_owned()).or_insert(value);
         }
         Some(Self { keys, home: home.to_owned() })
     }
 
+    /// An empty value asks for the default.
     pub(super) fn get(&self, key: &str) -> Option<&str> {
-        self.keys.get(key).map(String::as_str)
+        self.keys.get(key).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub(super) fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.keys.iter().map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
     /// Looks for tables in this schema, unless the string sets a search path.
@@ -118,42 +102,6 @@ impl Dsn {
         self.home.join(path)
     }
 
-    pub(super) fn config(&self) -> io::Result<Config> {
-        let pair = |key: &str| {
-            Some(format!("{key}='{}' ", self.get(key)?.replace('\\', "\\\\").replace('\'', "\\'")))
-        };
-        let pairs: String = PASSED_ON.into_iter().filter_map(pair).collect();
-        let mut config: Config = pairs.parse().map_err(|error| super::to_io(&error))?;
-        match self.get("host") {
-            Some(hosts) => hosts.split(',').for_each(|host| _ = config.host(host)),
-            None if self.get("hostaddr").is_some() => {}
-            None => _ = config.host(self.default_socket_folder().unwrap_or("localhost")),
-        }
-        if config.get_password().is_none() {
-            let file = self.file("passfile").unwrap_or_else(|| self.in_home(".pgpass"));
-            let host = if self.host().starts_with('/') { "localhost" } else { self.host() };
-            let wanted = [host, self.port(), self.database(), self.get("user").unwrap_or_default()];
-            if let Some(password) = pgpass::password(&file, wanted) {
-                config.password(password);
-            }
-        }
-        let is_socket = self
-            .get("host")
-            .map_or(self.default_socket_folder().is_some(), |host| host.starts_with('/'));
-        config.application_name("deja").ssl_mode(match self.get("sslmode") {
-            _ if is_socket => SslMode::Disable,
-            Some("disable") => SslMode::Disable,
-            None | Some("allow" | "prefer") => SslMode::Prefer,
-            Some("require" | "verify-ca" | "verify-full") => SslMode::Require,
-            Some(_) => {
-                return Err(io::Error::other(
-                    "sslmode must be disable, allow, prefer, require, verify-ca or verify-full",
-                ));
-            }
-        });
-        Ok(config)
-    }
-
     fn host(&self) -> &str {
         self.get("host")
             .or(self.get("hostaddr"))
@@ -168,19 +116,20 @@ impl Dsn {
             .unwrap_or("5432")
     }
 
-    fn database(&self) -> &str {
+    pub(super) fn database(&self) -> &str {
         self.get("dbname").or(self.get("user")).unwrap_or_default()
     }
+}
 
-    fn default_socket_folder(&self) -> Option<&'static str> {
-        SOCKET_FOLDERS
-            .into_iter()
-            .find(|folder| Path::new(folder).join(format!(".s.PGSQL.{}", self.port())).exists())
+fn require_tls(keys: &mut BTreeMap<String, String>) {
+    let mode = keys.entry("sslmode".to_owned()).or_default();
+    if !mode.starts_with("verify") {
+        *mode = "require".to_owned();
     }
 }
 
 /// What follows `postgresql://`.
-fn parse_url(url: &str) -> Option<BTreeMap<String, String>> {
+fn parse_url(url: &str) -> Option<Pairs> {
     // People leave `@`, `/` and `?` unescaped in passwords. Were the string split at one of them, the
     // rest of the password would be shown as the host or the database.
     let before_query = url
@@ -212,27 +161,24 @@ fn parse_url(url: &str) -> Option<BTreeMap<String, String>> {
         ("port", &ports),
         ("dbname", database),
     ];
-    let parameters =
-        query.trim_start_matches('?').split('&').filter_map(|pair| pair.split_once('='));
+    let mut pairs = Vec::from_iter(parts.into_iter().filter(|(_, value)| !value.is_empty()));
+    for pair in query.trim_start_matches('?').split('&').filter(|pair| !pair.is_empty()) {
+        // A second `=` is a sign of a mistyped `&`, which would hide the next parameter.
+        pairs.push(pair.split_once('=').filter(|(_, value)| !value.contains('='))?);
+    }
     let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    Some(
-        parts
-            .into_iter()
-            .chain(parameters)
-            .map(|(key, value)| (decode(key), decode(value)))
-            .collect(),
-    )
+    Some(pairs.into_iter().map(|(key, value)| (decode(key), decode(value))).collect())
 }
 
+/// Whether the text after a `?` is the URL's parameters, and not the rest of a password.
 fn is_query(text: &str) -> bool {
-    text.split_once('=').is_some_and(|(key, _)| {
-        key.len() > 3 && key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
-    })
+    let mut keys = text.split('&').filter_map(|pair| Some(pair.split_once('=')?.0));
+    !text.contains('@') || keys.any(parameters::is_known)
 }
 
 /// `host=db password='a b'`.
-fn parse_pairs(text: &str) -> Option<BTreeMap<String, String>> {
-    let (mut keys, mut rest) = (BTreeMap::new(), text.trim());
+fn parse_pairs(text: &str) -> Option<Pairs> {
+    let (mut pairs, mut rest) = (Pairs::new(), text.trim());
     while !rest.is_empty() {
         let (key, after) = rest.split_once('=')?;
         if !key.trim().bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_') {
@@ -249,10 +195,10 @@ fn parse_pairs(text: &str) -> Option<BTreeMap<String, String>> {
                 (letter, _) => value.push(letter?),
             }
         }
-        keys.insert(key.trim().to_owned(), value);
+        pairs.push((key.trim().to_owned(), value));
         rest = letters.as_str().trim_start();
     }
-    Some(keys)
+    Some(pairs)
 }
 
 #[cfg(test)]
@@ -265,7 +211,7 @@ mod tests {
 
     #[test]
     fn a_password_is_taken_whole_and_never_labelled() {
-        for password in ["plain", "at@sign", "slash/and?mark", "co:lon"] {
+        for password in ["plain", "at@sign", "slash/and?mark", "mark?word=is", "co:lon"] {
             let url = format!(
                 "postgresql+psycopg://app:{password}@[::1]:6543/hermes?sslmode=verify-full"
             );
@@ -274,6 +220,27 @@ mod tests {
                 assert_eq!(dsn.get("password"), Some(password));
                 assert_eq!(dsn.label(), "postgresql://::1:6543/hermes");
             }
+        }
+    }
+
+    #[test]
+    fn a_malformed_parameter_is_not_passed_over() {
+        for query in ["sslmode", "port=1&sslmode:require", "application_name=a?sslmode=require"] {
+            assert!(parse(&format!("postgres://db/x?{query}")).is_none(), "{query}");
+        }
+    }
+
+    #[test]
+    fn ssl_true_never_weakens_the_mode() {
+        for (query, mode) in [
+            ("ssl=true", "require"),
+            ("ssl=true&user=me@example.com", "require"),
+            ("sslmode=disable&ssl=true", "require"),
+            ("sslmode=verify-full&ssl=true", "verify-full"),
+        ] {
+            let dsn = parse(&format!("postgres://db/x?{query}")).unwrap();
+            assert_eq!(dsn.get("sslmode"), Some(mode), "{query}");
+            assert_eq!(dsn.label(), "postgresql://db:5432/x");
         }
     }
 

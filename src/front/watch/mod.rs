@@ -1,19 +1,22 @@
 //! Refreshes as the agents write, so that a session is saved before anything can purge it.
 //!
-//! File events are only hints that a refresh is due. They can be lost, and some file systems send
-//! none, so a timer stands behind them.
+//! File events say when a refresh is due, and let searches skip their own. Where a change might cause
+//! no event, the watcher polls, and leaves searches to look for themselves.
 
-mod folders;
+mod changes;
 pub mod service;
 mod syncing;
+mod watches;
 
 use std::fs::TryLockError;
+use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-use folders::Folders;
+use changes::{Changes, Coverage};
+use deja_adapters::AGENTS;
 use syncing::Syncer;
 
 use crate::common::advice::Advice;
@@ -21,7 +24,7 @@ use crate::common::files;
 use crate::common::files::{FileLock, LockTimeout};
 use crate::config::Config;
 use crate::history::History;
-use crate::refresh::{Progress, RefreshReport, WatcherStatus};
+use crate::refresh::{Progress, RefreshReport, answer_searches};
 
 /// Events come in bursts; this gathers one into a single refresh.
 const SETTLING_TIME: Duration = Duration::from_millis(250);
@@ -46,44 +49,71 @@ pub fn watch(
         .ok_or_else(running)?;
 
     let (sender, events) = mpsc::sync_channel(1);
-    let status = WatcherStatus::listen(&config.watch_socket());
-    let mut folders = Folders::new(sender.clone(), status.clone());
+    let changes = Changes::start(sender.clone());
+    if let Some(changes) = changes.clone() {
+        answer_searches(&config.watch_socket(), move || changes.fingerprint_if_unchanged());
+    }
     // After a sync has changed the archive, searches get no answer from here until the next refresh.
     let syncer = Syncer::start(move || _ = sender.try_send(()), report_sync);
     let mut last_fingerprint = None;
     loop {
-        status.begin_refresh();
-        // Anew each time, since the settings may have changed: an exclusion must hold at once.
-        let refreshed = Config::load()
-            .and_then(History::open)
-            .and_then(|history| Ok((history.refresh(progress)?, history.fingerprint()?)));
-        let (refreshed, fingerprint) = match refreshed {
-            Ok(refreshed) => refreshed,
+        changes.iter().for_each(|changes| changes.begin_refresh());
+        let round = match Round::run(progress) {
+            Ok(round) => round,
             Err(error) => {
                 report(Err(error));
                 thread::sleep(RETRY_INTERVAL);
                 continue;
             }
         };
-        if last_fingerprint.replace(fingerprint) != Some(fingerprint) {
+        if last_fingerprint.replace(round.fingerprint) != Some(round.fingerprint) {
             syncer.nudge();
         }
-        // A file may have appeared in a new folder before the folder was watched.
-        let has_new_folders = folders.follow(&refreshed.looked_at);
-        report(Ok(&refreshed));
-        if has_new_folders {
-            continue;
-        }
-        // A search that skipped its own look would not hear of the problems.
-        if folders.hears_all() && refreshed.problems.is_empty() {
-            status.end_refresh(fingerprint);
-        }
-        let interval = match (folders.hears_all(), refreshed.will_retry) {
-            (false, _) => POLL_INTERVAL,
-            (true, true) => RETRY_INTERVAL,
-            (true, false) => RESCAN_INTERVAL,
+        let RefreshReport { looked_at, problems, will_retry, .. } = &round.report;
+        let coverage = match &changes {
+            Some(_) if round.has_other_stores => Coverage::Late,
+            Some(changes) => changes.follow(looked_at, &round.project_roots),
+            None => Coverage::Partial,
         };
-        wait(&events, interval);
+        // A search that skipped its own look would neither hear of the problems nor try again.
+        if let Some(changes) = &changes
+            && coverage == Coverage::Complete
+            && problems.is_empty()
+            && !will_retry
+        {
+            changes.end_refresh(round.fingerprint);
+        }
+        report(Ok(&round.report));
+        match coverage {
+            Coverage::Late => {}
+            Coverage::Partial => wait(&events, POLL_INTERVAL),
+            Coverage::Complete if *will_retry => wait(&events, RETRY_INTERVAL),
+            Coverage::Complete => wait(&events, RESCAN_INTERVAL),
+        }
+    }
+}
+
+/// One refresh.
+struct Round {
+    report: RefreshReport,
+    fingerprint: u64,
+    project_roots: Vec<PathBuf>,
+    /// Whether an agent's settings came to name other stores meanwhile. The fingerprint would cover
+    /// those, though the refresh may not have read them.
+    has_other_stores: bool,
+}
+
+impl Round {
+    fn run(progress: &dyn Progress) -> Result<Self> {
+        // Anew each time, since the settings may have changed: an exclusion must hold at once.
+        let config = Config::load()?;
+        let stores = || {
+            Vec::from_iter(AGENTS.iter().flat_map(|agent| config.stores(agent)).map(|it| it.root))
+        };
+        let (stores_before, history) = (stores(), History::open(config.clone())?);
+        let (report, fingerprint) = (history.refresh(progress)?, history.fingerprint()?);
+        let has_other_stores = stores() != stores_before;
+        Ok(Self { report, fingerprint, project_roots: config.project_roots(), has_other_stores })
     }
 }
 

@@ -41,9 +41,19 @@ impl<'a> Service<'a> {
         self.config.find_program(if self.is_launchd { "launchctl" } else { "systemctl" }).next()
     }
 
+    /// With those for PostgreSQL: without `PGSSLMODE`, the service would sync in plain text to a
+    /// server that this shell refuses.
+    fn variables(&self) -> BTreeMap<String, String> {
+        let environment = &self.config.environment;
+        let of_postgres = deja_postgres::public_variables().filter_map(|name| {
+            Some((name.to_owned(), environment.variable(name)?.to_string_lossy().into_owned()))
+        });
+        variables(environment).into_iter().chain(of_postgres).collect()
+    }
+
     pub fn install(&self) -> Result<()> {
         let program = std::env::current_exe()?;
-        let (program, variables) = (program.to_string_lossy(), variables(&self.config.environment));
+        let (program, variables) = (program.to_string_lossy(), self.variables());
         let text =
             if self.is_launchd { plist(&program, &variables) } else { unit(&program, &variables) };
         files::create_folder(self.file.parent().unwrap_or(Path::new("")))?;

@@ -130,3 +130,27 @@ fn a_first_sync_that_is_killed_leaves_no_half_made_hub() {
     sync_each([&laptop, &server]);
     assert_eq!(server.transcript("h1"), ["user: go on"]);
 }
+
+#[test]
+fn a_hub_that_freezes_after_the_login_is_given_up() {
+    let (hub, relay) = (Hub::start(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let mut home = hub.machine("laptop");
+    let dsn = hub.dsn_at(relay.local_addr().unwrap().port());
+    home.set("DEJA_HUB", dsn + "?sslmode=disable&connect_timeout=3");
+    let sync = home.deja(&["sync"]).stderr(Stdio::piped()).spawn();
+    let mut sync = Background(sync.unwrap());
+    let mut deja = accept(&relay);
+    let mut server = TcpStream::connect(("127.0.0.1", hub.server.port)).unwrap();
+    let [mut questions, mut to_server] = [&deja, &server].map(|it| it.try_clone().unwrap());
+    thread::spawn(move || io::copy(&mut questions, &mut to_server));
+    loop {
+        let message = read_message(&mut server).unwrap();
+        deja.write_all(&message).unwrap();
+        if message[0] == READY_FOR_QUERY {
+            break;
+        }
+    }
+    eventually("the sync ends", || sync.0.try_wait().unwrap().is_some());
+    let error = io::read_to_string(sync.0.stderr.take().unwrap()).unwrap();
+    assert!(error.contains("did not answer within 6.0 seconds"), "{error}");
+}

@@ -1,5 +1,6 @@
 //! One history across machines, each a scratch home, through a real PostgreSQL and a real `sshd`.
 
+mod connecting;
 mod formats;
 mod hub;
 mod kills;
