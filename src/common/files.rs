@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use anyhow::{Context, Result};
+use deja_platform::fs::{name_file, unnamed_file};
 
 /// How long to wait for a lock that another process holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,5 +61,58 @@ pub fn read_if_present(file: &Path) -> Result<Option<String>> {
         Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').to_owned())),
         Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
         Err(error) => Err(error).with_context(|| format!("cannot read {}", file.display())),
+    }
+}
+
+/// Writes a file. An earlier one of the same name stays until the new one is whole.
+///
+/// An interruption leaves no partial copy, which `forget` could not reach. Where the system has no
+/// unnamed files, it leaves one in plain sight, as `NAME.partial-XXXXXX`.
+pub fn replace(path: &Path, write: impl FnOnce(&mut dyn io::Write) -> Result<()>) -> Result<()> {
+    if path.exists() && !path.is_file() {
+        return write(&mut File::create(path)?);
+    }
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(&path);
+    // Cut, so that the longer name stays within the system's limit.
+    let prefix = format!("{:.50}.partial-", path.file_name().unwrap_or_default().to_string_lossy());
+    let mut partial = tempfile::Builder::new();
+    partial.prefix(&prefix);
+    let write_whole = |mut file: &File| write(&mut file).and_then(|()| Ok(file.sync_all()?));
+    let whole = match unnamed_file(folder) {
+        Some(file) => {
+            write_whole(&file)?;
+            partial.make_in(folder, |name| name_file(&file, name))?.into_temp_path()
+        }
+        None => {
+            let file = partial.tempfile_in(folder)?;
+            write_whole(file.as_file())?;
+            file.into_temp_path()
+        }
+    };
+    Ok(whole.persist(path).map_err(|error| error.error)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_file_has_no_name_until_it_is_whole() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("backup");
+        let contents = || {
+            let entries = fs::read_dir(&folder).unwrap();
+            Vec::from_iter(entries.map(|it| fs::read_to_string(it.unwrap().path()).unwrap()))
+        };
+        fs::write(&path, "old").unwrap();
+        let write = |out: &mut dyn io::Write| {
+            out.write_all(b"new")?;
+            assert_eq!(contents(), ["old"]);
+            Ok(())
+        };
+        replace(&path, write).unwrap();
+        assert_eq!(contents(), ["new"]);
     }
 }

@@ -44,6 +44,12 @@ pub struct Imported {
 
 pub fn import(context: Context, input: &mut dyn Read, imported: &mut Imported) -> Result<()> {
     let opening = opening(input)?;
+    if opening.len() < JSON_OPENING.len() && opening.trim_ascii().is_empty() {
+        bail!(
+            Advice::new("the file is empty")
+                .hint("the export or copy that made it may have failed; look for an earlier one")
+        );
+    }
     let import = match () {
         () if opening.starts_with(b"PK\x03\x04") => import_zip,
         () if opening.starts_with(archive_file::OPENING) => import_archive,

@@ -217,7 +217,9 @@ fn a_bad_line_is_named_and_costs_only_its_session() {
 fn a_file_that_is_no_export_is_refused_with_the_cause() {
     let home = Home::new();
     let newer = r#"{"format_version":9,"conversation":[]}"#;
-    let cases: [(&[u8], _); 5] = [
+    let cases: [(&[u8], _); 7] = [
+        (b"", "the file is empty"),
+        (b"\n", "the file is empty"),
         (br#"{"schema_version":2,"sessions":["#, "line 1: the list is cut short"),
         (&b"# Notes\n".repeat(100), "not an export that deja can read"),
         (b"\xff\xfe{\0", "UTF-16"),

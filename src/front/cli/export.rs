@@ -1,17 +1,16 @@
 //! `deja export`.
 
-use std::fs::{self, File};
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
-use tempfile::NamedTempFile;
 
 use super::filters::Filters;
 use super::report;
 use crate::archive::Filter;
 use crate::common::advice::Advice;
+use crate::common::files;
 use crate::common::wording::counted;
 use crate::history::{History, Lookup};
 use crate::model::Session;
@@ -71,7 +70,7 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     if sessions.is_empty() && path.is_file() {
         bail!("there is nothing to export, so {} is left as it was", path.display());
     }
-    replace(&path, write).with_context(|| format!("cannot write {}", path.display()))?;
+    files::replace(&path, write).with_context(|| format!("cannot write {}", path.display()))?;
     notice::note(format_args!(
         "wrote {} to {}",
         counted(sessions.len(), "session"),
@@ -107,17 +106,4 @@ fn format_of(path: &Path) -> Option<Format> {
         .iter()
         .copied()
         .find(|it| extension.eq_ignore_ascii_case(it.extension()))
-}
-
-/// An earlier backup of the same name stays until the new one is whole.
-fn replace(path: &Path, write: impl FnOnce(&mut dyn io::Write) -> Result<()>) -> Result<()> {
-    if path.exists() && !path.is_file() {
-        return write(&mut File::create(path)?);
-    }
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let mut file = NamedTempFile::with_prefix_in(".deja-export-", path.parent().unwrap_or(&path))?;
-    write(&mut file)?;
-    file.as_file().sync_all()?;
-    file.persist(path).map_err(|error| error.error)?;
-    Ok(())
 }

@@ -75,6 +75,9 @@ fn a_file_that_is_no_export_is_refused_however_large() {
     let reply = site.post("/import", &"no export\n".repeat(500_000));
     assert_eq!(reply.status, 400, "{}", reply.text());
     reply.assert_says("Line 1");
+    let reply = site.post("/import", "");
+    assert_eq!(reply.status, 400);
+    reply.assert_says("file is empty");
     assert_eq!(home.list(&["--all"]).len(), 6);
 }
 
