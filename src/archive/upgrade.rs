@@ -8,7 +8,7 @@ use rusqlite::{Transaction, TransactionBehavior};
 use super::columns::RowExt;
 use super::{Archive, Meta, Writer};
 use crate::common::advice::Advice;
-use crate::common::files::LockTimeout;
+use crate::common::files::{FileLock, LockTimeout};
 use crate::common::logging::Timer;
 use crate::model::{MessageId, SessionNumber};
 use crate::redact::Redactor;
@@ -63,6 +63,9 @@ impl Archive {
 
     /// It takes no writer's lock, so that an answer need not wait for the process that builds the first index.
     fn create(&self) -> Result<()> {
+        // Changing the journal mode fails, without waiting, while another process does the same.
+        let _lock =
+            FileLock::acquire(&self.file.with_extension("setup-lock"), LockTimeout::Never, || ())?;
         self.connection.execute_batch("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")?;
         let transaction =
             Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;

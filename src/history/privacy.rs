@@ -33,7 +33,7 @@ impl History {
                 let is_new = rule.kind == PrivacyKind::RedactPatterns
                     && !stored.iter().any(|it| it.is_like(&rule));
                 Ok(PrivacyRule {
-                    is_held: rule.is_held || (is_new && self.toll(&rule.text)?.is_heavy()),
+                    is_held: rule.is_held || (is_new && self.is_too_broad(&rule.text)?),
                     ..rule
                 })
             };
@@ -97,6 +97,11 @@ impl History {
             .map(|rule| format!("the exclusion `{rule}` matches no session"))
             .chain(private.map(|rule| format!("the private project `{rule}` matches no session")))
             .collect())
+    }
+
+    fn is_too_broad(&self, pattern: &str) -> Result<bool> {
+        let redactor = self.config.redactor_of(&[pattern.to_owned()])?;
+        Ok(Toll::of_ordinary_text(&redactor).is_heavy() || self.toll(pattern)?.is_heavy())
     }
 
     fn toll(&self, pattern: &str) -> Result<Toll> {

@@ -40,6 +40,13 @@ impl Toll {
         self.add(text, masked.as_deref().unwrap_or(text));
     }
 
+    /// For an archive that has too little text to show it yet.
+    pub fn of_ordinary_text(redactor: &Redactor) -> Self {
+        let mut toll = Self::default();
+        toll.add_masking("Please find out why the build fails on Mondays, and then tell me what you would change.", redactor);
+        toll
+    }
+
     pub fn percent(&self) -> f64 {
         100.0 * self.masked as f64 / self.words.max(1) as f64
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use anyhow::Result;
 
-use super::survey::{LookedAt, Problem};
+use super::{LookedAt, Problem};
 
 /// Told how a refresh is getting on.
 pub trait Progress: Sync {

@@ -83,11 +83,8 @@ impl World {
         let (file, limit) = (self.folder.join(SETTINGS), self.rng.u16(1000..));
         let excluded = Vec::from_iter(self.excluded.map(id));
         let settings = format!("exclude_projects = {excluded:?}\ntool_output_limit = {limit}\n");
-        let shown = (0..SESSIONS).filter(|&it| self.is_shown(it) && ![0, 2].contains(&it));
-        if shown.map(|it| self.sessions[it].seen.len()).sum::<usize>() > 5 {
-            self.home.write(&file, format!(r"{settings}redact_patterns = ['\w+']"));
-            self.home.ok(&["index"]).assert_says("--apply-settings");
-        }
+        self.home.write(&file, format!(r"{settings}redact_patterns = ['\w+']"));
+        self.home.ok(&["index"]).assert_says("--apply-settings");
         self.home.write(&file, format!("{settings}redact_patterns = ['KEY-{limit}']"));
         // The settings of an earlier home hold until they are ended.
         self.home.ok(&["index", "--apply-settings", "--yes"]);

@@ -51,18 +51,16 @@ impl World {
                 }
             }
             14 => {
-                // A mistaken pattern is taken back. Where there is too little text to show it, none is tried.
+                // A mistaken pattern is taken back.
                 let settings =
                     format!("machine = '{}'\nprivate_projects = ['diary']\n", NAMES[machine]);
-                let export = home.ok(&["export", "--all"]).stdout;
-                if ["go on", "yes please"].iter().all(|text| export.contains(text)) {
-                    home.write(SETTINGS, format!(r"{settings}redact_patterns = ['\S+']"));
-                    home.run(&["sync"]).assert_says("held back");
-                }
+                home.write(SETTINGS, format!(r"{settings}redact_patterns = ['\S+']"));
+                home.run(&["sync"]).assert_says("held back");
                 home.write(
                     SETTINGS,
                     format!("{settings}tool_output_limit = {}", random.u16(1000..)),
                 );
+                home.ok(&["index"]);
             }
             15 => {
                 let settings = fs::read(home.path(SETTINGS)).unwrap();
