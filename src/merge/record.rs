@@ -9,7 +9,9 @@ use foldhash::{HashMap, HashSet};
 use super::alignment::{Alignment, Identity, Records, Status, update};
 use super::versions::{self, Version};
 use super::{Edit, TextOf};
-use crate::model::{MachineNumber, MessageId, MessageMeta, NewMessage, Origin, StoredMessage};
+use crate::model::{
+    MachineNumber, MessageId, MessageMeta, NewMessage, Origin, SourceId, StoredMessage,
+};
 
 /// With how many stored messages an incoming one is compared, which keeps a merge linear.
 const MOST_COMPARISONS: usize = 8;
@@ -28,6 +30,8 @@ pub struct Received {
 pub struct Sender {
     /// The machine that last read the session from its agent.
     pub machine: MachineNumber,
+    /// It is this machine's own reading, back from a backup or an export, so any source here may take it over.
+    pub is_own_reading: bool,
     /// The record has every message, not only those that we lacked.
     pub is_complete: bool,
     /// It came by sync. A file can be anything, so it only adds, and never replaces a text.
@@ -67,7 +71,11 @@ pub fn merge_record<'a>(
     if incoming.is_empty() {
         return Ok(merge);
     }
-    let origin = Origin::Machine(sender.machine);
+    let origin = if sender.is_own_reading {
+        Origin::Source(SourceId::GONE)
+    } else {
+        Origin::Machine(sender.machine)
+    };
     let matcher = Matcher::new(&stored, incoming, sender, text_of);
     let mut reread_here = Records::default();
     stored.iter().filter(|_| sender.is_outdated).for_each(|it| reread_here.add(&it.meta));

@@ -20,6 +20,7 @@ const PEER: Sender = Sender {
     is_newer: true,
     is_held_here: false,
     is_outdated: false,
+    is_own_reading: false,
     masks_too_much: false,
 };
 

@@ -27,3 +27,8 @@ impl SessionNumber {
 impl MachineNumber {
     pub const THIS: Self = Self(0);
 }
+
+impl SourceId {
+    /// Stands for a source that the archive no longer knows. Real ones count from 1.
+    pub const GONE: Self = Self(0);
+}

@@ -83,6 +83,7 @@ impl Receiver<'_> {
         let mut sender = Sender {
             masks_too_much: false,
             machine: theirs.machine.number,
+            is_own_reading: self.peer.is_none() && theirs.is_local(),
             is_complete,
             is_peer: self.peer.is_some(),
             is_agent_export: theirs.version == 0 && our_version > Some(0),

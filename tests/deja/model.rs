@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use fastrand::Rng;
 use serde_json::json;
 
-use crate::support::{Hermes, Home, rounds, sorted};
+use crate::support::{Hermes, Home, seeds, sorted};
 
 const STEPS: usize = 80;
 const SESSIONS: usize = 5;
@@ -261,7 +261,7 @@ impl World {
 
 #[test]
 fn deja_answers_as_the_model_does_after_every_step() {
-    for seed in 0..rounds("MODEL_SEEDS", 2) {
+    for seed in seeds("MODEL_SEEDS") {
         let mut home = Home::new();
         let (hermes, folder) = (Hermes::new(&home), home.root());
         home.set("HERMES_HOME", home.path(".hermes"));

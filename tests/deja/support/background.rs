@@ -36,3 +36,10 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 pub fn rounds(variable: &str, usual: u64) -> u64 {
     std::env::var(variable).map_or(usual, |count| count.parse().unwrap())
 }
+
+/// The seeds that a variable names: a count, or a range such as `40..50`.
+pub fn seeds(variable: &str) -> std::ops::Range<u64> {
+    let value = std::env::var(variable).unwrap_or("2".to_owned());
+    let (first, end) = value.split_once("..").unwrap_or(("0", &value));
+    first.parse().unwrap()..end.parse().unwrap()
+}

@@ -17,7 +17,7 @@ mod sshd;
 mod terminal;
 mod webdriver;
 
-pub use background::{Background, eventually, rounds};
+pub use background::{Background, eventually, rounds, seeds};
 pub use browser::{Browser, Key};
 pub use claude::Claude;
 pub use codex::Codex;

@@ -8,7 +8,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{Hub, Moved, SETTINGS, sync_with};
-use crate::support::{Hermes, Home, Sshd, rounds};
+use crate::support::{Hermes, Home, Sshd, seeds};
 
 const STEPS: usize = 60;
 const NAMES: [&str; 3] = ["a", "b", "c"];
@@ -119,7 +119,7 @@ fn sessions(home: &Home) -> BTreeMap<String, Value> {
 
 #[test]
 fn three_machines_end_equal() {
-    for seed in 0..rounds("SYNC_SEEDS", 2) {
+    for seed in seeds("SYNC_SEEDS") {
         let (hub, sshd, mut random) = (Hub::start(), Sshd::start(), fastrand::Rng::with_seed(seed));
         let mut homes = NAMES.map(|name| hub.machine(name));
         NAMES.iter().zip(&mut homes).for_each(|(name, home)| sshd.add(name, home));
