@@ -65,6 +65,8 @@ pub fn is_damage(error: &anyhow::Error) -> bool {
         Some(
             FromSqlConversionFailure(..) | IntegralValueOutOfRange(..) | InvalidColumnType(..),
         ) => true,
+        // The schema of a file that is cut short lacks the tables that lay past its end.
+        Some(error) if error.to_string().starts_with("no such ") => true,
         Some(error) => matches!(error.sqlite_error_code(), Some(DatabaseCorrupt | NotADatabase)),
         None => cause.is::<DamagedText>() || cause.is::<CutShort>(),
     })

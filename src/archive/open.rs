@@ -44,7 +44,9 @@ impl Archive {
         };
         to_read
             .ok()
-            .filter(|archive| archive.format().is_ok_and(|it| it == upgrade::FORMAT))
+            .filter(|archive| {
+                archive.format().is_ok_and(|it| it == upgrade::FORMAT) && archive.position().is_ok()
+            })
             .ok_or(error)
     }
 

@@ -124,7 +124,8 @@ impl Writer<'_> {
     fn note_opening(&self, session: &Session) -> Result<()> {
         let sql = "SELECT 1 FROM sessions WHERE id <> ?1 AND family = (SELECT family FROM sessions WHERE id = ?1)";
         let messages = self.stored_messages(session.number)?;
-        let opening = Opening::all(messages.iter().map(|it| &it.meta), session.started).pop();
+        let opening =
+            Opening::all(&session.key, messages.iter().map(|it| &it.meta), session.started).pop();
         if let Some(Opening { hash, time }) = opening
             && !self.exists(sql, [session.number])?
         {

@@ -50,12 +50,14 @@ impl Rescue {
         history.adopt_privacy_rules()?;
         // The whole copies come first, so that the damaged file's have only to add to them.
         history.restore_from_backup(progress)?;
+        damaged.iter().try_for_each(|it| {
+            it.hand_down_sessions(history.context(progress), &mut Imported::default())
+        })?;
         history.refresh(progress)?;
-        let mut incomplete = Vec::new();
-        if let Some(damaged) = &damaged {
-            damaged.hand_down_sessions(history.context(progress), &mut Imported::default())?;
-            incomplete = damaged.sessions_longer_than_in(&history.archive)?;
-        }
+        let incomplete = damaged
+            .map(|it| it.sessions_longer_than_in(&history.archive))
+            .transpose()?
+            .unwrap_or_default();
         let sessions = history.count(&Filter::default())?;
         Ok(Self { kept: kept.display().to_string(), sessions, incomplete, unreadable })
     }

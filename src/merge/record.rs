@@ -176,7 +176,8 @@ impl Anchor {
 struct Matcher<'a> {
     by_digest_and_time: HashMap<(i64, Option<i64>), Vec<usize>>,
     by_anchor: HashMap<Anchor, Vec<usize>>,
-    /// Filled only for an agent's export.
+    sender: Sender,
+    /// Filled only for an agent's export, and for this machine's own reading.
     by_digest: HashMap<i64, Vec<usize>>,
     /// The digests of a complete record.
     incoming: Option<HashSet<i64>>,
@@ -193,16 +194,21 @@ impl<'a> Matcher<'a> {
         let mut matcher = Self {
             by_digest_and_time: HashMap::default(),
             by_anchor: HashMap::default(),
+            sender,
             by_digest: HashMap::default(),
             incoming: sender
                 .is_complete
                 .then(|| incoming.iter().map(|it| it.message.meta.digest).collect()),
             text_of,
         };
+        let own = incoming.iter().filter(|_| sender.is_own_reading).map(|it| it.message.meta);
+        let own = HashSet::from_iter(own.map(|it| (it.digest, it.time)));
         for (index, StoredMessage { meta, .. }) in stored.iter().enumerate() {
             matcher.by_digest_and_time.entry((meta.digest, meta.time)).or_default().push(index);
             matcher.by_anchor.entry(Anchor::of(meta)).or_default().push(index);
-            if sender.is_agent_export {
+            if sender.is_agent_export
+                || (sender.is_own_reading && !own.contains(&(meta.digest, meta.time)))
+            {
                 matcher.by_digest.entry(meta.digest).or_default().push(index);
             }
         }
@@ -236,11 +242,13 @@ impl<'a> Matcher<'a> {
     }
 
     /// When Hermes compacts a session it copies messages with a new time, and its export has only the
-    /// copies. deja has stored the originals.
+    /// copies. deja has stored the originals. In an archive that was made anew it is the other way round.
     fn original_of_copy(&self, alignment: &Alignment, meta: &MessageMeta) -> Option<usize> {
         let is_original = |&index: &usize| {
             let slot = &alignment.slots[index];
-            slot.status == Status::Unmatched && slot.stored.meta.time <= meta.time
+            let (ours, theirs) = (slot.stored.meta.time, meta.time);
+            slot.status == Status::Unmatched
+                && if self.sender.is_own_reading { theirs <= ours } else { ours <= theirs }
         };
         self.by_digest
             .get(&meta.digest)?
@@ -295,6 +303,7 @@ impl<'a> Matcher<'a> {
             && ours.meta.role == meta.role
             && Anchor::of(&ours.meta) == Anchor::of(meta);
         let is_gone = !self.incoming.as_ref()?.contains(&ours.meta.digest);
-        (is_in_its_place && read_by == alignment.origin && is_gone).then_some(alignment.cursor)
+        (is_in_its_place && read_by == Origin::Machine(self.sender.machine) && is_gone)
+            .then_some(alignment.cursor)
     }
 }

@@ -40,8 +40,10 @@ pub struct Opening {
 }
 
 impl Opening {
-    /// The session's openings of one message and of two, so the last says most. Words alone say too little.
+    /// The session's openings of one message and of two, so the last says most. Two sessions can open
+    /// with the same words, so there are none unless the messages have ids, or the session's id is only its place.
     pub fn all<'a>(
+        key: &SessionKey,
         messages: impl Iterator<Item = &'a MessageMeta>,
         started: Option<Timestamp>,
     ) -> Vec<Self> {
@@ -49,7 +51,7 @@ impl Opening {
         let mut messages = messages.filter(|it| it.role != Role::Context).take(2).peekable();
         let time =
             messages.peek().and_then(|it| it.time).or(started.map(Timestamp::as_millisecond));
-        for message in messages.filter(|it| time.is_some() || it.key.is_some()) {
+        for message in messages.filter(|it| key.has_start_time() || it.key.is_some()) {
             let bytes = [message.digest, message.key.unwrap_or_default()].map(i64::to_le_bytes);
             hash = xxh3_64_with_seed(bytes.as_flattened(), hash);
             openings.push(Self { hash: hash.cast_signed(), time });

@@ -195,8 +195,9 @@ impl<'a> Intake<'a> {
                 return Ok(None);
             }
         }
-        let openings =
-            || Opening::all(part.messages.iter().map(|it| &it.meta), part.details.started);
+        let openings = || {
+            Opening::all(&part.key, part.messages.iter().map(|it| &it.meta), part.details.started)
+        };
         // A copied file passes for a fork, but its name only adds to the original's.
         let is_own_fork =
             seen.parent.as_ref().is_some_and(|parent| !part.key.id().contains(parent.id()));
