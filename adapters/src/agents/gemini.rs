@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use sha2::Sha256;
 
 use crate::formats::chat::{Chat, TurnWriter};
-use crate::formats::gemini::{Parts, Usage};
+use crate::formats::gemini::{Parts, Usage, with_files};
 use crate::formats::hashed_path::is_hash_of;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
@@ -107,6 +107,7 @@ struct ToolCall<'a> {
     id: Text<'a>,
     name: Text<'a>,
     args: Value,
+    status: Text<'a>,
     result: Parts<'a>,
     result_display: Value,
 }
@@ -198,7 +199,7 @@ impl Log {
         let mut records = Vec::new();
         for entry in &self.entries {
             match serde_json::from_str::<Record>(&entry.json) {
-                Ok(record) => records.push((record, entry.active)),
+                Ok(record) => records.push((record, entry)),
                 Err(error) => reading.skip(json::cause(&error)),
             }
         }
@@ -216,10 +217,10 @@ impl Log {
             // Only for main sessions: a subagent's summary is its result, not a title.
             details.offer_title(TitleRank::Generated, summary);
         }
-        for (record, active) in &records {
+        for (record, entry) in &records {
             let mut turn = chat.at(record.timestamp.time(reading.environment), reading);
-            turn.active = *active;
-            record.write(&mut turn);
+            turn.active = entry.active;
+            record.write(&entry.json, &mut turn);
         }
     }
 
@@ -264,11 +265,13 @@ fn known_projects(root: &Path) -> Vec<String> {
 }
 
 impl Record<'_> {
-    fn write(&self, turn: &mut TurnWriter) {
-        match &*self.r#type {
-            "user" => self.display_content.as_ref().unwrap_or(&self.content).write_prompt(turn),
-            "gemini" | "qwen" => self.write_reply(turn),
-            _ => {}
+    fn write(&self, json: &str, turn: &mut TurnWriter) {
+        match (&*self.r#type, &self.display_content) {
+            ("user", Some(typed)) => self.content.write_expansion(&typed.text(), turn),
+            ("user", None) => self.content.write_prompt(turn),
+            ("gemini" | "qwen", _) => self.write_reply(turn),
+            ("error" | "info" | "warning", _) => self.content.write_context(turn),
+            (kind, _) => turn.unknown(kind, &json::value(json)),
         }
     }
 
@@ -285,7 +288,12 @@ impl Record<'_> {
         self.content.write_reply(turn);
         for call in self.calls() {
             turn.call(&call.id, &call.name, &call.args);
-            call.result.results().for_each(|(_, call_result)| turn.result(&call.id, call_result));
+            // The agent writes `cancelled` also for a call that the user stopped, but only that one has output.
+            let is_refused = &*call.status == "cancelled"
+                && call.result_display.as_str().is_none_or(str::is_empty);
+            for (_, result) in call.result.results() {
+                turn.result(&call.id, with_files(result, &call.result_display).refused(is_refused));
+            }
         }
     }
 

@@ -9,7 +9,8 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use rusqlite::{Connection, OptionalExtension};
 use serde::Deserialize;
 
-use super::pi::{AgentMessage, Conversation};
+use super::pi::{AgentMessage, Conversation, Entry};
+use crate::formats::chat::Chat;
 use crate::formats::json::{Field, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::sqlite::{Database, Table, cells};
@@ -35,9 +36,13 @@ pub(super) static MCODE: Layout = Layout {
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let id = session_id(source)
         .ok_or_else(|| ReadError::Format("the folder's name holds no session id".to_owned()))?;
-    let mut history = History { conversation: Conversation::new(&id), seen: HashSet::new() };
+    let mut history = History {
+        chat: Chat::new(&id),
+        conversation: Conversation::default(),
+        seen: HashSet::new(),
+    };
     if let Some(details) = listed(source, &id, reading) {
-        *history.conversation.chat.details(reading) = details;
+        *history.chat.details(reading) = details;
     }
     // A compaction moves the older turns into `snapshots`.
     let is_log = |path: &Path| path.extension().is_some_and(|extension| extension == "jsonl");
@@ -111,6 +116,7 @@ impl ExtraFields<'_> {
 }
 
 struct History {
+    chat: Chat,
     conversation: Conversation,
     /// The message ids seen so far. The turns that a compaction kept are also in a snapshot.
     seen: HashSet<String>,
@@ -132,19 +138,23 @@ impl Format for History {
         let is_new = line.message_id.owned().is_none_or(|id| self.seen.insert(id));
         let Some(message) = line.message.filter(|_| is_new) else { return Ok(()) };
         let time = message.timestamp.time(reading.environment);
+        let turn = &mut self.chat.at(time, reading);
         if &*message.role != "user" {
-            self.conversation.take(&message, time, |_, text| text, reading);
+            let entry = Entry { id: &line.message_id, json, message: &message };
+            self.conversation.take(&entry, |_, text| text, turn);
             return Ok(());
         }
         let extra = serde_json::from_str::<Line<ExtraFields>>(json)?.message.unwrap_or_default();
-        let (mut turn, whole) = (self.conversation.chat.at(time, reading), message.text());
-        let typed = extra.typed_text(&whole).unwrap_or(whole);
+        let whole = message.text();
+        let typed = extra.typed_text(&whole).unwrap_or_else(|| whole.clone());
         let said = tags::without_outer(&typed, &INJECTED).trim();
-        if !matches!(extra.archon_compaction, Field::Absent) {
-            turn.say(Role::Summary, said);
-        } else if !SCHEDULED.iter().any(|opening| said.starts_with(opening)) {
-            turn.say(Role::User, said);
-        }
+        let role = match extra.archon_compaction {
+            Field::Absent if SCHEDULED.iter().any(|it| said.starts_with(it)) => Role::Context,
+            Field::Absent => Role::User,
+            _ => Role::Summary,
+        };
+        turn.say(role, said);
+        turn.expansion(&whole, said);
         Ok(())
     }
 }

@@ -225,6 +225,6 @@ impl ToolResult<'_> {
         // Zed does not set `is_error` for `Command "make" failed with exit code 2.`
         let failure = output.strip_prefix("Command ").and_then(|it| it.split_once(" failed with "));
         let exit_code = failure.and_then(|(_, rest)| tools::exit_code_in(rest.lines().next()?));
-        CallResult { output, exit_code, failed: Some(self.is_error.0) }
+        CallResult { output, exit_code, failed: Some(self.is_error.0), ..CallResult::default() }
     }
 }

@@ -66,6 +66,16 @@ pub(super) const TABLE: &[(&str, Flags)] = &[
         },
     ),
     (
+        "qwen",
+        Flags {
+            dropped: "-r/--resume* -c/--continue --fork-session --session-id= -p/--prompt= -i/--prompt-interactive= \
+                  --worktree* -o/--output-format= --input-format=",
+            last_wins: "-m/--model= --approval-mode= -d/--debug -s/--sandbox -y/--yolo",
+            repeatable: "--include-directories* -e/--extensions* --allowed-tools* --allowed-mcp-server-names*",
+            fork: Some(Fork::Add("--fork-session")),
+        },
+    ),
+    (
         "opencode kilo",
         Flags {
             dropped: "-s/--session= -c/--continue --fork --prompt= --worktree= --cloud-fork",

@@ -27,6 +27,8 @@ struct Part<'a> {
     input: Value,
     #[serde(alias = "result")]
     output: Value,
+    state: Text<'a>,
+    error_text: Text<'a>,
     /// Zencoder only: a tool's result.
     content: Parts<'a>,
     /// The calls that one of Mux's scripts made.
@@ -48,33 +50,39 @@ impl Parts<'_> {
         self.0.text().unwrap_or_default()
     }
 
-    /// `strip_injected` removes what the agent added to a text.
+    /// `strip_injected` gives a text without what the agent added to it.
     pub(crate) fn write(
         &self,
         turn: &mut TurnWriter,
         role: Role,
         strip_injected: fn(&str) -> &str,
     ) {
-        turn.say(role, strip_injected(self.string()));
-        for part in self.parts() {
+        turn.say_within(role, self.string(), strip_injected(self.string()));
+        for part in self.0.objects() {
             match &*part.r#type {
-                "text" => turn.say(role, strip_injected(&part.text)),
+                _ if part.is_injected() => turn.say(Role::Context, &part.text),
+                "text" => turn.say_within(role, &part.text, strip_injected(&part.text)),
                 "reasoning" => turn.say(Role::Reasoning, &part.text),
                 "tool-call" => turn.call(&part.tool_call_id, &part.tool_name, &part.input),
                 "tool-result" => turn.result(&part.tool_call_id, part.call_result()),
                 "dynamic-tool" => part.write_call_and_result(turn),
-                _ => {}
+                "file" | "image" | "redacted-reasoning" | "step-start" => {}
+                kind => turn.unknown(kind, &part.text.given().into()),
             }
         }
     }
 
     /// The parts, without those that Zencoder tagged as injected.
     fn parts(&self) -> impl Iterator<Item = &Part<'_>> {
-        self.0.objects().filter(|part| matches!(&*part.tag, "" | "user-input"))
+        self.0.objects().filter(|part| !part.is_injected())
     }
 }
 
 impl Part<'_> {
+    fn is_injected(&self) -> bool {
+        !matches!(&*self.tag, "" | "user-input")
+    }
+
     fn write_call_and_result(&self, turn: &mut TurnWriter) {
         turn.call(&self.tool_call_id, &self.tool_name, &self.input);
         for nested in self.nested_calls.parts() {
@@ -84,6 +92,14 @@ impl Part<'_> {
     }
 
     fn call_result(&self) -> CallResult {
+        let kind = self.output["type"].as_str().unwrap_or_default();
+        let failed = kind.starts_with("error-") || &*self.state == "output-error";
+        let refused = kind == "execution-denied" || &*self.state == "output-denied";
+        let result = self.error_text.given().map_or_else(|| self.output(), CallResult::text);
+        result.failed(failed.then_some(true)).refused(refused)
+    }
+
+    fn output(&self) -> CallResult {
         if self.output.is_null() {
             let texts = self.content.parts().filter_map(|part| part.text.given());
             return CallResult::text(&texts.collect::<Vec<_>>().join("\n"));

@@ -113,6 +113,14 @@ impl Content<'_> {
         })
     }
 
+    /// The type of each of the [other blocks](Self::other_blocks), and its text if it has a usual name.
+    pub(crate) fn other_texts(&self) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
+        self.other_blocks().filter_map(|(index, kind)| {
+            let block = self.0.items().get(index)?.object()?;
+            Some((kind, block.text.given().map_or_else(|| block.content.text(), Cow::from)))
+        })
+    }
+
     /// The text blocks, joined by newlines.
     pub(crate) fn text(&self) -> Cow<'_, str> {
         let texts = self.blocks().filter_map(|block| match block {

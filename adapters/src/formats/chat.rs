@@ -1,16 +1,19 @@
 //! Writes a conversation as text, tool calls and tool results, which nearly all agents share. It
 //! links each result to its call, gives the call its outcome, and records each request's tokens.
 
+use std::mem;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::anthropic::{Block, Content};
-use super::injected;
+use super::file_states::KnownFiles;
 use super::lazy_session::LazySession;
 use super::recent::Recent;
 use super::tools::{self, CallResult};
-use crate::{Details, Message, Reading, Request, Role, Usage};
+use super::{injected, tool_call};
+use crate::{Details, Message, Outcome, Reading, Request, Role, Status, Usage};
 
 /// How many calls can run at once and still be linked to their results.
 const RUNNING_CALLS: usize = 64;
@@ -28,6 +31,10 @@ pub(crate) struct Chat {
     /// The same for the calls that the latest results belong to.
     answered_round: u64,
     requests: u64,
+    files: KnownFiles,
+    /// Context and bare slash commands that came before any other message. They make no session alone.
+    #[serde(skip)]
+    preamble: Vec<Message>,
 }
 
 /// A call that has no result yet.
@@ -39,6 +46,10 @@ struct RunningCall {
     number: u64,
     round: u64,
     is_command: bool,
+    is_edit: bool,
+    /// The path and diff of an edit of one file. Not saved, because bookmarks must hold no text.
+    #[serde(skip)]
+    edit: Option<(String, String)>,
 }
 
 impl Chat {
@@ -68,6 +79,29 @@ impl Chat {
     pub(crate) fn details<'a>(&'a mut self, reading: &'a mut Reading) -> &'a mut Details {
         self.session.details(reading)
     }
+
+    fn push(&mut self, message: Message, reading: &mut Reading) {
+        for earlier in mem::take(&mut self.preamble) {
+            self.session.push(earlier, reading);
+        }
+        self.session.push(message, reading);
+    }
+
+    fn outcome(&mut self, call: &RunningCall, result: &CallResult) -> Outcome {
+        let mut outcome = result.outcome(call.is_command);
+        if call.is_edit && matches!(outcome.status, None | Some(Status::Ok)) {
+            let [before, after] = [&result.files.before, &result.files.after].map(Option::as_deref);
+            outcome.files = match &call.edit {
+                Some((path, diff)) => self.files.edit(path, diff, before, after),
+                // Without the diff, nothing can be left for a replay to work out.
+                None => {
+                    self.files = KnownFiles::default();
+                    result.files.clone()
+                }
+            };
+        }
+        outcome
+    }
 }
 
 /// Adds messages to a [`Chat`], all with the same timestamp.
@@ -86,7 +120,16 @@ impl TurnWriter<'_, '_> {
 
     pub(crate) fn push(&mut self, message: Message) {
         let message = Message { active: self.active, ..message.at(self.time) };
-        self.chat.session.push(message, self.reading);
+        let is_bare_command = message.role == Role::User
+            && message.text.starts_with('/')
+            && message.text[1..].chars().all(|letter| letter.is_ascii_lowercase() || letter == '-');
+        match message.role {
+            role if role != Role::Edit && message.text.trim().is_empty() => {}
+            role if !self.chat.has_begun() && (role == Role::Context || is_bare_command) => {
+                self.chat.preamble.push(message)
+            }
+            _ => self.chat.push(message, self.reading),
+        }
     }
 
     /// What the agent has wrapped around a prompt becomes context.
@@ -95,6 +138,49 @@ impl TurnWriter<'_, '_> {
             Role::User => injected::split(role, text).into_iter().for_each(|part| self.push(part)),
             Role::Context => self.push(Message::context(text)),
             _ => self.push(Message::new(role, text)),
+        }
+    }
+
+    /// For a text that grows in place. With an id, its later form replaces the earlier one.
+    pub(crate) fn say_growing(&mut self, id: Option<String>, role: Role, text: &str) {
+        match role {
+            Role::User | Role::Context => self.say(role, text),
+            _ => self.push(Message { id, ..Message::new(role, text) }),
+        }
+    }
+
+    /// Adds `kept`, a slice of `text`, with this role, and the text around it as context.
+    pub(crate) fn say_within(&mut self, role: Role, text: &str, kept: &str) {
+        let [before, after] = injected::around(text, kept);
+        before.into_iter().for_each(|context| self.push(context));
+        self.say(role, kept);
+        after.into_iter().for_each(|context| self.push(context));
+    }
+
+    /// Adds as context what the agent made of a prompt, without the words that were typed.
+    pub(crate) fn expansion(&mut self, sent: &str, typed: &str) {
+        let (before, after) = sent.split_once(typed.trim()).unwrap_or((sent, ""));
+        [before, after].into_iter().for_each(|part| self.say(Role::Context, part.trim()));
+    }
+
+    /// A message with the role `system`. Those before the conversation are standing instructions.
+    pub(crate) fn system(&mut self, text: &str) {
+        if self.chat.has_begun() {
+            self.say(Role::Context, text);
+        }
+    }
+
+    /// Keeps the words of a record that is no part of the conversation, as context.
+    pub(crate) fn describe(&mut self, kind: &str, record: &Value) {
+        self.say(Role::Context, &tool_call::describe_record(kind, record).unwrap_or_default());
+    }
+
+    /// Counts a record of an unknown type and keeps its words, even if the session has no others.
+    pub(crate) fn unknown(&mut self, kind: &str, record: &Value) {
+        self.reading.unknown_type(kind);
+        if let Some(text) = tool_call::describe_record(kind, record) {
+            let message = Message { active: self.active, ..Message::context(text).at(self.time) };
+            self.chat.push(message, self.reading);
         }
     }
 
@@ -114,15 +200,28 @@ impl TurnWriter<'_, '_> {
         self.chat.calls += 1;
         let (number, round) = (self.chat.calls, *self.chat.round.get_or_insert(self.chat.calls));
         let is_command = messages.iter().any(|message| message.role == Role::Command);
+        let is_edit = messages.iter().any(|message| message.role == Role::Edit);
+        let edit = match &messages[..] {
+            [only] => only.path.clone().map(|path| (path, only.text.clone())),
+            _ => None,
+        };
         for mut message in messages {
             if message.role == Role::Command {
                 message.id = Some(self.command_id(call_id));
             }
             self.push(message.of_call(&number.to_string()));
         }
-        self.chat.running.add(RunningCall { id: call_id.to_owned(), number, round, is_command });
+        self.chat.running.add(RunningCall {
+            id: call_id.to_owned(),
+            number,
+            round,
+            is_command,
+            is_edit,
+            edit,
+        });
     }
 
+    /// A call that goes on in the background can be given another result when it ends.
     pub(crate) fn result(&mut self, call_id: &str, result: CallResult) {
         let (running, round) = (&mut self.chat.running, self.chat.round.take());
         self.chat.answered_round = round.unwrap_or(self.chat.answered_round);
@@ -132,7 +231,11 @@ impl TurnWriter<'_, '_> {
             .or_else(|| running.take(|call| call.id == call_id && !call_id.is_empty()));
         let number = call.as_ref().map(|call| call.number.to_string()).unwrap_or_default();
         if let Some(call) = call.filter(|_| self.chat.has_begun()) {
-            self.reading.end_call(&self.chat.session.id, &number, result.outcome(call.is_command));
+            let outcome = self.chat.outcome(&call, &result);
+            if outcome.status == Some(Status::Running) && !call.id.is_empty() {
+                self.chat.running.add(call);
+            }
+            self.reading.end_call(&self.chat.session.id, &number, outcome);
         }
         self.push(Message::new(Role::Tool, result.output).of_call(&number));
     }
@@ -147,11 +250,20 @@ impl TurnWriter<'_, '_> {
 
     /// Records one request, made at this time with the session's present model.
     pub(crate) fn add_tokens(&mut self, usage: impl Into<Usage>) {
+        self.add_request(Request { usage: usage.into(), ..Request::default() });
+    }
+
+    /// The same, where more is known. What the request lacks is filled in.
+    pub(crate) fn add_request(&mut self, mut request: Request) {
         self.chat.requests += 1;
-        // A fork copies its parent's requests with their numbers and times, so both give the same id.
-        let id = format!("{}@{}", self.chat.requests, self.time.unwrap_or_default());
-        let model = self.details().model.clone();
-        let request = Request { id, time: self.time, model, usage: usage.into(), cost: None };
+        if request.id.is_empty() {
+            // A fork copies its parent's requests with their numbers and times, so both give the same id.
+            request.id = format!("{}@{}", self.chat.requests, self.time.unwrap_or_default());
+        }
+        request.time = request.time.or(self.time);
+        request.model = request.model.or_else(|| self.details().model.clone());
+        // Agents write 0 for a model whose price they do not know.
+        request.cost = request.cost.filter(|cost| *cost > 0.0);
         self.chat.session.add_request(request, self.reading);
     }
 
@@ -170,7 +282,11 @@ impl TurnWriter<'_, '_> {
         content: &Content,
         strip_injected: fn(&str) -> &str,
     ) -> serde_json::Result<()> {
-        content.blocks().try_for_each(|block| self.block(role, block, strip_injected))
+        content.blocks().try_for_each(|block| self.block(role, block, strip_injected))?;
+        for (kind, text) in content.other_texts() {
+            self.unknown(kind, &text.into());
+        }
+        Ok(())
     }
 
     pub(crate) fn block(
@@ -180,13 +296,7 @@ impl TurnWriter<'_, '_> {
         strip_injected: fn(&str) -> &str,
     ) -> serde_json::Result<()> {
         match block {
-            Block::Text(text) => {
-                let kept = strip_injected(text);
-                let [before, after] = injected::around(text, kept);
-                before.into_iter().for_each(|context| self.push(context));
-                self.say(role, kept);
-                after.into_iter().for_each(|context| self.push(context));
-            }
+            Block::Text(text) => self.say_within(role, text, strip_injected(text)),
             Block::Thinking(text) => self.say(Role::Reasoning, text),
             Block::ToolUse { id, name, input } => {
                 self.call(id, name, &serde_json::from_str(input.get())?)

@@ -15,6 +15,11 @@ pub(crate) trait EventLog: Sized {
 
     fn write(event: &Self::Event<'_>, chat: &mut Chat, reading: &mut Reading);
 
+    /// The event's type, if `write` does not know it. Its words are then kept as context.
+    fn unknown_type<'e>(_event: &'e Self::Event<'_>) -> Option<&'e str> {
+        None
+    }
+
     /// Reads the file, continuing from the bookmark if there is one. `initial_details` are those
     /// that come from the path and side files.
     fn read(
@@ -50,12 +55,23 @@ impl<Events> Log<Events> {
 }
 
 impl<Events: EventLog> Format for Log<Events> {
-    type Record<'a> = Events::Event<'a>;
+    type Record<'a> = (Events::Event<'a>, &'a str);
     type State = Chat;
 
-    fn take(&mut self, event: Self::Record<'_>, reading: &mut Reading) -> serde_json::Result<()> {
+    fn parse(json: &str) -> serde_json::Result<Self::Record<'_>> {
+        Ok((serde_json::from_str(json)?, json))
+    }
+
+    fn take(
+        &mut self,
+        (event, json): Self::Record<'_>,
+        reading: &mut Reading,
+    ) -> serde_json::Result<()> {
         self.apply_initial_details(reading);
         Events::write(&event, &mut self.chat, reading);
+        if let Some(kind) = Events::unknown_type(&event) {
+            self.chat.at(None, reading).unknown(kind, &serde_json::from_str(json)?);
+        }
         Ok(())
     }
 

@@ -15,7 +15,6 @@ const INJECTED_TAGS: &[&str] =
 const INJECTED_OPENINGS: &[&str] = &["[Function Response:", "System: Please continue."];
 /// What follows a prompt that mentions files with `@`.
 const ATTACHMENTS: &str = "--- Content from referenced files ---";
-const SUMMARY_TAG: &str = "state_snapshot";
 const SUMMARY_TRAILER: &str = "Resume the prior task using the summary above.";
 const REPLY_TO_SUMMARY: &str = "Got it. Thanks for the additional context!";
 const SHELL: &str = "run_shell_command";
@@ -46,21 +45,40 @@ struct Function<'a> {
 impl Parts<'_> {
     /// Writes what the user typed, or a compaction summary that was stored as a user message.
     pub(crate) fn write_prompt(&self, turn: &mut TurnWriter) {
-        let typed = self.texts(false).map(|text| tags::without_outer(text, INJECTED_TAGS));
-        let text = typed.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n");
-        let text = before(&text, ATTACHMENTS).trim();
-        let opens_with = |opening: &&str| text.starts_with(opening);
+        let whole = self.text();
+        let typed = tags::without_outer(before(&whole, ATTACHMENTS), INJECTED_TAGS).trim();
+        let opens_with = |opening: &&str| typed.starts_with(opening);
         if ["<state_snapshot>", "<scratchpad>"].iter().any(opens_with) {
             self.write_summary(turn);
-        } else if !INJECTED_OPENINGS.iter().any(opens_with) {
-            turn.say(Role::User, text);
+        } else if INJECTED_OPENINGS.iter().any(opens_with) {
+            self.write_context(turn);
+        } else {
+            turn.say_within(Role::User, &whole, typed);
         }
+    }
+
+    /// For a prompt whose typed form is recorded apart.
+    pub(crate) fn write_expansion(&self, typed: &str, turn: &mut TurnWriter) {
+        turn.say(Role::User, typed.trim());
+        turn.expansion(&self.text(), typed);
+    }
+
+    pub(crate) fn write_context(&self, turn: &mut TurnWriter) {
+        turn.say(Role::Context, self.text().trim());
     }
 
     pub(crate) fn write_summary(&self, turn: &mut TurnWriter) {
         let text: String = self.texts(false).collect();
-        let summary = tags::element(&text, SUMMARY_TAG).unwrap_or(before(&text, SUMMARY_TRAILER));
+        let (before, rest) = text.split_once("<state_snapshot>").unwrap_or(("", &text));
+        let trailer = || rest.split_at(rest.find(SUMMARY_TRAILER).unwrap_or(rest.len()));
+        let (summary, after) = rest.split_once("</state_snapshot>").unwrap_or_else(trailer);
+        turn.say(Role::Context, before.trim());
         turn.say(Role::Summary, summary.trim());
+        turn.say(Role::Context, after.trim());
+    }
+
+    pub(crate) fn text(&self) -> String {
+        self.texts(false).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
     }
 
     pub(crate) fn write_thoughts(&self, turn: &mut TurnWriter) {
@@ -69,9 +87,7 @@ impl Parts<'_> {
 
     pub(crate) fn write_reply(&self, turn: &mut TurnWriter) {
         let text: String = self.texts(false).collect();
-        if text != REPLY_TO_SUMMARY {
-            turn.say(Role::Assistant, &text);
-        }
+        turn.say(if text == REPLY_TO_SUMMARY { Role::Context } else { Role::Assistant }, &text);
     }
 
     pub(crate) fn write_calls(&self, turn: &mut TurnWriter) {
@@ -86,7 +102,11 @@ impl Parts<'_> {
             let call_result = CallResult::value(&result.response);
             let output = unwrapped(&call_result.output);
             let report = (&*result.name == SHELL).then(|| shell_report(output)).flatten();
-            (&*result.id, report.unwrap_or_else(|| CallResult::text(output)))
+            // A command's report decides, since one that was killed is no error to the agent.
+            let failed = result.response.get("error").is_some();
+            let is_known = failed || &*result.name != SHELL;
+            let plain = || CallResult::text(output).failed(is_known.then_some(failed));
+            (&*result.id, report.unwrap_or_else(plain))
         })
     }
 
@@ -130,7 +150,22 @@ fn shell_report(report: &str) -> Option<CallResult> {
         None => signal.is_none().then_some(0),
     };
     take_last("Error: (none)");
-    Some(CallResult::text(if output == "(empty)" { "" } else { output }).exit_code(exit_code))
+    Some(
+        CallResult::text(if output == "(empty)" { "" } else { output })
+            .exit_code(exit_code)
+            .failed(exit_code.is_none().then_some(true)),
+    )
+}
+
+/// Adds what the agent showed the user of an edit: the whole file, before and after.
+pub(crate) fn with_files(result: CallResult, display: &Value) -> CallResult {
+    // Qwen Code shortens a large file's contents, and says so in a key such as `newContentTruncated`.
+    let mut fields = display.as_object().into_iter().flatten();
+    if fields.any(|(key, value)| key.to_ascii_lowercase().contains("truncated") && value == true) {
+        return result;
+    }
+    let after = display["newContent"].as_str();
+    result.files(after.map(|_| display["originalContent"].as_str().unwrap_or_default()), after)
 }
 
 /// Token counts, under Gemini CLI's short names or the API's long ones.

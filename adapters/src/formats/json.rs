@@ -47,6 +47,10 @@ impl<T> Field<'_, T> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
+    pub(crate) fn number(&self) -> Option<f64> {
+        if let Self::Number(number) = self { Some(*number) } else { None }
+    }
+
     pub(crate) fn object(&self) -> Option<&T> {
         if let Self::Object(object) = self { Some(object) } else { None }
     }
@@ -220,6 +224,11 @@ impl<'de: 'a, 'a, T: Deserialize<'de>> Visitor<'de> for FieldVisitor<'a, T> {
         }
         Ok(Field::List(items))
     }
+}
+
+/// A record that has been parsed once already, now with all its fields.
+pub(crate) fn value(json: &str) -> serde_json::Value {
+    serde_json::from_str(json).unwrap_or_default()
 }
 
 const LIST_TOO_LONG: &str = "list too long";

@@ -2,6 +2,7 @@
 
 pub(crate) mod ai_sdk;
 pub(crate) mod anthropic;
+pub(crate) mod branches;
 pub(crate) mod chat;
 pub(crate) mod diff;
 pub(crate) mod event_log;

@@ -7,7 +7,7 @@ use super::anthropic::Content;
 use super::chat::TurnWriter;
 use super::json::{Field, Integer, Text};
 use super::tools::CallResult;
-use crate::{Role, Tokens};
+use crate::{Role, Tokens, Usage};
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
@@ -33,14 +33,13 @@ struct ToolCall<'a> {
 }
 
 impl ChatMessage<'_> {
-    /// `strip_injected` removes what the agent added to a user's message.
+    /// `strip_injected` gives a user's message without what the agent added to it.
     pub(crate) fn write(&self, turn: &mut TurnWriter, strip_injected: fn(&str) -> &str) {
         let text = self.content.text();
-        self.write_as(
-            turn,
-            if &*self.role == "user" { strip_injected(&text) } else { &text },
-            None,
-        );
+        match &*self.role {
+            "user" => turn.say_within(Role::User, &text, strip_injected(&text)),
+            _ => self.write_as(turn, &text, None),
+        }
     }
 
     /// Writes the message with `text` in place of its content. `exit_code` is used only if this is
@@ -60,7 +59,9 @@ impl ChatMessage<'_> {
                     turn.call(&call.id, &function.name, &function.arguments);
                 }
             }
-            _ => {}
+            "system" | "developer" => turn.system(text),
+            "" => turn.say(Role::Context, text),
+            role => turn.unknown(role, &text.into()),
         }
     }
 }
@@ -77,4 +78,10 @@ pub(crate) fn with_extra_fields<'a, T: Deserialize<'a>>(
 pub(crate) fn tokens(prompt: Integer, completion: Integer, cached: Integer) -> Tokens {
     let cached = cached.or_zero();
     Tokens { input: prompt.or_zero().saturating_sub(cached), output: completion.or_zero(), cached }
+}
+
+/// For counts in which the prompt includes what was read from a cache and what was written to one.
+pub(crate) fn usage([prompt, output, cache_read, cache_write]: [u64; 4]) -> Usage {
+    let input = prompt.saturating_sub(cache_read).saturating_sub(cache_write);
+    Usage { input, output, cache_read, cache_write, ..Usage::default() }
 }

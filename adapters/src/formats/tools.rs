@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::{diff, json, tool_call};
-use crate::{Message, Outcome, Role, Status};
+use crate::{FileStates, Message, Outcome, Role, Status};
 
 /// Tool names, in lower case, without punctuation or a prefix such as `developer__`.
 const SHELLS: &[&str] = &[
@@ -119,6 +119,40 @@ const EXIT_CODE: &[&str] = &["exit_code", "exitCode", "returncode", "return_code
 /// What precedes an exit code on the first or the last line of a command's output.
 const EXIT_PHRASES: &[&str] = &["exit code", "exited with code", "exit status", "return code"];
 
+/// What the first line of a result says when the call was not allowed to run.
+const REFUSALS: &[&str] = &[
+    // Crush
+    "User denied permission",
+    // Gemini CLI and Qwen Code
+    "Reason: User denied execution",
+    "Reason: User did not allow tool call",
+    "Tool execution denied by policy",
+    // Goose
+    "The user has declined to run this tool",
+    // gptme
+    "Declined by user",
+    "user chose not to run",
+    // Grok Build
+    "Hook denied: ",
+    "The user elected to avoid running",
+    // Kimi
+    "The tool call is rejected by the user",
+    "\" was not run because",
+    // OpenCode
+    "The user has specified a rule which prevents you",
+    "The user rejected permission to use this specific tool call",
+    // Vibe
+    "<user_cancellation>Tool execution skipped",
+    "<user_cancellation>User cancelled the operation",
+];
+/// How the output starts when a command goes on in the background.
+const BACKGROUND_OPENINGS: &[&str] = &[
+    "Background shell started",
+    "Command is running in background",
+    "Command is taking longer than expected and has been moved to background",
+    "Command moved to background",
+];
+
 /// The messages for one tool call: a command, one or more edits, or a generic call.
 pub(crate) fn messages(tool: &str, arguments: &Value) -> Vec<Message> {
     let decoded = arguments
@@ -198,6 +232,10 @@ pub(crate) struct CallResult {
     /// Whether the agent reported an error, if it reports that at all. With `Some(false)`, a
     /// command that states no exit code is taken to have exited with 0.
     pub failed: Option<bool>,
+    /// Set where the agent states it, for a call that has no exit code: it was refused or still runs.
+    pub status: Option<Status>,
+    /// What an edit's file held, as far as the agent recorded it.
+    pub files: FileStates,
 }
 
 impl CallResult {
@@ -209,7 +247,7 @@ impl CallResult {
     pub(crate) fn value(result: &Value) -> Self {
         let exit_code =
             field(result, EXIT_CODE).and_then(Value::as_i64).and_then(|code| code.try_into().ok());
-        Self { output: output(result), exit_code, failed: None }
+        Self { output: output(result), exit_code, ..Self::default() }
     }
 
     pub(crate) fn failed(self, failed: Option<bool>) -> Self {
@@ -220,7 +258,24 @@ impl CallResult {
         Self { exit_code: exit_code.or(self.exit_code), ..self }
     }
 
+    pub(crate) fn refused(self, is_refused: bool) -> Self {
+        Self { status: is_refused.then_some(Status::Refused).or(self.status), ..self }
+    }
+
+    pub(crate) fn running(self, is_running: bool) -> Self {
+        Self { status: is_running.then_some(Status::Running).or(self.status), ..self }
+    }
+
+    /// A new file held `""` before.
+    pub(crate) fn files(self, before: Option<&str>, after: Option<&str>) -> Self {
+        let [before, after] = [before, after].map(|content| content.map(str::to_owned));
+        Self { files: FileStates { before, after }, ..self }
+    }
+
     pub(super) fn outcome(&self, is_command: bool) -> Outcome {
+        if let Some(status) = self.status.or_else(|| self.status_in_output(is_command)) {
+            return status.into();
+        }
         let exit_code = self.command_exit_code().filter(|_| is_command);
         let reported = self.failed.map(|failed| if failed { Status::Failed } else { Status::Ok });
         Outcome {
@@ -228,6 +283,15 @@ impl CallResult {
             exit_code,
             ..Outcome::default()
         }
+    }
+
+    fn status_in_output(&self, is_command: bool) -> Option<Status> {
+        let line = self.output.trim_start().lines().next().filter(|_| self.exit_code.is_none())?;
+        if is_command && BACKGROUND_OPENINGS.iter().any(|opening| line.starts_with(opening)) {
+            return Some(Status::Running);
+        }
+        let is_refusal = self.failed != Some(false) && REFUSALS.iter().any(|it| line.contains(it));
+        is_refusal.then_some(Status::Refused)
     }
 
     fn command_exit_code(&self) -> Option<i32> {

@@ -2,6 +2,8 @@
 //! releases wrote the events to a file of their own, and before that a timeline in one document.
 
 mod events;
+mod record;
+mod requests;
 mod timeline;
 
 use std::path::Path;
@@ -55,7 +57,9 @@ pub(super) fn read_events(
     chat: Chat,
     reading: &mut Reading,
 ) -> Result<(), ReadError> {
-    jsonl::read(source, &mut Events::new(chat), reading)
+    let mut events = Events::new(chat);
+    jsonl::preview(source, reading.environment, |json| events.preview(json))?;
+    jsonl::read(source, &mut events, reading)
 }
 
 #[derive(Deserialize)]

@@ -34,6 +34,7 @@ struct TimelineItem<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct ToolResult<'a> {
+    r#type: Text<'a>,
     log: Text<'a>,
 }
 
@@ -59,9 +60,12 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
                     turn.call(&item.call_id, &item.name, &item.arguments);
                 }
                 let log = item.result.object().map_or("", |result| &*result.log);
-                turn.result(&item.call_id, outcome(log));
+                let kind = item.result.object().map_or("", |result| &*result.r#type);
+                let result = outcome(log).failed((kind == "failure").then_some(true));
+                turn.result(&item.call_id, result.refused(matches!(kind, "denied" | "rejected")));
             }
-            _ => {}
+            "error" | "info" => turn.say(Role::Context, &item.text),
+            kind => turn.unknown(kind, &item.text.given().into()),
         }
     }
     Ok(())

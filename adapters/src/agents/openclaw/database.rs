@@ -8,10 +8,11 @@ use jiff::Timestamp;
 use rusqlite::{Connection, Row};
 
 use super::{SessionInfo, started};
+use crate::agents::pi::add_to_tree;
+use crate::formats::branches::Tree;
 use crate::formats::json::{self, MAX_RECORD_BYTES};
-use crate::formats::jsonl::Format;
-use crate::formats::marks;
 use crate::formats::sqlite::{Database, Table, cells};
+use crate::formats::{jsonl, marks};
 use crate::{Environment, ReadError, Reading, dated_id};
 
 /// One transcript of a session key, which OpenClaw calls a window.
@@ -37,17 +38,18 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let sessions = windows.iter().map(|it| (dated_id(&it.info.key, it.started), it, it));
     marks::read_changed(sessions, reading, |id, window, reading| {
         let mut transcript = window.info.transcript(id, reading);
+        let (mut entries, mut tree) = (Vec::new(), Tree::default());
         for event in database.read(|connection| events(connection, &window.uuid))? {
             let Ok(bytes) = event.into_bytes() else {
                 reading.skip("an event's compressed data is corrupt");
                 continue;
             };
-            let text = json::repair(&bytes);
-            let entry = serde_json::from_str(&text);
-            if let Err(error) = entry.and_then(|entry| transcript.take(entry, reading)) {
-                reading.skip(json::cause(&error));
-            }
+            let entry = json::repair(&bytes).into_owned();
+            add_to_tree(&entry, &mut tree);
+            entries.push(entry);
         }
+        transcript.set_tree(&tree);
+        entries.iter().for_each(|entry| jsonl::read_embedded(entry, &mut transcript, reading));
         Ok(())
     })
 }

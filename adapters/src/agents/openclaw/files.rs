@@ -10,7 +10,6 @@ use serde::Deserialize;
 use super::{SessionInfo, database, started};
 use crate::agents::pi::SessionEntry;
 use crate::formats::json::{self, Field, Text};
-use crate::formats::jsonl;
 use crate::formats::paths::name;
 use crate::{Environment, ReadError, Reading, dated_id};
 
@@ -55,7 +54,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     };
     let info = info.unwrap_or_default();
     let mut transcript = info.transcript(&id, reading);
-    jsonl::read(source, &mut transcript, reading)?;
+    transcript.read(source, reading)?;
     // Set the details again, because restoring a bookmark discards those set before.
     info.describe(transcript.chat().details(reading));
     Ok(())

@@ -1,4 +1,4 @@
-//! Removes what OpenClaw adds to the user's and the model's text.
+//! Finds the user's and the model's own words among what OpenClaw adds to them.
 
 use jiff::civil::Date;
 

@@ -7,9 +7,9 @@ use std::path::Path;
 use rusqlite::Connection;
 
 use super::session::{Session, StoredMessage};
-use crate::formats::marks;
 use crate::formats::paths::children;
 use crate::formats::sqlite::{Database, Table, cells};
+use crate::formats::{json, marks};
 use crate::{Environment, ReadError, Reading};
 
 /// Oldest first.
@@ -97,12 +97,13 @@ fn list(
         let Some(table) = Table::find(connection, name)? else { continue };
         Table::require(connection, schema.message_table, &["session_id", "data"])?;
         let columns = table.columns(
-            "id, title, directory, parent_id, fork_session_id, task_type, time_created, time_archived",
+            "id, title, directory, parent_id, fork_session_id, task_type, time_created, time_archived, revert",
         );
         let mut statement = connection.prepare(&format!("SELECT {columns} FROM {name}"))?;
         let mut rows = statement.query([])?;
         while let Some(row) = rows.next()? {
-            let [id, title, directory, parent, origin, task_type, created, archived] = cells(row);
+            let [id, title, directory, parent, origin, task_type, created, archived, revert] =
+                cells(row);
             let Some(id) = id.string() else { continue };
             // ZCode links a fork through `parent_id` too.
             let (spawned_by, forked_from) = match task_type.text().as_deref() {
@@ -115,6 +116,9 @@ fn list(
                 directory: directory.string(),
                 spawned_by,
                 forked_from,
+                reverted_from: revert
+                    .text()
+                    .and_then(|it| Session::first_reverted(&json::value(&it))),
                 is_archived: archived.flag().unwrap_or(false),
                 started: created.time(environment),
             };
@@ -164,6 +168,7 @@ impl Schema {
         let messages = statement.query_map([session], |row| {
             let [id, role, created, data] = cells(row);
             Ok(StoredMessage {
+                id: id.string().unwrap_or_default(),
                 role: role.string(),
                 time: created.time(environment),
                 data: data.string().unwrap_or_default(),

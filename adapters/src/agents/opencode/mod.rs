@@ -2,6 +2,7 @@
 //! that came before it. Upgrades copy sessions and leave the old ones, so the newest copy is read.
 
 mod database;
+mod record;
 mod session;
 mod tree;
 

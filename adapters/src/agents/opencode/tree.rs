@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::database;
-use super::session::{Session, StoredMessage, Times};
+use super::record::Times;
+use super::session::{Session, StoredMessage};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::paths::stem;
 use crate::{ReadError, Reading, Scan, Store};
@@ -24,6 +25,7 @@ struct Info<'a> {
     #[serde(rename = "parentID")]
     parent_id: Text<'a>,
     time: Field<'a, Times<'a>>,
+    revert: serde_json::Value,
 }
 
 /// The folders that belong to a session's file.
@@ -87,6 +89,7 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
         directory: info.directory.owned(),
         spawned_by: info.parent_id.owned(),
         forked_from: None,
+        reverted_from: Session::first_reverted(&info.revert),
         is_archived: times.is_some_and(|times| times.archived.or_zero() > 0),
         started: times.and_then(|times| times.created.time(reading.environment)),
     };
@@ -96,7 +99,12 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     for message in documents(&folders.messages)? {
         let Some(data) = load(&message) else { continue };
         let parts = documents(&folders.parts_of(&message))?.iter().filter_map(&mut load).collect();
-        messages.push(StoredMessage { data, parts, ..StoredMessage::default() });
+        messages.push(StoredMessage {
+            id: stem(&message).into_owned(),
+            data,
+            parts,
+            ..StoredMessage::default()
+        });
     }
     session.write(&messages, reading);
     Ok(())

@@ -8,11 +8,10 @@ mod transcript;
 
 use std::path::Path;
 
-pub(super) use self::conversation::Conversation;
+pub(super) use self::conversation::{Conversation, Entry};
 pub(super) use self::omp::Omp;
 pub(super) use self::record::{AgentMessage, SessionEntry};
-pub(super) use self::transcript::Transcript;
-use crate::formats::jsonl;
+pub(super) use self::transcript::{Transcript, add_to_tree};
 use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Scan, Store};
 
@@ -111,7 +110,7 @@ const fn family(locations: &'static [StoreLocation], resume: Option<&'static str
 }
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
-    jsonl::read(source, &mut Transcript::of_file(source), reading)
+    Transcript::of_file(source).read(source, reading)
 }
 
 /// Drops omp's sessions, since omp also uses `PI_CODING_AGENT_DIR`. Its project folders start with

@@ -3,7 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Tokens;
+use crate::Request;
+use crate::formats::anthropic::Content;
 use crate::formats::json::{Field, Flag, Integer, Text};
 
 #[derive(Default, Deserialize)]
@@ -23,6 +24,10 @@ pub(in crate::agents) struct SessionEntry<'a> {
     pub name: Text<'a>,
     pub summary: Text<'a>,
     pub message: Field<'a, AgentMessage<'a>>,
+    pub(super) custom_type: Text<'a>,
+    pub(super) content: Content<'a>,
+    pub(super) model: Text<'a>,
+    pub(super) usage: Field<'a, Usage<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -35,7 +40,8 @@ pub(in crate::agents) struct AgentMessage<'a> {
     pub(super) synthetic: Flag,
     pub(super) provider: Text<'a>,
     pub(super) model: Text<'a>,
-    pub(super) usage: Field<'a, Usage>,
+    pub(super) usage: Field<'a, Usage<'a>>,
+    pub(super) error_message: Text<'a>,
     pub(super) tool_call_id: Text<'a>,
     pub(super) tool_name: Text<'a>,
     pub(super) is_error: Flag,
@@ -68,21 +74,36 @@ pub(super) struct Block<'a> {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Usage {
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub(super) struct Usage<'a> {
     input: Integer,
     output: Integer,
     cache_read: Integer,
     cache_write: Integer,
+    /// A part of `cache_write`.
+    cache_write1h: Integer,
+    cost: Field<'a, Cost<'a>>,
 }
 
-impl Usage {
-    pub(super) fn tokens(&self) -> Tokens {
-        Tokens {
-            input: self.input.or_zero() + self.cache_write.or_zero(),
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Cost<'a> {
+    total: Field<'a>,
+}
+
+impl Usage<'_> {
+    pub(super) fn request(&self, id: &str) -> Request {
+        let written = self.cache_write.or_zero();
+        let cache_write_1h = self.cache_write1h.or_zero().min(written);
+        let usage = crate::Usage {
+            input: self.input.or_zero(),
             output: self.output.or_zero(),
-            cached: self.cache_read.or_zero(),
-        }
+            cache_read: self.cache_read.or_zero(),
+            cache_write: written - cache_write_1h,
+            cache_write_1h,
+        };
+        let cost = self.cost.object().and_then(|cost| cost.total.number());
+        Request { id: id.to_owned(), usage, cost, ..Request::default() }
     }
 }
 

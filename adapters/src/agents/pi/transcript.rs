@@ -1,19 +1,68 @@
-//! One session's entries, in file order: every branch of its tree is kept.
+//! One session's entries, in file order: every branch of its tree is kept, and those left behind are inactive.
 
 use std::mem;
 use std::path::Path;
 
-use super::conversation::{Conversation, StripInjected};
+use serde::{Deserialize, Serialize};
+
+use super::conversation::{Conversation, Entry, StripInjected};
 use super::record::SessionEntry;
+use crate::formats::branches::{Inactive, Tree};
 use crate::formats::chat::Chat;
-use crate::formats::jsonl::Format;
-use crate::{Kind, Parent, Reading, Relation, Role, TitleRank};
+use crate::formats::json::{self, Text};
+use crate::formats::jsonl::{self, Format};
+use crate::{Kind, Parent, ReadError, Reading, Relation, Request, Role, TitleRank};
+
+/// The types of entries, and of extensions' entries, that hold settings or repeats.
+const BOOKKEEPING: [&str; 13] = [
+    "leaf",
+    "mode_change",
+    "model-snapshot",
+    "model_change",
+    "openclaw.cache-ttl",
+    "service_tier_change",
+    "session_exit",
+    "session_init",
+    "thinking_level_change",
+    "title_change",
+    "tool_execution_start",
+    "ttsr_injection",
+    "usage",
+];
 
 pub(in crate::agents) struct Transcript<'p> {
-    conversation: Conversation,
+    state: State,
+    inactive: Inactive,
     /// The file's path, until its header has given the session's id.
     unnamed: Option<&'p Path>,
     strip_injected: StripInjected,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(in crate::agents) struct State {
+    chat: Chat,
+    conversation: Conversation,
+    /// The hash of the entries that were read as inactive.
+    inactive: u64,
+}
+
+pub(in crate::agents) fn add_to_tree(json: &str, tree: &mut Tree) {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+    struct Link<'a> {
+        r#type: Text<'a>,
+        id: Text<'a>,
+        parent_id: Text<'a>,
+        first_kept_entry_id: Text<'a>,
+    }
+
+    let link: Link = serde_json::from_str(json).unwrap_or_default();
+    if !link.id.is_empty() && &*link.r#type != "session" {
+        // Only an explicit `null` starts a new root: the first version has no parents at all.
+        let is_root = link.parent_id.is_empty() && json.contains("\"parentId\":null");
+        tree.add(&link.id, (!is_root).then_some(&link.parent_id));
+        tree.compact(&link.first_kept_entry_id);
+    }
 }
 
 impl<'p> Transcript<'p> {
@@ -24,11 +73,29 @@ impl<'p> Transcript<'p> {
 
     /// For an agent that stores the session's id outside the transcript.
     pub(in crate::agents) fn named(id: &str, strip_injected: StripInjected) -> Self {
-        Self { conversation: Conversation::new(id), unnamed: None, strip_injected }
+        let state = State { chat: Chat::new(id), ..State::default() };
+        Self { state, inactive: Inactive::default(), unnamed: None, strip_injected }
+    }
+
+    /// Call it before the first entry is taken.
+    pub(in crate::agents) fn set_tree(&mut self, tree: &Tree) {
+        self.inactive = tree.inactive();
+        self.state.inactive = self.inactive.hash();
+    }
+
+    pub(in crate::agents) fn read(
+        &mut self,
+        path: &Path,
+        reading: &mut Reading,
+    ) -> Result<(), ReadError> {
+        let mut tree = Tree::default();
+        jsonl::preview(path, reading.environment, |json| add_to_tree(json, &mut tree))?;
+        self.set_tree(&tree);
+        jsonl::read(path, self, reading)
     }
 
     pub(in crate::agents) fn chat(&mut self) -> &mut Chat {
-        &mut self.conversation.chat
+        &mut self.state.chat
     }
 
     fn take_header(&mut self, header: &SessionEntry, reading: &mut Reading) {
@@ -38,7 +105,7 @@ impl<'p> Transcript<'p> {
             let is_subagent = |parent: &&Parent| parent.relation == Relation::Subagent;
             details.kind = details.parent.as_ref().filter(is_subagent).map(|_| Kind::Subagent);
             if let Some(id) = header.id.given() {
-                self.conversation = Conversation::new(id);
+                self.state.chat = Chat::new(id);
             }
             *self.chat().details(reading) = details;
         }
@@ -51,38 +118,71 @@ impl<'p> Transcript<'p> {
 }
 
 impl Format for Transcript<'_> {
-    type Record<'a> = SessionEntry<'a>;
-    type State = Conversation;
+    type Record<'a> = (SessionEntry<'a>, &'a str);
+    type State = State;
 
-    fn take(&mut self, entry: SessionEntry, reading: &mut Reading) -> serde_json::Result<()> {
-        let time = entry.timestamp.time(reading.environment);
-        match (&*entry.r#type, entry.message.object()) {
-            ("session", _) => self.take_header(&entry, reading),
+    fn parse(json: &str) -> serde_json::Result<Self::Record<'_>> {
+        Ok((serde_json::from_str(json)?, json))
+    }
+
+    fn take(
+        &mut self,
+        (entry, json): (SessionEntry, &str),
+        reading: &mut Reading,
+    ) -> serde_json::Result<()> {
+        if &*entry.r#type == "session" {
+            self.take_header(&entry, reading);
+            return Ok(());
+        }
+        let (environment, message) = (reading.environment, entry.message.object());
+        let time =
+            entry.timestamp.time(environment).or_else(|| message?.timestamp.time(environment));
+        let turn = &mut self.state.chat.at(time, reading);
+        turn.active = !self.inactive.contains(&entry.id);
+        // A fork copies both. An id alone is too short to be unique.
+        let id = &entry
+            .id
+            .given()
+            .zip(time)
+            .map(|(id, time)| format!("{id}@{time}"))
+            .unwrap_or_default();
+        for usage in entry.usage.objects() {
+            turn.add_request(Request { model: entry.model.owned(), ..usage.request(id) });
+        }
+        match (&*entry.r#type, message) {
             // omp keeps the current title in a slot before the header.
-            ("title", _) => {
-                self.chat().details(reading).offer_title(TitleRank::Given, &entry.title)
-            }
-            ("session_info", _) => {
-                self.chat().details(reading).offer_title(TitleRank::Given, &entry.name);
-            }
+            ("title", _) => turn.details().offer_title(TitleRank::Given, &entry.title),
+            ("session_info", _) => turn.details().offer_title(TitleRank::Given, &entry.name),
             ("compaction" | "branch_summary", _) => {
-                self.chat().at(time, reading).say(Role::Summary, without_preamble(&entry.summary));
+                turn.say(Role::Summary, without_preamble(&entry.summary))
             }
             ("message", Some(message)) => {
-                let time = time.or_else(|| message.timestamp.time(reading.environment));
-                self.conversation.take(message, time, self.strip_injected, reading);
+                self.state.conversation.take(
+                    &Entry { id, json, message },
+                    self.strip_injected,
+                    turn,
+                );
             }
-            _ => {}
+            ("custom_message", _) => turn.say(Role::Context, &entry.content.text()),
+            (kind, _) if [kind, &entry.custom_type].iter().any(|it| BOOKKEEPING.contains(it)) => {}
+            ("custom", _) => turn.describe(&entry.custom_type, &json::value(json)["data"]),
+            ("context_edit", _) => turn.describe("replacement", &json::value(json)["replacement"]),
+            ("label", _) => turn.describe("label", &json::value(json)["label"]),
+            (kind, _) => turn.unknown(kind, &json::value(json)),
         }
         Ok(())
     }
 
-    fn state(&self) -> Option<&Conversation> {
-        self.conversation.chat.has_begun().then_some(&self.conversation)
+    fn state(&self) -> Option<&State> {
+        self.state.chat.has_begun().then_some(&self.state)
     }
 
-    fn restore(&mut self, conversation: Conversation) {
-        self.conversation = conversation;
+    fn can_restore(&self, state: &State) -> bool {
+        state.inactive == self.state.inactive
+    }
+
+    fn restore(&mut self, state: State) {
+        self.state = state;
     }
 }
 

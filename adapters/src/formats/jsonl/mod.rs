@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use self::bookmark::{Bookmark, Position};
 use super::json::{self, BYTE_ORDER_MARK, MAX_RECORD_BYTES};
-use crate::{ReadError, Reading};
+use crate::{Earlier, Environment, ReadError, Reading};
 
 const MAX_DECOMPRESSED_BYTES: u64 = 32 << 30;
 const BUFFER_BYTES: usize = 64 << 10;
@@ -41,6 +41,11 @@ pub(crate) trait Format {
         None
     }
 
+    /// Whether the messages that were read up to this state still stand as they were.
+    fn can_restore(&self, _state: &Self::State) -> bool {
+        true
+    }
+
     fn restore(&mut self, _state: Self::State) {}
 }
 
@@ -56,6 +61,32 @@ pub(crate) fn read(
     } else {
         lines.read_plain(file)
     }
+}
+
+/// Shows `look` every line of the file, unparsed. For a reader that must know of a later record, such
+/// as a rewind, before it writes the earlier ones.
+pub(crate) fn preview(
+    path: &Path,
+    environment: &Environment,
+    look: impl FnMut(&str),
+) -> Result<(), ReadError> {
+    struct Preview<Look>(Look);
+
+    impl<Look: FnMut(&str)> Format for Preview<Look> {
+        type Record<'a> = &'a str;
+        type State = ();
+
+        fn parse(json: &str) -> serde_json::Result<&str> {
+            Ok(json)
+        }
+
+        fn take(&mut self, json: &str, _: &mut Reading) -> serde_json::Result<()> {
+            self.0(json);
+            Ok(())
+        }
+    }
+
+    read(path, &mut Preview(look), &mut Reading::new(environment, &Earlier::default(), &mut drop))
 }
 
 /// Reads one record that is stored somewhere other than a JSON Lines file, such as in an array.
@@ -80,7 +111,9 @@ enum End {
 impl<F: Format> Lines<'_, '_, F> {
     fn read_plain(mut self, mut file: File) -> Result<(), ReadError> {
         let earlier = self.reading.earlier.bookmark.as_deref();
-        if let Some(bookmark) = earlier.and_then(|saved| Bookmark::still_valid(saved, &file)) {
+        if let Some(bookmark) = earlier.and_then(|saved| Bookmark::still_valid(saved, &file))
+            && self.format.can_restore(&bookmark.state)
+        {
             self.reading.continue_source();
             self.format.restore(bookmark.state);
             self.position = bookmark.position;
