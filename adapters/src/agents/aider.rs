@@ -8,9 +8,9 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
 use crate::formats::chat::{Chat, TurnWriter};
-use crate::formats::{diff, json, marks, time};
+use crate::formats::{diff, json, marks, openai, time};
 use crate::layout::{Layout, Removal, StoreLocation};
-use crate::{Message, ReadError, Reading, Role, dated_id, own_id};
+use crate::{Message, ReadError, Reading, Request, Role, Status, dated_id, own_id};
 
 pub(super) static AIDER: Layout = Layout {
     resume: Some("aider --restore-chat-history"),
@@ -116,7 +116,7 @@ fn sections(log: &str) -> Vec<(Author, String)> {
         let may_be_notice = is_marked || previous != Author::Model;
         let (author, text) = match (line.strip_prefix("####"), line.strip_prefix('>')) {
             (Some(typed), _) if is_marked && !typed.starts_with('#') => (Author::User, typed),
-            _ if in_notice => (Author::Aider, ""),
+            _ if in_notice => (Author::Aider, line),
             (_, Some(notice)) if may_be_notice => (Author::Aider, notice),
             _ => (Author::Model, line),
         };
@@ -125,7 +125,7 @@ fn sections(log: &str) -> Vec<(Author, String)> {
             _ => text.strip_prefix(' ').unwrap_or(text).trim_end(),
         };
         match sections.last_mut() {
-            Some((last, section)) if *last == author && author != Author::Aider => {
+            Some((last, section)) if *last == author && (author != Author::Aider || in_notice) => {
                 section.extend(["\n", text]);
             }
             _ => sections.push((author, text.to_owned())),
@@ -144,7 +144,7 @@ fn write(sections: &[(Author, String)], turn: &mut TurnWriter) {
         let (first_word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
         in_banner &= *author != Author::User;
         match (author, first_word) {
-            (Author::Model, _) if in_banner => {}
+            (Author::Model, _) if in_banner => turn.say(Role::Context, text),
             (Author::Model, _) => {
                 turn.say(Role::Assistant, text);
                 (last_prompt, diffs) = ("", proposed_diffs(text));
@@ -159,26 +159,41 @@ fn write(sections: &[(Author, String)], turn: &mut TurnWriter) {
                 // aider logs the prompt a second time, without the slash command.
                 last_prompt = rest.trim();
             }
-            (Author::User, _)
-                if is_slash_command(first_word) || [last_prompt, "<blank>"].contains(&text) => {}
+            (Author::User, _) if [last_prompt, "<blank>"].contains(&text) => {}
             (Author::User, _) => turn.say(Role::User, text),
             (Author::Aider, _) => {
                 let after = |prefix| text.strip_prefix(prefix);
                 if let Some(path) = after("Applied edit to ") {
                     let hunks = diffs.remove(path).unwrap_or_default();
-                    turn.push(Message::edit(path, hunks.join("\n@@\n")));
-                } else if let Some(model) =
-                    ["Model: ", "Main model: ", "Models: "].into_iter().find_map(after)
-                {
-                    turn.details().model = model.split([' ', ',']).next().map(str::to_owned);
+                    let edit = Message::edit(path, hunks.join("\n@@\n"));
+                    turn.push(Message { outcome: Status::Ok.into(), ..edit });
+                } else if let Some(report) = after("Tokens: ") {
+                    turn.add_request(request(report));
+                } else {
+                    if let Some(model) =
+                        ["Model: ", "Main model: ", "Models: "].into_iter().find_map(after)
+                    {
+                        turn.details().model = model.split([' ', ',']).next().map(str::to_owned);
+                    }
+                    turn.say(Role::Context, text);
                 }
             }
         }
     }
 }
 
-fn is_slash_command(word: &str) -> bool {
-    word.strip_prefix('/').is_some_and(|name| !name.contains(['/', '.']))
+/// From `Tokens: 2.4k sent, 1.0k cache hit, 13 received. Cost: $0.01 message, $0.02 session.` Counts
+/// from 1,000 on are rounded.
+fn request(report: &str) -> Request {
+    let before = |label| report.split_once(label)?.0.rsplit([' ', '$']).next();
+    let count = |text: &str| match text.strip_suffix('k') {
+        Some(thousands) => Some((thousands.parse::<f64>().ok()? * 1e3).round() as u64),
+        None => text.parse().ok(),
+    };
+    let counts = [" sent", " received", " cache hit", " cache write"]
+        .map(|label| before(label).and_then(count).unwrap_or(0));
+    let cost = before(" message").and_then(|dollars| dollars.parse().ok());
+    Request { usage: openai::usage(counts), cost, ..Request::default() }
 }
 
 /// The search and replace blocks of an answer, by the file named above each.

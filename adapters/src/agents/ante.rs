@@ -20,6 +20,27 @@ use crate::{Details, Environment, Parent, ReadError, Reading, Relation, Role};
 const EVENTS: &str = "events.jsonl";
 const DIALOG: &str = "dialog.json";
 const META: &str = "meta.json";
+/// Those that are read, and those that only repeat them or hold no words.
+const KNOWN_EVENTS: [&str; 18] = [
+    "AgentMessage",
+    "CompactEnd",
+    "CompactStart",
+    "Error",
+    "Info",
+    "MessageDelta",
+    "SessionEnd",
+    "SessionStart",
+    "ShellOutput",
+    "Thinking",
+    "ThinkingDelta",
+    "ToolEnd",
+    "ToolStart",
+    "ToolUpdate",
+    "TurnEnd",
+    "TurnStart",
+    "UsageUpdate",
+    "UserInput",
+];
 
 pub(super) static ANTE: Layout = Layout {
     companions: &[META],
@@ -69,6 +90,7 @@ struct Payload<'a> {
     name: Text<'a>,
     args: Value,
     tool_use_id: Text<'a>,
+    status: Text<'a>,
     result_json: Value,
     command: Text<'a>,
     stdout: Text<'a>,
@@ -111,7 +133,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         let role = match &*message.role {
             "user" => Role::User,
             "model" => Role::Assistant,
-            _ => continue,
+            _ => Role::Context,
         };
         for content in message.content.objects() {
             turn.say(role, &content.text);
@@ -142,6 +164,11 @@ struct Ante;
 impl EventLog for Ante {
     type Event<'a> = Line<'a>;
 
+    fn unknown_type<'e>(line: &'e Line) -> Option<&'e str> {
+        let mut kinds = line.event.objects().flatten().map(|(kind, _)| kind.as_str());
+        kinds.find(|kind| !KNOWN_EVENTS.contains(kind))
+    }
+
     fn write(line: &Line, chat: &mut Chat, reading: &mut Reading) {
         let mut turn = chat.at(line.timestamp.time(reading.environment), reading);
         for (kind, event) in line.event.objects().flatten() {
@@ -149,6 +176,7 @@ impl EventLog for Ante {
                 ("UserInput", Field::Text(text)) => turn.say(Role::User, text),
                 ("AgentMessage", Field::Text(text)) => turn.say(Role::Assistant, text),
                 ("Thinking", Field::Text(text)) => turn.say(Role::Reasoning, text),
+                ("Error" | "Info", Field::Text(text)) => turn.say(Role::Context, text),
                 (kind, Field::Object(payload)) => payload.write(kind, &mut turn),
                 _ => {}
             }
@@ -166,7 +194,10 @@ impl Payload<'_> {
             "ToolStart" => turn.call(&self.id, &self.name, &self.args),
             "ToolEnd" => {
                 let result = self.result_json.get("Completed").unwrap_or(&self.result_json);
-                turn.result(&self.tool_use_id, CallResult::value(result));
+                let result = CallResult::value(result)
+                    .failed(matches!(&*self.status, "Cancelled" | "Failed").then_some(true))
+                    .completed(matches!(&*self.status, "Completed" | "Success"));
+                turn.result(&self.tool_use_id, result.refused(&*self.status == "Denied"));
             }
             "ShellOutput" => {
                 let output = [self.stdout.trim_end(), self.stderr.trim_end()].join("\n");

@@ -95,7 +95,10 @@ impl Format for Transcript {
                 let times = self.prompt_times.entry(record.text.to_owned()).or_default();
                 times.extend(record.timestamp_ms.time(reading.environment));
             }
-            _ => {}
+            "message" => {}
+            kind => {
+                self.chat.at(None, reading).unknown(kind, &[&*record.text, &record.summary].into())
+            }
         }
         let mut messages = record.messages.objects();
         messages.try_for_each(|message| self.write(message, reading))
@@ -126,6 +129,7 @@ impl Transcript {
                     turn.result(call_id, shell_outcome(&output).unwrap_or_else(plain));
                 }
                 (block, Some(role)) => turn.block(role, block, |text| text)?,
+                (Block::Text(text), None) => turn.system(text),
                 (_, None) => {}
             }
         }

@@ -95,7 +95,9 @@ impl EventLog for CodeArts {
     type Event<'a> = Line<'a>;
 
     fn write(line: &Line, chat: &mut Chat, reading: &mut Reading) {
-        let Some(role) = speaker(&line.role.to_ascii_lowercase()) else { return };
+        // What comes before the conversation in another role is the system prompt.
+        let role = speaker(&line.role.to_ascii_lowercase());
+        let Some(role) = role.or(chat.has_begun().then_some(Role::Context)) else { return };
         let mut turn = chat.at(line.timestamp.time(reading.environment), reading);
         update(&mut turn.details().model, &line.model_ref);
         turn.say(Role::Reasoning, &line.reasoning_content);

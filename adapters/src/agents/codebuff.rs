@@ -34,6 +34,7 @@ pub(super) static CODEBUFF: Layout = Layout {
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct RawMessage<'a> {
+    id: Text<'a>,
     variant: Text<'a>,
     content: Text<'a>,
     timestamp: Field<'a>,
@@ -92,18 +93,24 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
             "ai" if message.blocks.items().is_empty() => {
                 turn.say(Role::Assistant, &message.content)
             }
-            "ai" => message.blocks.objects().for_each(|block| block.write(&mut turn)),
-            _ => {}
+            "ai" => {
+                for (index, block) in message.blocks.objects().enumerate() {
+                    block.write(message.id.given().map(|id| format!("{id}/{index}")), &mut turn);
+                }
+            }
+            _ => turn.say(Role::Context, &message.content),
         }
     }
     Ok(())
 }
 
 impl Block<'_> {
-    fn write(&self, turn: &mut TurnWriter) {
+    fn write(&self, id: Option<String>, turn: &mut TurnWriter) {
         match &*self.r#type {
-            "text" if &*self.text_type == "reasoning" => turn.say(Role::Reasoning, &self.content),
-            "text" | "plan" => turn.say(Role::Assistant, &self.content),
+            "text" if &*self.text_type == "reasoning" => {
+                turn.say_growing(id, Role::Reasoning, &self.content)
+            }
+            "text" | "plan" => turn.say_growing(id, Role::Assistant, &self.content),
             "tool" => {
                 turn.call(&self.tool_call_id, &self.tool_name, &self.input);
                 turn.result(&self.tool_call_id, CallResult::value(&self.output));
@@ -111,12 +118,13 @@ impl Block<'_> {
             "agent" => {
                 let task = json!({"type": &*self.agent_type, "prompt": &*self.initial_prompt});
                 turn.call("", "agent", &task);
-                turn.say(Role::Tool, &self.content);
+                turn.result("", CallResult::text(&self.content));
             }
             "ask-user" => {
                 self.questions.objects().for_each(|it| turn.say(Role::Assistant, &it.question));
             }
-            _ => {}
+            "image" | "mode-divider" => {}
+            kind => turn.unknown(kind, &self.content.given().into()),
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::formats::anthropic::{ApiMessage, Block};
 use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Text};
 use crate::formats::paths::stem;
-use crate::formats::{diff, tags};
+use crate::formats::{diff, tags, tools};
 use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Parent, ReadError, Reading, Relation, Role, TitleRank};
 
@@ -66,7 +66,10 @@ fn read(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         metadata.parent_session_id.owned().map(|id| Parent { id, relation: Relation::Fork });
 
     for message in messages.objects() {
-        let Some(role) = message.speaker() else { continue };
+        // What comes before the conversation in another role is the system prompt.
+        let Some(role) = message.speaker().or(chat.has_begun().then_some(Role::Context)) else {
+            continue;
+        };
         for block in message.content.blocks() {
             if let Err(error) = write(role, block, &mut chat.at(None, reading)) {
                 reading.skip(json::cause(&error));
@@ -89,9 +92,11 @@ fn write(role: Role, block: Block, turn: &mut TurnWriter) -> serde_json::Result<
     }
     let patched = diff::unified_edits(input["patch"].as_str().unwrap_or_default());
     match input["replace"].as_array() {
-        Some(files) => files.iter().for_each(|file| turn.call(id, "write", file)),
+        Some(files) => {
+            turn.start(id, files.iter().flat_map(|file| tools::messages("write", file)).collect())
+        }
         None if patched.is_empty() => turn.call(id, name, &input),
-        None => patched.into_iter().for_each(|edit| turn.push(edit)),
+        None => turn.start(id, patched),
     }
     Ok(())
 }

@@ -56,20 +56,33 @@ fn read(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
 struct Transcript(Chat);
 
 impl Format for Transcript {
-    type Record<'a> = Record<'a>;
+    type Record<'a> = (Record<'a>, &'a str);
     type State = ();
 
-    fn take(&mut self, record: Record, reading: &mut Reading) -> serde_json::Result<()> {
+    fn parse(json: &str) -> serde_json::Result<Self::Record<'_>> {
+        Ok((serde_json::from_str(json)?, json))
+    }
+
+    fn take(
+        &mut self,
+        (record, json): (Record, &str),
+        reading: &mut Reading,
+    ) -> serde_json::Result<()> {
         let mut turn = self.0.at(record.timestamp.time(reading.environment), reading);
         match &*record.r#type {
             "session" => turn.details().cwd = record.cwd.owned(),
             "compaction" => turn.say(Role::Summary, &record.summary),
             "message" | "" => {
                 let message = record.message.object().unwrap_or(&record);
-                let role = speaker(&message.role).unwrap_or(Role::Tool);
+                let role = speaker(&message.role).unwrap_or(if &*message.role == "tool" {
+                    Role::Tool
+                } else {
+                    Role::Context
+                });
                 message.content.blocks().try_for_each(|block| write(role, block, &mut turn))?;
             }
-            _ => {}
+            "model_change" => {}
+            kind => turn.unknown(kind, &json::value(json)),
         }
         Ok(())
     }

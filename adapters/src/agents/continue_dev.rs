@@ -12,10 +12,11 @@ use serde_json::Value;
 use crate::formats::anthropic::Content;
 use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Integer, Text};
+use crate::formats::openai;
 use crate::formats::paths::stem;
 use crate::formats::tools::CallResult;
 use crate::layout::{Layout, Removal, StoreLocation};
-use crate::{Environment, ReadError, Reading, Role, TitleRank, Tokens};
+use crate::{Environment, ReadError, Reading, Request, Role, TitleRank};
 
 pub(super) static CONTINUE: Layout = Layout {
     refine: |_, mut scan| {
@@ -56,6 +57,14 @@ struct Item<'a> {
     #[serde(alias = "toolCallState")]
     tool_call_states: Field<'a, CallState<'a>>,
     conversation_summary: Text<'a>,
+    /// Files and the like that were attached to a prompt.
+    context_items: Field<'a, Attachment<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Attachment<'a> {
+    content: Text<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -78,6 +87,7 @@ struct Reasoning<'a> {
 struct CallState<'a> {
     tool_call_id: Text<'a>,
     tool_call: Value,
+    status: Text<'a>,
     output: Value,
 }
 
@@ -85,15 +95,17 @@ struct CallState<'a> {
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct Usage<'a> {
     model: Text<'a>,
+    total_cost: Field<'a>,
     prompt_tokens: Integer,
     completion_tokens: Integer,
     prompt_tokens_details: Field<'a, CacheUsage>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct CacheUsage {
     cached_tokens: Integer,
+    cache_write_tokens: Integer,
 }
 
 #[derive(Default, Deserialize)]
@@ -121,12 +133,22 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     if !PLACEHOLDER_TITLES.contains(&&*session.title) {
         details.offer_title(TitleRank::Generated, &session.title);
     }
-    turn.add_tokens(session.usage.object().map(Usage::tokens).unwrap_or_default());
 
+    let items = Vec::from_iter(session.history.objects());
+    let last_summary = items.iter().rposition(|item| !item.conversation_summary.is_empty());
     let mut answered = HashSet::new();
-    for item in session.history.objects() {
+    for (index, item) in items.into_iter().enumerate() {
+        // A summary covers the item that holds it too.
+        turn.active = Some(index) > last_summary;
         item.write(&mut answered, &mut turn);
+        turn.active = Some(index) >= last_summary;
+        turn.say(Role::Summary, &item.conversation_summary);
     }
+    // Replies have counts too, but a fork copies those and does not say so, and a compaction drops them.
+    session
+        .usage
+        .objects()
+        .for_each(|total| turn.add_request(Request { time: started, ..total.request(&id) }));
     Ok(())
 }
 
@@ -139,10 +161,16 @@ fn started(source: &Path, id: &str, environment: &Environment) -> Option<Timesta
 }
 
 impl Usage<'_> {
-    fn tokens(&self) -> Tokens {
-        let cached = self.prompt_tokens_details.object().map_or(0, |it| it.cached_tokens.or_zero());
-        let input = self.prompt_tokens.or_zero().saturating_sub(cached);
-        Tokens { input, output: self.completion_tokens.or_zero(), cached }
+    fn request(&self, session: &str) -> Request {
+        let cache = self.prompt_tokens_details.object().copied().unwrap_or_default();
+        let counts = [
+            self.prompt_tokens,
+            self.completion_tokens,
+            cache.cached_tokens,
+            cache.cache_write_tokens,
+        ];
+        let (usage, cost) = (openai::usage(counts.map(Integer::or_zero)), self.total_cost.number());
+        Request { id: format!("total of {session}"), usage, cost, ..Request::default() }
     }
 }
 
@@ -157,7 +185,7 @@ impl Item<'_> {
         turn.say(Role::Reasoning, self.reasoning.object().map_or("", |it| &it.text));
         let text = message.content.text();
         match &*message.role {
-            // The CLI also stores the summary as a message. It is written once, below.
+            // The CLI also stores the summary as a message. It is written once, by the caller.
             _ if text == *self.conversation_summary => {}
             "user" => turn.say(Role::User, &text),
             "assistant" => turn.say(Role::Assistant, &text),
@@ -165,19 +193,31 @@ impl Item<'_> {
             "tool" if !answered.remove(&*message.tool_call_id) => {
                 turn.result(&message.tool_call_id, CallResult::text(&text));
             }
-            _ => {}
+            "tool" => {}
+            "system" => turn.system(&text),
+            role => turn.unknown(role, &text.into()),
+        }
+        // Those of a result repeat it.
+        if &*message.role == "user" {
+            self.context_items.objects().for_each(|item| turn.say(Role::Context, &item.content));
         }
         for state in self.tool_call_states.objects() {
             let (id, function) = (&*state.tool_call_id, &state.tool_call["function"]);
             turn.call(id, function["name"].as_str().unwrap_or(""), &function["arguments"]);
             let call_result = CallResult::value(&state.output);
-            if !call_result.output.is_empty() {
-                let exit_code = failure_code(&call_result.output);
-                turn.result(id, call_result.exit_code(exit_code));
+            let has_output = !call_result.output.is_empty();
+            let exit_code = failure_code(&call_result.output);
+            let call_result = (call_result.exit_code(exit_code))
+                .failed((&*state.status == "errored").then_some(true))
+                .completed(&*state.status == "done")
+                .refused(&*state.status == "canceled");
+            if has_output {
                 answered.insert(id);
             }
+            if has_output || call_result.status.is_some() || call_result.failed.is_some() {
+                turn.result(id, call_result);
+            }
         }
-        turn.say(Role::Summary, &self.conversation_summary);
     }
 }
 

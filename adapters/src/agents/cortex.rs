@@ -13,7 +13,7 @@ use crate::formats::jsonl::{self, Format};
 use crate::formats::paths::stem;
 use crate::formats::tools::CallResult;
 use crate::layout::{Layout, Removal, StoreLocation, without_side_files};
-use crate::{ReadError, Reading, TitleRank};
+use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) static CORTEX: Layout = Layout {
     companions: &["{stem}.history.jsonl"],
@@ -65,6 +65,7 @@ struct Tool<'a> {
     name: Text<'a>,
     input: Value,
     content: Value,
+    status: Text<'a>,
 }
 
 fn read(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
@@ -101,15 +102,19 @@ impl Format for History {
 
 impl History {
     fn write(&mut self, message: &RawMessage, reading: &mut Reading) {
-        let Some(role) = speaker(&message.role) else { return };
+        let role = speaker(&message.role).unwrap_or(Role::Context);
         let mut turn = self.0.at(message.user_sent_time.time(reading.environment), reading);
         for block in message.content.objects() {
             if let Some(call) = block.tool_use.object() {
                 turn.call(&call.tool_use_id, &call.name, &call.input);
             } else if let Some(result) = block.tool_result.object() {
-                turn.result(&result.tool_use_id, CallResult::value(&result.content));
-            } else if !block.is_internal.0 {
-                turn.say(role, without_reminders(&block.text));
+                let output = CallResult::value(&result.content)
+                    .failed((&*result.status == "error").then_some(true));
+                turn.result(&result.tool_use_id, output.completed(&*result.status == "success"));
+            } else if block.is_internal.0 {
+                turn.say(Role::Context, &block.text);
+            } else {
+                turn.say_within(role, &block.text, without_reminders(&block.text));
             }
         }
     }

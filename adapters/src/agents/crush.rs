@@ -11,7 +11,7 @@ use crate::formats::sqlite::{self, Database};
 use crate::formats::tags;
 use crate::formats::tools::CallResult;
 use crate::{
-    Adapter, Deletion, Environment, Launch, ReadError, Reading, Role, Scan, Store, Target,
+    Adapter, Deletion, Environment, Launch, ReadError, Reading, Request, Role, Scan, Store, Target,
     TitleRank,
 };
 
@@ -49,20 +49,29 @@ impl Adapter for Crush {
         let sessions = database.require("sessions", &["id"])?;
         let messages =
             database.require("messages", &["session_id", "role", "parts", "created_at"])?;
+        // A session's cost includes its subagents'. Its token counts are only those of the last request.
+        let own_cost = match sessions.has("cost") && sessions.has("parent_session_id") {
+            true => {
+                "round(cost - (SELECT total(cost) FROM sessions child \
+                     WHERE child.parent_session_id = sessions.id AND child.id NOT LIKE 'title-%'), 8)"
+            }
+            false => "NULL",
+        };
         let list = format!(
-            "SELECT id, {}, extent FROM sessions JOIN {} ON owner = id WHERE id NOT LIKE 'title-%'",
+            "SELECT id, {}, {own_cost}, extent FROM sessions JOIN {} ON owner = id WHERE id NOT LIKE 'title-%'",
             sessions.columns("title, parent_session_id, updated_at"),
             extents("messages", "session_id", "parts"),
         );
         let transcript = format!(
             "SELECT role, parts, created_at, {} FROM messages \
              WHERE session_id = ? ORDER BY created_at, rowid",
-            messages.columns("model, is_summary_message")
+            messages.columns("model, is_summary_message, id")
         );
         let cwd = project_of(source, reading.environment);
         let sessions = database.records(&list, &[])?;
         records::read_chats(&sessions, Record::id, reading, |session, chat, reading| {
-            let [id, title, parent] = session.texts();
+            let ([id, title, parent, _, cost], [_, _, _, updated]) =
+                (session.texts(), session.cells());
             let details = chat.details(reading);
             details.offer_title(TitleRank::Generated, title);
             details.cwd = cwd.as_ref().map(|cwd| cwd.to_string_lossy().into_owned());
@@ -70,6 +79,12 @@ impl Adapter for Crush {
                 details.set_spawner(parent);
             }
             write_rows(&database.records(&transcript, &[id])?, chat, reading);
+            let request = Request {
+                id: format!("total of {id}"),
+                cost: cost.parse().ok(),
+                ..Request::default()
+            };
+            chat.at(updated.time(reading.environment), reading).add_request(request);
             Ok(())
         })
     }
@@ -120,9 +135,9 @@ fn write_rows(rows: &[Record], chat: &mut Chat, reading: &mut Reading) {
     let is_summary = |row: &Record| row.cells::<5>()[4].flag() == Some(true);
     let first_active = rows.iter().rposition(is_summary).unwrap_or(0);
     for (index, row) in rows.iter().enumerate() {
-        let ([role, parts], [_, _, time, model]) = (row.texts(), row.cells());
-        let parts = json::repair(parts.as_bytes());
-        let Some(parts) = records::parse::<Field<Part>>(&parts, reading) else { continue };
+        let ([role, parts, _, _, _, id], [_, _, time, model]) = (row.texts(), row.cells());
+        let json = json::repair(parts.as_bytes());
+        let Some(parts) = records::parse::<Field<Part>>(&json, reading) else { continue };
         let mut turn = chat.at(time.time(reading.environment), reading);
         turn.active = index >= first_active;
         if let Some(model) = model.string() {
@@ -131,10 +146,14 @@ fn write_rows(rows: &[Record], chat: &mut Chat, reading: &mut Reading) {
         let speaker = match role {
             _ if is_summary(row) => Role::Summary,
             "user" => Role::User,
-            "system" => continue,
+            "system" => Role::Context,
             _ => Role::Assistant,
         };
-        parts.objects().for_each(|it| it.write(speaker, &mut turn));
+        for (index, part) in parts.objects().enumerate() {
+            if !part.write(speaker, id, &mut turn) {
+                turn.unknown(&part.r#type, &json::value(&json)[index]["data"]);
+            }
+        }
     }
 }
 
@@ -156,25 +175,46 @@ struct Data<'a> {
     tool_call_id: Text<'a>,
     content: Text<'a>,
     is_error: Flag,
+    finished: Flag,
     command: Text<'a>,
     output: Text<'a>,
     exit_code: Integer,
+    /// JSON in a string.
+    metadata: Text<'a>,
+    message: Text<'a>,
+    details: Text<'a>,
 }
 
 impl Part<'_> {
-    fn write(&self, speaker: Role, turn: &mut TurnWriter) {
-        let Some(data) = self.data.object() else { return };
+    /// Returns whether its type is known. A reply's row grows while it streams.
+    fn write(&self, speaker: Role, row: &str, turn: &mut TurnWriter) -> bool {
+        let Some(data) = self.data.object() else { return true };
+        let id = (!row.is_empty()).then(|| format!("{row}/{}", &*self.r#type));
         match &*self.r#type {
-            "text" if !data.text.starts_with(RESTART_NOTICE) => turn.say(speaker, &data.text),
-            "reasoning" => turn.say(Role::Reasoning, &data.thinking),
+            "text" if data.text.starts_with(RESTART_NOTICE) => turn.say(Role::Context, &data.text),
+            "text" => turn.say_growing(id, speaker, &data.text),
+            "reasoning" => turn.say_growing(id, Role::Reasoning, &data.thinking),
+            // Its input comes only once it has been streamed.
+            "tool_call" if data.input == "" && !data.finished.0 => {}
             "tool_call" => turn.call(&data.id, &data.name, &data.input),
-            "tool_result" => {
-                let output = tags::without_outer(&data.content, &["cwd"]);
-                let failed = data.is_error.0 || output.ends_with("aborted before completion");
-                turn.result(&data.tool_call_id, CallResult::text(output).failed(Some(failed)));
-            }
+            "tool_result" => turn.result(&data.tool_call_id, data.call_result()),
             "shell_command" => turn.command(&data.command, &data.output, data.exit_code.get()),
-            _ => {}
+            "finish" => turn.say(Role::Context, [&*data.message, &data.details].join("\n").trim()),
+            "binary" | "image_url" => {}
+            _ => return false,
         }
+        true
+    }
+}
+
+impl Data<'_> {
+    fn call_result(&self) -> CallResult {
+        let output = tags::without_outer(&self.content, &["cwd"]);
+        let failed = self.is_error.0 || output.ends_with("aborted before completion");
+        let metadata = json::value(&self.metadata);
+        // An empty content is left out.
+        let after = metadata["new_content"].as_str();
+        let before = metadata["old_content"].as_str().or(after.and(Some("")));
+        CallResult::text(output).failed(Some(failed)).files(before, after)
     }
 }

@@ -108,8 +108,12 @@ impl ContextItem<'_> {
         }
         if let Some(tool) = self.tool.object() {
             let call_result = CallResult::value(&tool.output["values"]);
+            let failed = tool.output["is_error"] == true;
             let exit_code = exit_code(&call_result.output);
-            turn.result(&tool.call_id, call_result.exit_code(exit_code));
+            turn.result(
+                &tool.call_id,
+                call_result.exit_code(exit_code).failed(failed.then_some(true)).completed(!failed),
+            );
         }
     }
 }
@@ -123,7 +127,18 @@ impl TextMessage<'_> {
             details.cwd = cwd.map(|cwd| cwd.trim().to_owned());
         }
         match &*self.role {
-            "User" if !self.droppable.0 => turn.say(Role::User, self.typed_text()),
+            "User" if self.droppable.0 => turn.say(Role::Context, &self.content),
+            "User" => {
+                turn.say(Role::User, self.typed_text());
+                let sent =
+                    ["task", "feedback"].iter().fold(self.content.to_owned(), |sent, tag| {
+                        sent.replace(
+                            &format!("<{tag}>{}</{tag}>", self.typed_text()),
+                            self.typed_text(),
+                        )
+                    });
+                turn.expansion(&sent, self.typed_text());
+            }
             "Assistant" => {
                 for reasoning in self.reasoning_details.objects() {
                     turn.say(Role::Reasoning, &reasoning.text);
@@ -133,7 +148,7 @@ impl TextMessage<'_> {
                     turn.call(&call.call_id, &call.name, &call.arguments);
                 }
             }
-            _ => {}
+            _ => turn.system(&self.content),
         }
     }
 

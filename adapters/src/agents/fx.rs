@@ -17,6 +17,16 @@ use crate::{Details, Kind, ReadError, Reading, Role, TitleRank};
 const SESSION: &str = "session.json";
 /// Where older releases kept the title.
 const DISPLAY: &str = "display.json";
+const KNOWN_EVENTS: [&str; 8] = [
+    "assistant",
+    "context_checkpoint",
+    "interrupted",
+    "steering",
+    "tool_call",
+    "tool_result",
+    "turn_completed",
+    "user",
+];
 
 pub(super) static FX: Layout = Layout {
     companions: &[SESSION, DISPLAY],
@@ -78,6 +88,11 @@ struct Fx;
 
 impl EventLog for Fx {
     type Event<'a> = Line<'a>;
+
+    fn unknown_type<'e>(line: &'e Line) -> Option<&'e str> {
+        let mut kinds = line.event.objects().flatten().map(|(kind, _)| kind.as_str());
+        kinds.find(|kind| !KNOWN_EVENTS.contains(kind))
+    }
 
     fn write(line: &Line, chat: &mut Chat, reading: &mut Reading) {
         let mut turn = chat.at(line.timestamp_ms.time(reading.environment), reading);

@@ -2,6 +2,7 @@
 //! header. Both hold the same blocks. Goose keeps the files after importing them into the database,
 //! and deja merges the two copies by id.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -10,12 +11,13 @@ use serde_json::Value;
 use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::jsonl::{self, Format};
+use crate::formats::openai;
 use crate::formats::paths::stem;
 use crate::formats::records::{self, Record, extents, utc};
-use crate::formats::sqlite::Database;
+use crate::formats::sqlite::{Cell, Database};
 use crate::formats::tools::CallResult;
 use crate::layout::{Layout, StoreLocation};
-use crate::{Environment, Kind, ReadError, Reading, Role, TitleRank, Tokens, dated_id};
+use crate::{Environment, Kind, ReadError, Reading, Request, Role, TitleRank, Tokens, dated_id};
 
 pub(super) static GOOSE: Layout = Layout {
     resume: Some("goose session --resume --session-id {id}"),
@@ -56,8 +58,9 @@ fn read_database(source: &Path, reading: &mut Reading) -> Result<(), ReadError> 
         utc("created_at"),
         sessions.columns(
             "name, description, user_set_name, working_dir, session_type, schedule_id, \
-             model_config_json, accumulated_input_tokens, accumulated_output_tokens, archived_at, \
-             updated_at"
+             model_config_json, archived_at, parent_session_id, accumulated_input_tokens, \
+             accumulated_output_tokens, accumulated_cache_read_tokens, accumulated_cache_write_tokens, \
+             accumulated_cost, updated_at"
         ),
         extents("messages", "session_id", "content_json"),
     );
@@ -66,10 +69,22 @@ fn read_database(source: &Path, reading: &mut Reading) -> Result<(), ReadError> 
          WHERE session_id = ? ORDER BY id",
         messages.column("metadata_json")
     );
+    let ledger = database.find("usage_ledger")?.filter(|it| it.has("session_id")).map(|table| {
+        let columns = table.columns("created_timestamp, model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost");
+        format!("SELECT rowid, {columns} FROM usage_ledger WHERE session_id = ? ORDER BY rowid")
+    });
     let sessions = database.records(&list, &[])?;
+    let by_id = HashMap::<_, _>::from_iter(sessions.iter().map(|session| (session.id(), session)));
     let id = |session: &Record| session_id(session, environment);
     records::read_chats(&sessions, id, reading, |session, chat, reading| {
         describe(session, chat, reading);
+        let [_, _, _, _, _, _, _, _, _, _, parent] = session.texts();
+        if let Some(parent) = by_id.get(parent) {
+            chat.details(reading).set_spawner(id(parent));
+        }
+        let requests =
+            ledger.as_ref().map(|sql| database.records(sql, &[&session.id()])).transpose()?;
+        add_requests(session, &requests.unwrap_or_default(), chat, reading);
         write_rows(&database.records(&transcript, &[&session.id()])?, chat, reading);
         Ok(())
     })
@@ -86,8 +101,7 @@ fn session_id(session: &Record, environment: &Environment) -> String {
 }
 
 fn describe(session: &Record, chat: &mut Chat, reading: &mut Reading) {
-    let [_, _, name, description, named, cwd, kind, schedule, model, input, output, archived] =
-        session.cells();
+    let [_, _, name, description, named, cwd, kind, schedule, model, archived] = session.cells();
     let details = chat.details(reading);
     let rank = if named.flag() == Some(true) { TitleRank::Given } else { TitleRank::Generated };
     details.offer_title(rank, &name.string().or(description.string()).unwrap_or_default());
@@ -100,32 +114,65 @@ fn describe(session: &Record, chat: &mut Chat, reading: &mut Reading) {
     let model = model.text().and_then(|json| serde_json::from_str::<Value>(&json).ok());
     details.model = model.and_then(|model| Some(model["model_name"].as_str()?.to_owned()));
     details.archived = Some(archived.string().is_some());
-    let [input, output] = [input, output].map(|count| count.integer()?.try_into().ok());
-    details.tokens = input.zip(output).map(|(input, output)| Tokens { input, output, cached: 0 });
+}
+
+/// Later releases have a ledger of requests. What the session's totals hold beyond it is given as one.
+fn add_requests(session: &Record, ledger: &[Record], chat: &mut Chat, reading: &mut Reading) {
+    let count = |cell: Cell| cell.integer().and_then(|it| it.try_into().ok()).unwrap_or(0_u64);
+    let dollars = |cell: Cell| cell.text().and_then(|it| it.parse::<f64>().ok());
+    let [_, started, .., input, output, read, written, cost] = session.cells::<16>();
+    let (mut rest, mut unlisted_cost) = ([input, output, read, written].map(count), dollars(cost));
+    for row in ledger {
+        let [_, time, model, input, output, read, written, cost] = row.cells();
+        let (counts, cost) = ([input, output, read, written].map(count), dollars(cost));
+        rest = std::array::from_fn(|at| rest[at].saturating_sub(counts[at]));
+        unlisted_cost = unlisted_cost.map(|total| total - cost.unwrap_or(0.0));
+        let request = Request {
+            model: model.string(),
+            usage: openai::usage(counts),
+            cost,
+            ..Request::default()
+        };
+        chat.at(time.time(reading.environment), reading).add_request(request);
+    }
+    if rest != [0; 4] {
+        let id = format!("total of {}", chat.id());
+        let request =
+            Request { id, usage: openai::usage(rest), cost: unlisted_cost, ..Request::default() };
+        chat.at(started.time(reading.environment), reading).add_request(request);
+    }
 }
 
 fn write_rows(rows: &[Record], chat: &mut Chat, reading: &mut Reading) {
-    // A summary is hidden like injected text, and can be recognised only by the notice after it.
-    let mut hidden = String::new();
-    for row in rows {
+    for (index, row) in rows.iter().enumerate() {
         let ([role, content, metadata], [_, _, _, time]) = (row.texts(), row.cells());
         let content = json::repair(content.as_bytes());
-        let Some(blocks) = records::parse::<Blocks>(&content, reading) else { continue };
+        let Some(blocks) = records::parse::<Value>(&content, reading) else { continue };
         let visibility: Visibility = serde_json::from_str(metadata).unwrap_or_default();
         let mut turn = chat.at(time.time(reading.environment), reading);
-        let text = blocks.items().iter().find_map(|block| block.object()?.text.given());
-        let previous = std::mem::take(&mut hidden);
-        if role == "assistant"
-            && COMPACTION_NOTICES.iter().any(|it| text.is_some_and(|text| text.starts_with(it)))
-        {
-            turn.say(Role::Summary, &previous);
-        } else if visibility.user_visible == Some(false) {
-            hidden.extend(text);
-        } else {
-            turn.active = visibility.agent_visible != Some(false);
-            write(role, &blocks, &mut turn);
-        }
+        turn.active = visibility.agent_visible != Some(false);
+        let role = match visibility.user_visible {
+            // A summary is hidden like injected text, and can be recognised only by the notice after it.
+            Some(false) if rows.get(index + 1).is_some_and(is_compaction_notice) => Role::Summary,
+            Some(false) => Role::Context,
+            _ if is_compaction_notice(row) => Role::Context,
+            _ => speaker(role),
+        };
+        write(role, &blocks, &mut turn);
     }
+}
+
+fn is_compaction_notice(row: &Record) -> bool {
+    let [role, content] = row.texts();
+    let opens = |notice: &&str| {
+        content.contains(notice)
+            && json::value(content)[0]["text"].as_str().is_some_and(|text| text.starts_with(notice))
+    };
+    role == "assistant" && COMPACTION_NOTICES.iter().any(opens)
+}
+
+fn speaker(role: &str) -> Role {
+    if role == "user" { Role::User } else { Role::Assistant }
 }
 
 #[derive(Default, Deserialize)]
@@ -135,38 +182,36 @@ struct Visibility {
     agent_visible: Option<bool>,
 }
 
-type Blocks<'a> = Field<'a, Block<'a>>;
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Block<'a> {
-    r#type: Text<'a>,
-    id: Text<'a>,
-    text: Text<'a>,
-    thinking: Text<'a>,
-    tool_call: Value,
-    tool_result: Value,
-}
-
-fn write(role: &str, blocks: &Blocks, turn: &mut TurnWriter) {
-    for block in blocks.objects() {
-        match &*block.r#type {
-            "text" if role == "user" => turn.say(Role::User, &block.text),
-            "text" => turn.say(Role::Assistant, &block.text),
-            "thinking" => turn.say(Role::Reasoning, &block.thinking),
-            "reasoning" => turn.say(Role::Reasoning, &block.text),
-            "toolRequest" => {
-                let call = &block.tool_call["value"];
-                turn.call(&block.id, call["name"].as_str().unwrap_or(""), &call["arguments"]);
+fn write(role: Role, blocks: &Value, turn: &mut TurnWriter) {
+    for block in blocks.as_array().into_iter().flatten() {
+        let text = |key: &str| block[key].as_str().unwrap_or_default();
+        match text("type") {
+            "text" => turn.say(role, text("text")),
+            "thinking" => turn.say(Role::Reasoning, text("thinking")),
+            "reasoning" => turn.say(Role::Reasoning, text("text")),
+            "toolRequest" | "frontendToolRequest" => match block["toolCall"].get("value") {
+                Some(call) => {
+                    turn.call(text("id"), call["name"].as_str().unwrap_or(""), &call["arguments"])
+                }
+                None => turn.call(text("id"), "invalid call", &block["toolCall"]["error"]),
+            },
+            "toolResponse" => turn.result(text("id"), call_result(&block["toolResult"])),
+            "contextLengthExceeded"
+            | "conversationCompacted"
+            | "summarizationRequested"
+            | "systemNotification" => {
+                turn.say(Role::Context, text("msg"));
             }
-            "toolResponse" => turn.result(&block.id, call_result(&block.tool_result)),
-            _ => {}
+            "actionRequired" | "image" | "redactedThinking" | "toolConfirmationRequest" => {}
+            kind => turn.unknown(kind, block),
         }
     }
 }
 
 fn call_result(result: &Value) -> CallResult {
-    let Some(value) = result.get("value") else { return CallResult::value(&result["error"]) };
+    let Some(value) = result.get("value") else {
+        return CallResult::value(&result["error"]).failed(Some(true));
+    };
     // Earlier releases hold a bare list, with one copy of the output for the model and one to show.
     let is_for_model = |part: &&Value| {
         let audience = part["annotations"]["audience"].as_array();
@@ -178,7 +223,10 @@ fn call_result(result: &Value) -> CallResult {
         .filter_map(|part| part.get("resource").unwrap_or(part)["text"].as_str())
         .collect();
     let exit_code = value["structuredContent"]["exit_code"].as_i64();
-    CallResult::text(&texts.join("\n")).exit_code(exit_code.and_then(|code| code.try_into().ok()))
+    CallResult::text(&texts.join("\n"))
+        .exit_code(exit_code.and_then(|code| code.try_into().ok()))
+        .failed((value["isError"] == true).then_some(true))
+        .completed(value["isError"] == false)
 }
 
 struct Log(Chat);
@@ -193,7 +241,7 @@ struct Line<'a> {
     accumulated_output_tokens: Integer,
     role: Text<'a>,
     created: Field<'a>,
-    content: Blocks<'a>,
+    content: Value,
 }
 
 impl Format for Log {
@@ -205,13 +253,13 @@ impl Format for Log {
         if line.role.is_empty() {
             turn.details().offer_title(TitleRank::Generated, &line.description);
             turn.details().cwd = line.working_dir.owned();
-            turn.add_tokens(Tokens {
+            turn.details().tokens = Some(Tokens {
                 input: line.accumulated_input_tokens.or_zero(),
                 output: line.accumulated_output_tokens.or_zero(),
                 cached: 0,
             });
         }
-        write(&line.role, &line.content, &mut turn);
+        write(speaker(&line.role), &line.content, &mut turn);
         Ok(())
     }
 }

@@ -12,7 +12,7 @@ use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::stem;
 use crate::layout::{Layout, Removal, StoreLocation, without_side_files};
-use crate::{Parent, ReadError, Reading, Relation, TitleRank};
+use crate::{Parent, ReadError, Reading, Relation, Role, TitleRank};
 
 pub(super) static JCODE: Layout = Layout {
     companions: &["{stem}.journal.jsonl"],
@@ -90,9 +90,10 @@ impl Format for Session {
 
         for message in record.messages.objects() {
             let is_new = message.id.owned().is_none_or(|id| self.seen.insert(id));
-            if let Some(role) =
-                speaker(&message.role).filter(|_| is_new && message.display_role.is_empty())
-            {
+            let role = speaker(&message.role)
+                .filter(|_| message.display_role.is_empty())
+                .unwrap_or(Role::Context);
+            if is_new {
                 let mut turn = self.chat.at(message.timestamp.time(environment), reading);
                 turn.add_tokens(message.token_usage.object().map(Usage::usage).unwrap_or_default());
                 if let Err(error) = turn.blocks(role, &message.content, without_reminders) {

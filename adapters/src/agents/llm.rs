@@ -7,12 +7,12 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::formats::chat::{Chat, TurnWriter};
-use crate::formats::json;
 use crate::formats::records::{self, Record, utc};
 use crate::formats::sqlite::{Cell, Database};
 use crate::formats::tools::CallResult;
+use crate::formats::{json, openai};
 use crate::layout::{Layout, StoreLocation};
-use crate::{Parent, ReadError, Reading, Relation, Role, Tokens};
+use crate::{Parent, ReadError, Reading, Relation, Role, Usage};
 
 pub(super) static LLM: Layout = Layout {
     resume: Some("llm chat --cid {id}"),
@@ -41,20 +41,22 @@ const CHAIN: &str = "
 
 const TOOL_CALLS: &str =
     "SELECT tool_call_id, name, arguments FROM tool_calls WHERE response_id = ? ORDER BY id";
-const TOOL_RESULTS: &str =
-    "SELECT tool_call_id, output FROM tool_results WHERE response_id = ? ORDER BY id";
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let mut database = Database::open(source, reading.environment)?;
     let has_threads = database.find("threads")?.is_some();
-    let has_tools = database.find("tool_results")?.is_some();
+    let tool_results = database.find("tool_results")?.map(|table| {
+        let columns = table.columns("tool_call_id, output, exception");
+        format!("SELECT {columns} FROM tool_results WHERE response_id = ? ORDER BY id")
+    });
+    let details = database.find("turns")?.map_or("NULL", |turns| turns.column("token_details"));
     let responses = database.require("responses", &["id", "conversation_id"])?;
     let responses = format!(
         "SELECT {}, {}, id, {} FROM responses \
          WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id",
         utc(responses.column("datetime_utc")),
-        responses.columns("model, input_tokens, output_tokens"),
-        responses.columns("prompt, response"),
+        responses.columns("model, input_tokens, output_tokens, token_details"),
+        responses.columns("prompt, response, reasoning"),
     );
     let sessions = database.records(&list(has_threads), &[])?;
     records::read_chats(&sessions, Record::id, reading, |session, chat, reading| {
@@ -65,17 +67,17 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         }
         let responses = database.records(&responses, &[response_ids])?;
         for response in &responses {
-            let [_, _, _, _, id, prompt, answer] = response.texts();
-            let mut related = |sql| match has_tools {
-                true => database.records(sql, &[id]),
-                false => Ok(Vec::new()),
+            let [_, _, _, _, _, id, prompt, answer, reasoning] = response.texts();
+            let (results, calls) = match &tool_results {
+                Some(sql) => (database.records(sql, &[id])?, database.records(TOOL_CALLS, &[id])?),
+                None => Default::default(),
             };
-            let (results, calls) = (related(TOOL_RESULTS)?, related(TOOL_CALLS)?);
             let mut turn = begin_exchange(response, chat, reading);
-            for [call_id, output] in results.iter().map(Record::texts) {
-                turn.result(call_id, CallResult::text(output));
+            for [call_id, output, exception] in results.iter().map(Record::texts) {
+                turn.result(call_id, ended(CallResult::text(output), exception));
             }
             turn.say(Role::User, prompt);
+            turn.say(Role::Reasoning, reasoning);
             turn.say(Role::Assistant, answer);
             for [call_id, name, arguments] in calls.iter().map(Record::texts) {
                 turn.call(call_id, name, &arguments.into());
@@ -83,7 +85,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         }
         if !tip.is_empty() {
             let turns = format!(
-                "SELECT {}, model, input_tokens, output_tokens, parent_message_hash, \
+                "SELECT {}, model, input_tokens, output_tokens, {details}, parent_message_hash, \
                    tip_message_hash \
                  FROM turns WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id",
                 utc("datetime_utc")
@@ -111,18 +113,47 @@ fn list(has_threads: bool) -> String {
     )
 }
 
-/// `exchange` must start with a time, a model, and the input and output token counts.
+/// `exchange` must start with a time, a model, the input and output token counts, and their details.
 fn begin_exchange<'a, 'r>(
     exchange: &Record,
     chat: &'a mut Chat,
     reading: &'a mut Reading<'r>,
 ) -> TurnWriter<'a, 'r> {
-    let [time, model, input, output] = exchange.cells();
+    let [time, model, input, output, details] = exchange.cells();
     let count = |cell: Cell| cell.integer().and_then(|it| it.try_into().ok()).unwrap_or(0);
     let mut turn = chat.at(time.time(reading.environment), reading);
     turn.details().model = model.string();
-    turn.add_tokens(Tokens { input: count(input), output: count(output), cached: 0 });
+    turn.add_tokens(usage(
+        count(input),
+        count(output),
+        &json::value(&details.text().unwrap_or_default()),
+    ));
     turn
+}
+
+/// The details are the provider's own. OpenAI's input includes the cache, and Anthropic's does not.
+fn usage(input: u64, output: u64, details: &Value) -> Usage {
+    let count = |pointer| details.pointer(pointer).and_then(Value::as_u64);
+    match count("/prompt_tokens_details/cached_tokens")
+        .or(count("/input_tokens_details/cached_tokens"))
+    {
+        Some(cached) => openai::usage([input, output, cached, 0]),
+        None => Usage {
+            input,
+            output,
+            cache_read: count("/cache_read_input_tokens").unwrap_or(0),
+            cache_write: count("/cache_creation_input_tokens").unwrap_or(0),
+            cache_write_1h: 0,
+        },
+    }
+}
+
+fn ended(result: CallResult, exception: &str) -> CallResult {
+    let has_raised = !exception.is_empty();
+    result
+        .failed(has_raised.then_some(true))
+        .completed(!has_raised)
+        .refused(exception.starts_with("CancelToolCall"))
 }
 
 fn write_thread(
@@ -135,7 +166,7 @@ fn write_thread(
     let mut times = HashMap::new();
     for turn in turns {
         begin_exchange(turn, chat, reading);
-        let ([time], [_, _, _, _, prompt, answer]) = (turn.cells(), turn.texts());
+        let ([time], [_, _, _, _, _, prompt, answer]) = (turn.cells(), turn.texts());
         times.extend([prompt, answer].map(|hash| (hash, time.time(reading.environment))));
     }
     // A thread that carries on an old conversation starts with copies of its responses.
@@ -156,8 +187,13 @@ fn write_thread(
             ("text", "assistant") => turn.say(Role::Assistant, text),
             ("reasoning", _) => turn.say(Role::Reasoning, text),
             ("tool_call", _) => turn.call(call_id, name, &payload["arguments"]),
-            ("tool_result", _) => turn.result(call_id, CallResult::value(&payload["output"])),
-            _ => {}
+            ("tool_result", _) => {
+                let exception = payload["exception"].as_str().unwrap_or_default();
+                turn.result(call_id, ended(CallResult::value(&payload["output"]), exception));
+            }
+            ("text", _) => turn.system(text),
+            ("" | "attachment", _) => {}
+            _ => turn.unknown(kind, &text.into()),
         }
     }
 }

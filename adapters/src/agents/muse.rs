@@ -183,7 +183,10 @@ impl RunEvent<'_> {
                     turn.result(&result.tool_call_id, call_result(&result.text));
                 }
             }
-            _ => {}
+            kind if kind.ends_with("delta") => {}
+            _ => [&self.prompt, &self.text]
+                .into_iter()
+                .for_each(|text| turn.say(Role::Context, text)),
         }
     }
 }

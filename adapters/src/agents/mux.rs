@@ -116,7 +116,9 @@ impl Format for History {
         let Line { id, role, parts, metadata } = line;
         let role = match metadata.compacted.is_set() {
             true => Some(Role::Summary),
-            false => speaker(&role).filter(|_| !metadata.synthetic.0),
+            false if metadata.synthetic.0 => Some(Role::Context),
+            // What comes before the conversation in another role is the system prompt.
+            false => speaker(&role).or(self.chat.has_begun().then_some(Role::Context)),
         };
         if let Some(role) = role
             && id.owned().is_none_or(|id| self.seen.insert(id))

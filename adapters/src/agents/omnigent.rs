@@ -71,8 +71,9 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         }
         for row in database.records(&transcript, &[row])? {
             let ([kind, data], [_, _, time]) = (row.texts(), row.cells());
-            if let Some(item) = records::parse::<Item>(&json::repair(data.as_bytes()), reading) {
-                item.write(kind, &mut chat.at(time.time(reading.environment), reading));
+            let data = json::repair(data.as_bytes());
+            if let Some(item) = records::parse::<Item>(&data, reading) {
+                item.write(kind, &data, &mut chat.at(time.time(reading.environment), reading));
             }
         }
         Ok(())
@@ -117,9 +118,9 @@ fn joined(parts: &TextParts) -> String {
 }
 
 impl Item<'_> {
-    fn write(&self, kind: &str, turn: &mut TurnWriter) {
+    fn write(&self, kind: &str, json: &str, turn: &mut TurnWriter) {
         match (kind, &*self.role) {
-            _ if self.is_meta.0 => {}
+            _ if self.is_meta.0 => turn.say(Role::Context, &joined(&self.content)),
             ("1" | "message", "user") => turn.say(Role::User, &joined(&self.content)),
             ("1" | "message", "assistant") => {
                 let details = turn.details();
@@ -135,7 +136,8 @@ impl Item<'_> {
             ("11" | "terminal_command", _) => {
                 turn.command(&self.command, &CallResult::value(&self.output).output, None);
             }
-            _ => {}
+            ("1" | "message", _) => turn.system(&joined(&self.content)),
+            _ => turn.unknown(kind, &json::value(json)),
         }
     }
 }

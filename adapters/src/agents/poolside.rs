@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::formats::chat::Chat;
 use crate::formats::event_log::EventLog;
-use crate::formats::json::{Field, Text};
+use crate::formats::json::{Field, Flag, Text};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::stem;
 use crate::formats::tools::CallResult;
@@ -33,6 +33,7 @@ pub(super) static POOLSIDE: Layout = Layout {
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct Line<'a> {
+    r#type: Text<'a>,
     timestamp: Field<'a>,
     session_start: Field<'a, Payload<'a>>,
     session_input: Field<'a, Payload<'a>>,
@@ -55,6 +56,7 @@ struct Payload<'a> {
     name: Text<'a>,
     args: Value,
     observation: Value,
+    is_error: Flag,
     chat_completion_request: Field<'a, Request<'a>>,
 }
 
@@ -74,6 +76,13 @@ struct Poolside;
 impl EventLog for Poolside {
     type Event<'a> = Line<'a>;
 
+    /// The other events of a reply, a thought or a call are its streamed pieces, or repeat the conversation.
+    fn unknown_type<'e>(line: &'e Line) -> Option<&'e str> {
+        let known =
+            ["assistant_message.", "session.input", "session.start", "thought.", "tool_call."];
+        line.r#type.given().filter(|kind| !known.iter().any(|start| kind.starts_with(start)))
+    }
+
     fn write(line: &Line, chat: &mut Chat, reading: &mut Reading) {
         let mut turn = chat.at(line.timestamp.time(reading.environment), reading);
         if let Some(start) = line.session_start.object() {
@@ -88,7 +97,12 @@ impl EventLog for Poolside {
         } else if let Some(call) = line.tool_call_parsed.object() {
             turn.call(&call.id, &call.name, &call.args);
         } else if let Some(result) = line.tool_call_result.object() {
-            turn.result(&result.id, CallResult::value(&result.observation));
+            turn.result(
+                &result.id,
+                CallResult::value(&result.observation)
+                    .failed(result.is_error.0.then_some(true))
+                    .completed(!result.is_error.0),
+            );
         } else if let Some(inference) = line.tool_call_inference_start.object()
             && let Some(request) = inference.chat_completion_request.object()
         {

@@ -164,6 +164,8 @@ struct Payload<'a> {
     phase: Text<'a>,
     raw_command: Text<'a>,
     hidden_invocation: Flag,
+    /// The prompt then has a record of its own.
+    sent_to_model: Flag,
     output_history_items: Value,
     compressed_history: Field<'a, Content<'a>>,
 }
@@ -222,7 +224,8 @@ impl Record<'_> {
                     .for_each(|it| it.parts.write_summary(turn));
             }
             ("system", "slash_command") if &*payload.phase == "invocation" => {
-                let role = if payload.hidden_invocation.0 { Role::Context } else { Role::User };
+                let is_typed = !payload.hidden_invocation.0 && !payload.sent_to_model.0;
+                let role = if is_typed { Role::User } else { Role::Context };
                 turn.say(role, &payload.raw_command);
             }
             ("system", "slash_command") => turn.describe("output", &payload.output_history_items),

@@ -61,8 +61,8 @@ fn read(path: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         let mut turn = chat.at(message.timestamp.time(environment), reading);
         let written = match message.speaker() {
             Some(role) => turn.blocks(role, &message.content, |text| text),
-            // Tool results have the `system` role. Keep them, and drop that role's plain text.
-            None => turn.blocks(Role::Tool, &message.content, |_| ""),
+            // Tool results have the `system` role. That role's plain text is context.
+            None => turn.blocks(Role::Context, &message.content, |text| text),
         };
         written.unwrap_or_else(|error| reading.skip(json::cause(&error)));
     }

@@ -39,7 +39,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     );
     let transcript = format!(
         "SELECT type, llm_data, {} FROM messages WHERE conversation_id = ? \
-           AND type IN ('user', 'agent', 'tool') AND llm_data IS NOT NULL ORDER BY sequence_id",
+           AND type != 'system' AND llm_data IS NOT NULL ORDER BY sequence_id",
         utc(messages.column("created_at"))
     );
     let sessions = database.records(&list, &[])?;
@@ -57,7 +57,11 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
             let ([kind, data], [_, _, time]) = (row.texts(), row.cells());
             let data = json::repair(data.as_bytes());
             let Some(data) = records::parse::<Data>(&data, reading) else { continue };
-            let speaker = if kind == "agent" { Role::Assistant } else { Role::User };
+            let speaker = match kind {
+                "agent" => Role::Assistant,
+                "user" | "tool" => Role::User,
+                _ => Role::Context,
+            };
             let mut turn = chat.at(time.time(reading.environment), reading);
             for block in data.content.objects() {
                 block.write(speaker, &mut turn);
@@ -102,7 +106,7 @@ impl Block<'_> {
                     CallResult::text(&texts.join("\n")).failed(Some(self.tool_error.0));
                 turn.result(&self.tool_use_id, call_result);
             }
-            _ => {}
+            _ => turn.say(Role::Context, &self.text),
         }
     }
 }

@@ -91,7 +91,8 @@ fn messages(
             Some("user") => Role::User,
             Some("assistant") => Role::Assistant,
             Some("tool") => Role::Tool,
-            _ => return Ok(None),
+            Some("system") => return Ok(None),
+            _ => Role::Context,
         };
         Ok(content.text().map(|text| Message::new(role, text).at(created.time(environment))))
     })?;

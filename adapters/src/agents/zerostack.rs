@@ -10,7 +10,7 @@ use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::paths::stem;
 use crate::formats::tools::CallResult;
 use crate::layout::{Layout, Removal, StoreLocation};
-use crate::{ReadError, Reading, Role, TitleRank};
+use crate::{Message, ReadError, Reading, Role, TitleRank};
 
 pub(super) static ZEROSTACK: Layout = Layout {
     resume: Some("zerostack --session {id}"),
@@ -93,9 +93,12 @@ impl RawMessage<'_> {
             ("tool_call" | "subagent_tool_call", Some(tool)) => {
                 turn.call(&call_id, &tool.name, &tool.args)
             }
-            ("tool_call" | "subagent_tool_call", None) => turn.say(Role::Call, &self.content),
+            ("tool_call" | "subagent_tool_call", None) => {
+                turn.start("", vec![Message::new(Role::Call, &*self.content)])
+            }
             ("tool_result", _) => turn.result(&call_id, CallResult::text(&self.content)),
-            _ => {}
+            ("system", _) => turn.system(&self.content),
+            (role, _) => turn.unknown(role, &self.content.given().into()),
         }
     }
 }

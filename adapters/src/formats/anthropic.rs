@@ -165,9 +165,17 @@ pub(crate) struct Usage {
     input_tokens: Integer,
     #[serde(alias = "outputTokens")]
     output_tokens: Integer,
-    #[serde(alias = "cacheCreationInputTokens", alias = "cacheCreationTokens")]
+    #[serde(
+        alias = "cacheCreationInputTokens",
+        alias = "cacheCreationTokens",
+        alias = "cache_creation_tokens"
+    )]
     cache_creation_input_tokens: Integer,
-    #[serde(alias = "cacheReadInputTokens", alias = "cacheReadTokens")]
+    #[serde(
+        alias = "cacheReadInputTokens",
+        alias = "cacheReadTokens",
+        alias = "cache_read_tokens"
+    )]
     cache_read_input_tokens: Integer,
     cache_creation: WrittenForAnHour,
 }

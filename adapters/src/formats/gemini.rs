@@ -102,10 +102,9 @@ impl Parts<'_> {
             let call_result = CallResult::value(&result.response);
             let output = unwrapped(&call_result.output);
             let report = (&*result.name == SHELL).then(|| shell_report(output)).flatten();
-            // A command's report decides, since one that was killed is no error to the agent.
             let failed = result.response.get("error").is_some();
-            let is_known = failed || &*result.name != SHELL;
-            let plain = || CallResult::text(output).failed(is_known.then_some(failed));
+            let plain =
+                || CallResult::text(output).failed(failed.then_some(true)).completed(!failed);
             (&*result.id, report.unwrap_or_else(plain))
         })
     }

@@ -232,6 +232,8 @@ pub(crate) struct CallResult {
     /// Whether the agent reported an error, if it reports that at all. With `Some(false)`, a
     /// command that states no exit code is taken to have exited with 0.
     pub failed: Option<bool>,
+    /// The tool returned as usual, which does not say that a command succeeded.
+    pub completed: bool,
     /// Set where the agent states it, for a call that has no exit code: it was refused or still runs.
     pub status: Option<Status>,
     /// What an edit's file held, as far as the agent recorded it.
@@ -258,6 +260,11 @@ impl CallResult {
         Self { exit_code: exit_code.or(self.exit_code), ..self }
     }
 
+    /// For an agent that reports a command as completed however it exited.
+    pub(crate) fn completed(self, completed: bool) -> Self {
+        Self { completed, ..self }
+    }
+
     pub(crate) fn refused(self, is_refused: bool) -> Self {
         Self { status: is_refused.then_some(Status::Refused).or(self.status), ..self }
     }
@@ -277,7 +284,8 @@ impl CallResult {
             return status.into();
         }
         let exit_code = self.command_exit_code().filter(|_| is_command);
-        let reported = self.failed.map(|failed| if failed { Status::Failed } else { Status::Ok });
+        let failed = self.failed.or((self.completed && !is_command).then_some(false));
+        let reported = failed.map(|failed| if failed { Status::Failed } else { Status::Ok });
         Outcome {
             status: exit_code.map(Status::of_exit_code).or(reported),
             exit_code,
@@ -290,7 +298,8 @@ impl CallResult {
         if is_command && BACKGROUND_OPENINGS.iter().any(|opening| line.starts_with(opening)) {
             return Some(Status::Running);
         }
-        let is_refusal = self.failed != Some(false) && REFUSALS.iter().any(|it| line.contains(it));
+        let has_run = self.completed || self.failed == Some(false);
+        let is_refusal = !has_run && REFUSALS.iter().any(|it| line.contains(it));
         is_refusal.then_some(Status::Refused)
     }
 

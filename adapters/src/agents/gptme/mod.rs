@@ -15,9 +15,9 @@ use crate::formats::json::{self, Field, Flag, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::paths::folder_name;
 use crate::formats::tools::CallResult;
-use crate::formats::{lazy_session, tags};
+use crate::formats::{injected, lazy_session, tags};
 use crate::layout::{Layout, Removal, StoreLocation};
-use crate::{ReadError, Reading, Role, TitleRank};
+use crate::{ReadError, Reading, Request, Role, TitleRank};
 
 const CONFIG: &str = "config.toml";
 /// The tool that the model calls to end a non-interactive run.
@@ -86,6 +86,7 @@ struct Line<'a> {
 struct Metadata<'a> {
     model: Text<'a>,
     usage: Field<'a, Usage>,
+    cost: Field<'a>,
 }
 
 struct Conversation {
@@ -108,18 +109,33 @@ impl Format for Conversation {
                     turn.details().cwd = Some(cwd.to_owned());
                     self.has_cwd = true;
                 }
+                if !line.pinned.0 {
+                    turn.system(&line.content);
+                }
             }
-            _ if line.hide.0 => {}
-            "user" => turn.say(Role::User, tags::without_outer(&line.content, &["system"])),
+            // The system prompt, written again when the conversation was resumed.
+            "system" if line.pinned.0 && line.hide.0 => {}
+            _ if line.hide.0 => turn.say(Role::Context, &line.content),
+            "user" => turn.say_within(
+                Role::User,
+                &line.content,
+                tags::without_outer(&line.content, &["system"]),
+            ),
             "assistant" => {
                 if let Some(metadata) = line.metadata.object() {
                     lazy_session::update(&mut turn.details().model, &metadata.model);
-                    turn.add_tokens(metadata.usage.object().map(Usage::usage).unwrap_or_default());
+                    let usage = metadata.usage.object().map(Usage::usage).unwrap_or_default();
+                    turn.add_request(Request {
+                        usage,
+                        cost: metadata.cost.number(),
+                        ..Request::default()
+                    });
                 }
                 self.calls.write_reply(&line.content, &mut turn);
             }
             "system" if !line.pinned.0 => self.calls.write_result(&line.content, &mut turn),
-            _ => {}
+            "system" => turn.system(&line.content),
+            role => turn.unknown(role, &line.content.given().into()),
         }
         Ok(())
     }
@@ -134,9 +150,9 @@ fn working_directory(prompt: &str) -> Option<&str> {
 struct Calls {
     has_replied: bool,
     count: u64,
-    /// The last reply's commands that have no result yet.
-    running: VecDeque<u64>,
-    is_run_over: bool,
+    /// The last reply's calls that have no result yet, and whether each is a command.
+    running: VecDeque<(u64, bool)>,
+    has_calls: bool,
 }
 
 impl Calls {
@@ -146,10 +162,11 @@ impl Calls {
             match piece {
                 Piece::Text(text) => turn.say(Role::Assistant, text.trim()),
                 Piece::Thought(text) => turn.say(Role::Reasoning, text.trim()),
-                Piece::Call(COMPLETE, _) => self.is_run_over = true,
+                Piece::Call(COMPLETE, _) => {}
                 Piece::Call(tool, arguments) => {
                     self.count += 1;
-                    self.running.extend((tool == "shell").then_some(self.count));
+                    self.running.push_back((self.count, tool == "shell"));
+                    self.has_calls = true;
                     turn.call(&self.count.to_string(), tool, &arguments);
                 }
             }
@@ -160,14 +177,33 @@ impl Calls {
         let starts = |headers: &[&str]| headers.iter().any(|header| result.starts_with(header));
         let has_exited = starts(&["Ran command", "Ran allowlisted command"]);
         if has_exited || starts(&["Command "]) {
-            let call = self.running.pop_front().unwrap_or_default();
+            let call = self.answer(|is_command| is_command);
             let output =
                 result.split_once("\n\n").filter(|_| has_exited).map_or(result, |it| it.1).trim();
             let stated = output.lines().last().and_then(|line| line.strip_prefix("Return code: "));
             let exit_code = stated.unwrap_or("0").parse().ok().filter(|_| has_exited);
-            turn.result(&call.to_string(), CallResult::text(output).exit_code(exit_code));
-        } else if !(self.is_run_over && starts(&["Task complete"])) {
-            turn.say(Role::Tool, tags::without_outer(result, &["system", "system_warning"]));
+            turn.result(&call, CallResult::text(output).exit_code(exit_code));
+        } else if self.has_calls && !starts(&["Task complete"]) {
+            let output = tags::without_outer(result, &["system", "system_warning"]);
+            let failed = starts(&["Error", "Patch failed", "Declined", "Operation aborted"]);
+            if !output.trim().is_empty() {
+                let completed = starts(&["Saved to", "Appended to", "Patch successfully"]);
+                let result =
+                    CallResult::text(output).failed(failed.then_some(true)).completed(completed);
+                turn.result(&self.answer(|is_command| failed || !is_command), result);
+            }
+            injected::around(result, output)
+                .into_iter()
+                .flatten()
+                .for_each(|context| turn.push(context));
+        } else {
+            turn.say(Role::Context, result);
         }
+    }
+
+    /// The id of the first waiting call that `fits`. If there is none, an id that no call has.
+    fn answer(&mut self, fits: impl Fn(bool) -> bool) -> String {
+        let position = self.running.iter().position(|&(_, is_command)| fits(is_command));
+        position.and_then(|at| self.running.remove(at)).map_or(0, |(call, _)| call).to_string()
     }
 }

@@ -8,7 +8,7 @@ use crate::formats::ai_sdk::{Parts, speaker};
 use crate::formats::json;
 use crate::formats::records::{self, Record};
 use crate::formats::sqlite::Database;
-use crate::{ReadError, Reading, TitleRank};
+use crate::{ReadError, Reading, Role, TitleRank};
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
@@ -37,10 +37,9 @@ pub(super) fn read(path: &Path, reading: &mut Reading) -> Result<(), ReadError> 
         details.offer_cwd(cwd);
         for row in database.records(&transcript, &[id])? {
             let ([role, body], [_, _, time]) = (row.texts(), row.cells());
-            if let Some(role) = speaker(role)
-                && let Some(Body { content }) =
-                    records::parse(&json::repair(body.as_bytes()), reading)
-            {
+            let body = json::repair(body.as_bytes());
+            let Some(Body { content }) = records::parse(&body, reading) else { continue };
+            if let Some(role) = speaker(role).or(chat.has_begun().then_some(Role::Context)) {
                 content.write(&mut chat.at(time.time(environment), reading), role, str::trim);
             }
         }

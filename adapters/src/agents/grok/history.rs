@@ -56,7 +56,9 @@ impl Format for History<'_> {
                 }
             }
             "tool_result" => turn.result(&item.tool_call_id, CallResult::text(&text)),
-            _ => {}
+            "user" => turn.say(Role::Context, &text),
+            "system" => turn.system(&text),
+            kind => turn.unknown(kind, &text.into()),
         }
         Ok(())
     }

@@ -1,6 +1,8 @@
 //! Kimi Code, the Python kimi-cli that it replaced, and the desktop app Kimi Work. A session is a
 //! folder, with a `state.json` and a `wire.jsonl` of events for each of its agents.
 
+mod record;
+mod undo;
 mod wire;
 
 use std::collections::HashSet;
@@ -81,7 +83,8 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         details.started = started;
         state.describe(details);
     }
-    let mut wire = Wire::new(chat, subagent.is_some());
+    let mut wire =
+        Wire::new(chat, subagent.is_some(), undo::inactive_lines(source, reading.environment)?);
     jsonl::read(source, &mut wire, reading)?;
     wire.flush_reply(reading);
     Ok(())

@@ -2,106 +2,73 @@
 //! different letter cases, and Kimi Code records most things several times.
 
 use jiff::Timestamp;
-use serde::Deserialize;
-use serde_json::Value;
 
+use super::record::{Content, Event, Message, Record, ToolResult, Usage};
+use crate::formats::branches::Inactive;
 use crate::formats::chat::{Chat, TurnWriter};
-use crate::formats::json::{Field, Flag, Integer, Text};
 use crate::formats::jsonl::Format;
 use crate::formats::lazy_session::update;
-use crate::formats::tags;
 use crate::formats::tools::{CallResult, exit_code_in};
-use crate::{Reading, Role, Tokens};
+use crate::formats::{injected, json, tags};
+use crate::{Reading, Role};
 
 const INJECTED_TAGS: &[&str] = &["system", "system-reminder", "git-context"];
+/// How the types of records and events start that hold settings, statistics, repeats or the system prompt.
+const BOOKKEEPING: &[&str] = &[
+    "ApprovalRequest",
+    "Compaction",
+    "HookTriggered",
+    "MCP",
+    "Step",
+    "SubagentEvent",
+    "ToolCallRequest",
+    "TurnEnd",
+    "agent.",
+    "config.",
+    "context.clear",
+    "context.undo",
+    "cron.cursor",
+    "file_history.",
+    "forked",
+    "full_compaction.",
+    "interaction.",
+    "interruptionReminder.",
+    "llm.",
+    "mcp.",
+    "metadata",
+    "permission.",
+    "plan_mode.",
+    "plugin.",
+    "profile.",
+    "prompt.",
+    "runtime.",
+    "step.",
+    "swarm_mode.",
+    "token_counting.",
+    "tools.",
+    "tower_mode.",
+    "turn.",
+];
+/// The same for those whose words are context.
+const NOTICES: &[&str] = &[
+    "ApprovalResponse",
+    "Btw",
+    "Hook",
+    "Notification",
+    "PlanDisplay",
+    "Question",
+    "ToolCallPart",
+    "cron.",
+    "goal.",
+    "plan.",
+    "task.",
+];
 const COMPACTION_NOTICE: &str = "<system>Previous context has been compacted";
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-pub(super) struct Record<'a> {
-    r#type: Text<'a>,
-    time: Field<'a>,
-    timestamp: Field<'a>,
-    /// Set if the line is itself a [`Message`].
-    role: Text<'a>,
-    message: Field<'a, Message<'a>>,
-    event: Field<'a, Event<'a>>,
-    model: Text<'a>,
-    usage: Field<'a, Usage>,
-    summary: Text<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct Message<'a> {
-    role: Text<'a>,
-    content: Content<'a>,
-    origin: Field<'a, Origin<'a>>,
-    #[serde(alias = "toolCalls")]
-    tool_calls: Field<'a, Event<'a>>,
-    #[serde(alias = "toolCallId")]
-    tool_call_id: Text<'a>,
-    /// kimi-cli's envelope for an event has only these two.
-    r#type: Text<'a>,
-    payload: Field<'a, Event<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct Origin<'a> {
-    kind: Text<'a>,
-}
-
-/// The fields of all events and parts together.
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct Event<'a> {
-    r#type: Text<'a>,
-    user_input: Content<'a>,
-    part: Field<'a, Event<'a>>,
-    text: Text<'a>,
-    think: Text<'a>,
-    id: Text<'a>,
-    #[serde(alias = "toolCallId")]
-    tool_call_id: Text<'a>,
-    function: Field<'a, Event<'a>>,
-    name: Text<'a>,
-    #[serde(alias = "args")]
-    arguments: Value,
-    #[serde(alias = "return_value")]
-    result: Field<'a, ToolResult<'a>>,
-    token_usage: Field<'a, Usage>,
-}
-
-/// A string or a list of parts.
-#[derive(Default, Deserialize)]
-#[serde(bound = "'de: 'a")]
-struct Content<'a>(Field<'a, Event<'a>>);
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct ToolResult<'a> {
-    output: Content<'a>,
-    message: Text<'a>,
-    #[serde(alias = "isError")]
-    is_error: Flag,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Usage {
-    #[serde(alias = "inputOther")]
-    input_other: Integer,
-    output: Integer,
-    #[serde(alias = "inputCacheRead")]
-    input_cache_read: Integer,
-    #[serde(alias = "inputCacheCreation")]
-    input_cache_creation: Integer,
-}
 
 pub(super) struct Wire {
     chat: Chat,
     is_subagent: bool,
+    inactive: Inactive,
     /// A reply is streamed in pieces, which are collected until another kind of event arrives.
     reply: Option<PendingReply>,
 }
@@ -110,20 +77,29 @@ struct PendingReply {
     role: Role,
     time: Option<Timestamp>,
     text: String,
+    active: bool,
 }
 
 impl Wire {
-    pub(super) fn new(chat: Chat, is_subagent: bool) -> Self {
-        Self { chat, is_subagent, reply: None }
+    pub(super) fn new(chat: Chat, is_subagent: bool, inactive: Inactive) -> Self {
+        Self { chat, is_subagent, inactive, reply: None }
     }
 
     pub(super) fn flush_reply(&mut self, reading: &mut Reading) {
-        if let Some(PendingReply { role, time, text }) = self.reply.take() {
-            self.chat.at(time, reading).say(role, &text);
+        if let Some(PendingReply { role, time, text, active }) = self.reply.take() {
+            let mut turn = self.chat.at(time, reading);
+            turn.active = active;
+            turn.say_growing(time.map(|time| format!("{role}@{time}")), role, &text);
         }
     }
 
-    fn append_to_reply(&mut self, part: &Event, time: Option<Timestamp>, reading: &mut Reading) {
+    fn append_to_reply(
+        &mut self,
+        part: &Event,
+        time: Option<Timestamp>,
+        active: bool,
+        reading: &mut Reading,
+    ) {
         let (role, text) = match &*part.r#type {
             "text" => (Role::Assistant, &part.text),
             "think" => (Role::Reasoning, &part.think),
@@ -133,7 +109,7 @@ impl Wire {
             self.flush_reply(reading);
         }
         self.reply
-            .get_or_insert(PendingReply { role, time, text: String::new() })
+            .get_or_insert(PendingReply { role, time, text: String::new(), active })
             .text
             .push_str(text);
     }
@@ -151,31 +127,43 @@ impl Format for Wire {
         let (record, json) = line;
         let environment = reading.environment;
         let time = record.time.time(environment).or_else(|| record.timestamp.time(environment));
-        let event = record.event();
+        let (event, active) = (record.event(), !self.inactive.contains(json));
         if let Some(("content.part" | "ContentPart", event)) = event {
-            self.append_to_reply(event.part.object().unwrap_or(event), time, reading);
+            self.append_to_reply(event.part.object().unwrap_or(event), time, active, reading);
             return Ok(());
         }
         self.flush_reply(reading);
         let turn = &mut self.chat.at(time, reading);
+        turn.active = active;
         match (&*record.r#type, event, record.message.object()) {
-            (_, Some((kind, event)), _) => event.write(kind, turn),
+            (_, Some((kind, event)), _) => event.write(kind, json, turn),
             ("context.append_message", _, Some(message)) => message.write(self.is_subagent, turn),
-            ("context.apply_compaction", ..) => turn.say(Role::Summary, &record.summary),
+            ("context.apply_compaction", ..) => {
+                turn.say(Role::Summary, record.summary.given().unwrap_or(&record.context_summary))
+            }
             ("llm.request", ..) => update(&mut turn.details().model, &record.model),
             ("usage.record", ..) => {
                 // This is only the model's alias, but early releases have no `llm.request` with its
                 // name.
                 let model = &mut turn.details().model;
                 *model = model.take().or_else(|| record.model.owned());
-                turn.add_tokens(record.usage.object().map(Usage::tokens).unwrap_or_default());
+                turn.add_tokens(record.usage.object().map(Usage::usage).unwrap_or_default());
             }
             ("", ..) if !record.role.is_empty() => {
                 serde_json::from_str::<Message>(json)?.write(self.is_subagent, turn);
             }
-            _ => {}
+            (kind, ..) => write_other(kind, json, turn),
         }
         Ok(())
+    }
+}
+
+fn write_other(kind: &str, json: &str, turn: &mut TurnWriter) {
+    let is_among = |starts: &[&str]| starts.iter().any(|start| kind.starts_with(start));
+    match (is_among(BOOKKEEPING), is_among(NOTICES)) {
+        (true, _) => {}
+        (_, true) => turn.describe(kind, &json::value(json)),
+        _ => turn.unknown(kind, &json::value(json)),
     }
 }
 
@@ -190,17 +178,20 @@ impl Record<'_> {
 }
 
 impl Event<'_> {
-    fn write(&self, kind: &str, turn: &mut TurnWriter) {
+    fn write(&self, kind: &str, json: &str, turn: &mut TurnWriter) {
         match (kind, self.result.object()) {
-            ("TurnBegin" | "SteerInput", _) => turn.say(Role::User, &self.user_input.plain_text()),
+            ("TurnBegin" | "SteerInput", _) => {
+                let typed = self.user_input.split_off_injected(turn);
+                turn.say(Role::User, &typed);
+            }
             ("tool.call" | "ToolCall", _) => self.write_call(turn),
             ("tool.result" | "ToolResult", Some(result)) => {
-                turn.result(&self.tool_call_id, result.call_result());
+                result.write(&self.tool_call_id, turn);
             }
             ("StatusUpdate", _) => {
-                turn.add_tokens(self.token_usage.object().map(Usage::tokens).unwrap_or_default());
+                turn.add_tokens(self.token_usage.object().map(Usage::usage).unwrap_or_default());
             }
-            _ => {}
+            _ => write_other(kind, json, turn),
         }
     }
 
@@ -215,13 +206,26 @@ impl Message<'_> {
     fn write(&self, is_subagent: bool, turn: &mut TurnWriter) {
         let origin = self.origin.object().map_or("user", |origin| &*origin.kind);
         let opening = self.content.texts().next().unwrap_or_default();
-        let text = self.content.plain_text();
+        if &*self.role == "_system_prompt" {
+            return;
+        }
+        let text = self.content.split_off_injected(turn);
         if origin == "compaction_summary" || opening.starts_with(COMPACTION_NOTICE) {
             return turn.say(Role::Summary, &text);
         }
         match (&*self.role, origin) {
             ("user", "user") => turn.say(Role::User, &text),
             ("user", "system_trigger") if is_subagent => turn.say(Role::User, &text),
+            ("user", "shell_command") => self.write_shell_turn(&text, turn),
+            ("user", "skill_activation") => {
+                for skill in self.origin.objects().filter(|it| &*it.trigger == "user-slash") {
+                    turn.say(
+                        Role::User,
+                        &format!("/{} {}", &*skill.skill_name, &*skill.skill_args),
+                    );
+                }
+                turn.say(Role::Context, &text);
+            }
             ("assistant", _) => {
                 for part in self.content.0.objects() {
                     turn.say(Role::Reasoning, &part.think);
@@ -238,9 +242,29 @@ impl Message<'_> {
                     call_result.failed(Some(status.starts_with("ERROR"))),
                 );
             }
-            _ => {}
+            _ => turn.say(Role::Context, &text),
         }
     }
+
+    /// A command that the user ran with `!`, or its output.
+    fn write_shell_turn(&self, text: &str, turn: &mut TurnWriter) {
+        let element = |tag| tags::element(text, tag).map(|it| unescaped(it.trim()));
+        if let Some(line) = element("bash-input") {
+            return turn.start_command("", &line);
+        }
+        let streams = ["bash-stdout", "bash-stderr"].map(element);
+        let output = streams.into_iter().flatten().reduce(|out, errors| out + "\n" + &errors);
+        let failed = self.origin.objects().any(|origin| origin.is_error.0);
+        turn.result(
+            "",
+            CallResult::text(output.as_deref().unwrap_or(text).trim()).failed(Some(failed)),
+        );
+    }
+}
+
+fn unescaped(xml: &str) -> String {
+    let entities = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&amp;", "&")];
+    entities.iter().fold(xml.to_owned(), |text, (entity, letter)| text.replace(entity, letter))
 }
 
 impl Content<'_> {
@@ -248,29 +272,31 @@ impl Content<'_> {
         self.0.items().iter().filter_map(|item| item.text().or_else(|| item.object()?.text.given()))
     }
 
-    fn plain_text(&self) -> String {
-        let texts = self.texts().map(|text| tags::without_outer(text, INJECTED_TAGS));
-        texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+    /// Writes what the agent added as context, and returns the rest.
+    fn split_off_injected(&self, turn: &mut TurnWriter) -> String {
+        let mut rest = Vec::new();
+        for text in self.texts() {
+            let kept = tags::without_outer(text, INJECTED_TAGS);
+            injected::around(text, kept)
+                .into_iter()
+                .flatten()
+                .for_each(|context| turn.push(context));
+            rest.extend((!kept.is_empty()).then_some(kept));
+        }
+        rest.join("\n")
     }
 }
 
 impl ToolResult<'_> {
-    fn call_result(&self) -> CallResult {
-        let output = self.output.plain_text();
-        let explains_failure = output.is_empty() && self.is_error.0;
+    fn write(&self, call_id: &str, turn: &mut TurnWriter) {
+        let (output, failed) = (self.output.split_off_injected(turn), self.is_error.0);
+        let explains_failure = output.is_empty() && failed;
         // Set 0 explicitly on success, or an exit code mentioned in the output would be used.
-        let exit_code = if self.is_error.0 { exit_code_in(&self.message) } else { Some(0) };
-        CallResult::text(if explains_failure { &self.message } else { &output })
-            .exit_code(exit_code)
-    }
-}
-
-impl Usage {
-    fn tokens(&self) -> Tokens {
-        Tokens {
-            input: self.input_other.or_zero() + self.input_cache_creation.or_zero(),
-            output: self.output.or_zero(),
-            cached: self.input_cache_read.or_zero(),
+        let exit_code = if failed { exit_code_in(&self.message) } else { Some(0) };
+        let result = CallResult::text(if explains_failure { &self.message } else { &output });
+        turn.result(call_id, result.exit_code(exit_code).failed(Some(failed)));
+        if !explains_failure {
+            turn.say(Role::Context, &self.message);
         }
     }
 }

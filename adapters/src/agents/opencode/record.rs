@@ -155,7 +155,7 @@ struct FileDiff<'a> {
 }
 
 impl ToolState<'_> {
-    pub(super) fn call_result(&self, tool: &str) -> CallResult {
+    pub(super) fn call_result(&self) -> CallResult {
         let none = Metadata::default();
         let metadata = self.metadata.object().unwrap_or(&none);
         let text = |value: &Option<Value>| {
@@ -165,17 +165,12 @@ impl ToolState<'_> {
         let error = text(&self.error);
         let printed = printed.or_else(|| metadata.output.owned().filter(|_| error.is_some()));
         let output = [error, printed].into_iter().flatten().filter(|it| !it.is_empty());
-        let failed = match &*self.status {
-            "error" => Some(true),
-            // A command is `completed` however it ends, so only its exit code tells.
-            "completed" if !matches!(tool, "bash" | "shell") => Some(false),
-            _ => None,
-        };
         let diff = metadata.filediff.object();
         let created = matches!(metadata.exists, Field::Bool(false)).then_some("");
         CallResult::text(&output.collect::<Vec<_>>().join("\n"))
             .exit_code(metadata.exit.number().map(|code| code as i32))
-            .failed(failed)
+            .failed((&*self.status == "error").then_some(true))
+            .completed(&*self.status == "completed")
             .running(&*self.status == "running")
             .files(
                 diff.and_then(|it| it.before.text()).or(created),

@@ -180,7 +180,7 @@ impl Writer<'_, '_> {
                 let id = part.call_id.given().unwrap_or(&part.id);
                 let tool = part.tool.given().unwrap_or(&part.name);
                 self.turn.call(id, tool, &state.input);
-                self.turn.result(id, state.call_result(tool));
+                self.turn.result(id, state.call_result());
             }
             // A command that hands its prompt to a subagent.
             ("subtask", _) => self.say(role, &part.prompt),

@@ -14,7 +14,7 @@ use crate::formats::jsonl::{self, Format};
 use crate::formats::openai::{self, ChatMessage};
 use crate::formats::paths::stem;
 use crate::layout::{Layout, Removal, StoreLocation};
-use crate::{ReadError, Reading, Scan, Store, TitleRank};
+use crate::{ReadError, Reading, Role, Scan, Store, TitleRank};
 
 /// The logs that lie beside a transcript, as `<id>.<kind>.jsonl`.
 const SIDE_LOGS: [&str; 7] =
@@ -134,12 +134,21 @@ impl Format for Transcript {
         let text = message.content.text();
         let mut turn =
             self.chat.at(extra.created_at.time(reading.environment).or(self.time), reading);
-        if extra.host_authored.0 || &*extra.origin == "host" {
+        let is_from_host = extra.host_authored.0 || &*extra.origin == "host";
+        if is_from_host {
             let cwd = &mut turn.details().cwd;
             *cwd = cwd.take().or_else(|| workspace(&text));
-        } else if !extra.local_only.0 {
+        }
+        if &*message.role == "system" {
+            turn.system(&text);
+        } else if is_from_host || extra.local_only.0 {
+            turn.say(Role::Context, &text);
+        } else {
             let exit_code = extra.tool_execution.object().and_then(|it| it.exit_code.get());
             message.write_as(&mut turn, extra.raw_content.given().unwrap_or(&text), exit_code);
+            if &*message.role == "user" && !extra.raw_content.is_empty() {
+                turn.expansion(&text, &extra.raw_content);
+            }
         }
         Ok(())
     }

@@ -12,7 +12,9 @@ use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Flag, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::openai::{self, ChatMessage};
+use crate::formats::paths::folder_name;
 use crate::formats::tags;
+use crate::formats::tools::CallResult;
 use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Parent, ReadError, Reading, Relation, Role, TitleRank, Tokens};
 
@@ -50,8 +52,15 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
 }
 
 fn read_folder(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
-    let meta = json::read_document(&source.with_file_name(META))?;
-    let mut chat = serde_json::from_str::<Meta>(&meta)?.chat(reading)?;
+    let meta = json::read_companion(&source.with_file_name(META))?;
+    let mut chat = match source.with_file_name(META).exists() {
+        true => {
+            let damaged = |error| ReadError::Format(format!("{META}: {}", json::cause(&error)));
+            serde_json::from_str::<Meta>(&meta).map_err(damaged)?.chat(reading)?
+        }
+        // The folder's name ends with the start of the id, which `--resume` takes too.
+        false => Chat::new(folder_name(source, 1).rsplit('_').next().unwrap_or_default()),
+    };
     if let Some(id) = spawner(source) {
         let details = chat.details(reading);
         details.set_spawner(id);
@@ -173,13 +182,25 @@ impl Format for Transcript {
     ) -> serde_json::Result<()> {
         let mut turn = self.0.at(None, reading);
         let text = message.content.text();
-        if !extra.injected.0 {
-            message.write_as(&mut turn, &text, exit_code(&text));
-        } else if let Some(summary) = tags::element(&text, "compaction_summary") {
-            turn.say(Role::Summary, summary.trim());
+        match tags::element(&text, "compaction_summary") {
+            Some(summary) if extra.injected.0 => {
+                turn.say_within(Role::Summary, &text, summary.trim())
+            }
+            _ if extra.injected.0 && &*message.role != "system" => turn.say(Role::Context, &text),
+            _ if &*message.role == "tool" => turn.result(&message.tool_call_id, call_result(&text)),
+            _ => message.write_as(&mut turn, &text, None),
         }
         Ok(())
     }
+}
+
+/// A success is a list of `key: value` lines. A refusal may be the user's own words.
+fn call_result(result: &str) -> CallResult {
+    let is_key = |key: &str| key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+    CallResult::text(result)
+        .exit_code(exit_code(result))
+        .failed(result.starts_with("<tool_error>").then_some(true))
+        .completed(result.split_once(": ").is_some_and(|(key, _)| is_key(key)))
 }
 
 /// A failure states its code before the output, a success after it.

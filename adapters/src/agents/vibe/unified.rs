@@ -59,8 +59,9 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let mut chat = Meta { session_id, ..meta }.chat(reading)?;
     chat.details(reading).tokens = history.usage.as_ref().map(Stats::tokens);
     for entry in &history.entries {
-        match serde_json::from_str::<HistoryEntry>(entry.json.get()) {
-            Ok(entry) => entry.write(&mut chat, reading),
+        let json = entry.json.get();
+        match serde_json::from_str::<HistoryEntry>(json) {
+            Ok(entry) => entry.write(json, &mut chat, reading),
             Err(error) => reading.skip(json::cause(&error)),
         }
     }
@@ -185,7 +186,8 @@ struct HistoryEntry<'a> {
     id: Text<'a>,
     r#type: Text<'a>,
     created_at: Field<'a>,
-    generation_status: Text<'a>,
+    message: Text<'a>,
+    details: Value,
     role: Text<'a>,
     content: Content<'a>,
     text: Text<'a>,
@@ -202,27 +204,44 @@ struct Call<'a> {
 }
 
 impl HistoryEntry<'_> {
-    fn write(&self, chat: &mut Chat, reading: &mut Reading) {
+    fn write(&self, json: &str, chat: &mut Chat, reading: &mut Reading) {
         let mut turn = chat.at(self.created_at.time(reading.environment), reading);
         match (&*self.r#type, &*self.role, self.detail.object()) {
             ("effect", _, Some(call)) => {
                 turn.call(&self.id, &call.tool_name, &call.input);
                 turn.result(&self.id, self.call_result());
             }
-            // Skip a partial reply, which would stay in the archive next to the complete one.
-            _ if &*self.generation_status == "in_progress" => {}
             ("message", "user", _) => turn.say(Role::User, &self.content.text()),
-            ("message", "assistant", _) => turn.say(Role::Assistant, &self.content.text()),
-            ("reasoning", ..) => turn.say(Role::Reasoning, &self.text),
-            _ => {}
+            ("message", "assistant", _) => {
+                turn.say_growing(self.id.owned(), Role::Assistant, &self.content.text())
+            }
+            ("message", ..) => turn.system(&self.content.text()),
+            ("reasoning", ..) => turn.say_growing(self.id.owned(), Role::Reasoning, &self.text),
+            (kind @ ("checkpoint" | "notice"), ..) => {
+                turn.say(Role::Context, &self.message);
+                turn.describe(kind, &self.details);
+            }
+            // A question to the user, and their answer.
+            ("callback", ..) => turn.describe("callback", &self.state),
+            (kind, ..) => turn.unknown(kind, &json::value(json)),
         }
     }
 
     fn call_result(&self) -> CallResult {
-        ["/output/structured_content", "/output/content", "/error/message", "/output"]
+        let status = self.state["status"].as_str().unwrap_or_default();
+        let output = &self.state["output"];
+        let created = (output["structured_content"]["file_existed"] == false).then_some("");
+        let previous =
+            output["_meta"]["mistralai.vibe.sdk.search_replace"]["previous_content"].as_str();
+        ["/output/structured_content", "/output/content", "/error/message", "/output", "/reason"]
             .iter()
             .find_map(|pointer| self.state.pointer(pointer).filter(|result| !result.is_null()))
             .map(CallResult::value)
             .unwrap_or_default()
+            .failed(matches!(status, "cancelled" | "failed").then_some(true))
+            .completed(status == "completed")
+            .running(status == "running")
+            .refused(status == "skipped" || self.state["decision"] == "skip")
+            .files(previous.or(created), None)
     }
 }
