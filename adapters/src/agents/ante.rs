@@ -11,6 +11,7 @@ use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::event_log::EventLog;
 use crate::formats::json::{self, Field, Integer, Text, side_file};
 use crate::formats::lazy_session::update;
+use crate::formats::openai;
 use crate::formats::paths::folder_name;
 use crate::formats::subagents::subagent_details;
 use crate::formats::tools::CallResult;
@@ -21,15 +22,18 @@ const EVENTS: &str = "events.jsonl";
 const DIALOG: &str = "dialog.json";
 const META: &str = "meta.json";
 /// Those that are read, and those that only repeat them or hold no words.
-const KNOWN_EVENTS: [&str; 18] = [
+const KNOWN_EVENTS: [&str; 23] = [
     "AgentMessage",
     "CompactEnd",
     "CompactStart",
+    "ContextReport",
     "Error",
+    "ExtensionRefreshed",
     "Info",
     "MessageDelta",
     "SessionEnd",
     "SessionStart",
+    "SessionUpdated",
     "ShellOutput",
     "Thinking",
     "ThinkingDelta",
@@ -37,6 +41,8 @@ const KNOWN_EVENTS: [&str; 18] = [
     "ToolStart",
     "ToolUpdate",
     "TurnEnd",
+    "TurnPause",
+    "TurnResume",
     "TurnStart",
     "UsageUpdate",
     "UserInput",
@@ -97,6 +103,7 @@ struct Payload<'a> {
     stderr: Text<'a>,
     exit_code: Integer,
     summary: Text<'a>,
+    usage: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -202,6 +209,13 @@ impl Payload<'_> {
             "ShellOutput" => {
                 let output = [self.stdout.trim_end(), self.stderr.trim_end()].join("\n");
                 turn.command(&self.command, output.trim_matches('\n'), self.exit_code.get());
+            }
+            "UsageUpdate" => {
+                let counts =
+                    ["input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens"];
+                turn.add_tokens(openai::usage(
+                    counts.map(|name| self.usage[name].as_u64().unwrap_or(0)),
+                ));
             }
             "CompactEnd" => turn.say(Role::Summary, &self.summary),
             _ => {}

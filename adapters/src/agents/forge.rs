@@ -9,10 +9,10 @@ use crate::formats::chat::TurnWriter;
 use crate::formats::json::{self, Field, Flag, Text};
 use crate::formats::records::{self, Record, utc};
 use crate::formats::sqlite::Database;
-use crate::formats::tags;
 use crate::formats::tools::CallResult;
+use crate::formats::{openai, tags};
 use crate::layout::{Layout, StoreLocation};
-use crate::{ReadError, Reading, Role, TitleRank};
+use crate::{ReadError, Reading, Request, Role, TitleRank};
 
 pub(super) static FORGE: Layout = Layout {
     resume: Some("forge --conversation-id {id}"),
@@ -51,6 +51,9 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
             let context: Context = serde_json::from_str(&context)?;
             for item in context.messages.objects() {
                 item.message.object().unwrap_or(item).write(&mut turn);
+                if !item.usage.is_null() {
+                    turn.add_request(request(&item.usage));
+                }
             }
         }
         Ok(())
@@ -70,6 +73,7 @@ struct ContextItem<'a> {
     message: Field<'a, ContextItem<'a>>,
     text: Field<'a, TextMessage<'a>>,
     tool: Field<'a, Tool<'a>>,
+    usage: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -164,4 +168,16 @@ impl TextMessage<'_> {
 /// The `exit_code` attribute of the element that wraps a command's output.
 fn exit_code(output: &str) -> Option<i32> {
     output.split_once("exit_code=\"")?.1.split_once('"')?.0.parse().ok()
+}
+
+/// Each count is an object whose only key says whether it is exact.
+fn request(usage: &Value) -> Request {
+    let count = |name: &str| usage[name].as_object()?.values().next()?.as_u64();
+    let [prompt, output, cached] = ["prompt_tokens", "completion_tokens", "cached_tokens"]
+        .map(|name| count(name).unwrap_or(0));
+    Request {
+        usage: openai::usage([prompt, output, cached, 0]),
+        cost: usage["cost"].as_f64(),
+        ..Request::default()
+    }
 }

@@ -5,16 +5,18 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::formats::ai_sdk::{Parts, speaker};
 use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Flag, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
+use crate::formats::openai;
 use crate::formats::paths::folder_name;
 use crate::formats::subagents::subagent_details;
 use crate::layout::{Layout, StoreLocation};
-use crate::{ReadError, Reading, Role, Scan, Store};
+use crate::{ReadError, Reading, Role, Scan, Store, Usage};
 
 const ARCHIVE: &str = "chat-archive.jsonl";
 const HOMES: &[&str] = &["~/.xum", "~/.mux", "~/.cmux"];
@@ -48,6 +50,26 @@ struct Metadata<'a> {
     model: Text<'a>,
     synthetic: Flag,
     compacted: Field<'a>,
+    usage: Value,
+    #[serde(rename = "providerMetadata")]
+    provider_metadata: Value,
+}
+
+impl Metadata<'_> {
+    /// The sums of a reply's steps. An input smaller than its cached part is from a release that counted
+    /// the cache apart.
+    fn usage(&self) -> Usage {
+        let written = &self.provider_metadata["anthropic"]["cacheCreationInputTokens"];
+        let counts = [
+            &self.usage["inputTokens"],
+            &self.usage["outputTokens"],
+            &self.usage["cachedInputTokens"],
+            written,
+        ];
+        let counts @ [input, _, read, written] = counts.map(|count| count.as_u64().unwrap_or(0));
+        let usage = openai::usage(counts);
+        if input < read.saturating_add(written) { Usage { input, ..usage } } else { usage }
+    }
 }
 
 #[derive(Deserialize)]
@@ -126,6 +148,7 @@ impl Format for History {
             let mut turn = self.chat.at(metadata.timestamp.time(reading.environment), reading);
             turn.active = self.is_active;
             update(&mut turn.details().model, &metadata.model);
+            turn.add_tokens(metadata.usage());
             parts.write(&mut turn, role, str::trim);
         }
         Ok(())

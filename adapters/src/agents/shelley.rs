@@ -5,13 +5,14 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::formats::anthropic::Usage;
 use crate::formats::chat::TurnWriter;
 use crate::formats::json::{self, Field, Flag, Integer, Text};
 use crate::formats::records::{self, Record, extents, utc};
 use crate::formats::sqlite::Database;
 use crate::formats::tools::CallResult;
 use crate::layout::{Layout, StoreLocation};
-use crate::{ReadError, Reading, Role, TitleRank};
+use crate::{ReadError, Reading, Request, Role, TitleRank};
 
 pub(super) static SHELLEY: Layout = Layout::new(
     &[StoreLocation {
@@ -34,17 +35,21 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         database.require("messages", &["conversation_id", "sequence_id", "type", "llm_data"])?;
     let list = format!(
         "SELECT conversation_id, {}, extent FROM conversations JOIN {} ON owner = conversation_id",
-        conversations.columns("slug, cwd, model, parent_conversation_id, archived, updated_at"),
+        conversations.columns(
+            "slug, cwd, model, parent_conversation_id, archived, current_generation, updated_at"
+        ),
         extents("messages", "conversation_id", "llm_data"),
     );
     let transcript = format!(
-        "SELECT type, llm_data, {} FROM messages WHERE conversation_id = ? \
+        "SELECT type, llm_data, {}, {} FROM messages WHERE conversation_id = ? \
            AND type != 'system' AND llm_data IS NOT NULL ORDER BY sequence_id",
-        utc(messages.column("created_at"))
+        utc(messages.column("created_at")),
+        messages.columns("usage_data, generation, excluded_from_context")
     );
     let sessions = database.records(&list, &[])?;
     records::read_chats(&sessions, Record::id, reading, |session, chat, reading| {
-        let ([id, slug], [_, _, cwd, model, parent, archived]) = (session.texts(), session.cells());
+        let ([id, slug], [_, _, cwd, model, parent, archived, current]) =
+            (session.texts(), session.cells());
         let details = chat.details(reading);
         details.offer_title(TitleRank::Generated, slug);
         details.cwd = cwd.string();
@@ -54,7 +59,8 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
             details.set_spawner(id);
         }
         for row in database.records(&transcript, &[id])? {
-            let ([kind, data], [_, _, time]) = (row.texts(), row.cells());
+            let ([kind, data, _, usage], [_, _, time, _, generation, excluded]) =
+                (row.texts(), row.cells());
             let data = json::repair(data.as_bytes());
             let Some(data) = records::parse::<Data>(&data, reading) else { continue };
             let speaker = match kind {
@@ -63,12 +69,26 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
                 _ => Role::Context,
             };
             let mut turn = chat.at(time.time(reading.environment), reading);
+            // A compaction starts a new generation.
+            let is_compacted = generation
+                .integer()
+                .zip(current.integer())
+                .is_some_and(|(it, current)| it < current);
+            turn.active = !is_compacted && excluded.flag() != Some(true);
+            turn.add_request(request(usage));
             for block in data.content.objects() {
                 block.write(speaker, &mut turn);
             }
         }
         Ok(())
     })
+}
+
+fn request(json: &str) -> Request {
+    let (usage, fields) =
+        (serde_json::from_str::<Usage>(json).unwrap_or_default().usage(), json::value(json));
+    let model = fields["model"].as_str().map(str::to_owned);
+    Request { model, usage, cost: fields["cost_usd"].as_f64(), ..Request::default() }
 }
 
 #[derive(Default, Deserialize)]

@@ -7,10 +7,11 @@ use serde_json::Value;
 
 use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Integer, Text};
+use crate::formats::openai;
 use crate::formats::paths::stem;
 use crate::formats::tools::CallResult;
 use crate::layout::{Layout, Removal, StoreLocation};
-use crate::{Message, ReadError, Reading, Role, TitleRank};
+use crate::{Message, ReadError, Reading, Request, Role, TitleRank, Usage};
 
 pub(super) static ZEROSTACK: Layout = Layout {
     resume: Some("zerostack --session {id}"),
@@ -33,6 +34,12 @@ struct Session<'a> {
     model: Text<'a>,
     created_at: Field<'a>,
     updated_at: Field<'a>,
+    provider: Text<'a>,
+    total_input_tokens: Integer,
+    total_output_tokens: Integer,
+    total_cached_input_tokens: Integer,
+    total_cache_creation_input_tokens: Integer,
+    total_cost: Field<'a>,
     compactions: Field<'a, Compaction<'a>>,
     messages: Field<'a, RawMessage<'a>>,
 }
@@ -79,7 +86,25 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     for message in session.messages.objects() {
         message.write(&mut turn);
     }
+    let id = format!("total of {}", stem(source));
+    let (time, cost) = (session.created_at.time(environment), session.total_cost.number());
+    turn.add_request(Request { id, time, model: None, usage: session.usage(), cost });
     Ok(())
+}
+
+impl Session<'_> {
+    fn usage(&self) -> Usage {
+        let counts = [
+            self.total_input_tokens,
+            self.total_output_tokens,
+            self.total_cached_input_tokens,
+            self.total_cache_creation_input_tokens,
+        ]
+        .map(Integer::or_zero);
+        let usage = openai::usage(counts);
+        // The counts are the provider's own, and only Anthropic's input leaves the cache out.
+        if &*self.provider == "anthropic" { Usage { input: counts[0], ..usage } } else { usage }
+    }
 }
 
 impl RawMessage<'_> {

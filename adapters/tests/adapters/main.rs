@@ -1,5 +1,6 @@
 //! Each adapter against its fixtures.
 
+mod agents;
 mod claude;
 mod codex;
 mod hermes;
