@@ -113,7 +113,8 @@ fn sections(log: &str) -> Vec<(Author, String)> {
         let is_marked = !has_breaks || line.ends_with(LINE_BREAK);
         // An answer starts after a blank line. A notice of several lines has `>` only on the first,
         // and the trailing spaces only on the last.
-        let may_be_notice = is_marked || previous != Author::Model;
+        let may_be_notice =
+            is_marked || previous != Author::Model || line.starts_with("> Tokens: ");
         let (author, text) = match (line.strip_prefix("####"), line.strip_prefix('>')) {
             (Some(typed), _) if is_marked && !typed.starts_with('#') => (Author::User, typed),
             _ if in_notice => (Author::Aider, line),
