@@ -34,6 +34,8 @@ pub(super) static GEMINI: Layout = Layout {
 };
 
 const PATH_ARGUMENTS: [&str; 5] = ["file_path", "filePath", "absolute_path", "dir_path", "path"];
+/// Takes the place of a message that only repeats another.
+const COPY: &str = r#"{"type":"info"}"#;
 const LONGEST_PATH: usize = 4096;
 
 /// Drops a `.json` session if a `.jsonl` of the same name exists, which resuming creates as a copy.
@@ -137,11 +139,10 @@ impl Format for Log {
 
     fn take(&mut self, (line, json): (Line, &str), _: &mut Reading) -> serde_json::Result<()> {
         if let Some(patch) = line.patch.object() {
-            for id in patch.remove_ids.items().iter().filter_map(Field::text) {
-                if let Some(&position) = self.position_by_id.get(id) {
-                    self.entries[position].active = false;
-                }
-            }
+            let ids = patch.remove_ids.items().iter().filter_map(Field::text);
+            let removed = Vec::from_iter(ids.filter_map(|id| self.position_by_id.get(id).copied()));
+            removed.iter().for_each(|&position| self.entries[position].active = false);
+            self.settle_compaction(&removed);
         } else if let Some(id) = line.rewind_to.given() {
             if let Some(&position) = self.position_by_id.get(id) {
                 self.deactivate_from(position);
@@ -185,6 +186,41 @@ impl Log {
         &mut self.entries[position]
     }
 
+    /// A compaction logs its summary, a fixed reply and copies of the turns that it keeps, under new ids,
+    /// and then removes the originals. Those have the times, thoughts and calls, so the copies go instead.
+    fn settle_compaction(&mut self, removed: &[usize]) {
+        let (Some(&first), Some(&last)) = (removed.iter().min(), removed.iter().max()) else {
+            return;
+        };
+        let said = |entry: &LatestMessage| {
+            let record: Record = serde_json::from_str(&entry.json).unwrap_or_default();
+            (record.r#type.to_owned(), record.content.text(), record.content.answers_summary())
+        };
+        let said = Vec::from_iter(self.entries.iter().map(said));
+        let Some(reply) = (last + 1..said.len()).rfind(|&at| said[at].2) else { return };
+        let (summary, mut kept_from) = (reply - 1, reply - 1);
+        let was_active = |at: usize, entry: &LatestMessage| entry.active || removed.contains(&at);
+        let was_active =
+            Vec::from_iter(self.entries.iter().enumerate().map(|(at, it)| was_active(at, it)));
+        for copy in (reply + 1..said.len()).rev().filter(|&at| !said[at].1.is_empty()) {
+            if let Some(original) =
+                (first..kept_from).rfind(|&at| was_active[at] && said[at] == said[copy])
+            {
+                self.entries[copy].json = COPY.to_owned();
+                self.position_by_id
+                    .values_mut()
+                    .filter(|at| **at == copy)
+                    .for_each(|at| *at = original);
+                kept_from = original;
+            }
+        }
+        for at in first..summary {
+            // An earlier summary stands after the turns that it kept, and is replaced with those before them.
+            let is_summary = said[at].2 || said[at + 1].2;
+            self.entries[at].active = at >= kept_from && was_active[at] && !is_summary;
+        }
+    }
+
     fn deactivate_from(&mut self, position: usize) {
         self.entries[position..].iter_mut().for_each(|entry| entry.active = false);
     }
@@ -217,10 +253,15 @@ impl Log {
             // Only for main sessions: a subagent's summary is its result, not a title.
             details.offer_title(TitleRank::Generated, summary);
         }
-        for (record, entry) in &records {
+        for (index, (record, entry)) in records.iter().enumerate() {
             let mut turn = chat.at(record.timestamp.time(reading.environment), reading);
             turn.active = entry.active;
-            record.write(&entry.json, &mut turn);
+            match records.get(index + 1) {
+                Some((next, _)) if next.content.answers_summary() && &*record.r#type == "user" => {
+                    record.content.write_summary(&mut turn)
+                }
+                _ => record.write(&entry.json, &mut turn),
+            }
         }
     }
 

@@ -103,7 +103,11 @@ impl Session<'_> {
         .map(Integer::or_zero);
         let usage = openai::usage(counts);
         // The counts are the provider's own, and only Anthropic's input leaves the cache out.
-        if &*self.provider == "anthropic" { Usage { input: counts[0], ..usage } } else { usage }
+        if self.provider.eq_ignore_ascii_case("anthropic") {
+            Usage { input: counts[0], ..usage }
+        } else {
+            usage
+        }
     }
 }
 

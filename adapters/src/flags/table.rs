@@ -124,6 +124,7 @@ pub(super) const TABLE: &[(&str, Flags)] = &[
             dropped: "--session= --session-id= --session-dir= --fork= -c/--continue -r/--resume* --no-session -p/--print \
                   --from-claude* --from-codex* --goal= --cwd=",
             repeatable: "--config= --add-dir= --hook= -e/--extension= --trusted-extension= --plugin-dir=",
+            fork: Some(Fork::Replace("--resume", "--fork")),
             ..UNKNOWN
         },
     ),

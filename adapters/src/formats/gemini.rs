@@ -13,6 +13,8 @@ use crate::{Role, Tokens};
 const INJECTED_TAGS: &[&str] =
     &["session_context", "loaded_context", "hook_context", "system-reminder"];
 const INJECTED_OPENINGS: &[&str] = &["[Function Response:", "System: Please continue."];
+/// In what a subagent is told when it has run out of turns or time.
+const LAST_CHANCE: &str = "You have one final chance to complete the task";
 /// What follows a prompt that mentions files with `@`.
 const ATTACHMENTS: &str = "--- Content from referenced files ---";
 const SUMMARY_TRAILER: &str = "Resume the prior task using the summary above.";
@@ -50,7 +52,9 @@ impl Parts<'_> {
         let opens_with = |opening: &&str| typed.starts_with(opening);
         if ["<state_snapshot>", "<scratchpad>"].iter().any(opens_with) {
             self.write_summary(turn);
-        } else if INJECTED_OPENINGS.iter().any(opens_with) {
+        } else if INJECTED_OPENINGS.iter().any(opens_with)
+            || typed.lines().take(1).any(|it| it.contains(LAST_CHANCE))
+        {
             self.write_context(turn);
         } else {
             turn.say_within(Role::User, &whole, typed);
@@ -77,6 +81,11 @@ impl Parts<'_> {
         turn.say(Role::Context, after.trim());
     }
 
+    /// The agent puts this fixed reply after each summary.
+    pub(crate) fn answers_summary(&self) -> bool {
+        self.texts(false).eq([REPLY_TO_SUMMARY])
+    }
+
     pub(crate) fn text(&self) -> String {
         self.texts(false).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
     }
@@ -87,7 +96,7 @@ impl Parts<'_> {
 
     pub(crate) fn write_reply(&self, turn: &mut TurnWriter) {
         let text: String = self.texts(false).collect();
-        turn.say(if text == REPLY_TO_SUMMARY { Role::Context } else { Role::Assistant }, &text);
+        turn.say(if self.answers_summary() { Role::Context } else { Role::Assistant }, &text);
     }
 
     pub(crate) fn write_calls(&self, turn: &mut TurnWriter) {

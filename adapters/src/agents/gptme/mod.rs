@@ -22,6 +22,9 @@ use crate::{ReadError, Reading, Request, Role, TitleRank};
 const CONFIG: &str = "config.toml";
 /// The tool that the model calls to end a non-interactive run.
 const COMPLETE: &str = "complete";
+/// How the result of each tool that edits starts, if it worked.
+const SUCCESSES: [(&str, &str); 3] =
+    [("Saved to", "save"), ("Appended to", "append"), ("Patch successfully", "patch")];
 
 pub(super) static GPTME: Layout = Layout {
     companions: &[CONFIG],
@@ -150,8 +153,8 @@ fn working_directory(prompt: &str) -> Option<&str> {
 struct Calls {
     has_replied: bool,
     count: u64,
-    /// The last reply's calls that have no result yet, and whether each is a command.
-    running: VecDeque<(u64, bool)>,
+    /// The last reply's calls that have no result yet, with their tools.
+    running: VecDeque<(u64, String)>,
     has_calls: bool,
 }
 
@@ -165,7 +168,7 @@ impl Calls {
                 Piece::Call(COMPLETE, _) => {}
                 Piece::Call(tool, arguments) => {
                     self.count += 1;
-                    self.running.push_back((self.count, tool == "shell"));
+                    self.running.push_back((self.count, tool.to_owned()));
                     self.has_calls = true;
                     turn.call(&self.count.to_string(), tool, &arguments);
                 }
@@ -177,7 +180,7 @@ impl Calls {
         let starts = |headers: &[&str]| headers.iter().any(|header| result.starts_with(header));
         let has_exited = starts(&["Ran command", "Ran allowlisted command"]);
         if has_exited || starts(&["Command "]) {
-            let call = self.answer(|is_command| is_command);
+            let call = self.answer(|tool| tool == "shell");
             let output =
                 result.split_once("\n\n").filter(|_| has_exited).map_or(result, |it| it.1).trim();
             let stated = output.lines().last().and_then(|line| line.strip_prefix("Return code: "));
@@ -187,10 +190,12 @@ impl Calls {
             let output = tags::without_outer(result, &["system", "system_warning"]);
             let failed = starts(&["Error", "Patch failed", "Declined", "Operation aborted"]);
             if !output.trim().is_empty() {
-                let completed = starts(&["Saved to", "Appended to", "Patch successfully"]);
-                let result =
-                    CallResult::text(output).failed(failed.then_some(true)).completed(completed);
-                turn.result(&self.answer(|is_command| failed || !is_command), result);
+                let done = SUCCESSES.iter().find(|(opening, _)| result.starts_with(opening));
+                let result = CallResult::text(output)
+                    .failed(failed.then_some(true))
+                    .completed(done.is_some());
+                let fits = |tool: &str| done.map_or(failed || tool != "shell", |it| it.1 == tool);
+                turn.result(&self.answer(fits), result);
             }
             injected::around(result, output)
                 .into_iter()
@@ -202,8 +207,8 @@ impl Calls {
     }
 
     /// The id of the first waiting call that `fits`. If there is none, an id that no call has.
-    fn answer(&mut self, fits: impl Fn(bool) -> bool) -> String {
-        let position = self.running.iter().position(|&(_, is_command)| fits(is_command));
+    fn answer(&mut self, fits: impl Fn(&str) -> bool) -> String {
+        let position = self.running.iter().position(|(_, tool)| fits(tool));
         position.and_then(|at| self.running.remove(at)).map_or(0, |(call, _)| call).to_string()
     }
 }

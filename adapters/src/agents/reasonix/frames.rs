@@ -30,9 +30,9 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let details = chat.details(reading);
     details.offer_title(TitleRank::Given, &history.title);
     details.model = history.model;
-    let mut transcript = Transcript { chat, time: None };
-    for (message, time) in history.messages {
-        transcript.time = time;
+    let mut transcript = Transcript { chat, time: None, active: true };
+    for Entry { message, time, active } in history.messages {
+        (transcript.time, transcript.active) = (time, active);
         jsonl::read_embedded(message.json.get(), &mut transcript, reading);
     }
     Ok(())
@@ -132,12 +132,29 @@ impl Event {
 
 #[derive(Default)]
 struct History {
-    messages: Vec<(RawWithId, Option<Timestamp>)>,
+    messages: Vec<Entry>,
     title: String,
     model: Option<String>,
 }
 
+struct Entry {
+    message: RawWithId,
+    time: Option<Timestamp>,
+    active: bool,
+}
+
 impl History {
+    fn upsert(&mut self, message: RawWithId, time: Option<Timestamp>) {
+        match self
+            .messages
+            .iter_mut()
+            .rfind(|it| it.message.id == message.id && !message.id.is_empty())
+        {
+            Some(known) => (known.message, known.active) = (message, true),
+            None => self.messages.push(Entry { message, time, active: true }),
+        }
+    }
+
     fn apply(
         &mut self,
         event: &Event,
@@ -146,21 +163,24 @@ impl History {
     ) -> Result<(), ReadError> {
         let payload = || event.payload(objects);
         match &*event.kind {
-            "message/complete" => self.messages.extend(payload()?.message.map(|it| (it, time))),
-            "message/upsert" => {
-                let Some(message) = payload()?.message else { return Ok(()) };
-                match self.messages.iter_mut().rfind(|(known, _)| known.id == message.id) {
-                    Some((known, _)) => *known = message,
-                    None => self.messages.push((message, time)),
-                }
+            "message/complete" => {
+                self.messages.extend(payload()?.message.map(|message| Entry {
+                    message,
+                    time,
+                    active: true,
+                }));
             }
+            "message/upsert" => payload()?.message.into_iter().for_each(|it| self.upsert(it, time)),
             "message/retract" => {
                 let retracted = payload()?.message_ids;
-                self.messages.retain(|(message, _)| !retracted.contains(&message.id));
+                self.messages
+                    .iter_mut()
+                    .for_each(|it| it.active &= !retracted.contains(&it.message.id));
             }
             "history/replace" | "legacy/import" => {
-                self.messages =
-                    payload()?.messages.into_iter().flatten().map(|it| (it, time)).collect();
+                let messages = payload()?.messages.unwrap_or_default();
+                self.messages.iter_mut().for_each(|it| it.active = false);
+                messages.into_iter().for_each(|it| self.upsert(it, time));
             }
             "session/title" => self.title = payload()?.title,
             "session/config" => self.model = payload()?.model_ref.or(self.model.take()),

@@ -13,6 +13,7 @@ use crate::formats::json::{self, Field, Flag, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::openai::{self, ChatMessage};
 use crate::formats::paths::stem;
+use crate::formats::tools::CallResult;
 use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Role, Scan, Store, TitleRank};
 
@@ -59,7 +60,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     for extension in ["meta.json", "jsonl.meta"] {
         describe(&mut chat, &source.with_extension(extension), reading)?;
     }
-    jsonl::read(source, &mut Transcript { chat, time: None }, reading)
+    jsonl::read(source, &mut Transcript { chat, time: None, active: true }, reading)
 }
 
 /// The fields of every generation's side files together.
@@ -103,6 +104,7 @@ struct ExtraFields<'a> {
     origin: Text<'a>,
     host_authored: Flag,
     local_only: Flag,
+    tool_run_state: Text<'a>,
     tool_execution: Field<'a, Execution>,
 }
 
@@ -116,6 +118,7 @@ struct Transcript {
     chat: Chat,
     /// For a message without a time of its own.
     time: Option<Timestamp>,
+    active: bool,
 }
 
 impl Format for Transcript {
@@ -134,6 +137,7 @@ impl Format for Transcript {
         let text = message.content.text();
         let mut turn =
             self.chat.at(extra.created_at.time(reading.environment).or(self.time), reading);
+        turn.active = self.active;
         let is_from_host = extra.host_authored.0 || &*extra.origin == "host";
         if is_from_host {
             let cwd = &mut turn.details().cwd;
@@ -143,9 +147,16 @@ impl Format for Transcript {
             turn.system(&text);
         } else if is_from_host || extra.local_only.0 {
             turn.say(Role::Context, &text);
+        } else if &*message.role == "tool" {
+            let state = &*extra.tool_run_state;
+            let result = CallResult::text(extra.raw_content.given().unwrap_or(&text))
+                .exit_code(extra.tool_execution.object().and_then(|it| it.exit_code.get()))
+                .failed((state == "failed").then_some(true))
+                .completed(state == "completed")
+                .refused(state == "not_started" && text.starts_with("blocked"));
+            turn.result(&message.tool_call_id, result);
         } else {
-            let exit_code = extra.tool_execution.object().and_then(|it| it.exit_code.get());
-            message.write_as(&mut turn, extra.raw_content.given().unwrap_or(&text), exit_code);
+            message.write_as(&mut turn, extra.raw_content.given().unwrap_or(&text), None);
             if &*message.role == "user" && !extra.raw_content.is_empty() {
                 turn.expansion(&text, &extra.raw_content);
             }

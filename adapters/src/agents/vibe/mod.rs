@@ -184,7 +184,11 @@ impl Format for Transcript {
         let text = message.content.text();
         match tags::element(&text, "compaction_summary") {
             Some(summary) if extra.injected.0 => {
-                turn.say_within(Role::Summary, &text, summary.trim())
+                turn.expansion(
+                    &text,
+                    &format!("<compaction_summary>{summary}</compaction_summary>"),
+                );
+                turn.say(Role::Summary, summary.trim());
             }
             _ if extra.injected.0 && &*message.role != "system" => turn.say(Role::Context, &text),
             _ if &*message.role == "tool" => turn.result(&message.tool_call_id, call_result(&text)),

@@ -102,3 +102,31 @@ fn qwen_s_shortened_contents_are_not_taken_for_the_file() {
     };
     assert_eq!([before(false), before(true)], [Some("old".to_owned()), None]);
 }
+
+#[test]
+fn the_turns_that_gemini_keeps_in_a_compaction_are_there_once() {
+    let said = |id: &str, kind: &str, text: &str| json!({"id": id, "type": kind, "content": [{"text": text}]});
+    let thanks = "Got it. Thanks for the additional context!";
+    let compaction = |ids: [&str; 3], summary: &str, removed: Value| {
+        let removal = json!({"$patch": {"removeIds": removed}});
+        [
+            said(ids[0], "user", summary),
+            said(ids[1], "gemini", thanks),
+            said(ids[2], "user", "kept"),
+            removal,
+        ]
+    };
+    let start = [json!({"sessionId": "s"}), said("a", "user", "old"), said("b", "user", "kept")];
+    let first = compaction(["c", "d", "e"], "so far", json!(["a", "b"]));
+    let second = compaction(["f", "g", "h"], "in short", json!(["c", "d", "e"]));
+    let read = |records: &[&[Value]]| {
+        let mut lines = lines(&read_log("gemini", GEMINI, &records.concat()));
+        lines.retain(|line| !line.contains(thanks));
+        lines
+    };
+    assert_eq!(read(&[&start, &first]), ["[user: old]", "user: kept", "summary: so far"]);
+    assert_eq!(
+        read(&[&start, &first, &second]),
+        ["[user: old]", "user: kept", "[summary: so far]", "summary: in short"]
+    );
+}

@@ -155,3 +155,19 @@ fn aider_keeps_typed_commands_long_notices_and_its_token_reports() {
     );
     assert_eq!(usage(&session), [([1000, 13, 1000, 400], Some(0.25))]);
 }
+
+#[test]
+fn reasonix_says_how_each_call_ended() {
+    let call = |id: &str| json!({"id": id, "name": "write_file", "arguments": {"path": id, "content": id}});
+    let result = |id: &str, state: &str, text: &str| json!({"role": "tool", "tool_call_id": id, "tool_run_state": state, "content": text});
+    let session = read_log(
+        "reasonix",
+        ".reasonix/sessions/s.jsonl",
+        &[
+            json!({"role": "assistant", "tool_calls": [call("a"), call("b")]}),
+            result("a", "completed", "wrote it"),
+            result("b", "not_started", "blocked: by a rule"),
+        ],
+    );
+    assert_eq!(lines(&session)[..2], ["edit ok: +a", "edit refused: +b"]);
+}
