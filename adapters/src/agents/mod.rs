@@ -152,7 +152,7 @@ pub static AGENTS: &[Agent] = &[
     Agent::new("chatgpt-export", "ChatGPT data export", OneReader, &chatgpt_export::CHATGPT_EXPORT),
     Agent::new("claude-export", "Claude.ai data export", OneReader, &claude_export::CLAUDE_EXPORT),
     // Event logs and typed parts
-    Agent::new("grok", "Grok Build", Source, &grok::GROK),
+    Agent::new("grok", "Grok Build", Readers, &grok::GROK),
     Agent::new("auggie", "Auggie", Source, &auggie::AUGGIE),
     Agent::new("muse", "Muse Code", Readers, &muse::MUSE),
     Agent::new("trae", "Trae", Readers, &trae::TRAE),

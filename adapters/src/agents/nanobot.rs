@@ -10,6 +10,7 @@ use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::openai::{self, ChatMessage};
 use crate::formats::paths::stem;
+use crate::formats::tools::CallResult;
 use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Kind, ReadError, Reading, TitleRank, dated_id};
 
@@ -89,10 +90,16 @@ impl Format for Transcript {
     ) -> serde_json::Result<()> {
         match &*header.kind {
             "metadata" => self.begin(&header, reading),
-            _ => message.write(
-                &mut self.0.at(message.timestamp.time(reading.environment), reading),
-                typed_text,
-            ),
+            _ => {
+                let turn = &mut self.0.at(message.timestamp.time(reading.environment), reading);
+                match &*message.role {
+                    "tool" => turn.result(
+                        &message.tool_call_id,
+                        CallResult::by_opening(&message.content.text()),
+                    ),
+                    _ => message.write(turn, typed_text),
+                }
+            }
         }
         Ok(())
     }

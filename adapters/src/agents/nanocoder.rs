@@ -8,6 +8,7 @@ use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::openai::ChatMessage;
 use crate::formats::paths::stem;
+use crate::formats::tools::CallResult;
 use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{ReadError, Reading, Scan, Store, TitleRank};
 
@@ -59,7 +60,13 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     details.updated = session.last_accessed_at.time(environment);
     for message in session.messages.objects() {
         let text = message.content.text();
-        message.write_as(&mut turn, &text, exit_code(&text));
+        match &*message.role {
+            "tool" => turn.result(
+                &message.tool_call_id,
+                CallResult::by_opening(&text).exit_code(exit_code(&text)),
+            ),
+            _ => message.write_as(&mut turn, &text, None),
+        }
     }
     Ok(())
 }

@@ -133,6 +133,7 @@ const REFUSALS: &[&str] = &[
     "Declined by user",
     "user chose not to run",
     // Grok Build
+    "` was not executed: ",
     "Hook denied: ",
     "The user elected to avoid running",
     // Kimi
@@ -243,6 +244,12 @@ pub(crate) struct CallResult {
 impl CallResult {
     pub(crate) fn text(output: &str) -> Self {
         Self { output: output.to_owned(), ..Self::default() }
+    }
+
+    /// For an agent that marks a failure only by starting its text with `Error`.
+    pub(crate) fn by_opening(output: &str) -> Self {
+        let failed = output.starts_with("Error");
+        Self::text(output).failed(failed.then_some(true)).completed(!failed)
     }
 
     /// A string, a list of text blocks, or an object such as `{"output": .., "exitCode": ..}`.

@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use crate::formats::chat::Chat;
 use crate::formats::json::{Field, Text, side_file};
-use crate::formats::paths::folder_name;
+use crate::formats::paths::{children, folder_name};
 use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Details, Environment, Kind, Parent, ReadError, Reading, Relation, TitleRank};
 
@@ -96,7 +96,11 @@ impl Summary<'_> {
             branch: self.head_branch.owned(),
             model: self.current_model_id.owned(),
             kind: is_subagent.then_some(Kind::Subagent),
-            parent: self.parent_session_id.owned().map(|id| Parent { id, relation }),
+            parent: self
+                .parent_session_id
+                .owned()
+                .or_else(|| is_subagent.then(|| spawner(source))?)
+                .map(|id| Parent { id, relation }),
             started: self.created_at.time(environment),
             updated: self.updated_at.time(environment),
             ..Details::default()
@@ -105,6 +109,15 @@ impl Summary<'_> {
         details.offer_title(TitleRank::Generated, &self.generated_title);
         details
     }
+}
+
+/// The session that has a folder `subagents/<this session's id>`. A subagent may work in another project.
+fn spawner(source: &Path) -> Option<String> {
+    let link = Path::new("subagents").join(&*folder_name(source, 1));
+    let mut projects = children(source.ancestors().nth(3)?);
+    let parent =
+        projects.find_map(|project| children(&project).find(|it| it.join(&link).is_dir()))?;
+    Some(parent.file_name()?.to_str()?.to_owned())
 }
 
 /// A path that is too long for a folder's name is spelled out in `.cwd`.

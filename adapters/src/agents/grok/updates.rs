@@ -15,12 +15,13 @@ use crate::formats::json::{self, Field, Flag, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::openai;
 use crate::formats::tools::CallResult;
-use crate::{ReadError, Reading, Request, Role};
+use crate::{Kind, ReadError, Reading, Request, Role};
 
 /// The kinds of updates that hold settings, statistics or repeats.
-const BOOKKEEPING: [&str; 17] = [
+const BOOKKEEPING: [&str; 18] = [
     "auto_compact_started",
     "available_commands_update",
+    "background_tasks",
     "compaction_checkpoint",
     "config_option_update",
     "current_mode_update",
@@ -73,6 +74,8 @@ pub(super) fn read(path: &Path, chat: &mut Chat, reading: &mut Reading) -> Resul
                 turn.describe(&kind, &update)
             }
             Step::Other { kind, update } => turn.unknown(&kind, &update),
+            // The turn that started a subagent counts its requests too.
+            Step::Usage(_) if turn.details().kind == Some(Kind::Subagent) => {}
             Step::Usage(request) => turn.add_request(request),
             Step::Call { id, tool, input, call_result } => {
                 turn.call(&id, &tool, &input);
@@ -150,7 +153,9 @@ impl Update<'_> {
 
     fn call_result(&self) -> CallResult {
         // A command's raw `output` is a list of bytes.
-        let raw = self.raw_output.get("output_for_prompt").unwrap_or(&self.raw_output);
+        let texts = ["/output_for_prompt", "/EditsApplied/tool_output_for_prompt"];
+        let raw =
+            texts.iter().find_map(|it| self.raw_output.pointer(it)).unwrap_or(&self.raw_output);
         let (raw, output) = (CallResult::value(raw), self.text());
         let exit_code = self.raw_output["exit_code"].as_i64().and_then(|code| code.try_into().ok());
         let is_running = matches!(&*self.status, "in_progress" | "pending");
@@ -295,11 +300,16 @@ impl Stream {
         let Some(Step::Call { tool, input, call_result, .. }) = step else {
             return self.add_call(time, update);
         };
-        if !update.kind.is_empty() {
+        // The first title is the tool's name, and later ones describe the call.
+        if matches!(&*update.kind, "execute" | "edit") || tool.is_empty() {
             update.tool().clone_into(tool);
         }
         if !update.raw_input.is_null() {
             input.clone_from(&update.raw_input);
+        }
+        // An update that gives the input has the call's description as its content, not an output.
+        if !update.raw_input.is_null() && update.status.is_empty() && update.raw_output.is_null() {
+            return;
         }
         let latest = update.call_result();
         if !latest.output.is_empty() || latest.exit_code.is_some() {

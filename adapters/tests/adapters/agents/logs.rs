@@ -171,3 +171,34 @@ fn reasonix_says_how_each_call_ended() {
     );
     assert_eq!(lines(&session)[..2], ["edit ok: +a", "edit refused: +b"]);
 }
+
+#[test]
+fn grok_s_subagent_has_a_parent_which_counts_its_tokens() {
+    let home = Home::empty("grok");
+    let updates = [
+        json!({"sessionUpdate": "tool_call", "toolCallId": "c", "title": "search", "rawInput": {"for": "a"}}),
+        json!({"sessionUpdate": "tool_call_update", "toolCallId": "c", "kind": "other", "title": "Looking", "content": {"text": "why"}, "rawInput": {"for": "a"}}),
+        json!({"sessionUpdate": "turn_completed", "usage": {"outputTokens": 5}}),
+    ];
+    write(&home, GROK, &updates.map(|it| format!("{}\n", update(it))).concat());
+    write(&home, ".grok/sessions/p/s/summary.json", r#"{"session_kind": "subagent"}"#);
+    write(&home, ".grok/sessions/q/main/subagents/s/meta.json", "{}");
+    let session = sessions(&home).remove(0);
+    assert_eq!(lines(&session), ["call: search | for: a"]);
+    assert_eq!((&*session.details.parent.unwrap().id, session.requests.len()), ("main", 0));
+}
+
+#[test]
+fn nanobot_s_failures_start_with_error() {
+    let call = |id: &str| json!({"id": id, "name": "write_file", "arguments": {"path": id, "content": id}});
+    let session = read_log(
+        "nanobot",
+        ".nanobot/sessions/s.jsonl",
+        &[
+            json!({"role": "assistant", "tool_calls": [call("a"), call("b")]}),
+            json!({"role": "tool", "tool_call_id": "a", "content": "Successfully wrote it"}),
+            json!({"role": "tool", "tool_call_id": "b", "content": "Error: outside the workspace"}),
+        ],
+    );
+    assert_eq!(lines(&session)[..2], ["edit ok: +a", "edit failed: +b"]);
+}
