@@ -30,6 +30,9 @@ pub(super) static NANOCODER: Layout = Layout {
     )
 };
 
+const REFUSALS: [&str; 2] =
+    ["Tool call denied by user", "Tool execution was cancelled by the user"];
+
 fn without_index(_: &Store, mut scan: Scan) -> Scan {
     scan.sources.retain(|source| !source.path.ends_with("sessions.json"));
     scan
@@ -63,7 +66,9 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         match &*message.role {
             "tool" => turn.result(
                 &message.tool_call_id,
-                CallResult::by_opening(&text).exit_code(exit_code(&text)),
+                CallResult::by_opening(&text)
+                    .exit_code(exit_code(&text))
+                    .refused(REFUSALS.iter().any(|it| text.starts_with(it))),
             ),
             _ => message.write_as(&mut turn, &text, None),
         }
