@@ -129,7 +129,16 @@ impl Item<'_> {
             }
             ("2" | "function_call", _) => turn.call(&self.call_id, &self.name, &self.arguments),
             ("3" | "function_call_output", _) => {
-                turn.result(&self.call_id, CallResult::value(&self.output))
+                // A command's result is JSON in a string.
+                let report = self
+                    .output
+                    .as_str()
+                    .map(json::value)
+                    .filter(|it| it.get("exit_code").is_some());
+                turn.result(
+                    &self.call_id,
+                    CallResult::value(report.as_ref().unwrap_or(&self.output)),
+                )
             }
             ("4" | "reasoning", _) => turn.say(Role::Reasoning, &joined(&self.summary)),
             ("6" | "compaction", _) => turn.say(Role::Summary, &joined(&self.summary)),
@@ -137,6 +146,8 @@ impl Item<'_> {
                 turn.command(&self.command, &CallResult::value(&self.output).output, None);
             }
             ("1" | "message", _) => turn.system(&joined(&self.content)),
+            // A terminal or the like was opened or closed.
+            ("8", _) => {}
             _ => turn.unknown(kind, &json::value(json)),
         }
     }

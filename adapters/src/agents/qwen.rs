@@ -163,7 +163,6 @@ struct Payload<'a> {
     display_text: Text<'a>,
     phase: Text<'a>,
     raw_command: Text<'a>,
-    hidden_invocation: Flag,
     /// The prompt then has a record of its own.
     sent_to_model: Flag,
     output_history_items: Value,
@@ -224,8 +223,7 @@ impl Record<'_> {
                     .for_each(|it| it.parts.write_summary(turn));
             }
             ("system", "slash_command") if &*payload.phase == "invocation" => {
-                let is_typed = !payload.hidden_invocation.0 && !payload.sent_to_model.0;
-                let role = if is_typed { Role::User } else { Role::Context };
+                let role = if payload.sent_to_model.0 { Role::Context } else { Role::User };
                 turn.say(role, &payload.raw_command);
             }
             ("system", "slash_command") => turn.describe("output", &payload.output_history_items),

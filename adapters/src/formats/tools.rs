@@ -27,6 +27,7 @@ const SHELLS: &[&str] = &[
     "runterminalcommandv2",
     "shell",
     "shellcommand",
+    "sysosshell",
     "taskshellstart",
     "terminal",
     "terminalrun",

@@ -79,3 +79,16 @@ fn forge_has_usage() {
         [([40, 5, 60, 0], Some(0.5))]
     );
 }
+
+#[test]
+fn omnigent_s_own_shell_is_a_command_with_an_exit_code() {
+    let sql = r#"
+        CREATE TABLE conversations (id);
+        INSERT INTO conversations VALUES ('a');
+        CREATE TABLE conversation_items (conversation_id, position, type, created_at, data);
+        INSERT INTO conversation_items VALUES
+            ('a', 1, 2, 0, '{"name":"sys_os_shell","call_id":"c","arguments":"{\"command\":\"make\"}"}'),
+            ('a', 2, 3, 0, '{"call_id":"c","output":"{\"stdout\":\"no\",\"exit_code\":2}"}');"#;
+    let session = read_database("omnigent", ".omnigent/chat.db", sql).remove(0);
+    assert_eq!(lines(&session), ["command failed 2: make", "tool: no"]);
+}

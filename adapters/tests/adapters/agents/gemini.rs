@@ -78,7 +78,7 @@ fn qwen_labels_rewound_turns_in_a_log_that_only_grows() {
             prompt("two", "one"),
             json!({"uuid": "r", "parentUuid": "one", "type": "system", "subtype": "rewind"}),
             prompt("three", "r"),
-            json!({"uuid": "c", "type": "system", "subtype": "slash_command", "systemPayload": {"phase": "invocation", "rawCommand": "/model fast"}}),
+            json!({"uuid": "c", "type": "system", "subtype": "slash_command", "systemPayload": {"phase": "invocation", "rawCommand": "/model fast", "hiddenInvocation": true}}),
         ],
     );
     assert_eq!(lines(&session), ["user: one", "[user: two]", "user: three", "user: /model fast"]);
