@@ -117,12 +117,11 @@ impl Config {
             return Vec::new();
         }
         let mut stores = agent.adapter.stores(environment);
-        for root in self.settings.roots.iter().filter(|root| root.agent.0 == agent.id) {
-            let store = root.store(&self.environment);
-            if stores.iter().all(|other| other.root != store.root) {
-                stores.push(store);
-            }
-        }
+        let roots = self.settings.roots.iter().filter(|root| root.agent.0 == agent.id);
+        stores.extend(roots.map(|root| root.store(&self.environment)));
+        // The home folder can be a project too, and the settings can name a usual place.
+        let mut seen = std::collections::HashSet::new();
+        stores.retain(|store| seen.insert(store.root.clone()));
         stores
     }
 

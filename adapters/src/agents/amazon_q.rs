@@ -14,7 +14,7 @@ use crate::formats::marks;
 use crate::formats::sqlite::{Database, Table, cells};
 use crate::formats::tools::{self, CallResult};
 use crate::layout::{Layout, StoreLocation};
-use crate::{ReadError, Reading, Role};
+use crate::{ReadError, Reading, Role, Status};
 
 pub(super) static AMAZON_Q: Layout = Layout {
     resume: Some("q chat --resume"),
@@ -24,6 +24,13 @@ pub(super) static AMAZON_Q: Layout = Layout {
     )
 };
 
+/// Prompts that the CLI writes in the user's name.
+const STOCK_PROMPTS: [&str; 2] = [
+    "The user interrupted the tool execution.",
+    "I deny this tool request. Ask a follow up question",
+];
+const REFUSAL: &str = "Tool use was cancelled by the user";
+
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 pub(super) struct Conversation<'a> {
@@ -31,9 +38,13 @@ pub(super) struct Conversation<'a> {
     model: Text<'a>,
     /// The summary's text, or a pair whose first item is that text.
     latest_summary: Field<'a>,
-    history: Field<'a, Exchange<'a>>,
+    model_info: Field<'a, Request<'a>>,
+    history: Option<Vec<Exchange<'a>>>,
+    /// The exchanges that are still sent to the model.
+    valid_history_range: Field<'a>,
 }
 
+/// Before July 2025 it was a pair of the first two fields, which serde reads by position.
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct Exchange<'a> {
@@ -45,6 +56,8 @@ struct Exchange<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct User<'a> {
+    /// The output of hooks.
+    additional_context: Text<'a>,
     timestamp: Field<'a>,
     content: Field<'a, Variant<'a>>,
 }
@@ -80,6 +93,7 @@ struct ToolUse<'a> {
 struct ToolResult<'a> {
     tool_use_id: Text<'a>,
     content: Field<'a, Output>,
+    status: Text<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -130,11 +144,16 @@ fn documents(connection: &Connection) -> Result<Vec<(String, String)>, ReadError
 impl Conversation<'_> {
     pub(super) fn write(&self, chat: &mut Chat, reading: &mut Reading) {
         let environment = reading.environment;
-        chat.details(reading).model = self.model.owned();
+        chat.details(reading).model =
+            self.model.owned().or_else(|| self.model_info.object()?.model_id.owned());
         if let Some(summary) = self.latest_summary.items().first().and_then(Field::text) {
             chat.at(None, reading).say(Role::Summary, summary);
         }
-        for exchange in self.history.objects() {
+        let first_active = match self.valid_history_range.items() {
+            [Field::Number(first), _] => *first as usize,
+            _ => 0,
+        };
+        for (index, exchange) in self.history.iter().flatten().enumerate() {
             let request = exchange.request_metadata.object();
             let sent = request.and_then(|it| it.request_start_timestamp_ms.time(environment));
             let answered = request.and_then(|it| it.stream_end_timestamp_ms.time(environment));
@@ -146,9 +165,13 @@ impl Conversation<'_> {
             ];
             for (half, time) in halves {
                 if let Some(Variant { body }) = half {
-                    body.write(&mut chat.at(time, reading));
+                    let mut turn = chat.at(time, reading);
+                    turn.active = index >= first_active;
+                    body.write(&mut turn);
                 }
             }
+            chat.at(asked, reading)
+                .say(Role::Context, user.map_or("", |it| &it.additional_context));
             update(&mut chat.details(reading).model, request.map_or("", |it| &it.model_id));
         }
     }
@@ -157,21 +180,32 @@ impl Conversation<'_> {
 impl Body<'_> {
     fn write(&self, turn: &mut TurnWriter) {
         for result in self.tool_use_results.objects() {
-            turn.result(
-                &result.tool_use_id,
-                call_result(result.content.objects().map(|it| &it.value)),
-            );
+            let parts = result.content.objects().map(|it| &it.value);
+            write_result(&result.tool_use_id, &result.status, parts, turn);
         }
-        turn.say(Role::User, &self.prompt);
+        let is_stock = STOCK_PROMPTS.iter().any(|start| self.prompt.starts_with(start));
+        turn.say(if is_stock { Role::Context } else { Role::User }, &self.prompt);
         turn.say(Role::Assistant, &self.content);
         self.tool_uses.objects().for_each(|call| turn.call(&call.id, &call.name, &call.args));
     }
 }
 
 /// A command's `exit_status` is `"2"` here and `"exit status: 2"` in Kiro.
-pub(super) fn call_result<'a>(parts: impl Iterator<Item = &'a Value>) -> CallResult {
+pub(super) fn write_result<'a>(
+    call_id: &str,
+    status: &str,
+    parts: impl Iterator<Item = &'a Value>,
+    turn: &mut TurnWriter,
+) {
     let parts: Vec<Value> = parts.cloned().collect();
-    let status = parts.iter().find_map(|part| part["exit_status"].as_str());
-    let exit_code = status.and_then(|it| it.parse().ok().or_else(|| tools::exit_code_in(it)));
-    CallResult::value(&parts.into()).exit_code(exit_code)
+    let exit = parts.iter().find_map(|part| part["exit_status"].as_str());
+    let exit_code = exit.and_then(|it| it.parse().ok().or_else(|| tools::exit_code_in(it)));
+    let result = CallResult::value(&parts.into()).exit_code(exit_code);
+    let status = match &*status.to_ascii_lowercase() {
+        _ if result.output.starts_with(REFUSAL) => Some(Status::Refused),
+        "error" => Some(Status::Failed),
+        "success" => Some(Status::Ok),
+        _ => None,
+    };
+    turn.result_with(call_id, result, status);
 }

@@ -13,11 +13,13 @@ use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::folder_name;
 use crate::formats::tools::{self, CallResult};
-use crate::formats::{tags, time, vscode};
+use crate::formats::{injected, tags, time, vscode};
 use crate::layout::{Layout, StoreLocation};
-use crate::{ReadError, Reading, Role, Scan, Store};
+use crate::{Message, ReadError, Reading, Role, Scan, Status, Store};
 
 const FULL: &str = "transcript_full.jsonl";
+const NOTICES: [&str; 4] =
+    ["CONVERSATION_HISTORY", "EPHEMERAL_MESSAGE", "ERROR_MESSAGE", "SYSTEM_MESSAGE"];
 
 pub(super) static ANTIGRAVITY: Layout = Layout {
     refine: prefer_full,
@@ -48,6 +50,7 @@ struct Step {
     step_index: Integer,
     source: Option<String>,
     r#type: Option<String>,
+    status: Option<String>,
     created_at: Option<String>,
     content: Option<String>,
     thinking: Option<String>,
@@ -107,10 +110,12 @@ impl Step {
                 let bare = || {
                     tags::without_outer(content, &["ADDITIONAL_METADATA", "USER_SETTINGS_CHANGE"])
                 };
-                turn.say(
-                    Role::User,
-                    tags::element(content, "USER_REQUEST").unwrap_or_else(bare).trim(),
-                );
+                let typed = tags::element(content, "USER_REQUEST").unwrap_or_else(bare).trim();
+                turn.push(Message::new(Role::User, typed));
+                for context in injected::around(content, typed).into_iter().flatten() {
+                    let text = context.text.trim_end_matches("<USER_REQUEST>");
+                    turn.say(Role::Context, text.trim_start_matches("</USER_REQUEST>").trim());
+                }
             }
             ("MODEL", "PLANNER_RESPONSE") => {
                 turn.say(Role::Reasoning, thinking);
@@ -123,11 +128,22 @@ impl Step {
                 }
             }
             ("MODEL", _) => {
-                turn.result(&unanswered.pop_front().unwrap_or_default(), call_result(content))
+                let id = unanswered.pop_front().unwrap_or_default();
+                turn.result_with(&id, call_result(content), self.status());
             }
             ("SYSTEM", "CHECKPOINT") => turn.say(Role::Summary, without_preamble(content)),
-            _ => {}
+            ("SYSTEM", kind) if NOTICES.contains(&kind) => turn.say(Role::Context, content),
+            _ => turn.unknown(kind, &content.into()),
         }
+    }
+
+    fn status(&self) -> Option<Status> {
+        Some(match self.status.as_deref()? {
+            "DONE" => Status::Ok,
+            "ERROR" => Status::Failed,
+            "RUNNING" => Status::Running,
+            _ => return None,
+        })
     }
 
     fn calls(&self) -> impl Iterator<Item = &Call> {

@@ -5,13 +5,15 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::formats::anthropic::Usage;
 use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Flag, Integer, Text};
+use crate::formats::lazy_session::update;
 use crate::formats::paths::stem;
 use crate::formats::tags::element;
 use crate::formats::tools::CallResult;
 use crate::layout::{Layout, Removal, StoreLocation};
-use crate::{ReadError, Reading, Role, TitleRank};
+use crate::{ReadError, Reading, Role, Status, TitleRank};
 
 pub(super) static AUGGIE: Layout = Layout {
     resume: Some("auggie --resume {id}"),
@@ -26,9 +28,17 @@ pub(super) static AUGGIE: Layout = Layout {
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct Session<'a> {
     title: Text<'a>,
+    custom_title: Text<'a>,
+    agent_state: Field<'a, AgentState<'a>>,
     created: Field<'a>,
     modified: Field<'a>,
     chat_history: Field<'a, RoundTrip<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct AgentState<'a> {
+    model_id: Text<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -59,6 +69,7 @@ struct Node<'a> {
     ide_state_node: Field<'a, Payload<'a>>,
     tool_use: Field<'a, Payload<'a>>,
     thinking: Field<'a, Payload<'a>>,
+    token_usage: Field<'a, Usage>,
 }
 
 #[derive(Default, Deserialize)]
@@ -69,6 +80,7 @@ struct Payload<'a> {
     tool_use_id: Text<'a>,
     tool_name: Text<'a>,
     input_json: Text<'a>,
+    is_error: Flag,
     workspace_folders: Field<'a, Folder<'a>>,
 }
 
@@ -84,6 +96,8 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let mut chat = Chat::new(&stem(source));
     let details = chat.details(reading);
     details.offer_title(TitleRank::Given, &session.title);
+    details.offer_title(TitleRank::Given, &session.custom_title);
+    update(&mut details.model, session.agent_state.object().map_or("", |it| &it.model_id));
     details.started = session.created.time(environment);
     details.updated = session.modified.time(environment);
     for trip in session.chat_history.objects() {
@@ -94,6 +108,11 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         } else {
             exchange.write_request(&mut turn);
             exchange.write_response(&mut turn);
+        }
+        // A streamed reply may report its usage more than once.
+        let nodes = exchange.response_nodes.objects();
+        if let Some(usage) = nodes.filter_map(|node| node.token_usage.object()).last() {
+            turn.add_tokens(usage.usage());
         }
     }
     Ok(())
@@ -107,10 +126,15 @@ impl Exchange<'_> {
             turn.details().offer_cwd(&folder.folder_root);
         }
         for result in nodes().filter_map(|node| node.tool_result_node.object()) {
-            turn.result(&result.tool_use_id, call_result(&result.content));
+            let status = if result.is_error.0 { Status::Failed } else { Status::Ok };
+            turn.result_with(&result.tool_use_id, call_result(&result.content), Some(status));
         }
-        let texts = nodes().filter_map(|node| node.text_node.object()?.content.given());
-        turn.say(Role::User, &plain_or_nodes(&self.request_message, texts));
+        let texts =
+            Vec::from_iter(nodes().filter_map(|node| node.text_node.object()?.content.given()))
+                .into_iter();
+        let prompt = plain_or_nodes(&self.request_message, texts.clone());
+        turn.say(Role::User, &prompt);
+        texts.filter(|text| !prompt.contains(text)).for_each(|text| turn.say(Role::Context, text));
     }
 
     fn write_response(&self, turn: &mut TurnWriter) {

@@ -9,6 +9,7 @@ use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{Field, Flag, Text};
 use crate::formats::json_list;
 use crate::formats::lazy_session::update;
+use crate::formats::raw_json::RawList;
 use crate::layout::{Layout, StoreLocation};
 use crate::{Message, Reading, Role, TitleRank};
 
@@ -20,6 +21,14 @@ pub(super) static CHATGPT_EXPORT: Layout = Layout::new(
     }],
     |path, reading| json_list::read(path, reading, read_conversation),
 );
+
+const NOTICES: [&str; 5] = [
+    "model_editable_context",
+    "reasoning_recap",
+    "system_error",
+    "tether_browsing_display",
+    "user_editable_context",
+];
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
@@ -49,7 +58,7 @@ struct RawMessage<'a> {
     recipient: Text<'a>,
     create_time: Field<'a>,
     metadata: Field<'a, Metadata<'a>>,
-    content: Field<'a, Content<'a>>,
+    content: RawList<'a, Content<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -101,7 +110,7 @@ pub(crate) fn read_conversation(json: &str, reading: &mut Reading) -> serde_json
         let Some(message) = node.message.object() else { continue };
         let mut turn = chat.at(message.create_time.time(environment), reading);
         turn.active = current.is_empty() || current.contains(id);
-        message.write(id, &mut turn);
+        message.write(id, &node.parent, &mut turn);
     }
     Ok(())
 }
@@ -136,34 +145,33 @@ impl<'a> Conversation<'a> {
 }
 
 impl RawMessage<'_> {
-    fn write(&self, id: &str, turn: &mut TurnWriter) {
-        if let Some(metadata) = self.metadata.object() {
-            if metadata.is_visually_hidden_from_conversation.0 {
-                return;
-            }
-            update(&mut turn.details().model, &metadata.model_slug);
-        }
-        if let Some((role, text)) = self.role_and_text() {
-            turn.push(Message::new(role, text).with_id(id));
-        }
-    }
-
-    fn role_and_text(&self) -> Option<(Role, String)> {
-        let content = self.content.object()?;
-        let role = match (&*self.author.object()?.role, &*self.recipient) {
+    fn write(&self, id: &str, parent: &str, turn: &mut TurnWriter) {
+        let Some((content, json)) = self.content.objects().next() else { return };
+        let metadata = self.metadata.object();
+        update(&mut turn.details().model, metadata.map_or("", |it| &it.model_slug));
+        let is_hidden = metadata.is_some_and(|it| it.is_visually_hidden_from_conversation.0);
+        let role = match (self.author.object().map_or("", |it| &it.role), &*self.recipient) {
             ("user", _) => Role::User,
             ("assistant", "" | "all") => Role::Assistant,
             ("assistant", _) => Role::Call,
             ("tool", _) => Role::Tool,
-            _ => return None,
+            _ => Role::Context,
         };
-        Some(match &*content.content_type {
+        let (role, text) = match &*content.content_type {
             "text" | "multimodal_text" => (role, joined(&content.parts)),
             "thoughts" => (Role::Reasoning, joined(&content.thoughts)),
             "code" => (Role::Call, content.text.to_owned()),
             "execution_output" | "tether_quote" => (Role::Tool, content.text.to_owned()),
-            _ => return None,
-        })
+            kind if NOTICES.contains(&kind) => return turn.keep_json(kind, json),
+            kind => return turn.keep_unknown_json(kind, json),
+        };
+        // A result is the child of its call.
+        turn.push(match role {
+            _ if is_hidden || role == Role::Context => Message::context(text),
+            Role::Call => Message::new(role, text).with_id(id).of_call(id),
+            Role::Tool => Message::new(role, text).with_id(id).of_call(parent),
+            _ => Message::new(role, text).with_id(id),
+        });
     }
 }
 

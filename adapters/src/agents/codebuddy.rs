@@ -6,22 +6,22 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::formats::chat::Chat;
+use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::event_log::EventLog;
-use crate::formats::json::{Field, Text};
+use crate::formats::json::{Field, Integer, Text};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::stem;
+use crate::formats::raw_json::Raw;
 use crate::formats::subagents::subagent_details;
-use crate::formats::tags::without_outer;
 use crate::formats::tools::CallResult;
+use crate::formats::{injected, openai, tags};
 use crate::layout::{Layout, Removal, StoreLocation};
-use crate::{ReadError, Reading, Role, TitleRank};
+use crate::{Message, Parent, ReadError, Reading, Relation, Role, Status, TitleRank, Usage};
 
 const FILES: &[&str] = &["*/*.jsonl", "*/*/subagents/agent-*.jsonl"];
 
-/// Prefixes of user messages that the agent injected.
-const INJECTED: &[&str] =
-    &["<command-name>", "<local-command-stdout>", "<system-reminder", "<teammate-message"];
+const REFUSAL: &str = "The user doesn't want to proceed with this tool use.";
+const BOOKKEEPING: [&str; 3] = ["credit-usage", "file-history-snapshot", "turn-metrics"];
 
 pub(super) static CODEBUDDY: Layout = Layout {
     resume: Some("codebuddy -r {id}"),
@@ -62,6 +62,16 @@ struct Record<'a> {
     ai_title: Text<'a>,
     topic: Text<'a>,
     title: Text<'a>,
+    id: Text<'a>,
+    status: Text<'a>,
+    raw_content: Field<'a, Part<'a>>,
+    meta: Field<'a, Meta<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Meta<'a> {
+    forked_from: Text<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -82,6 +92,38 @@ struct ProviderData<'a> {
     is_summary: Field<'a>,
     compact_type: Field<'a>,
     teammate_message: Field<'a>,
+    /// The same on every record of one reply.
+    message_id: Text<'a>,
+    usage: Field<'a, Counts<'a>>,
+    raw_usage: Field<'a, Counts<'a>>,
+}
+
+/// As OpenAI's Agents SDK has them, or as the provider sent them. The input includes the cache.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Counts<'a> {
+    #[serde(alias = "inputTokens")]
+    prompt_tokens: Integer,
+    #[serde(alias = "outputTokens")]
+    completion_tokens: Integer,
+    #[serde(alias = "inputTokensDetails")]
+    prompt_tokens_details: Field<'a, Counts<'a>>,
+    cached_tokens: Integer,
+    cache_creation_input_tokens: Integer,
+}
+
+impl Counts<'_> {
+    fn usage(&self) -> Usage {
+        let details = self.prompt_tokens_details.objects().next();
+        let cache_read = details.map_or(0, |it| it.cached_tokens.or_zero());
+        let cache_write = self.cache_creation_input_tokens.or_zero();
+        openai::usage([
+            self.prompt_tokens.or_zero(),
+            self.completion_tokens.or_zero(),
+            cache_read,
+            cache_write,
+        ])
+    }
 }
 
 impl ProviderData<'_> {
@@ -107,9 +149,9 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
 struct CodeBuddy;
 
 impl EventLog for CodeBuddy {
-    type Event<'a> = Record<'a>;
+    type Event<'a> = Raw<'a, Record<'a>>;
 
-    fn write(record: &Record, chat: &mut Chat, reading: &mut Reading) {
+    fn write(Raw { record, json }: &Raw<Record>, chat: &mut Chat, reading: &mut Reading) {
         let mut turn = chat.at(record.timestamp.time(reading.environment), reading);
         let provider = record.provider_data.object();
         let details = turn.details();
@@ -121,28 +163,80 @@ impl EventLog for CodeBuddy {
             ("custom-title", _) => offer_title(TitleRank::Given, &record.custom_title),
             ("ai-title", _) => offer_title(TitleRank::Generated, &record.ai_title),
             ("topic", _) => offer_title(TitleRank::Generated, &record.topic),
-            ("message", "user") if !provider.is_some_and(ProviderData::is_injected) => {
-                turn.say(Role::User, &record.text(typed_text));
+            ("session-meta", _) => {
+                if let Some(id) = record.meta.object().and_then(|it| it.forked_from.owned()) {
+                    details.parent.get_or_insert(Parent { id, relation: Relation::Fork });
+                }
             }
-            ("message", "assistant") => turn.say(Role::Assistant, &record.text(Some)),
+            ("message", _) => record.write_message(&mut turn),
+            ("reasoning", _) => {
+                let has_raw = !record.raw_content.items().is_empty();
+                let parts = if has_raw { &record.raw_content } else { &record.content };
+                turn.say(Role::Reasoning, &texts(parts).join("\n"));
+            }
             ("function_call", _) => turn.call(&record.call_id, &record.name, &record.arguments),
             ("function_call_result", _) => {
-                turn.result(&record.call_id, CallResult::value(&record.output));
+                let result = CallResult::value(&record.output);
+                let status = match &*record.status {
+                    _ if result.output.starts_with(REFUSAL) => Some(Status::Refused),
+                    "incomplete" => Some(Status::Failed),
+                    _ => None,
+                };
+                turn.result_with(&record.call_id, result, status);
             }
-            _ => {}
+            ("summary", _) => turn.keep_json("summary", json),
+            (kind, _) if BOOKKEEPING.contains(&kind) => {}
+            (kind, _) => turn.keep_unknown_json(kind, json),
+        }
+        if let Some(provider) = provider
+            && let Some(counts) = provider.raw_usage.object().or(provider.usage.object())
+        {
+            turn.request_with_id(provider.message_id.given().unwrap_or(&record.id), counts.usage());
         }
     }
 }
 
 impl Record<'_> {
-    fn text<'t>(&'t self, strip_injected: fn(&'t str) -> Option<&'t str>) -> String {
-        let items = self.content.items().iter();
-        let texts = items.filter_map(|item| item.text().or_else(|| item.object()?.text.given()));
-        texts.filter_map(strip_injected).collect::<Vec<_>>().join("\n")
+    fn write_message(&self, turn: &mut TurnWriter) {
+        let (provider, texts) = (self.provider_data.object(), texts(&self.content));
+        let is_summary =
+            provider.is_some_and(|it| it.is_summary.is_set() || it.is_compacted.is_set());
+        let role = match &*self.role {
+            _ if is_summary => Role::Summary,
+            _ if provider.is_some_and(ProviderData::is_injected) => Role::Context,
+            "user" => return write_prompt(&texts, turn),
+            "assistant" => Role::Assistant,
+            _ => Role::Context,
+        };
+        turn.say(role, &texts.join("\n"));
     }
 }
 
-fn typed_text(text: &str) -> Option<&str> {
-    let text = without_outer(text, &["system-reminder"]).trim();
-    (!text.is_empty() && !INJECTED.iter().any(|start| text.starts_with(start))).then_some(text)
+fn texts<'a>(parts: &'a Field<Part>) -> Vec<&'a str> {
+    let items = parts.items().iter();
+    items.filter_map(|item| item.text().or_else(|| item.object()?.text.given())).collect()
+}
+
+fn write_prompt(texts: &[&str], turn: &mut TurnWriter) {
+    let parts = texts.iter().flat_map(|text| prompt_parts(text));
+    let (typed, context): (Vec<_>, Vec<_>) = parts.partition(|part| part.role == Role::User);
+    let typed = Vec::from_iter(typed.into_iter().map(|part| part.text));
+    turn.push(Message::new(Role::User, typed.join("\n")));
+    context.into_iter().for_each(|part| turn.push(part));
+}
+
+fn prompt_parts(text: &str) -> Vec<Message> {
+    let command = tags::element(text, "command-name").filter(|_| text.starts_with("<command-"));
+    if let Some(name) = command {
+        let arguments = tags::element(text, "command-args").filter(|it| !it.trim().is_empty());
+        let typed = arguments.map(|it| Message::new(Role::User, format!("{name} {}", it.trim())));
+        return typed.into_iter().chain([Message::context(text)]).collect();
+    }
+    // WorkBuddy wraps the typed words too.
+    let unwrap = |part: Message| {
+        let inside =
+            part.text.strip_prefix("<user_query>").and_then(|it| it.strip_suffix("</user_query>"));
+        inside.map(|typed| Message::new(Role::User, typed.trim())).unwrap_or(part)
+    };
+    injected::split(Role::User, text).into_iter().map(unwrap).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::mem;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -13,9 +14,10 @@ use crate::formats::json::{Field, Flag, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::folder_name;
+use crate::formats::raw_json::Raw;
 use crate::formats::tools::CallResult;
 use crate::layout::{Layout, Removal, StoreLocation};
-use crate::{Kind, Parent, ReadError, Reading, Relation, Role, Scan, Store, TitleRank, Tokens};
+use crate::{Kind, Message, Parent, ReadError, Reading, Relation, Role, Scan, Store, TitleRank};
 
 pub(super) static DEEPSEEK: Layout = Layout {
     refine: newest_generations,
@@ -29,6 +31,43 @@ pub(super) static DEEPSEEK: Layout = Layout {
         read,
     )
 };
+
+/// Events that hold the standing instructions, or repeat what other events hold.
+const REPEATS: &[&str] = &[
+    "agent/inbox/spliced",
+    "assistant/attempt",
+    "reasoning-chunks",
+    "request/context",
+    "request/header",
+    "session/title-llm-request",
+    "todo/write",
+    "tool-call-chunks",
+    "web/deepseek-search-llm-request",
+];
+/// The other events that the agent defines, by what precedes the `/`.
+const NOTICES: &[&str] = &[
+    "agent-preset",
+    "approval",
+    "command",
+    "compaction",
+    "feedback",
+    "goal",
+    "hook",
+    "llm",
+    "model",
+    "permission",
+    "plan",
+    "sandbox",
+    "schedule",
+    "session",
+    "session-log-deepseek",
+    "step",
+    "subagent",
+    "team",
+    "tool",
+    "tool-workflow",
+    "turn",
+];
 
 /// An upgrade writes `session.v3.jsonl.zstd` and leaves the older log beside it.
 fn newest_generations(_: &Store, mut scan: Scan) -> Scan {
@@ -44,7 +83,29 @@ fn newest_generations(_: &Store, mut scan: Scan) -> Scan {
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let mut log = Log { chat: Chat::new(&folder_name(source, 1)), ..Log::default() };
+    jsonl::preview(source, reading.environment, |line| {
+        if line.contains(r#""replace""#) {
+            log.compacted
+                .extend(serde_json::from_str::<Replacement>(line).unwrap_or_default().range());
+        }
+    })?;
     jsonl::read(source, &mut log, reading)
+}
+
+/// A compaction is a user message that takes the place of a range of earlier events.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Replacement {
+    r#type: String,
+    surface_op: Value,
+}
+
+impl Replacement {
+    fn range(&self) -> Option<RangeInclusive<u64>> {
+        let (start, end) = (self.surface_op["start"].as_u64()?, self.surface_op["end"].as_u64()?);
+        // It may start at an earlier summary, which is newer than the events that follow it.
+        (self.r#type == "user/message").then_some(if start <= end { start } else { 0 }..=end)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -60,6 +121,7 @@ struct Event<'a> {
     parent_session: Text<'a>,
     origin: Text<'a>,
     seed_length: Integer,
+    surface_op: Field<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -72,6 +134,7 @@ struct Data<'a> {
     call_id: Text<'a>,
     name: Text<'a>,
     arguments: Value,
+    args: Text<'a>,
     title: Text<'a>,
     summary: Field<'a, Block<'a>>,
     chunk: Field<'a, Block<'a>>,
@@ -107,7 +170,8 @@ struct Usage {
 #[derive(Default)]
 struct Log {
     chat: Chat,
-    /// How many of the first events are copies of the parent's.
+    compacted: Vec<RangeInclusive<u64>>,
+    /// How many of a subagent's first events are copies of its parent's.
     inherited: u64,
     /// The streamed part of a reply. It is written only if the step ends without a complete
     /// message.
@@ -128,15 +192,19 @@ impl Log {
         details.started = started;
         details.kind = is_subagent.then_some(Kind::Subagent);
         details.parent = header.parent_session.owned().map(|id| Parent { id, relation });
-        self.inherited = header.seed_length.or_zero();
+        self.inherited = if is_subagent { header.seed_length.or_zero() } else { 0 };
     }
 }
 
 impl Format for Log {
-    type Record<'a> = Event<'a>;
+    type Record<'a> = Raw<'a, Event<'a>>;
     type State = ();
 
-    fn take(&mut self, event: Event, reading: &mut Reading) -> serde_json::Result<()> {
+    fn take(
+        &mut self,
+        Raw { record: event, json }: Raw<Event>,
+        reading: &mut Reading,
+    ) -> serde_json::Result<()> {
         if &*event.r#type == "session" && !self.chat.has_begun() {
             self.take_header(&event, reading);
         }
@@ -144,13 +212,23 @@ impl Format for Log {
         let Some(data) = event.data.object().filter(|_| is_own) else { return Ok(()) };
         self.last_time = event.time.time(reading.environment).or(self.last_time);
         let mut turn = self.chat.at(self.last_time, reading);
+        turn.active = !self.compacted.iter().any(|range| range.contains(&event.seq.or_zero()));
         if matches!(&*event.r#type, "step/start" | "step/end" | "turn/end" | "user/message") {
             turn.say(Role::Assistant, &mem::take(&mut self.streamed));
         }
         let message = data.message.object().unwrap_or(data);
         match &*event.r#type {
+            // A shortened copy of an earlier result.
+            "tool/result" if event.surface_op.object().is_some() => {}
             "user/message" if message.source.object().is_some_and(|it| &*it.kind == "user") => {
                 turn.say(Role::User, &text(&message.content));
+            }
+            "user/message" => turn.say(Role::Context, &text(&message.content)),
+            "command/run" if !data.args.trim().is_empty() => {
+                turn.push(Message::new(
+                    Role::User,
+                    format!("/{} {}", &*data.name, data.args.trim()),
+                ));
             }
             "assistant/message" => {
                 self.streamed.clear();
@@ -172,13 +250,19 @@ impl Format for Log {
             }
             "session/title" => turn.details().offer_title(TitleRank::Given, &data.title),
             "compaction/summary" => turn.say(Role::Summary, &text(&data.summary)),
-            _ => {}
+            kind if REPEATS.contains(&kind) => {}
+            kind if NOTICES.contains(&kind.split('/').next().unwrap_or(kind)) => {
+                turn.keep_json(kind, json)
+            }
+            kind => turn.keep_unknown_json(kind, json),
         }
         if let Some(usage) = data.usage.object() {
-            turn.add_tokens(Tokens {
-                input: usage.input_tokens.or_zero() + usage.cache_write_tokens.or_zero(),
+            turn.add_tokens(crate::Usage {
+                input: usage.input_tokens.or_zero(),
                 output: usage.output_tokens.or_zero(),
-                cached: usage.cache_read_tokens.or_zero(),
+                cache_read: usage.cache_read_tokens.or_zero(),
+                cache_write: usage.cache_write_tokens.or_zero(),
+                cache_write_1h: 0,
             });
         }
         Ok(())

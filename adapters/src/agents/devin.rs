@@ -1,7 +1,8 @@
 //! Devin CLI stores OpenAI-style messages in SQLite, as trees of nodes. It rebuilds its chain of
-//! messages during a session, so most nodes are stale copies. Only the main chain is read.
+//! messages during a session, so most nodes are stale copies. A message that is not on the main
+//! chain was compacted away, rewound or part of a subagent's run, and is inactive.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
 use std::path::Path;
 
@@ -42,6 +43,7 @@ struct Session {
 struct Node {
     message: String,
     time: Option<Timestamp>,
+    active: bool,
 }
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
@@ -93,7 +95,7 @@ fn sessions(
     Ok(rows.filter_map(Result::transpose).collect::<Result<_, _>>()?)
 }
 
-/// The nodes from the root down to `last`.
+/// The nodes from the root down to `last`, with the messages that they lack among them, by time.
 fn chain(
     connection: &Connection,
     session: &str,
@@ -111,20 +113,40 @@ fn chain(
         "SELECT chat_message, {} FROM message_nodes WHERE session_id = ? AND node_id = ?",
         Table::require(connection, "message_nodes", &[])?.column("created_at"),
     ))?;
-    let (mut chain, mut next) = (Vec::new(), last);
-    // Each link is followed once, so a cycle ends.
-    while let (Some(node), Some(parent)) = (next, links.remove(&next)) {
-        chain.push(statement.query_row((session, node), |row| {
+    let mut node = |id: i64, active| {
+        statement.query_row((session, id), |row| {
             let [message, created] = cells(row);
-            Ok(Node {
-                message: json::repair(message.text().unwrap_or_default().as_bytes()).into_owned(),
-                time: created.time(environment),
-            })
-        })?);
+            let message = json::repair(message.text().unwrap_or_default().as_bytes()).into_owned();
+            Ok(Node { message, time: created.time(environment), active })
+        })
+    };
+    let (mut main, mut next) = (Vec::new(), last);
+    // Each link is followed once, so a cycle ends.
+    while let (Some(id), Some(parent)) = (next, links.remove(&next)) {
+        main.push(node(id, true)?);
         next = parent;
     }
-    chain.reverse();
-    Ok(chain)
+    let mut seen: HashSet<_> = main.iter().map(Node::identity).collect();
+    let mut nodes = Vec::new();
+    for id in BTreeSet::from_iter(links.into_keys().flatten()) {
+        let other = node(id, false)?;
+        if seen.insert(other.identity()) {
+            while let Some(earlier) = main.pop_if(|next| next.time < other.time) {
+                nodes.push(earlier);
+            }
+            nodes.push(other);
+        }
+    }
+    nodes.extend(main.into_iter().rev());
+    Ok(nodes)
+}
+
+impl Node {
+    /// The same for all copies of a message.
+    fn identity(&self) -> u64 {
+        let extra: ExtraFields = serde_json::from_str(&self.message).unwrap_or_default();
+        marks::hash(extra.message_id.given().unwrap_or(&self.message))
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -163,21 +185,26 @@ fn write(chain: &[Node], chat: &mut Chat, reading: &mut Reading) {
     let mut messages: Vec<(ChatMessage, ExtraFields, _)> = Vec::new();
     for node in chain {
         match openai::with_extra_fields(&node.message) {
-            Ok((message, extra)) => messages.push((message, extra, node.time)),
+            Ok((message, extra)) => messages.push((message, extra, node)),
             Err(error) => reading.skip(json::cause(&error)),
         }
     }
     // Some releases may never set `is_user_input`. Rely on it only if some message has it, or every
-    // prompt would be dropped.
+    // prompt would be taken for context.
     let marks_input = messages.iter().any(|(_, extra, _)| extra.is_typed());
     let mut seen = HashSet::new();
-    for (message, extra, time) in &messages {
+    for (message, extra, node) in &messages {
         let is_copy = extra.message_id.given().is_some_and(|id| !seen.insert(id));
         let is_injected = &*message.role == "user" && marks_input && !extra.is_typed();
-        if is_copy || is_injected {
+        if is_copy {
             continue;
         }
-        let mut turn = chat.at(*time, reading);
+        let mut turn = chat.at(node.time, reading);
+        turn.active = node.active;
+        if is_injected {
+            turn.say(Role::Context, &message.content.text());
+            continue;
+        }
         if let Some(thinking) = extra.thinking.object() {
             turn.say(Role::Reasoning, &thinking.thinking);
         }

@@ -8,7 +8,8 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 
 use super::junie::{self, Block, Timeline};
-use crate::formats::json::{self, Field, Text};
+use crate::formats::json::{self, Text};
+use crate::formats::raw_json::RawList;
 use crate::formats::time;
 use crate::layout::{Layout, StoreLocation};
 use crate::{Message, ReadError, Reading, Role, Scan, Store, TitleRank};
@@ -100,7 +101,7 @@ fn message(xml: &str) -> Option<Message> {
 struct Event<'a> {
     r#type: Text<'a>,
     prompt: Text<'a>,
-    event: Field<'a, Block<'a>>,
+    event: RawList<'a, Block<'a>>,
 }
 
 fn replay(log: &str, timeline: &mut Timeline, reading: &mut Reading) {
@@ -114,7 +115,9 @@ fn replay(log: &str, timeline: &mut Timeline, reading: &mut Reading) {
             Ok(event) if junie::class(&event.r#type) == "ChatSessionUserPromptEvent" => {
                 timeline.add(Message::new(Role::User, &*event.prompt));
             }
-            Ok(event) => event.event.objects().for_each(|block| timeline.update(block, None)),
+            Ok(event) => {
+                event.event.objects().for_each(|(block, json)| timeline.update(block, json, None))
+            }
             Err(error) => reading.skip(json::cause(&error)),
         }
     }

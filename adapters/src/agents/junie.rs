@@ -9,11 +9,14 @@ use serde::Deserialize;
 
 use crate::formats::chat::Chat;
 use crate::formats::diff;
+use crate::formats::file_states::KnownFiles;
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::paths::folder_name;
+use crate::formats::raw_json::RawList;
+use crate::formats::tool_call::describe_record;
 use crate::layout::{Layout, Removal, StoreLocation};
-use crate::{Details, Message, ReadError, Reading, Role, TitleRank};
+use crate::{Details, FileStates, Message, ReadError, Reading, Role, Status, TitleRank};
 
 pub(super) static JUNIE: Layout = Layout {
     resume: Some("junie --session-id {id} --resume"),
@@ -48,7 +51,7 @@ pub(super) struct Event<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct Envelope<'a> {
-    agent_event: Field<'a, Block<'a>>,
+    agent_event: RawList<'a, Block<'a>>,
 }
 
 /// The fields of every kind of block, here and in JetBrains AI Assistant.
@@ -128,8 +131,9 @@ impl Format for Timeline {
         let time = event.timestamp_ms.time(reading.environment);
         if &*event.kind == "UserPromptEvent" {
             self.add(Message::new(Role::User, &*event.prompt).at(time));
-        } else if let Some(block) = event.event.object().and_then(|it| it.agent_event.object()) {
-            self.update(block, time);
+        }
+        for (block, json) in event.event.objects().flat_map(|it| it.agent_event.objects()) {
+            self.update(block, json, time);
         }
         Ok(())
     }
@@ -140,7 +144,7 @@ impl Timeline {
         self.steps.push((message.time, vec![message]));
     }
 
-    pub(super) fn update(&mut self, block: &Block, time: Option<Timestamp>) {
+    pub(super) fn update(&mut self, block: &Block, json: &str, time: Option<Timestamp>) {
         let details = &mut self.details;
         match block.kind() {
             "AgentTaskNameUpdatedEvent" => details.offer_title(TitleRank::Generated, &block.name),
@@ -152,7 +156,7 @@ impl Timeline {
             }
             _ => {}
         }
-        let Some(messages) = block.messages() else { return };
+        let Some(messages) = block.messages(json) else { return };
         let next = self.steps.len();
         let position =
             block.step_id.owned().map_or(next, |id| *self.position_by_id.entry(id).or_insert(next));
@@ -172,9 +176,21 @@ impl Timeline {
         });
         let mut chat = Chat::new(id);
         *chat.details(reading) = self.details;
-        for (time, messages) in self.steps {
-            let mut turn = chat.at(time, reading);
-            messages.into_iter().for_each(|message| turn.push(message));
+        let mut files = KnownFiles::default();
+        for (position, (time, messages)) in self.steps.into_iter().enumerate() {
+            let (mut turn, step) = (chat.at(time, reading), position.to_string());
+            for mut message in messages {
+                if let Some(path) = &message.path {
+                    let FileStates { before, after } = &message.outcome.files;
+                    message.outcome.files =
+                        files.edit(path, &message.text, before.as_deref(), after.as_deref());
+                }
+                turn.push(match message.role {
+                    Role::Assistant => message.with_id(&step),
+                    Role::Command | Role::Tool => message.of_call(&step),
+                    _ => message,
+                });
+            }
         }
     }
 }
@@ -189,7 +205,7 @@ impl Block<'_> {
         class(&self.kind)
     }
 
-    fn messages(&self) -> Option<Vec<Message>> {
+    fn messages(&self, json: &str) -> Option<Vec<Message>> {
         let reply = |text: &str| Some(vec![Message::new(Role::Assistant, text)]);
         match self.kind() {
             "MarkdownBlockUpdatedEvent" => reply(self.text_chunk.given().or(self.text.given())?),
@@ -197,7 +213,9 @@ impl Block<'_> {
             "TerminalBlockUpdatedEvent" => {
                 // Wait for the final output, or each partial one would be archived as its own turn.
                 let output = if &*self.status == "IN_PROGRESS" { "" } else { &*self.output };
-                let command = Message::command(self.command.given()?, self.exit_code.get());
+                let mut command = Message::command(self.command.given()?, self.exit_code.get());
+                let failure = (&*self.status == "FAILED").then_some(Status::Failed);
+                command.outcome.status = command.outcome.status.or(failure);
                 Some(vec![command, Message::new(Role::Tool, output)])
             }
             "ViewFilesBlockUpdatedEvent" => {
@@ -207,6 +225,10 @@ impl Block<'_> {
             "FileChangesBlockUpdatedEvent" => {
                 Some(self.changes.objects().filter_map(Change::edit).collect())
             }
+            // The kinds of block are not documented, so one that is not read is no sign of a change.
+            kind if kind.ends_with("BlockUpdatedEvent") => Some(vec![Message::context(
+                describe_record(kind, &serde_json::from_str(json).ok()?)?,
+            )]),
             _ => None,
         }
     }
@@ -217,6 +239,11 @@ impl Change<'_> {
         let [before, after] = [&self.before_content, &self.after_content]
             .map(|content| content.object().map_or(content.text().unwrap_or(""), |it| &it.text));
         let path = self.after_path.given().or(self.before_path.given())?;
-        Some(Message::edit(path, diff::replaced(before, after)))
+        let mut edit = Message::edit(path, diff::replaced(before, after));
+        if self.after_content.is_set() {
+            edit.outcome.files.after = Some(after.to_owned());
+        }
+        edit.outcome.files.before = Some(before.to_owned());
+        Some(edit)
     }
 }

@@ -15,10 +15,11 @@ use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::marks;
 use crate::formats::paths::{folder_name, stem};
+use crate::formats::raw_json::Raw;
 use crate::formats::sqlite::{Database, Table, cells};
 use crate::formats::tools::CallResult;
 use crate::layout::{Layout, StoreLocation};
-use crate::{Details, Environment, ReadError, Reading, Role, TitleRank};
+use crate::{Details, Environment, ReadError, Reading, Role, Status, TitleRank};
 
 pub(super) static KIRO: Layout = Layout {
     companions: &["{stem}.json", "session.json"],
@@ -39,6 +40,11 @@ pub(super) static KIRO: Layout = Layout {
         read,
     )
 };
+
+/// Events of a session's folder that have no words, or only the standing instructions.
+const BOOKKEEPING: [&str; 5] =
+    ["session_metadata", "session_start", "turn_end", "turn_start", "usage_summary"];
+const NOTICES: [&str; 3] = ["interaction_resolved", "pending_interaction", "session_event"];
 
 fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     if source.extension() != Some("jsonl".as_ref()) {
@@ -134,16 +140,20 @@ struct Reply {
 
 impl Reply {
     fn finish(&mut self, turn: &mut TurnWriter) {
-        turn.say(Role::Assistant, &self.text);
+        turn.say_with_id(&self.id, Role::Assistant, &self.text);
         self.text.clear();
     }
 }
 
 impl Format for CliLog {
-    type Record<'a> = CliLine<'a>;
+    type Record<'a> = Raw<'a, CliLine<'a>>;
     type State = ();
 
-    fn take(&mut self, line: CliLine, reading: &mut Reading) -> serde_json::Result<()> {
+    fn take(
+        &mut self,
+        Raw { record: line, json }: Raw<CliLine>,
+        reading: &mut Reading,
+    ) -> serde_json::Result<()> {
         let CliMessage { message_id, content, meta } = &line.data;
         let is_reply = &*line.kind == "AssistantMessage";
         if !is_reply || message_id.given() != Some(&self.reply.id) {
@@ -153,12 +163,17 @@ impl Format for CliLog {
         self.time =
             meta.object().and_then(|it| it.timestamp.time(reading.environment)).or(self.time);
         let mut turn = self.chat.at(self.time, reading);
+        if !matches!(&*line.kind, "Prompt" | "AssistantMessage" | "ToolResults") {
+            turn.keep_unknown_json(&line.kind, json);
+            return Ok(());
+        }
         for Item { kind, data } in content.objects() {
             let field = |name| data[name].as_str().unwrap_or_default();
             let text = data.as_str().unwrap_or_else(|| field("text"));
             match &**kind {
                 "text" if is_reply => self.reply.text += text,
                 "text" if &*line.kind == "Prompt" => turn.say(Role::User, text),
+                "text" => turn.say(Role::Context, text),
                 "thinking" => turn.say(Role::Reasoning, text),
                 "toolUse" => {
                     self.reply.finish(&mut turn);
@@ -166,12 +181,11 @@ impl Format for CliLog {
                 }
                 "toolResult" => {
                     let parts = data["content"].as_array().into_iter().flatten();
-                    turn.result(
-                        field("toolUseId"),
-                        amazon_q::call_result(parts.map(|it| &it["data"])),
-                    );
+                    let parts = parts.map(|it| &it["data"]);
+                    amazon_q::write_result(field("toolUseId"), field("status"), parts, &mut turn);
                 }
-                _ => {}
+                "image" => {}
+                kind => turn.keep_unknown_json(kind, &data.to_string()),
             }
         }
         Ok(())
@@ -191,15 +205,20 @@ struct Event<'a> {
     tool_call_id: Text<'a>,
     tool_name: Text<'a>,
     args: Value,
+    success: Field<'a>,
 }
 
 struct Events(Chat);
 
 impl Format for Events {
-    type Record<'a> = Event<'a>;
+    type Record<'a> = Raw<'a, Event<'a>>;
     type State = ();
 
-    fn take(&mut self, line: Event, reading: &mut Reading) -> serde_json::Result<()> {
+    fn take(
+        &mut self,
+        Raw { record: line, json }: Raw<Event>,
+        reading: &mut Reading,
+    ) -> serde_json::Result<()> {
         let mut turn = self.0.at(line.timestamp.time(reading.environment), reading);
         let event = line.payload.object().unwrap_or(&line);
         let text = event.content.text();
@@ -207,8 +226,18 @@ impl Format for Events {
             ("user", _) => turn.say(Role::User, &text),
             ("assistant", "Say" | "") => turn.say(Role::Assistant, &text),
             ("tool_call", _) => turn.call(&event.tool_call_id, &event.tool_name, &event.args),
-            ("tool_result", _) => turn.result(&event.tool_call_id, CallResult::text(&text)),
-            _ => {}
+            ("assistant", "Reasoning") => turn.say(Role::Reasoning, &text),
+            ("assistant", _) => turn.say(Role::Context, &text),
+            ("tool_result", _) => {
+                let status = match event.success {
+                    Field::Bool(worked) => Some(if worked { Status::Ok } else { Status::Failed }),
+                    _ => None,
+                };
+                turn.result_with(&event.tool_call_id, CallResult::text(&text), status);
+            }
+            (kind, _) if BOOKKEEPING.contains(&kind) => {}
+            (kind, _) if NOTICES.contains(&kind) => turn.keep_json(kind, json),
+            (kind, _) => turn.keep_unknown_json(kind, json),
         }
         Ok(())
     }

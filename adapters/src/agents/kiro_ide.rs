@@ -12,10 +12,12 @@ use sha2::{Digest, Sha256};
 
 use crate::formats::anthropic::Content;
 use crate::formats::chat::{Chat, TurnWriter};
+use crate::formats::file_states::KnownFiles;
 use crate::formats::hashed_path::hex;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::paths::{children, stem};
-use crate::formats::{diff, tags};
+use crate::formats::raw_json::RawList;
+use crate::formats::{diff, injected, tags};
 use crate::layout::{Layout, StoreLocation};
 use crate::{Message, ReadError, Reading, Role, Scan, Store, TitleRank};
 
@@ -23,8 +25,8 @@ const LIST: &str = "sessions.json";
 /// An execution file has its id within this many bytes.
 const HEAD_BYTES: u64 = 1024;
 const FILE_TREE: &str = "You are operating in a workspace";
-const INJECTED: [&str; 5] =
-    ["# System Prompt", "# Identity", "<identity>", "## Included Rules", FILE_TREE];
+const STANDING_INSTRUCTIONS: [&str; 3] = ["# System Prompt", "# Identity", "<identity>"];
+const INJECTED: [&str; 2] = ["## Included Rules", FILE_TREE];
 const ACKNOWLEDGEMENT: &str = "I will follow these instructions.";
 
 pub(super) static KIRO_IDE: Layout = Layout {
@@ -83,7 +85,7 @@ struct PromptLog<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct Execution<'a> {
-    actions: Field<'a, Action<'a>>,
+    actions: RawList<'a, Action<'a>>,
     chat: Field<'a, RawMessage<'a>>,
     metadata: Field<'a, Metadata<'a>>,
 }
@@ -142,24 +144,29 @@ impl Session<'_> {
 
         let root = source.ancestors().nth(3).unwrap_or(source);
         let executions = LazyCell::new(|| executions(&root.join(hash(cwd.unwrap_or_default()))));
+        let mut files = KnownFiles::default();
         for item in self.history.objects() {
             let file = item.execution_id.given().and_then(|id| executions.get(id));
             let document = file.and_then(|it| json::read_document(it).ok()).unwrap_or_default();
-            item.write(&serde_json::from_str(&document).unwrap_or_default(), &mut turn);
+            item.write(&serde_json::from_str(&document).unwrap_or_default(), &mut files, &mut turn);
         }
     }
 }
 
 impl HistoryItem<'_> {
-    fn write(&self, execution: &Execution, turn: &mut TurnWriter) {
+    fn write(&self, execution: &Execution, files: &mut KnownFiles, turn: &mut TurnWriter) {
         let Some(message) = self.message.object() else { return };
         let mut completions =
             self.prompt_logs.objects().filter_map(|it| it.completion.given()).peekable();
         if &*message.role != "assistant" {
             message.write(turn);
-        } else if !execution.actions.items().is_empty() {
-            let messages = execution.actions.objects().filter_map(Action::message);
-            messages.for_each(|message| turn.push(message));
+        } else if execution.actions.objects().next().is_some() {
+            for (action, json) in execution.actions.objects() {
+                match action.message(files) {
+                    Some(message) => turn.push(message),
+                    None => turn.keep_json(&action.action_type, json),
+                }
+            }
         } else if completions.peek().is_some() {
             completions.for_each(|text| turn.say(Role::Assistant, text));
         } else if self.execution_id.is_empty() {
@@ -174,25 +181,41 @@ impl RawMessage<'_> {
         let text = self.content.text();
         let text = text.trim();
         match &*self.role {
-            "user" | "human" if !INJECTED.iter().any(|start| text.starts_with(start)) => {
-                let typed = tags::element(text, "kiro-ide-message").unwrap_or(text);
-                turn.say(Role::User, tags::without_outer(typed, &["EnvironmentContext"]).trim());
+            _ if text == ACKNOWLEDGEMENT => {}
+            "assistant" | "bot" => turn.say(Role::Assistant, text),
+            _ if STANDING_INSTRUCTIONS.iter().any(|start| text.starts_with(start)) => {}
+            _ if INJECTED.iter().any(|start| text.starts_with(start)) => {
+                turn.say(Role::Context, text)
             }
-            "assistant" | "bot" if text != ACKNOWLEDGEMENT => turn.say(Role::Assistant, text),
-            "tool" if !text.starts_with(FILE_TREE) => turn.say(Role::Tool, text),
-            _ => {}
+            "user" | "human" => {
+                let typed = tags::element(text, "kiro-ide-message").unwrap_or(text);
+                let typed = tags::without_outer(typed, &["EnvironmentContext"]).trim();
+                turn.say(Role::User, typed);
+                for context in injected::around(text, typed).into_iter().flatten() {
+                    let unwrapped = context.text.replace("<kiro-ide-message>", "");
+                    turn.say(Role::Context, unwrapped.replace("</kiro-ide-message>", "").trim());
+                }
+            }
+            "tool" => turn.say(Role::Tool, text),
+            _ => turn.say(Role::Context, text),
         }
     }
 }
 
 impl Action<'_> {
-    fn message(&self) -> Option<Message> {
+    fn message(&self, files: &mut KnownFiles) -> Option<Message> {
         let input = self.input.object();
         Some(match &*self.action_type {
             "say" => Message::new(Role::Assistant, &*self.output.object()?.message),
             "replace" | "create" => {
                 let ActionData { file, original_content, modified_content, .. } = input?;
-                Message::edit(file.given()?, diff::replaced(original_content, modified_content))
+                let mut edit = Message::edit(
+                    file.given()?,
+                    diff::replaced(original_content, modified_content),
+                );
+                edit.outcome.files =
+                    files.edit(file, &edit.text, Some(original_content), Some(modified_content));
+                edit
             }
             tool => Message::new(Role::Call, format!("{tool}\nfile: {}", input?.file.given()?)),
         })

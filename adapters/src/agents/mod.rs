@@ -86,7 +86,7 @@ pub static AGENTS: &[Agent] = &[
     Agent::new("kimchi", "Kimchi Coding", OneReader, &pi::KIMCHI),
     Agent::new("qclaw", "QClaw", OneReader, &openclaw::QCLAW),
     Agent::new("mcode", "MiniMax Code", OneReader, &mcode::MCODE),
-    Agent::new("deepseek", "DeepSeek Harness", Readers, &deepseek::DEEPSEEK),
+    Agent::new("deepseek", "DeepSeek Harness", Source, &deepseek::DEEPSEEK),
     // OpenCode, Cline and their forks
     Agent::new("opencode", "OpenCode", Tested, &opencode::OPENCODE),
     Agent::new("kilo", "Kilo Code", Tested, &opencode::KILO),
@@ -112,7 +112,7 @@ pub static AGENTS: &[Agent] = &[
     Agent::new("shelley", "Shelley", Source, &shelley::SHELLEY),
     Agent::new("omnigent", "Omnigent", Readers, &omnigent::OMNIGENT),
     Agent::new("piebald", "Piebald", OneReader, &piebald::PIEBALD),
-    Agent::new("warp", "Warp (prompts only)", OneReader, &warp::WARP),
+    Agent::new("warp", "Warp", Source, &warp::WARP),
     // Agents that store OpenAI's chat messages
     Agent::new("vibe", "Mistral Vibe", Tested, &vibe::VIBE),
     Agent::new("openhands", "OpenHands", Tested, &openhands::OPENHANDS),
@@ -156,7 +156,7 @@ pub static AGENTS: &[Agent] = &[
     Agent::new("auggie", "Auggie", Source, &auggie::AUGGIE),
     Agent::new("muse", "Muse Code", Readers, &muse::MUSE),
     Agent::new("trae", "Trae", Readers, &trae::TRAE),
-    Agent::new("codebuddy", "CodeBuddy Code", Readers, &codebuddy::CODEBUDDY),
+    Agent::new("codebuddy", "CodeBuddy Code", Source, &codebuddy::CODEBUDDY),
     Agent::new("workbuddy", "WorkBuddy", Readers, &codebuddy::WORKBUDDY),
     Agent::new("codebuff", "Codebuff", Readers, &codebuff::CODEBUFF),
     Agent::new("mux", "Mux", Source, &mux::MUX),

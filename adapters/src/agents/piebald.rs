@@ -9,7 +9,7 @@ use crate::formats::records::{self, Record, extents, utc};
 use crate::formats::sqlite::{Cell, Database};
 use crate::formats::tools::CallResult;
 use crate::layout::{Layout, StoreLocation};
-use crate::{ReadError, Reading, Role, TitleRank, dated_id};
+use crate::{ReadError, Reading, Role, Status, TitleRank, Usage, dated_id};
 
 pub(super) static PIEBALD: Layout = Layout::new(
     &[StoreLocation {
@@ -43,7 +43,7 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let transcript = format!(
         "SELECT messages.id, {}, {}, role, is_thinking, \
            (SELECT group_concat(content, '' ORDER BY node_index) FROM message_content_nodes AS nodes \
-            JOIN message_node_text ON node_id = nodes.id WHERE parent_text_part_id = parts.id), {} \
+            JOIN message_node_text ON node_id = nodes.id WHERE parent_text_part_id = parts.id), {}, {} \
          FROM messages LEFT JOIN message_parts AS parts ON parent_chat_message_id = messages.id \
          LEFT JOIN message_part_text AS texts ON texts.message_part_id = parts.id \
          LEFT JOIN message_part_tool_call AS calls ON calls.message_part_id = parts.id \
@@ -51,6 +51,9 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         messages.columns("parent_message_id, enabled, model"),
         utc("messages.created_at"),
         calls.columns("provider_tool_use_id, tool_name, tool_input, tool_result, tool_error"),
+        messages.columns(
+            "input_tokens, output_tokens, reasoning_tokens, cache_read_tokens, cache_write_tokens"
+        ),
     );
     let dated = |id: Cell, started: Cell| Some(dated_id(&id.string()?, started.time(environment)));
     let id = |session: &Record| {
@@ -86,18 +89,28 @@ fn write_parts(parts: &[Record], chat: &mut Chat, reading: &mut Reading) {
         if let Some(model) = model.string() {
             turn.details().model = Some(model);
         }
+        turn.request_with_id(id, usage(part));
         match role {
             _ if !tool.is_empty() => {
                 turn.call(call_id, tool, &input.into());
-                turn.result(
-                    call_id,
-                    CallResult::text(if result.is_empty() { error } else { result }),
-                );
+                let (output, status) = match (result, error) {
+                    ("", "") => ("", None),
+                    ("", _) => (error, Some(Status::Failed)),
+                    _ => (result, Some(Status::Ok)),
+                };
+                turn.result_with(call_id, CallResult::text(output), status);
             }
             _ if is_thinking.flag() == Some(true) => turn.say(Role::Reasoning, text),
             "user" => turn.say(Role::User, text),
             "assistant" => turn.say(Role::Assistant, text),
-            _ => {}
+            _ => turn.say(Role::Context, text),
         }
     }
+}
+
+/// The counts are the message's, so each of its parts repeats them.
+fn usage(part: &Record) -> Usage {
+    let [.., input, output, reasoning, cache_read, cache_write] =
+        part.cells::<18>().map(|cell| cell.integer().unwrap_or(0).max(0).cast_unsigned());
+    Usage { input, output: output + reasoning, cache_read, cache_write, ..Usage::default() }
 }

@@ -16,7 +16,7 @@ use crate::formats::paths::folder_name;
 use crate::formats::subagents::subagent_details;
 use crate::formats::tags::without_outer;
 use crate::layout::{Layout, StoreLocation};
-use crate::{ReadError, Reading, TitleRank};
+use crate::{ReadError, Reading, Role, TitleRank, Usage};
 
 const TREE: &str = "conversation.json";
 
@@ -84,6 +84,31 @@ struct Provider<'a> {
     positai: Field<'a, Provider<'a>>,
     timestamp: Field<'a>,
     model_id: Text<'a>,
+    usage: Field<'a, Counts>,
+}
+
+/// No token is in two counts, except that the writes for an hour are among all writes.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Counts {
+    input_tokens: Integer,
+    output_tokens: Integer,
+    cache_read_tokens: Integer,
+    cache_write_tokens: Integer,
+    cache_write1h_tokens: Integer,
+}
+
+impl Counts {
+    fn usage(&self) -> Usage {
+        let cache_write_1h = self.cache_write1h_tokens.or_zero();
+        Usage {
+            input: self.input_tokens.or_zero(),
+            output: self.output_tokens.or_zero(),
+            cache_read: self.cache_read_tokens.or_zero(),
+            cache_write: self.cache_write_tokens.or_zero().saturating_sub(cache_write_1h),
+            cache_write_1h,
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -105,11 +130,14 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     initial_details.started = root.timestamp.time(environment);
     initial_details.offer_title(TitleRank::Given, &root.title);
 
-    let mut branch = Branch { chat: Chat::new(&folder_name(source, 1)), times: HashMap::new() };
+    let mut branch = Branch { chat: Chat::new(&folder_name(source, 1)), nodes: HashMap::new() };
     *branch.chat.details(reading) = initial_details;
-    for node in messages.objects().filter(|node| node.is_active.0) {
+    for node in messages.objects() {
         let ids = node.lm_message_ids.iter().flatten().filter_map(|id| id.get::<u64>());
-        branch.times.extend(ids.map(|id| (id, node.timestamp.time(environment))));
+        for id in ids {
+            let place = (node.is_active.0, node.timestamp.time(environment));
+            branch.nodes.entry(id).and_modify(|known| *known = place.max(*known)).or_insert(place);
+        }
     }
     jsonl::read(source, &mut branch, reading)
 }
@@ -120,8 +148,8 @@ fn cwd_of(workspace: &Path) -> Option<String> {
 
 struct Branch {
     chat: Chat,
-    /// The ids of the messages on the current branch, each with its node's time.
-    times: HashMap<u64, Option<Timestamp>>,
+    /// For each message's id, whether its node is on the current branch, and the node's time.
+    nodes: HashMap<u64, (bool, Option<Timestamp>)>,
 }
 
 impl Format for Branch {
@@ -133,13 +161,18 @@ impl Format for Branch {
         Line { id, message }: Line,
         reading: &mut Reading,
     ) -> serde_json::Result<()> {
-        let on_branch = id.get().and_then(|id: u64| self.times.remove(&id));
-        let Some((node_time, role)) = on_branch.zip(speaker(&message.role)) else { return Ok(()) };
+        let node = id.get().and_then(|id: u64| self.nodes.get(&id).copied());
+        let (active, node_time) = node.unwrap_or_default();
+        let role = speaker(&message.role).unwrap_or(Role::Context);
         let options = message.provider_options.object();
         let provider = options.and_then(|it| it.provider_metadata.object()?.positai.object());
         let time = provider.and_then(|provider| provider.timestamp.time(reading.environment));
         let mut turn = self.chat.at(time.or(node_time), reading);
         update(&mut turn.details().model, provider.map_or("", |provider| &provider.model_id));
+        turn.active = active;
+        if let Some(counts) = provider.and_then(|provider| provider.usage.object()) {
+            turn.add_tokens(counts.usage());
+        }
         message.content.write(&mut turn, role, |text| {
             without_outer(text, &["MESSAGESUMMARY", "CONVERSATIONSUMMARY"])
         });

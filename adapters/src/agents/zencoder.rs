@@ -10,6 +10,7 @@ use crate::formats::chat::Chat;
 use crate::formats::json::{Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::formats::paths::stem;
+use crate::formats::raw_json::Raw;
 use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Parent, ReadError, Reading, Relation};
 
@@ -41,10 +42,14 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
 struct Transcript(Chat);
 
 impl Format for Transcript {
-    type Record<'a> = Line<'a>;
+    type Record<'a> = Raw<'a, Line<'a>>;
     type State = ();
 
-    fn take(&mut self, line: Line, reading: &mut Reading) -> serde_json::Result<()> {
+    fn take(
+        &mut self,
+        Raw { record: line, json }: Raw<Line>,
+        reading: &mut Reading,
+    ) -> serde_json::Result<()> {
         let (chat, environment) = (&mut self.0, reading.environment);
         let time = line.created_at.time(environment);
         if let Some(role) = speaker(&line.role) {
@@ -57,6 +62,10 @@ impl Format for Transcript {
             details.parent = line.predecessor();
             details.started = time;
             details.updated = line.updated_at.time(environment);
+        } else if matches!(&*line.role, "finish" | "permission") {
+            chat.at(time, reading).keep_json(&line.role, json);
+        } else {
+            chat.at(time, reading).keep_unknown_json(&line.role, json);
         }
         Ok(())
     }

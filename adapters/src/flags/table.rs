@@ -102,6 +102,23 @@ pub(super) const TABLE: &[(&str, Flags)] = &[
         },
     ),
     (
+        "droid",
+        Flags {
+            dropped: "-r/--resume* --last --fork= --cwd= -w/--worktree* --worktree-dir=",
+            last_wins: "--auto= --append-system-prompt-file=",
+            fork: Some(Fork::Replace("--resume", "--fork")),
+            ..UNKNOWN
+        },
+    ),
+    (
+        "codebuddy",
+        Flags {
+            dropped: "-r/--resume* -c/--continue --session-id= --fork-session -p/--print --bg/--background",
+            fork: Some(Fork::Add("--fork-session")),
+            ..UNKNOWN
+        },
+    ),
+    (
         "kimi",
         Flags {
             dropped: "-S/--session* -c/--continue -p/--prompt= --agent= --agent-file= --print",

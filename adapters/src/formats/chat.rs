@@ -1,6 +1,8 @@
 //! Writes a conversation as text, tool calls and tool results, which nearly all agents share. It
 //! links each result to its call, gives the call its outcome, and records each request's tokens.
 
+mod stated;
+
 use std::mem;
 
 use jiff::Timestamp;

@@ -18,6 +18,8 @@ pub(crate) mod marks;
 pub(crate) mod openai;
 pub(crate) mod paths;
 pub(crate) mod postgres;
+pub(crate) mod protobuf;
+pub(crate) mod raw_json;
 pub(crate) mod recent;
 pub(crate) mod records;
 pub(crate) mod sqlite;

@@ -3,6 +3,7 @@
 mod agents;
 mod claude;
 mod codex;
+mod editors;
 mod hermes;
 mod jsonl;
 mod manual;

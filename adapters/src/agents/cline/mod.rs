@@ -1,9 +1,11 @@
 //! Cline and Roo Code, a fork of Cline's editor extension. Cline's CLI has used [`sessions`] since
 //! version 3. Earlier versions and the editor extensions use [`tasks`].
 
+mod results;
 mod sessions;
 pub(super) mod tasks;
 mod transcript;
+mod usage;
 mod xml;
 
 use self::tasks::WithTasks;
@@ -48,11 +50,19 @@ pub(super) static CLINE: WithTasks = WithTasks {
     },
 };
 
-pub(super) static ROO: Layout = tasks::layout(&[
-    StoreLocation {
-        variables: &["DEJA_ROO_ROOTS/tasks"],
-        usual: &["<editors>/globalStorage/rooveterinaryinc.roo-cline/tasks"],
-        files: tasks::FILES,
-    },
-    StoreLocation { variables: &["DEJA_ROO_CLI_ROOT/tasks"], usual: &[], files: tasks::FILES },
-]);
+pub(super) static ROO: Layout = Layout {
+    resume: Some("roo --session-id {id}"),
+    can_resume: |source| source.iter().any(|folder| folder == ".vscode-mock"),
+    ..tasks::layout(&[
+        StoreLocation {
+            variables: &["DEJA_ROO_ROOTS/tasks"],
+            usual: &["<editors>/globalStorage/rooveterinaryinc.roo-cline/tasks"],
+            files: tasks::FILES,
+        },
+        StoreLocation {
+            variables: &["DEJA_ROO_CLI_ROOT/tasks"],
+            usual: &["~/.vscode-mock/global-storage/tasks"],
+            files: tasks::FILES,
+        },
+    ])
+};

@@ -1,18 +1,20 @@
 //! A folder for each session: the manifest `<id>.json`, the transcript `<id>.messages.json`, and one
 //! more transcript for each subagent. All are rewritten whole.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::formats::chat::{Chat, TurnWriter};
-use crate::formats::json::{self, Field, Integer, Text};
+use crate::formats::json::{self, Field, Flag, Integer, Text};
 use crate::formats::lazy_session::update;
 use crate::formats::paths::folder_name;
-use crate::formats::tags;
+use crate::formats::raw_json::RawList;
 use crate::formats::tools::{CallResult, exit_code_in};
-use crate::{ReadError, Reading, Role, Scan, Store, TitleRank, Tokens};
+use crate::formats::{injected, openai, tags};
+use crate::{Message, ReadError, Reading, Request, Role, Scan, Status, Store, TitleRank};
 
 const RUN_COMMANDS: &str = "run_commands";
 const INJECTED: [&str; 3] = ["environment_details", "mode_notice", "system-reminder"];
@@ -43,10 +45,11 @@ struct Transcript<'a> {
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct RawMessage<'a> {
     role: Text<'a>,
-    content: Field<'a, Block<'a>>,
+    id: Text<'a>,
+    content: RawList<'a, Block<'a>>,
     ts: Field<'a>,
     model_info: Field<'a, Model<'a>>,
-    metrics: Field<'a, Metrics>,
+    metrics: Field<'a, Metrics<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -56,11 +59,14 @@ struct Model<'a> {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Metrics {
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Metrics<'a> {
+    /// With those read from a cache and written to one.
     input_tokens: Integer,
     output_tokens: Integer,
     cache_read_tokens: Integer,
+    cache_write_tokens: Integer,
+    cost: Field<'a>,
 }
 
 /// Like Anthropic's blocks, except that a tool result is a list of report objects instead of texts.
@@ -75,6 +81,7 @@ struct Block<'a> {
     input: Value,
     tool_use_id: Text<'a>,
     content: Value,
+    is_error: Flag,
 }
 
 pub(super) fn with_manifests(_: &Store, mut scan: Scan) -> Scan {
@@ -111,62 +118,106 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
             details.offer_title(TitleRank::Given, typed_text(title));
         }
     }
+    let mut batches = HashSet::new();
     for message in transcript.messages.iter().filter_map(Field::object) {
-        message.write(&mut chat.at(message.ts.time(environment), reading));
+        message.write(&mut batches, &mut chat.at(message.ts.time(environment), reading));
     }
     Ok(())
 }
 
 impl RawMessage<'_> {
-    fn write(&self, turn: &mut TurnWriter) {
-        let say = |turn: &mut TurnWriter, text: &str| match &*self.role {
-            "user" => turn.say(Role::User, typed_text(text)),
-            "assistant" => turn.say(Role::Assistant, text),
-            _ => {}
-        };
-        say(turn, self.content.text().unwrap_or_default());
-        for block in self.content.objects() {
+    /// `batches` has the ids of the calls that run a list of commands.
+    fn write(&self, batches: &mut HashSet<String>, turn: &mut TurnWriter) {
+        self.say(self.content.string().unwrap_or_default(), turn);
+        for (block, json) in self.content.objects() {
             match &*block.r#type {
-                "text" => say(turn, &block.text),
+                "text" => self.say(&block.text, turn),
                 "thinking" => turn.say(Role::Reasoning, &block.thinking),
-                "tool_use" => block.write_call(turn),
-                "tool_result" => block.write_results(turn),
-                _ => {}
+                "tool_use" if &*block.name == RUN_COMMANDS => {
+                    batches.insert(block.id.to_string());
+                    block.write_commands(turn);
+                }
+                "tool_use" => turn.call(&block.id, &block.name, &block.input),
+                "tool_result" => block.write_results(batches.remove(&*block.tool_use_id), turn),
+                "image" | "redacted_thinking" => {}
+                "file" => turn.keep_json("file", json),
+                kind => turn.keep_unknown_json(kind, json),
             }
         }
         update(&mut turn.details().model, self.model_info.object().map_or("", |model| &model.id));
         if let Some(metrics) = self.metrics.object() {
-            let cached = metrics.cache_read_tokens.or_zero();
-            let input = metrics.input_tokens.or_zero().saturating_sub(cached);
-            turn.add_tokens(Tokens { input, output: metrics.output_tokens.or_zero(), cached });
+            let counts = [
+                metrics.input_tokens,
+                metrics.output_tokens,
+                metrics.cache_read_tokens,
+                metrics.cache_write_tokens,
+            ];
+            let usage = openai::usage(counts.map(Integer::or_zero));
+            let (id, cost) = (self.id.to_string(), metrics.cost.number());
+            turn.add_request(Request { id, usage, cost, ..Request::default() });
+        }
+    }
+
+    fn say(&self, text: &str, turn: &mut TurnWriter) {
+        match &*self.role {
+            "user" => {
+                let typed = typed_text(text);
+                turn.say(Role::User, typed);
+                for context in injected::around(text, typed).into_iter().flatten() {
+                    turn.push(Message::context(without_wrapper(&context.text)));
+                }
+            }
+            "assistant" => turn.say(Role::Assistant, text),
+            _ => turn.say(Role::Context, text),
         }
     }
 }
 
-/// One call can run several commands, and its result then has a report for each.
+/// One call can run several commands or read several files, and its result then has a report for each.
 impl Block<'_> {
-    fn write_call(&self, turn: &mut TurnWriter) {
-        if &*self.name != RUN_COMMANDS {
-            return turn.call(&self.id, &self.name, &self.input);
-        }
+    fn write_commands(&self, turn: &mut TurnWriter) {
         let commands = self.input.get("commands").unwrap_or(&self.input);
         for (index, command) in items(commands).iter().enumerate() {
             turn.call(&format!("{}/{index}", &*self.id), "shell", command);
         }
     }
 
-    fn write_results(&self, turn: &mut TurnWriter) {
+    fn write_results(&self, is_batch: bool, turn: &mut TurnWriter) {
         let decoded = self.content.as_str().and_then(|text| serde_json::from_str(text).ok());
         let reports = decoded.as_ref().filter(|it: &&Value| it.is_array() || it.is_object());
-        for (index, report) in items(reports.unwrap_or(&self.content)).iter().enumerate() {
+        let reports = reports.unwrap_or(&self.content);
+        let status = |reports: &[Value]| {
+            let failed = self.is_error.0 || reports.iter().any(|it| it["success"] == false);
+            Some(if failed { Status::Failed } else { Status::Ok })
+        };
+        if !is_batch {
+            return turn.result_with(
+                &self.tool_use_id,
+                CallResult::value(reports),
+                status(items(reports)),
+            );
+        }
+        for (index, report) in items(reports).iter().enumerate() {
             let call_result =
                 CallResult::value(report).exit_code(match report["success"].as_bool() {
                     Some(true) => Some(0),
                     _ => report["error"].as_str().and_then(exit_code_in),
                 });
-            turn.result(&format!("{}/{index}", &*self.tool_use_id), call_result);
+            turn.result_with(
+                &format!("{}/{index}", &*self.tool_use_id),
+                call_result,
+                status(items(report)),
+            );
         }
     }
+}
+
+/// The text without the tags of `<user_input mode="act">`.
+fn without_wrapper(text: &str) -> String {
+    let opened = text
+        .split_once("<user_input")
+        .and_then(|(before, rest)| Some([before, rest.split_once('>')?.1]));
+    opened.unwrap_or([text, ""]).concat().replace("</user_input>", "").trim().to_owned()
 }
 
 fn items(value: &Value) -> &[Value] {

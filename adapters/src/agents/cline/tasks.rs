@@ -50,7 +50,8 @@ pub(in crate::agents) fn read(source: &Path, reading: &mut Reading) -> Result<()
     } else {
         let shown =
             Transcript::from_ui_messages(&beside(UI_MESSAGES), environment).unwrap_or_default();
-        Transcript::from_api_history(&document, environment)?.completed_by(shown)
+        Transcript::from_api_history(&document, shown.truncated.clone(), environment)?
+            .completed_by(shown)
     };
 
     let id = folder_name(source, 1);
@@ -61,7 +62,6 @@ pub(in crate::agents) fn read(source: &Path, reading: &mut Reading) -> Result<()
     details.cwd =
         summary.workspace.owned().or(transcript.cwd.clone()).or_else(|| listed_cwd(source, &id));
     details.model = transcript.model.clone().or_else(|| last_model(&beside("task_metadata.json")));
-    details.tokens = transcript.tokens;
     if let Some(id) = summary.parent_task_id.owned() {
         details.set_spawner(id);
     }

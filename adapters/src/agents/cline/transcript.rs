@@ -1,19 +1,21 @@
 //! Parses a task's API history or UI messages into a list of steps.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::xml::{self, Piece};
+use super::{results, usage};
 use crate::formats::anthropic::{Block, Content};
 use crate::formats::chat::Chat;
-use crate::formats::json::{Field, Flag, Integer, Text};
+use crate::formats::json::{Field, Flag, Text};
 use crate::formats::lazy_session::update;
-use crate::formats::tags;
-use crate::formats::tools::{CallResult, exit_code_in};
-use crate::{Environment, Reading, Role, Tokens};
+use crate::formats::tools::CallResult;
+use crate::formats::{injected, tags};
+use crate::{Environment, Message, Reading, Request, Role, Status};
 
 /// Tools that the model uses to reply to the user, each with the argument that holds the text.
 const REPLY_TOOLS: [(&str, &str); 5] = [
@@ -23,11 +25,6 @@ const REPLY_TOOLS: [(&str, &str); 5] = [
     ("plan_mode_respond", "response"),
     ("plan_mode_response", "response"),
 ];
-const USER_TAGS: [&str; 4] = ["task", "user_message", "feedback", "answer"];
-/// One of [`USER_TAGS`] holds the user's text only if it comes first, or after a line that starts
-/// with one of these. Elsewhere the tag is part of a file or a tool's output.
-const USER_TAG_INTROS: [&str; 5] =
-    ["The user ", "New instructions", "New message", "[The user ", "</explicit_instructions>"];
 const CWD_HEADINGS: [&str; 2] =
     ["# Current Working Directory (", "# Current Workspace Directory ("];
 
@@ -35,14 +32,16 @@ const CWD_HEADINGS: [&str; 2] =
 pub(super) struct Transcript {
     pub cwd: Option<String>,
     pub model: Option<String>,
-    pub tokens: Option<Tokens>,
+    /// The entries of the API history that Cline no longer sends to the model.
+    pub truncated: Range<usize>,
+    requests: Vec<Request>,
     steps: Vec<Step>,
     /// The timestamp of the message that is being read.
     time: Option<Timestamp>,
     is_hidden: bool,
-    /// The tool name and id of each XML call in the last reply that has no result yet. Results name
-    /// only the tool, so they are matched by name.
-    unanswered: Vec<(&'static str, String)>,
+    /// The tool name and id of each call in the last reply that has no result yet. A result in a text
+    /// block names only the tool, so it is matched by name.
+    unanswered: Vec<(String, String)>,
 }
 
 struct Step {
@@ -63,6 +62,12 @@ enum Action {
     Result {
         id: String,
         call_result: CallResult,
+        status: Status,
+    },
+    /// A UI message that is no part of the conversation.
+    Notice {
+        kind: String,
+        text: String,
     },
 }
 
@@ -86,42 +91,39 @@ struct Model<'a> {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct UiMessage<'a> {
     ts: Field<'a>,
     say: Text<'a>,
     ask: Text<'a>,
     text: Text<'a>,
     partial: Flag,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Request {
-    tokens_in: Integer,
-    tokens_out: Integer,
-    cache_writes: Integer,
-    cache_reads: Integer,
+    model_info: Field<'a, Model<'a>>,
+    conversation_history_deleted_range: Field<'a>,
 }
 
 impl Transcript {
     pub(super) fn from_api_history(
         document: &str,
+        truncated: Range<usize>,
         environment: &Environment,
     ) -> serde_json::Result<Self> {
         let entries: Vec<Field<ApiMessage>> = serde_json::from_str(document)?;
         let mut transcript = Self::default();
-        for entry in entries.iter().filter_map(Field::object) {
+        for (index, entry) in entries.iter().filter_map(Field::object).enumerate() {
             transcript.time = entry.ts.time(environment);
-            transcript.is_hidden =
-                !entry.condense_parent.is_empty() || !entry.truncation_parent.is_empty();
+            transcript.is_hidden = truncated.contains(&index)
+                || !entry.condense_parent.is_empty()
+                || !entry.truncation_parent.is_empty();
             update(&mut transcript.model, entry.model_info.object().map_or("", |it| &it.model_id));
             match &*entry.role {
-                _ if entry.is_truncation_marker.0 => {}
+                _ if entry.is_truncation_marker.0 => {
+                    transcript.say(Role::Context, &entry.content.text())
+                }
                 _ if entry.is_summary.0 => transcript.add_summary(&entry.content.text()),
                 "assistant" => transcript.add_reply(&entry.content),
                 "user" => transcript.add_request(&entry.content),
-                _ => {}
+                _ => transcript.say(Role::Context, &entry.content.text()),
             }
         }
         Ok(transcript)
@@ -135,8 +137,19 @@ impl Transcript {
         let mut transcript = Self::default();
         for (index, entry) in entries.iter().filter_map(Field::object).enumerate() {
             transcript.time = entry.ts.time(environment);
+            if let [Field::Number(first), Field::Number(last)] =
+                entry.conversation_history_deleted_range.items()
+            {
+                transcript.truncated = *first as usize..(*last + 1.0) as usize;
+            }
             match entry.say.given().unwrap_or(&entry.ask) {
                 _ if entry.partial.0 => {}
+                "api_req_started" => {
+                    let (time, model) = (transcript.time, entry.model_info.object());
+                    let id = format!("{}@{}", transcript.requests.len(), time.unwrap_or_default());
+                    let model = model.and_then(|it| it.model_id.owned());
+                    transcript.requests.push(usage::request(id, time, model, &entry.text));
+                }
                 "text" if index == 0 => transcript.say(Role::User, &entry.text),
                 kind => transcript.add_ui_message(kind, &entry.text),
             }
@@ -158,7 +171,7 @@ impl Transcript {
             let later = self.steps.iter().position(|step| step.time > answer.time);
             self.steps.insert(later.unwrap_or(self.steps.len()), answer);
         }
-        Self { tokens: shown.tokens, ..self }
+        Self { requests: shown.requests, ..self }
     }
 
     pub(super) fn write(self, chat: &mut Chat, reading: &mut Reading) {
@@ -166,10 +179,23 @@ impl Transcript {
             let mut turn = chat.at(step.time, reading);
             turn.active = step.active;
             match step.action {
+                // Its tags have already told the user's words from the rest.
+                Action::Say(Role::User, text) => turn.push(Message::new(Role::User, text)),
+                Action::Notice { kind, text } => turn
+                    .describe(&kind, &serde_json::from_str(&text).unwrap_or(Value::String(text))),
                 Action::Say(role, text) => turn.say(role, &text),
                 Action::Answer(text) => turn.say(Role::Assistant, &text),
                 Action::Call { id, tool, arguments } => turn.call(&id, &tool, &arguments),
-                Action::Result { id, call_result } => turn.result(&id, call_result),
+                Action::Result { id, call_result, status } => {
+                    turn.result_with(&id, call_result, Some(status))
+                }
+            }
+        }
+        if chat.has_begun() {
+            let last_model = chat.details(reading).model.clone();
+            for request in self.requests {
+                let model = request.model.clone().or_else(|| last_model.clone());
+                reading.add_request(chat.id(), Request { model, ..request });
             }
         }
     }
@@ -200,22 +226,20 @@ impl Transcript {
                     None => {}
                 }
             }
-            "api_req_started" => {
-                let request: Request = serde_json::from_str(text).unwrap_or_default();
-                let spent = Tokens {
-                    input: request.tokens_in.or_zero() + request.cache_writes.or_zero(),
-                    output: request.tokens_out.or_zero(),
-                    cached: request.cache_reads.or_zero(),
-                };
-                self.tokens = Some(self.tokens.unwrap_or_default() + spent);
-            }
-            _ => {}
+            _ => self.add(Action::Notice { kind: kind.to_owned(), text: text.to_owned() }),
         }
     }
 
     fn add_summary(&mut self, text: &str) {
-        let text = tags::without_outer(text, &["system-reminder", "environment_details"]);
-        self.say(Role::Summary, text.trim_start_matches("## Conversation Summary"));
+        let summary = tags::without_outer(text, &["system-reminder", "environment_details"]);
+        self.say(Role::Summary, summary.trim_start_matches("## Conversation Summary"));
+        self.add_around(text, summary);
+    }
+
+    fn add_around(&mut self, text: &str, kept: &str) {
+        for context in injected::around(text, kept).into_iter().flatten() {
+            self.say(Role::Context, &context.text);
+        }
     }
 
     fn add_reply(&mut self, content: &Content) {
@@ -234,64 +258,70 @@ impl Transcript {
 
     fn add_piece(&mut self, piece: Piece) {
         match piece {
-            Piece::Text(text) if text.trim_start().starts_with("[Response interrupted by") => {}
+            Piece::Text(text) if text.trim_start().starts_with("[Response interrupted by") => {
+                self.say(Role::Context, text)
+            }
             Piece::Text(text) => self.say(Role::Assistant, text),
             Piece::Element("thinking", text) => self.say(Role::Reasoning, text),
             Piece::Element(tool, body) => {
                 let id = self.steps.len().to_string();
                 self.call(&id, tool, xml::arguments(body));
-                self.unanswered.push((tool, id));
             }
         }
     }
 
-    /// Adds what was sent to the model: tool results and the user's text, without what Cline
-    /// injected.
+    /// Adds what was sent to the model: tool results, the user's text, and what Cline injected.
     fn add_request(&mut self, content: &Content) {
         // In some releases a result's heading is a block of its own.
         let mut pending_call = None;
         for block in content.blocks() {
             match block {
-                Block::ToolResult { call_id, output, .. } => {
-                    let output = split_heading(&output).map_or(&*output, |(_, output)| output);
-                    self.add_request_text(Some(call_id.to_owned()), output);
+                Block::ToolResult { call_id, output, is_error } => {
+                    let output = results::split_heading(&output).map_or(&*output, |(_, it)| it);
+                    let call = self.take_call(|(_, id)| id == call_id);
+                    self.add_request_text(call, output, is_error);
                 }
-                Block::Text(text) => match split_heading(text) {
-                    Some((tool, "")) => pending_call = Some(self.take_call_id(tool)),
+                Block::Text(text) => match results::split_heading(text) {
                     Some((tool, output)) => {
-                        let id = self.take_call_id(tool);
-                        self.add_request_text(Some(id), output);
+                        let call = self.take_call(|(called, _)| called == tool);
+                        match output {
+                            "" => pending_call = call,
+                            _ => self.add_request_text(call, output, false),
+                        }
                     }
-                    None => self.add_request_text(pending_call.take(), text),
+                    // Words typed with an approval come before the result.
+                    None if text.starts_with("The user approved") => {
+                        self.add_request_text(None, text, false)
+                    }
+                    None => self.add_request_text(pending_call.take(), text, false),
                 },
                 _ => {}
             }
         }
     }
 
-    fn take_call_id(&mut self, tool: &str) -> String {
-        let call = self.unanswered.iter().position(|(called, _)| *called == tool);
-        call.map(|index| self.unanswered.remove(index).1).unwrap_or_default()
+    fn take_call(&mut self, is_it: impl Fn(&(String, String)) -> bool) -> Option<String> {
+        let index = self.unanswered.iter().position(is_it)?;
+        Some(self.unanswered.remove(index).1)
     }
 
-    fn add_request_text(&mut self, call_id: Option<String>, text: &str) {
-        if let Some(details) = tags::element(text, "environment_details") {
+    fn add_request_text(&mut self, call_id: Option<String>, whole: &str, is_error: bool) {
+        if let Some(details) = tags::element(whole, "environment_details") {
             update(&mut self.model, tags::element(details, "model").unwrap_or_default());
             self.cwd = self.cwd.take().or_else(|| cwd_in(details));
         }
-        let text = tags::without_outer(text, &["environment_details"]);
-        match (typed_text(text), call_id) {
-            (Some(words), _) => self.say(Role::User, words),
-            (None, Some(id)) => {
-                let status = text.split("Output:").next().unwrap_or_default().lines().take(3);
-                let exit_code = status.flat_map(|line| line.split(". ")).find_map(exit_code_in);
-                self.add(Action::Result {
-                    id,
-                    call_result: CallResult::text(text).exit_code(exit_code),
-                });
+        let text = tags::without_outer(whole, &["environment_details"]);
+        let results::Split { before, typed, after } = results::split(text);
+        match call_id {
+            Some(id) => {
+                let status = results::status(text, is_error);
+                self.add(Action::Result { id, call_result: results::call_result(before), status });
             }
-            (None, None) => {}
+            None => self.say(Role::Context, before),
         }
+        self.say(Role::User, &typed);
+        self.say(Role::Context, after);
+        self.add_around(whole, text);
     }
 
     fn call(&mut self, id: &str, tool: &str, mut arguments: Value) {
@@ -301,6 +331,7 @@ impl Transcript {
         if let Some(edits) = arguments["diff"].as_str().map(xml::replacements) {
             arguments["edits"] = edits;
         }
+        self.unanswered.push((tool.to_owned(), id.to_owned()));
         self.add(Action::Call { id: id.to_owned(), tool: tool.to_owned(), arguments });
     }
 
@@ -317,20 +348,6 @@ impl Step {
     fn words(&self) -> Option<&str> {
         if let Action::Say(Role::Assistant, text) = &self.action { Some(text) } else { None }
     }
-}
-
-/// The tool and the output in `[read_file for 'a.rs'] Result: ...`.
-fn split_heading(text: &str) -> Option<(&str, &str)> {
-    let (call, output) = text.strip_prefix('[')?.split_once("] Result:")?;
-    Some((call.split(' ').next()?, output.trim_start()))
-}
-
-fn typed_text(text: &str) -> Option<&str> {
-    USER_TAGS.iter().find_map(|tag| {
-        let (before, _) = text.split_once(&format!("<{tag}>"))?;
-        let is_intro = |line: &str| USER_TAG_INTROS.iter().any(|intro| line.starts_with(intro));
-        before.trim().lines().next_back().is_none_or(is_intro).then(|| tags::element(text, tag))?
-    })
 }
 
 fn cwd_in(details: &str) -> Option<String> {

@@ -1,6 +1,6 @@
 //! `store.db`: blobs named by their hashes. A protobuf root lists the messages, which are JSON.
 
-use std::iter;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use md5::Md5;
@@ -8,18 +8,27 @@ use rusqlite::{Connection, OptionalExtension};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::typed_text;
+use super::turns::Turns;
 use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::hashed_path::{hex, is_hash_of};
-use crate::formats::json::{self, Field, Text};
+use crate::formats::json::{self, Field, Flag, Text};
 use crate::formats::paths::folder_name;
+use crate::formats::protobuf::Proto;
+use crate::formats::raw_json::RawList;
 use crate::formats::sqlite::{Database, Table};
 use crate::formats::tools::CallResult;
 use crate::formats::{tags, vscode};
 use crate::{ReadError, Reading, Role, TitleRank};
 
-const MESSAGE_FIELD: u64 = 1;
-const WORKSPACE_FIELD: u64 = 9;
+// The fields of `ConversationStateStructure`, the root.
+const MESSAGES: u64 = 1;
+const WORKSPACE: u64 = 9;
+const ARCHIVES: u64 = 13;
+const BRANCH: u64 = 19;
+// The fields of `ConversationSummaryArchive`, which holds what one compaction replaced.
+const ARCHIVED_MESSAGES: u64 = 1;
+const SUMMARY_MESSAGE: u64 = 4;
+
 const UNTITLED: &str = "New Agent";
 
 #[derive(Default, Deserialize)]
@@ -33,10 +42,19 @@ struct Meta<'a> {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct RawMessage<'a> {
     role: Text<'a>,
-    content: Field<'a, Part<'a>>,
+    content: RawList<'a, Part<'a>>,
+    provider_options: Field<'a, Options<'a>>,
+}
+
+/// Either level of `{"cursor": {"isSummary": true}}`.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Options<'a> {
+    cursor: Field<'a, Options<'a>>,
+    is_summary: Flag,
 }
 
 #[derive(Default, Deserialize)]
@@ -48,6 +66,7 @@ struct Part<'a> {
     tool_name: Text<'a>,
     args: Value,
     result: Value,
+    is_error: Flag,
 }
 
 pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
@@ -66,56 +85,91 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     let details = chat.details(reading);
     details.started = started;
     details.model = meta.last_used_model.owned();
-    details.cwd = fields(&root)
-        .find(|&(number, _)| number == WORKSPACE_FIELD)
-        .and_then(|(_, uri)| vscode::uri_path(str::from_utf8(uri).ok()?))
-        .or(known);
+    details.cwd = vscode::uri_path(Proto(&root).text(WORKSPACE)).or(known);
+    details.branch = Some(Proto(&root).text(BRANCH).to_owned()).filter(|it| !it.is_empty());
     if &*meta.name != UNTITLED {
         details.offer_title(TitleRank::Given, &meta.name);
     }
 
-    for (_, hash) in fields(&root).filter(|&(number, _)| number == MESSAGE_FIELD) {
-        let id = hex(hash);
+    let mut turns = Turns::default();
+    for (id, active) in message_ids(Proto(&root), &mut database, reading)? {
         let Some(message) = database.read(|connection| blob(connection, &id))? else {
             reading.skip("a message's blob is missing");
             continue;
         };
         match serde_json::from_str::<RawMessage>(&json::repair(&message)) {
-            Ok(message) => message.write(&mut chat.at(None, reading)),
+            Ok(message) => {
+                if &*message.role == "user" {
+                    message.texts().for_each(|text| turns.note_time(text));
+                }
+                let mut turn = chat.at(turns.time, reading);
+                turn.active = active;
+                message.write(&mut turns, &mut turn);
+            }
             Err(error) => reading.skip(json::cause(&error)),
         }
     }
     Ok(())
 }
 
+/// The ids of all messages' blobs in order, each with whether it is still in the model's context.
+fn message_ids(
+    root: Proto,
+    database: &mut Database,
+    reading: &mut Reading,
+) -> Result<Vec<(String, bool)>, ReadError> {
+    let mut archives = Vec::new();
+    for id in root.all(ARCHIVES) {
+        match database.read(|connection| blob(connection, &hex(id.0)))? {
+            Some(archive) => archives.push(archive),
+            None => reading.skip("the blob of a compaction is missing"),
+        }
+    }
+    let archives = archives.iter().map(|archive| Proto(archive));
+    let archived = archives.clone().flat_map(|archive| archive.all(ARCHIVED_MESSAGES));
+    let listed: HashSet<_> = archived.chain(root.all(MESSAGES)).map(|id| id.0).collect();
+    let inactive = archives.flat_map(|archive| {
+        let summary = archive.find(SUMMARY_MESSAGE).filter(|id| !listed.contains(id.0));
+        archive.all(ARCHIVED_MESSAGES).chain(summary)
+    });
+    let active = root.all(MESSAGES).map(|id| (hex(id.0), true));
+    Ok(inactive.map(|id| (hex(id.0), false)).chain(active).collect())
+}
+
 impl RawMessage<'_> {
-    fn write(&self, turn: &mut TurnWriter) {
-        for item in self.content.items() {
-            let Some(part) = item.object() else {
-                self.say(item.text().unwrap_or_default(), turn);
-                continue;
-            };
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.content.string().into_iter().chain(self.content.objects().map(|(it, _)| &*it.text))
+    }
+
+    fn write(&self, turns: &mut Turns, turn: &mut TurnWriter) {
+        self.say(self.content.string().unwrap_or_default(), turns, turn);
+        for (part, json) in self.content.objects() {
             match &*part.r#type {
-                "text" => self.say(&part.text, turn),
-                "reasoning" => turn.say(Role::Reasoning, &part.text),
+                "text" => self.say(&part.text, turns, turn),
+                "reasoning" => turns.reply(Role::Reasoning, &part.text, turn),
                 "tool-call" => turn.call(&part.tool_call_id, &part.tool_name, &part.args),
-                "tool-result" => turn.result(&part.tool_call_id, CallResult::value(&part.result)),
-                _ => {}
+                "tool-result" => {
+                    let result = CallResult::value(&part.result);
+                    turn.result(&part.tool_call_id, result.failed(part.is_error.0.then_some(true)));
+                }
+                "image" | "file" | "redacted-reasoning" => {}
+                kind => turn.keep_unknown_json(kind, json),
             }
         }
     }
 
-    fn say(&self, text: &str, turn: &mut TurnWriter) {
+    fn say(&self, text: &str, turns: &mut Turns, turn: &mut TurnWriter) {
+        let options = self.provider_options.object().and_then(|it| it.cursor.object());
         match &*self.role {
+            _ if options.is_some_and(|it| it.is_summary.0) => turn.say(Role::Summary, text),
             "user" => {
-                if let Some(cwd) = stated_workspace(text) {
-                    turn.details().cwd.get_or_insert_with(|| cwd.to_owned());
-                }
-                turn.say(Role::User, typed_text(text));
+                turn.details().offer_cwd(stated_workspace(text).unwrap_or_default());
+                turns.prompt(text, turn);
             }
-            "assistant" => turn.say(Role::Assistant, text),
+            "assistant" => turns.reply(Role::Assistant, text, turn),
             "tool" => turn.say(Role::Tool, text),
-            _ => {}
+            "system" => {}
+            _ => turn.say(Role::Context, text),
         }
     }
 }
@@ -142,29 +196,4 @@ fn blob(connection: &Connection, id: &str) -> Result<Option<Vec<u8>>, ReadError>
     Table::require(connection, "blobs", &["id", "data"])?;
     let sql = "SELECT CAST(data AS BLOB) FROM blobs WHERE id = ?";
     Ok(connection.query_row(sql, [id], |row| row.get(0)).optional()?.flatten())
-}
-
-/// The length-delimited fields of a protobuf message, with their numbers. Stops at invalid data.
-fn fields(mut bytes: &[u8]) -> impl Iterator<Item = (u64, &[u8])> {
-    iter::from_fn(move || {
-        loop {
-            let tag = varint(&mut bytes)?;
-            match tag & 0b111 {
-                0 => _ = varint(&mut bytes)?,
-                1 => bytes = bytes.get(8..)?,
-                5 => bytes = bytes.get(4..)?,
-                2 => {
-                    let length = usize::try_from(varint(&mut bytes)?).ok()?;
-                    return Some((tag >> 3, bytes.split_off(..length)?));
-                }
-                _ => return None,
-            }
-        }
-    })
-}
-
-fn varint(bytes: &mut &[u8]) -> Option<u64> {
-    let last = bytes.iter().take(10).position(|byte| byte & 0x80 == 0)?;
-    let groups = bytes.split_off(..=last)?.iter();
-    Some(groups.rfold(0, |number, byte| number << 7 | u64::from(byte & 0x7f)))
 }

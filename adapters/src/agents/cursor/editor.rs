@@ -9,7 +9,7 @@ use rusqlite::Connection;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::typed_text;
+use super::turns::Turns;
 use crate::formats::chat::{Chat, TurnWriter};
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::lazy_session::update;
@@ -18,7 +18,7 @@ use crate::formats::paths::children;
 use crate::formats::sqlite::{Database, Table, cells};
 use crate::formats::tools::CallResult;
 use crate::formats::vscode::{self, Uri};
-use crate::{Environment, Message, ReadError, Reading, Role, TitleRank, Tokens};
+use crate::{Environment, Message, ReadError, Reading, Role, Status, TitleRank, Usage};
 
 const OLDEST_CHATS: &str = "workbench.panel.aichat.view.aichat.chatdata";
 const WORKSPACE_CHATS: &str = "composer.composerData";
@@ -97,11 +97,13 @@ struct Detail<'a> {
     output_tokens: Integer,
 }
 
-/// A tool call. Every field but `name` is JSON in a string.
+/// A tool call. Its arguments, result and error are JSON in strings.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct Tool<'a> {
     name: Text<'a>,
+    status: Text<'a>,
+    user_decision: Text<'a>,
     raw_args: Text<'a>,
     params: Text<'a>,
     result: Text<'a>,
@@ -174,7 +176,8 @@ impl Tab<'_> {
         details.offer_title(TitleRank::Given, &self.chat_title);
         details.cwd = vscode::project(source);
         details.updated = updated;
-        self.bubbles.objects().for_each(|bubble| bubble.write(&mut chat, reading));
+        let mut turns = Turns::default();
+        self.bubbles.objects().for_each(|bubble| bubble.write(&mut turns, &mut chat, reading));
     }
 }
 
@@ -189,14 +192,15 @@ impl Composer<'_> {
         let workspace = self.workspace_identifier.object().and_then(|it| it.uri.object());
         details.cwd = workspace.and_then(Uri::path).map(str::to_owned);
 
+        let mut turns = Turns::default();
         let headers = &self.full_conversation_headers_only;
         if headers.items().is_empty() {
-            self.conversation.objects().for_each(|bubble| bubble.write(chat, reading));
+            self.conversation.objects().for_each(|bubble| bubble.write(&mut turns, chat, reading));
         }
         for header in headers.objects() {
             let key = format!("bubbleId:{}:{}", chat.id(), &*header.bubble_id);
             match values.get(&key).map(|bubble| serde_json::from_str::<Bubble>(bubble)) {
-                Some(Ok(bubble)) => bubble.write(chat, reading),
+                Some(Ok(bubble)) => bubble.write(&mut turns, chat, reading),
                 Some(Err(error)) => reading.skip(json::cause(&error)),
                 None => {}
             }
@@ -205,7 +209,7 @@ impl Composer<'_> {
 }
 
 impl Bubble<'_> {
-    fn write(&self, chat: &mut Chat, reading: &mut Reading) {
+    fn write(&self, turns: &mut Turns, chat: &mut Chat, reading: &mut Reading) {
         let mut turn = chat.at(self.time(reading.environment), reading);
         let details = turn.details();
         details.cwd = details.cwd.take().or_else(|| self.project());
@@ -214,16 +218,16 @@ impl Bubble<'_> {
         }
         if let Some(count) = self.token_count.object() {
             let (input, output) = (count.input_tokens.or_zero(), count.output_tokens.or_zero());
-            turn.add_tokens(Tokens { input, output, cached: 0 });
+            turn.add_tokens(Usage { input, output, ..Usage::default() });
         }
         let text = self.text.given().unwrap_or(&self.raw_text);
         if matches!(self.r#type, Field::Number(1.0)) || self.r#type.text() == Some("user") {
-            return turn.say(Role::User, typed_text(text));
+            return turns.prompt(text, &mut turn);
         }
         if let Some(thinking) = self.thinking.object() {
-            turn.say(Role::Reasoning, &thinking.text);
+            turns.reply(Role::Reasoning, &thinking.text, &mut turn);
         }
-        turn.say(Role::Assistant, text);
+        turns.reply(Role::Assistant, text, &mut turn);
         if let Some(tool) = self.tool_former_data.object().filter(|tool| !tool.name.is_empty()) {
             tool.write(&mut turn);
         }
@@ -253,13 +257,27 @@ impl Tool<'_> {
             [&self.raw_args, &self.params, &self.result, &self.error].map(|text| decode(text));
         let chunks = result["diff"]["chunks"].as_array().into_iter().flatten();
         let diffs: Vec<&str> = chunks.filter_map(|chunk| chunk["diffString"].as_str()).collect();
+        let status = self.status(&result);
         if let Some(path) = params["relativeWorkspacePath"].as_str()
             && (!diffs.is_empty() || self.name.starts_with("edit_file"))
         {
-            return turn.push(Message::edit(path, diffs.join("\n@@\n")));
+            turn.start("", vec![Message::edit(path, diffs.join("\n@@\n"))]);
+            return turn.result_with("", CallResult::value(&error), status);
         }
         let has_raw = raw.as_object().is_some_and(|arguments| !arguments.is_empty());
         turn.call("", &self.name, if has_raw || self.params.is_empty() { &raw } else { &params });
-        turn.result("", CallResult::value(if self.result.is_empty() { &error } else { &result }));
+        let output = if self.result.is_empty() { &error } else { &result };
+        turn.result_with("", CallResult::value(output), status);
+    }
+
+    fn status(&self, result: &Value) -> Option<Status> {
+        let is_rejected = &*self.user_decision == "rejected" || result["rejected"] == true;
+        match &*self.status {
+            _ if is_rejected => Some(Status::Refused),
+            "cancelled" => Some(Status::Refused),
+            "error" => Some(Status::Failed),
+            "completed" => Some(Status::Ok),
+            _ => None,
+        }
     }
 }

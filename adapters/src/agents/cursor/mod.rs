@@ -3,13 +3,17 @@
 
 mod cli;
 mod editor;
+mod plain_text;
 mod transcript;
+mod turns;
 
 use std::path::Path;
 
-use crate::formats::tags;
 use crate::layout::{Layout, StoreLocation};
 use crate::{Adapter, Deletion, Environment, Launch, ReadError, Reading, Scan, Store, Target};
+
+const TRANSCRIPTS: &[&str] =
+    &["projects/*/agent-transcripts/**/*.jsonl", "projects/*/agent-transcripts/**/*.txt"];
 
 static LAYOUT: Layout = Layout {
     resume: Some("cursor-agent --resume {id}"),
@@ -29,6 +33,7 @@ static LAYOUT: Layout = Layout {
                 usual: &["<config>/Cursor/User"],
                 files: &["globalStorage/state.vscdb", "workspaceStorage/*/state.vscdb"],
             },
+            StoreLocation { variables: &["CURSOR_DATA_DIR"], usual: &[], files: TRANSCRIPTS },
         ],
         read,
     )
@@ -40,7 +45,19 @@ pub(super) struct Cursor;
 
 impl Adapter for Cursor {
     fn stores(&self, environment: &Environment) -> Vec<Store> {
-        LAYOUT.stores(environment)
+        let mut stores = LAYOUT.stores(environment);
+        // `CURSOR_CONFIG_DIR` moves the CLI's chats, and leaves the transcripts where they were.
+        let is_set = |name| environment.variable(name).is_some();
+        if is_set("CURSOR_CONFIG_DIR")
+            && !is_set("CURSOR_DATA_DIR")
+            && !is_set("DEJA_CURSOR_CLI_ROOT")
+        {
+            stores.push(Store {
+                files: TRANSCRIPTS,
+                ..Store::usual(environment.home.join(".cursor"))
+            });
+        }
+        stores
     }
 
     fn variables(&self) -> Vec<&'static str> {
@@ -92,14 +109,5 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         SourceKind::Editor => editor::read(source, reading),
         SourceKind::Cli => cli::read(source, reading),
         SourceKind::Transcript => transcript::read(source, reading),
-    }
-}
-
-fn typed_text(text: &str) -> &str {
-    const INJECTED: [&str; 2] = ["<user_info>", "<system_reminder>"];
-    match tags::element(text, "user_query") {
-        Some(query) => query.trim(),
-        None if INJECTED.iter().any(|tag| text.trim_start().starts_with(tag)) => "",
-        None => text,
     }
 }

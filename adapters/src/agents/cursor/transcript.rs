@@ -1,17 +1,22 @@
-//! `agent-transcripts`: Anthropic's blocks as JSON Lines or, earlier, plain text. Neither has times.
+//! `agent-transcripts`: Anthropic's blocks as JSON Lines or, earlier, plain text. Only prompts have
+//! times, and tools' results are left out.
 
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use serde_json::Value;
 
-use super::typed_text;
-use crate::formats::anthropic::Content;
-use crate::formats::chat::{Chat, TurnWriter};
+use super::plain_text;
+use super::turns::Turns;
+use crate::formats::anthropic::{Block, Content};
+use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, Text};
 use crate::formats::jsonl::{self, Format};
-use crate::formats::paths::stem;
-use crate::{Environment, Kind, Parent, ReadError, Reading, Relation, Role};
+use crate::formats::paths::{children, name, stem};
+use crate::formats::raw_json::Raw;
+use crate::{Environment, Kind, Parent, Platform, ReadError, Reading, Relation, Role};
+
+/// Stands at the end of a reply for thinking that the provider hid.
+const HIDDEN_THINKING: &str = "[REDACTED]";
 
 pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let mut chat = Chat::new(&stem(source));
@@ -27,37 +32,54 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
             .then(|| Parent { id: parent.to_owned(), relation: Relation::Subagent });
     }
     if source.extension() == Some("txt".as_ref()) {
-        write_text(&json::read_document(source)?, &mut chat.at(None, reading));
+        plain_text::write(&json::read_document(source)?, &mut chat, reading);
         return Ok(());
     }
-    jsonl::read(source, &mut Transcript(chat), reading)
+    jsonl::read(source, &mut Transcript { chat, turns: Turns::default() }, reading)
 }
 
-/// Finds the project folder for a slug. A slug writes both `/` and `-` as `-`, so it has to be
-/// matched against real folders.
+/// Finds the project folder for a slug. A slug writes all but letters and digits as `-`, so it has to
+/// be matched against real folders.
 fn project(slug: &str, environment: &Environment) -> Option<PathBuf> {
-    let words: Vec<&str> = words(slug).collect();
-    let fits = |folder: &&PathBuf| self::words(&folder.to_string_lossy()).eq(words.iter().copied());
-    environment.projects.iter().find(fits).cloned().or_else(|| find_below(Path::new("/"), &words))
+    let words = words(slug);
+    let fits = |folder: &&PathBuf| self::words(&folder.to_string_lossy()) == words;
+    environment.projects.iter().find(fits).cloned().or_else(|| match &words[..] {
+        [drive, rest @ ..] if environment.platform == Platform::Windows => {
+            find_below(Path::new(&format!("{drive}:\\")), rest)
+        }
+        _ => find_below(Path::new("/"), &words),
+    })
 }
 
-fn words(path: &str) -> impl Iterator<Item = &str> {
-    path.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty())
+fn words(path: &str) -> Vec<&str> {
+    let words = path.split(|letter: char| !letter.is_ascii_alphanumeric());
+    words.filter(|word| !word.is_empty()).collect()
 }
 
 fn find_below(folder: &Path, words: &[&str]) -> Option<PathBuf> {
     if words.is_empty() {
         return Some(folder.to_owned());
     }
-    (1..=words.len()).find_map(|count| {
+    // Guessing comes first, since it is faster and a folder may not allow listing.
+    let guessed = (1..=words.len()).find_map(|count| {
         let child = Some(folder.join(words[..count].join("-"))).filter(|it| it.is_dir())?;
         find_below(&child, &words[count..])
+    });
+    guessed.or_else(|| {
+        children(folder).find_map(|child| {
+            let own = self::words(name(&child));
+            let rest = words.strip_prefix(&own[..])?;
+            let is_new = !own.is_empty() && name(&child) != own.join("-");
+            (is_new && child.is_dir()).then(|| find_below(&child, rest))?
+        })
     })
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct Line<'a> {
+    r#type: Text<'a>,
+    error: Text<'a>,
     role: Text<'a>,
     message: Field<'a, Body<'a>>,
 }
@@ -68,55 +90,48 @@ struct Body<'a> {
     content: Content<'a>,
 }
 
-struct Transcript(Chat);
+struct Transcript {
+    chat: Chat,
+    turns: Turns,
+}
 
 impl Format for Transcript {
-    type Record<'a> = Line<'a>;
+    type Record<'a> = Raw<'a, Line<'a>>;
     type State = ();
 
-    fn take(&mut self, line: Line, reading: &mut Reading) -> serde_json::Result<()> {
-        let Some(Body { content }) = line.message.object() else { return Ok(()) };
-        let mut turn = self.0.at(None, reading);
-        match &*line.role {
-            "user" => turn.blocks(Role::User, content, typed_text),
-            "assistant" | "tool" => turn.blocks(Role::Assistant, content, |text| text),
-            _ => Ok(()),
+    fn take(&mut self, raw: Raw<Line>, reading: &mut Reading) -> serde_json::Result<()> {
+        let (line, role) = (&raw.record, &*raw.record.role);
+        let body = line.message.object().filter(|_| matches!(role, "user" | "assistant" | "tool"));
+        let Some(Body { content }) = body else {
+            let mut turn = self.chat.at(self.turns.time, reading);
+            match line.r#type.given().unwrap_or(role) {
+                "turn_ended" => turn.say(Role::Context, &line.error),
+                kind => turn.keep_unknown_json(kind, raw.json),
+            }
+            return Ok(());
+        };
+        if role == "user" {
+            self.turns.note_time(&content.text());
         }
+        let mut turn = self.chat.at(self.turns.time, reading);
+        for block in content.blocks() {
+            match block {
+                Block::Text(text) if role == "user" => self.turns.prompt(text, &mut turn),
+                Block::Text(text) => {
+                    self.turns.reply(Role::Assistant, without_hidden_thinking(text), &mut turn);
+                }
+                _ => turn.block(Role::Assistant, block, |text| text)?,
+            }
+        }
+        Ok(())
     }
 }
 
-const MARKERS: [(&str, Role); 3] =
-    [("[Thinking]", Role::Reasoning), ("[Tool call]", Role::Call), ("[Tool result]", Role::Tool)];
-
-fn write_text(text: &str, turn: &mut TurnWriter) {
-    let mut sections: Vec<(Role, Vec<&str>)> = Vec::new();
-    for line in text.lines() {
-        let marked = MARKERS.iter().find_map(|&(it, role)| Some((role, line.strip_prefix(it)?)));
-        match (line.trim_end(), marked, sections.last_mut()) {
-            ("user:", ..) => sections.push((Role::User, Vec::new())),
-            ("assistant:", ..) => sections.push((Role::Assistant, Vec::new())),
-            (_, _, Some((Role::User, lines))) => lines.push(line),
-            (_, Some((role, rest)), _) => sections.push((role, vec![rest])),
-            // A marker's content is indented, so an unindented line is the assistant's text again.
-            (_, _, Some((Role::Reasoning | Role::Call | Role::Tool, _)))
-                if line.starts_with(|letter: char| !letter.is_whitespace()) =>
-            {
-                sections.push((Role::Assistant, vec![line]));
-            }
-            (_, _, Some((_, lines))) => lines.push(line),
-            (_, _, None) => {}
-        }
+fn without_hidden_thinking(mut text: &str) -> &str {
+    while let Some(rest) = text.trim_end().strip_suffix(HIDDEN_THINKING)
+        && (rest.is_empty() || rest.ends_with('\n'))
+    {
+        text = rest;
     }
-    for (role, lines) in sections {
-        match (role, &lines[..]) {
-            (Role::User, _) => turn.say(role, typed_text(lines.join("\n").trim())),
-            (Role::Call, [tool, arguments @ ..]) => {
-                let pairs =
-                    arguments.iter().map(|line| line.split_once(": ").unwrap_or(("", line)));
-                let arguments: Value = pairs.map(|(name, value)| (name.trim(), value)).collect();
-                turn.call("", tool.trim(), &arguments);
-            }
-            _ => turn.say(role, lines.join("\n").trim()),
-        }
-    }
+    text
 }

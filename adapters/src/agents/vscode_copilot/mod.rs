@@ -2,11 +2,10 @@
 //! of changes, as a file, or at first in the workspace's database.
 
 mod changes;
+mod response;
 mod session;
 
 use std::path::Path;
-
-use serde::Deserialize;
 
 use self::session::Session;
 use super::copilot;
@@ -108,7 +107,7 @@ fn read(source: &Path, extension: &str, reading: &mut Reading) -> Result<(), Rea
         }
         Some("jsonl") => {
             if let Some(session) = changes::replay(source, reading)? {
-                write_file(Session::deserialize(&session)?, reading);
+                write_file(serde_json::from_str(&session.to_string())?, reading);
             }
         }
         _ => write_file(serde_json::from_str(&json::read_document(source)?)?, reading),

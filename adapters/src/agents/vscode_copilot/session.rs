@@ -1,19 +1,24 @@
 //! The session object: requests, each with a prompt and the parts of its response.
 
-use serde::Deserialize;
+use std::collections::HashMap;
 
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::response::{self, Part, TextValue};
 use crate::formats::chat::{Chat, TurnWriter};
-use crate::formats::diff;
-use crate::formats::json::{Field, Integer, Text};
+use crate::formats::json::{Field, Flag, Integer, Text};
 use crate::formats::lazy_session::update;
-use crate::formats::vscode::Uri;
-use crate::{Message, Reading, Role, TitleRank};
+use crate::formats::raw_json::RawList;
+use crate::formats::vscode;
+use crate::{Message, Reading, Role, TitleRank, Usage};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 pub(super) struct Session<'a> {
     session_id: Text<'a>,
     custom_title: Text<'a>,
+    working_directory: Text<'a>,
     creation_date: Field<'a>,
     last_message_date: Field<'a>,
     requests: Field<'a, Request<'a>>,
@@ -27,7 +32,26 @@ struct Request<'a> {
     model_id: Text<'a>,
     agent: Field<'a, Participant<'a>>,
     result: Field<'a, RequestResult<'a>>,
-    response: Field<'a, Part<'a>>,
+    response: RawList<'a, Part<'a>>,
+    request_id: Text<'a>,
+    is_system_initiated: Flag,
+    /// Set if the message is the label of a button that the user pressed.
+    confirmation: Text<'a>,
+    /// Set once the user has gone back to an earlier checkpoint.
+    should_be_removed_on_send: Field<'a>,
+    is_hidden: Flag,
+    prompt_tokens: Integer,
+    completion_tokens: Integer,
+    model_totals: Field<'a, ModelTotal<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct ModelTotal<'a> {
+    model: Text<'a>,
+    input_tokens: Integer,
+    cached_tokens: Integer,
+    output_tokens: Integer,
 }
 
 #[derive(Default, Deserialize)]
@@ -41,86 +65,27 @@ struct Participant<'a> {
 struct RequestResult<'a> {
     metadata: Field<'a, RequestResult<'a>>,
     resolved_model: Text<'a>,
+    error_details: Field<'a, Failure<'a>>,
+    rendered_user_message: TextValue<'a>,
+    tool_call_rounds: Field<'a, Round<'a>>,
+    tool_call_results: Field<'a, HashMap<String, Value>>,
+    prompt_tokens: Integer,
+    output_tokens: Integer,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Part<'a> {
-    kind: Text<'a>,
-    value: TextValue<'a>,
-    content: TextValue<'a>,
-    inline_reference: Field<'a, Reference<'a>>,
-    tool_id: Text<'a>,
-    invocation_message: TextValue<'a>,
-    past_tense_message: TextValue<'a>,
-    result_details: Field<'a, Exchange<'a>>,
-    tool_specific_data: Field<'a, Terminal<'a>>,
-    uri: Field<'a, Uri<'a>>,
-    edits: Field<'a, Wrapped<'a>>,
+struct Failure<'a> {
+    message: Text<'a>,
 }
 
-/// A file, a range in a file, or a symbol.
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct Reference<'a> {
-    name: Text<'a>,
-    uri: Field<'a, Uri<'a>>,
-    #[serde(flatten)]
-    file: Uri<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct Exchange<'a> {
-    input: Text<'a>,
-    output: TextValue<'a>,
-}
-
+/// One request to the model, or one of its calls.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Terminal<'a> {
-    command: Text<'a>,
-    command_line: Field<'a, CommandLine<'a>>,
-    terminal_command_output: TextValue<'a>,
-    terminal_command_state: Field<'a, CommandState>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct CommandLine<'a> {
-    original: Text<'a>,
-    tool_edited: Text<'a>,
-    user_edited: Text<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct CommandState {
-    exit_code: Integer,
-}
-
-/// Strings, bare or wrapped in objects.
-#[derive(Default, Deserialize)]
-#[serde(bound = "'de: 'a")]
-struct TextValue<'a>(Field<'a, Wrapped<'a>>);
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Wrapped<'a> {
-    text: Text<'a>,
-    value: Text<'a>,
-    /// Set on images and other data in base64.
-    mime_type: Text<'a>,
-}
-
-impl TextValue<'_> {
-    fn text(&self) -> String {
-        let pieces = self.0.items().iter().filter_map(|item| {
-            let wrapped = item.object().filter(|it| !it.mime_type.starts_with("image/"));
-            wrapped.and_then(|it| it.text.given().or(it.value.given())).or(item.text())
-        });
-        pieces.collect::<Vec<_>>().join("\n")
-    }
+struct Round<'a> {
+    id: Text<'a>,
+    tool_calls: Field<'a, Round<'a>>,
+    summary: Text<'a>,
 }
 
 impl Session<'_> {
@@ -141,101 +106,76 @@ impl Session<'_> {
         let mut chat = Chat::new(id);
         let details = chat.details(reading);
         details.offer_title(TitleRank::Given, &self.custom_title);
-        details.cwd = cwd;
+        details.cwd = vscode::uri_path(&self.working_directory).or(cwd);
         details.started = self.creation_date.time(environment);
         details.updated = self.last_message_date.time(environment);
-        for request in self.requests.objects() {
-            request.write(&mut chat.at(request.timestamp.time(environment), reading));
+        for (index, request) in self.requests.objects().enumerate() {
+            let mut turn = chat.at(request.timestamp.time(environment), reading);
+            turn.active = !request.should_be_removed_on_send.is_set() && !request.is_hidden.0;
+            request
+                .write(&request.request_id.owned().unwrap_or(format!("{id}/{index}")), &mut turn);
         }
     }
 }
 
 impl Request<'_> {
-    fn write(&self, turn: &mut TurnWriter) {
+    fn write(&self, id: &str, turn: &mut TurnWriter) {
         let metadata = self.result.object().and_then(|result| result.metadata.object());
         let chosen = self.model_id.strip_prefix("copilot/").unwrap_or(&self.model_id);
         let model = metadata.and_then(|it| it.resolved_model.given()).unwrap_or(chosen);
         update(&mut turn.details().model, model);
-        turn.say(Role::User, &self.message.text());
+        let text = self.message.text();
+        match self.is_system_initiated.0 || !self.confirmation.is_empty() {
+            true => turn.say(Role::Context, &text),
+            false => turn.push(Message::new(Role::User, &text)),
+        }
+        // The prompt as it was sent, with the files that were attached to it.
+        turn.say(
+            Role::Context,
+            &metadata.map(|it| it.rendered_user_message.text()).unwrap_or_default(),
+        );
 
-        let mut reply = String::new();
-        let say = |reply: &mut String, turn: &mut TurnWriter| {
-            // The editor shows an edit inside a code block, but stores only the empty fences. Skip
-            // those.
-            if reply.contains(|letter: char| letter != '`' && !letter.is_whitespace()) {
-                turn.say(Role::Assistant, reply.trim());
-            }
-            reply.clear();
+        let outputs = metadata.map(RequestResult::outputs).unwrap_or_default();
+        response::write(id, &self.response, &outputs, turn);
+        for round in metadata.iter().flat_map(|it| it.tool_call_rounds.objects()) {
+            turn.say(Role::Summary, &round.summary);
+        }
+        if let Some(failure) = self.result.object().and_then(|it| it.error_details.object()) {
+            turn.say(Role::Context, &failure.message);
+        }
+        self.write_usage(id, metadata, turn);
+    }
+
+    /// Without `modelTotals`, the input is that of the turn's last request only.
+    fn write_usage(&self, id: &str, metadata: Option<&RequestResult>, turn: &mut TurnWriter) {
+        if self.model_totals.items().is_empty() {
+            let input = self.prompt_tokens.get().or_else(|| metadata?.prompt_tokens.get());
+            let output = self.completion_tokens.get().or_else(|| metadata?.output_tokens.get());
+            let [input, output] = [input, output].map(Option::unwrap_or_default);
+            turn.request_with_id(id, Usage { input, output, ..Usage::default() });
+        }
+        let main_model = turn.details().model.clone();
+        for (index, total) in self.model_totals.objects().enumerate() {
+            let cache_read = total.cached_tokens.or_zero();
+            let input = total.input_tokens.or_zero().saturating_sub(cache_read);
+            let output = total.output_tokens.or_zero();
+            update(&mut turn.details().model, &total.model);
+            // The first replaces what was counted while the turn was still running.
+            let id = if index == 0 { id.to_owned() } else { format!("{id}/{index}") };
+            turn.request_with_id(id, Usage { input, output, cache_read, ..Usage::default() });
+        }
+        turn.details().model = main_model;
+    }
+}
+
+impl RequestResult<'_> {
+    /// Each call's id and result. A result is plain text or a tree of prompt elements.
+    fn outputs(&self) -> Vec<(&str, String)> {
+        let output = |id: &str| {
+            let result = self.tool_call_results.object()?.get(id)?;
+            Some(response::texts(result, &["text", "value"]).concat())
         };
-        for part in self.response.objects() {
-            reply += &part.text();
-            let messages = part.messages();
-            if messages.iter().any(|it| it.role == Role::Edit || !it.text.is_empty()) {
-                say(&mut reply, turn);
-                messages.into_iter().for_each(|message| turn.push(message));
-            }
-        }
-        say(&mut reply, turn);
-    }
-}
-
-impl Part<'_> {
-    fn text(&self) -> String {
-        match &*self.kind {
-            "" => self.value.text(),
-            "markdownContent" | "markdownVuln" => self.content.text(),
-            "inlineReference" => {
-                self.inline_reference.object().and_then(Reference::name).unwrap_or("").to_owned()
-            }
-            _ => String::new(),
-        }
-    }
-
-    /// The messages of a part that is not reply text: reasoning, a tool call or an edit.
-    fn messages(&self) -> Vec<Message> {
-        match &*self.kind {
-            "thinking" => vec![Message::new(Role::Reasoning, self.value.text())],
-            "toolInvocationSerialized" => {
-                let command = self.tool_specific_data.object().and_then(Terminal::messages);
-                command.unwrap_or_else(|| self.call()).into()
-            }
-            "textEditGroup" => self.edit().into_iter().collect(),
-            _ => Vec::new(),
-        }
-    }
-
-    fn call(&self) -> [Message; 2] {
-        let exchange = self.result_details.object();
-        let done = Some(self.past_tense_message.text()).filter(|text| !text.is_empty());
-        let what = done.unwrap_or_else(|| self.invocation_message.text());
-        let input = exchange.map_or("", |it| &it.input);
-        [
-            Message::new(Role::Call, [&*self.tool_id, &what, input].join("\n").trim()),
-            Message::new(Role::Tool, exchange.map(|it| it.output.text()).unwrap_or_default()),
-        ]
-    }
-
-    /// The editor stores only an edit's new text, so the diff has only additions.
-    fn edit(&self) -> Option<Message> {
-        let edits = self.edits.items().iter().flat_map(Field::objects);
-        let added: Vec<_> = edits.filter_map(|edit| edit.text.given()).map(diff::created).collect();
-        Some(Message::edit(self.uri.object()?.path()?, added.join("\n")))
-    }
-}
-
-impl Reference<'_> {
-    fn name(&self) -> Option<&str> {
-        self.name.given().or(self.file.path()).or_else(|| self.uri.object()?.path())
-    }
-}
-
-impl Terminal<'_> {
-    fn messages(&self) -> Option<[Message; 2]> {
-        let forms =
-            self.command_line.object().map(|it| [&it.user_edited, &it.tool_edited, &it.original]);
-        let line = forms.into_iter().flatten().chain([&self.command]).find_map(Text::given)?;
-        let exit_code = self.terminal_command_state.object().and_then(|it| it.exit_code.get());
-        let output = self.terminal_command_output.text();
-        Some([Message::command(line, exit_code), Message::new(Role::Tool, output)])
+        let calls = self.tool_call_rounds.objects().flat_map(|round| round.tool_calls.objects());
+        calls.map(|call| (&*call.id, output(&call.id).unwrap_or_default())).collect()
     }
 }

@@ -1,0 +1,150 @@
+use deja_adapters::{Parent, Relation};
+use serde_json::json;
+
+use super::*;
+
+fn fork_of(id: &str) -> Option<Parent> {
+    Some(Parent { id: id.into(), relation: Relation::Fork })
+}
+
+#[test]
+fn droid_tells_prompts_from_notices_and_knows_forks() {
+    let message = |id, content| json!({"type": "message", "id": id, "message": {"role": "user", "content": content}});
+    let records = [
+        json!({"type": "session_start", "parent": "d0", "forkedAtMessageId": "m1", "cwd": "/a", "lastCwd": "/b"}),
+        message("m1", json!(["fix @a.py", "Contents of /a/a.py (lines 1-1 of 1):\nx = 1"])),
+        json!({"type": "message", "message": {"role": "user", "visibility": "llm_only", "content": "A task ended."}}),
+        json!({"type": "compaction_state", "summaryText": "So far.", "anchorMessage": {"id": "m1"}}),
+        message(
+            "m2",
+            json!(r#"{"type":"bash_result","command":"make","stderr":"no rule","exitCode":2}"#),
+        ),
+    ];
+    let mut home = Home::empty("droid");
+    put(&home, "moved/.factory/sessions/p/d1.jsonl", jsonl(&records));
+    let moved = home.environment.home.join("moved");
+    home.environment.variables.insert("FACTORY_HOME_OVERRIDE".into(), moved.into());
+    let session = first_session(&home);
+    assert_eq!(
+        lines(&session),
+        [
+            "user (inactive): fix @a.py",
+            "context (inactive): Contents of /a/a.py (lines 1-1 of 1):\nx = 1",
+            "context: A task ended.",
+            "summary: So far.",
+            "command (failed 2): make",
+            "tool: no rule",
+        ]
+    );
+    assert_eq!((session.details.parent, session.details.cwd), (fork_of("d0"), Some("/b".into())));
+}
+
+#[test]
+fn amazon_q_reads_a_history_of_pairs() {
+    let call = json!({"id": "t1", "name": "execute_bash", "args": {"command": "make"}});
+    let refusal = json!({"tool_use_id": "t1", "status": "Error", "content": [{"Text": "Tool use was cancelled by the user"}]});
+    let history = json!([
+        [{"content": {"Prompt": {"prompt": "build"}}}, {"ToolUse": {"tool_uses": [call]}}],
+        [{"content": {"CancelledToolUses": {"prompt": "not now", "tool_use_results": [refusal]}}}, {"Response": {"content": "Fine."}}],
+    ]);
+    let home = Home::empty("amazon-q");
+    let store = database(
+        &home,
+        ".local/share/amazon-q/data.sqlite3",
+        "CREATE TABLE conversations (key, value)",
+    );
+    let conversation = json!({"conversation_id": "q1", "history": history});
+    store
+        .execute("INSERT INTO conversations VALUES ('/w', ?)", [conversation.to_string()])
+        .unwrap();
+    assert_eq!(
+        lines(&first_session(&home)),
+        [
+            "user: build",
+            "command (refused): make",
+            "tool: Tool use was cancelled by the user",
+            "user: not now",
+            "assistant: Fine.",
+        ]
+    );
+}
+
+#[test]
+fn workbuddy_keeps_a_prompt_that_follows_context() {
+    let prompt = |text| json!({"type": "message", "role": "user", "content": [{"text": text}]});
+    let counts = json!({"inputTokens": 100, "outputTokens": 5, "inputTokensDetails": [{"cached_tokens": 90}]});
+    let reply = json!({"messageId": "r1", "usage": counts});
+    let records = [
+        prompt(
+            "<system-reminder data-role=\"x\">Be brief.</system-reminder>\n<user_query>fix the tax</user_query>",
+        ),
+        json!({"type": "reasoning", "rawContent": [{"text": "Hm."}], "providerData": reply}),
+        json!({"type": "message", "role": "assistant", "content": "Fixed.", "providerData": reply}),
+        json!({"type": "message", "role": "user", "content": "So far.", "providerData": {"isSummary": true}}),
+        prompt("<command-name>/review</command-name> <command-args>the cart</command-args>"),
+    ];
+    let session = read_file("workbuddy", ".workbuddy/projects/p/w1.jsonl", jsonl(&records));
+    assert_eq!(
+        lines(&session)[..6],
+        [
+            "user: fix the tax",
+            "context: <system-reminder data-role=\"x\">Be brief.</system-reminder>",
+            "reasoning: Hm.",
+            "assistant: Fixed.",
+            "summary: So far.",
+            "user: /review the cart",
+        ]
+    );
+    assert_eq!(usage(&session), [[10, 5, 90, 0]]);
+}
+
+#[test]
+fn deepseek_keeps_a_commands_words_and_labels_what_was_compacted() {
+    let records = [
+        json!({"type": "session", "id": "s1", "parentSession": "s0", "seedLength": 1}),
+        json!({"type": "command/run", "seq": 0, "data": {"name": "goal", "args": " port the parser"}}),
+        json!({"type": "user/message", "seq": 1, "surfaceOp": {"op": "replace", "start": 0, "end": 0},
+               "data": {"content": "A checkpoint.", "source": {"kind": "plugin"}}}),
+    ];
+    let session = read_file("deepseek", ".dsh/sessions/p/s1/session.jsonl", jsonl(&records));
+    assert_eq!(
+        lines(&session),
+        ["user (inactive): /goal port the parser", "context: A checkpoint."]
+    );
+    assert_eq!(session.details.parent, fork_of("s0"));
+}
+
+#[test]
+fn amp_keeps_refusals_summaries_and_commands_run_by_hand() {
+    let edit = json!({"type": "tool_use", "id": "t1", "name": "create_file", "input": {"path": "a", "content": "x"}});
+    let by_hand = json!({"type": "manual_bash_invocation", "args": {"cmd": "make"},
+                         "toolRun": {"status": "done", "result": {"output": "no rule", "exitCode": 2}}});
+    let thread = json!({"originThreadID": "T-0", "messages": [
+        {"role": "assistant", "content": [edit]},
+        {"role": "user", "content": [{"type": "tool_result", "toolUseID": "t1", "run": {"status": "rejected-by-user"}}]},
+        {"role": "info", "content": [{"type": "summary", "summary": {"summary": "So far."}}, by_hand]},
+    ]});
+    let session = read_file("amp", ".local/share/amp/threads/T-1.json", thread);
+    assert_eq!(
+        lines(&session),
+        [
+            "edit (refused inactive): +x",
+            "summary: So far.",
+            "command (failed 2): make",
+            "tool: no rule"
+        ]
+    );
+    assert_eq!(session.details.parent, fork_of("T-0"));
+}
+
+#[test]
+fn auggie_counts_the_last_usage_of_each_exchange() {
+    let node = |output| json!({"type": 10, "token_usage": {"input_tokens": 3, "output_tokens": output, "cache_read_input_tokens": 90}});
+    let exchange = json!({"request_message": "go", "response_nodes": [node(1), node(7)]});
+    let session = read_file(
+        "auggie",
+        ".augment/sessions/a1.json",
+        json!({"chatHistory": [{"exchange": exchange}]}),
+    );
+    assert_eq!(usage(&session), [[3, 7, 90, 0]]);
+}
