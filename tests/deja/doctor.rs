@@ -56,3 +56,15 @@ fn a_sound_machine_has_no_findings_and_every_count_agrees() {
     assert_eq!([&index["messages_added"], &sources["sources"][0]["messages"]], [3, 3]);
     assert_eq!(doctor["stores"], sources["sources"]);
 }
+
+#[test]
+fn a_store_that_is_found_in_two_ways_is_listed_once() {
+    let mut home = Home::new();
+    home.write(
+        ".aider.chat.history.md",
+        "\n# aider chat started at 2026-03-02 09:00:00\n\n#### hi  \n",
+    );
+    home.set("AIDER_CHAT_HISTORY_FILE", home.path(".aider.chat.history.md"));
+    let report = home.ok(&["sources"]).stdout;
+    assert_eq!(report.lines().filter(|line| line.starts_with("aider")).count(), 1, "{report}");
+}

@@ -159,6 +159,8 @@ impl Conversation<'_> {
             let answered = request.and_then(|it| it.stream_end_timestamp_ms.time(environment));
             let user = exchange.user.object();
             let asked = user.and_then(|it| it.timestamp.time(environment)).or(sent);
+            chat.at(asked, reading)
+                .say(Role::Context, user.map_or("", |it| &it.additional_context));
             let halves = [
                 (user.and_then(|it| it.content.object()), asked),
                 (exchange.assistant.object(), answered.or(asked)),
@@ -170,8 +172,6 @@ impl Conversation<'_> {
                     body.write(&mut turn);
                 }
             }
-            chat.at(asked, reading)
-                .say(Role::Context, user.map_or("", |it| &it.additional_context));
             update(&mut chat.details(reading).model, request.map_or("", |it| &it.model_id));
         }
     }

@@ -66,6 +66,7 @@ impl Parts<'_> {
                 "tool-call" => turn.call(&part.tool_call_id, &part.tool_name, &part.input),
                 "tool-result" => turn.result(&part.tool_call_id, part.call_result()),
                 "dynamic-tool" => part.write_call_and_result(turn),
+                "skill" => turn.say(Role::Context, part.content.string()),
                 "file" | "image" | "redacted-reasoning" | "step-start" => {}
                 kind => turn.unknown(kind, &part.text.given().into()),
             }

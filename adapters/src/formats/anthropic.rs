@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::json::{Field, Flag, Integer, Text};
 use super::tags;
-use crate::{Role, Tokens};
+use crate::Role;
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
@@ -207,9 +207,5 @@ impl Usage {
             cache_write: written - for_an_hour,
             cache_write_1h: for_an_hour,
         }
-    }
-
-    pub(crate) fn tokens(&self) -> Tokens {
-        self.usage().tokens()
     }
 }

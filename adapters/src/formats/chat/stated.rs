@@ -20,12 +20,9 @@ impl TurnWriter<'_, '_> {
         result: CallResult,
         status: Option<Status>,
     ) {
-        let call = self.chat.running.iter_mut().rev().find(|call| call.id == call_id);
         let result = match status {
-            Some(Status::Ok) if call.is_some_and(|call| !call.is_command) => {
-                result.failed(Some(false))
-            }
-            Some(Status::Ok) | None => result,
+            None => result,
+            Some(Status::Ok) => result.completed(true),
             Some(Status::Failed) => result.failed(Some(true)),
             Some(Status::Refused | Status::Running) => CallResult { status, ..result },
         };

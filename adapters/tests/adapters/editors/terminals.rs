@@ -1,4 +1,4 @@
-use deja_adapters::{Parent, Relation};
+use deja_adapters::{Flags, Launch, Parent, Relation};
 use serde_json::json;
 
 use super::*;
@@ -147,4 +147,16 @@ fn auggie_counts_the_last_usage_of_each_exchange() {
         json!({"chatHistory": [{"exchange": exchange}]}),
     );
     assert_eq!(usage(&session), [[3, 7, 90, 0]]);
+}
+
+#[test]
+fn droid_and_codebuddy_can_fork() {
+    for (agent, forked) in
+        [("droid", "droid --fork s1"), ("codebuddy", "codebuddy --resume s1 --fork-session")]
+    {
+        let mut launch =
+            Launch { argv: [agent, "--resume", "s1"].map(String::from).into(), env: Vec::new() };
+        assert!(Flags::of(agent).fork(&mut launch));
+        assert_eq!(launch.argv.join(" "), forked);
+    }
 }
