@@ -22,6 +22,7 @@ const BOOKKEEPING: &[&str] = &[
     "prepareToolInvocation",
     "undoStop",
 ];
+const AROUND_EDITS: [&str; 4] = ["codeblockUri", "notebookEditGroup", "textEditGroup", "undoStop"];
 const NOTICES: &[&str] = &[
     "command",
     "confirmation",
@@ -136,10 +137,16 @@ pub(super) fn write(
     // Earlier releases give a part another id than the model's, so only the order links them.
     let calls = parts.objects().filter(|(part, _)| &*part.kind == CALL).count();
     let mut in_order = outputs.iter().filter(|_| calls == outputs.len());
+    // The editor shows an edit inside a code block, whose fences are parts of their own.
+    let kinds = Vec::from_iter(parts.objects().map(|(part, _)| &*part.kind));
+    let is_edit = |index: usize| kinds.get(index).is_some_and(|kind| AROUND_EDITS.contains(kind));
     let (mut reply, mut reply_id) = (String::new(), String::new());
     for (index, (part, json)) in parts.objects().enumerate() {
         let id = format!("{request_id}/{index}");
         if let Some(text) = part.reply_text() {
+            if text.trim() == "```" && (is_edit(index.wrapping_sub(1)) || is_edit(index + 1)) {
+                continue;
+            }
             if reply.is_empty() {
                 reply_id = id;
             }
@@ -171,7 +178,7 @@ pub(super) fn write(
 }
 
 fn end_reply(id: &str, reply: &mut String, turn: &mut TurnWriter) {
-    // The editor shows an edit inside a code block, but stores only the empty fences. Skip those.
+    // Fences with nothing between them are no reply.
     if reply.contains(|letter: char| letter != '`' && !letter.is_whitespace()) {
         turn.say_with_id(id, Role::Assistant, reply.trim());
     }

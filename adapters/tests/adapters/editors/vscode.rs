@@ -68,3 +68,12 @@ fn calls_have_their_outcomes_and_what_the_model_was_told() {
         ]
     );
 }
+
+#[test]
+fn the_fences_around_an_edit_are_not_part_of_the_reply() {
+    let fence = json!({"value": "\n```\n"});
+    let edit = json!({"kind": "textEditGroup", "uri": {"path": "/a"}, "edits": [[{"text": "x"}]]});
+    let response = json!([{"value": "Editing."}, fence, edit, fence, {"value": "Done."}]);
+    let session = read(json!([{"message": "go", "response": response}]));
+    assert_eq!(lines(&session)[1..], ["assistant: Editing.", "edit: +x", "assistant: Done."]);
+}
