@@ -17,6 +17,7 @@ mod layout;
 mod model;
 mod reading;
 mod scan;
+mod structure;
 mod usage;
 
 pub use adapter::{
@@ -35,4 +36,5 @@ pub use model::{
 };
 pub use reading::{Earlier, Label, Labelled, Part, Reading, Report, Skipped};
 pub use scan::{Scan, Source, Unlisted};
+pub use structure::{Shape, Structure};
 pub use usage::{Request, Tokens, Usage};

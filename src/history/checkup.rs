@@ -174,7 +174,7 @@ impl Checkup {
 
     /// Looks for the signs that an agent has changed its format.
     fn check_readings(&mut self, history: &History) -> Result<()> {
-        const REMEDY: &str = "upgrade deja, or report the agent's version; `deja show ID --context` shows what was kept";
+        const REMEDY: &str = "upgrade deja, or report the agent's version with what `deja doctor --structure FILE` prints; `deja show ID --context` shows what was kept";
         let unknown =
             self.stores.iter().filter(|store| !store.unknown_types.is_empty()).map(|store| {
                 let types =

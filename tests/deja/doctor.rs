@@ -68,3 +68,27 @@ fn a_store_that_is_found_in_two_ways_is_listed_once() {
     let report = home.ok(&["sources"]).stdout;
     assert_eq!(report.lines().filter(|line| line.starts_with("aider")).count(), 1, "{report}");
 }
+
+#[test]
+fn the_structure_of_a_file_has_none_of_its_text() {
+    let home = Home::new();
+    let answers = serde_json::json!({"type": "quiz", "answers": {"Feed the walrus?": "walrus", "walrus.py": 1}});
+    let session =
+        Claude::new(&home, "s1").user("walrus").command("feed walrus", "walrus", 0).record(answers);
+    Hermes::new(&home).session("h1").say("h1", "user", "walrus");
+    for (file, lines) in [
+        (
+            session.path(),
+            ["user (2)", "1  message.content[].type: \"tool_use\"", "1  answers.*: number"],
+        ),
+        (
+            home.path(".hermes/state.db"),
+            ["table messages (1)", "1  role: \"user\"", "1  content: text"],
+        ),
+    ] {
+        let run = home.ok(&["doctor", "--structure", file.to_str().unwrap()]);
+        lines.iter().for_each(|line| run.assert_says(line));
+        assert!(!run.stdout.contains("walrus") && !run.stdout.contains("shop"), "{run}");
+    }
+    home.run(&["doctor", "--structure", "nowhere"]).assert_says("cannot read nowhere");
+}

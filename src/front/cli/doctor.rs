@@ -1,8 +1,10 @@
 //! `deja doctor`.
 
 use std::io::Write;
+use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
+use deja_adapters::Structure;
 
 use super::sources::print_stores;
 use crate::common::wording::counted;
@@ -22,11 +24,15 @@ use crate::render::{json, terminal};
 Examples:
   deja doctor
   deja doctor --json
-  deja doctor --rescue")]
+  deja doctor --rescue
+  deja doctor --structure session.jsonl")]
 pub(super) struct Arguments {
     /// Rebuild a damaged archive from what can be read and from the backup. The damaged file is kept
     #[arg(long)]
     rescue: bool,
+    /// Print the record types, keys and counts of an agent's file, and none of its text, for a report
+    #[arg(long, value_name = "FILE", conflicts_with = "rescue")]
+    structure: Option<PathBuf>,
     /// Print one JSON document
     #[arg(long)]
     json: bool,
@@ -36,7 +42,15 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(config: Config, arguments: Arguments) -> Result<()> {
-    if arguments.rescue {
+    if let Some(file) = &arguments.structure {
+        let structure = Structure::of(file, &config.environment)
+            .with_context(|| format!("cannot read {}", file.display()))?;
+        return if arguments.json {
+            json::print(&serde_json::json!({"structure": structure}))
+        } else {
+            print_structure(&structure)
+        };
+    } else if arguments.rescue {
         let rescue = Rescue::run(config, &Bar::new())?;
         return if arguments.json { json::print(&rescue) } else { print_rescue(&rescue) };
     }
@@ -95,5 +109,16 @@ fn print_rescue(Rescue { kept, sessions, incomplete, unreadable }: &Rescue) -> R
         "The damaged file is now {}. No forget reaches it, so delete it once you miss nothing.",
         clean(kept)
     )?;
+    Ok(out.flush()?)
+}
+
+fn print_structure(Structure(shapes): &Structure) -> Result<()> {
+    let mut out = terminal::stdout();
+    for (name, shape) in shapes {
+        writeln!(out, "{} ({})", paint(STRONG, name), shape.count)?;
+        for (field, count) in &shape.fields {
+            writeln!(out, "{count:>8}  {field}")?;
+        }
+    }
     Ok(out.flush()?)
 }

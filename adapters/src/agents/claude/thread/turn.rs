@@ -84,6 +84,7 @@ impl Thread {
     /// Takes a text block that is not the model's.
     fn take_text(&mut self, text: &str, author: Author, turn: &mut Turn, reading: &mut Reading) {
         let record = turn.record;
+        let is_from_queue = record.queued_prompt().is_some();
         let messages = match record.is_compact_summary.0 {
             true => markup::summary(text),
             false => markup::messages(text, author),
@@ -91,11 +92,12 @@ impl Thread {
         for mut message in messages {
             let was_queued = message.role != Role::Summary && self.queue.repeated(&message.text);
             match message.role {
-                Role::User if record.queued_prompt().is_some() => {
-                    if !was_queued && self.queue.was_released(&message.text) {
-                        continue;
-                    }
+                Role::User
+                    if is_from_queue && !was_queued && self.queue.was_released(&message.text) =>
+                {
+                    continue;
                 }
+                Role::User if is_from_queue => {}
                 // A slash command can run at once, while prompts wait in the queue.
                 Role::User
                     if turn.position == 0 && (was_queued || !message.text.starts_with('/')) =>
