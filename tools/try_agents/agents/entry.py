@@ -1,0 +1,47 @@
+"""What an agent's entry says, and the values that entries share."""
+
+from dataclasses import dataclass, field
+
+from ..install import Package
+from ..model.exchange import Json
+from ..model import server
+
+URL = f"http://127.0.0.1:{server.PORT}"
+OPENAI_URL = f"{URL}/v1"
+MODEL = server.MODEL
+KEY = "mock"
+
+
+@dataclass(frozen=True)
+class Agent:
+    id: str
+    """The agent's id in deja."""
+    package: Package
+    run: str
+    """Answers `{prompt}` in a new session without a terminal, with every tool allowed."""
+    run_refusing: str | None = None
+    """The same, but it refuses to write a file."""
+    delete: str | None = None
+    """Deletes the session `{id}`."""
+
+    env: dict[str, str] = field(default_factory=dict)
+    """`{home}` in a value stands for the home folder."""
+    files: dict[str, Json | str] = field(default_factory=dict)
+    """Settings, by their path in the home folder. `{project}` in them stands for the project's folder."""
+    tool_arguments: Json = field(default_factory=dict)
+    """Values for the tool parameters that are peculiar to this agent."""
+
+    resume_arguments: str | None = None
+    """For a build without a screen of its own: what makes the printed command answer `{prompt}`."""
+    ready: str = ""
+    """A pattern that is on the screen once a resumed session takes input. By default, the last answer."""
+    dialogs: dict[str, str] = field(default_factory=dict)
+    """The tmux keys to press when a pattern is on the screen."""
+    slash_command: str | None = None
+    """One that the agent answers without the model."""
+    compact: str | None = None
+    marks_open_sessions: bool = False
+    """Whether deja can tell from the agent's own files that a session is open."""
+
+    cannot: dict[str, str] = field(default_factory=dict)
+    """The checks that cannot be tried on this agent, each with the reason."""
