@@ -71,7 +71,9 @@ def main() -> int:
         print(*(f"  {line}" for line in report.lines()), sep="\n", flush=True)
         if report.failed:
             failed.append(name)
-    print(f"{len(names) - len(failed)} of {len(names)} agents passed", *([f"failed: {', '.join(failed)}"] * bool(failed)), sep="; ")
+    print(f"{len(names) - len(failed)} of {len(names)} agents passed")
+    if failed:
+        print(f"failed: {', '.join(failed)}")
     return 1 if failed else 0
 
 

@@ -29,8 +29,6 @@ class Package:
     version: str
     program: str | None = None
     """The agent's path inside an npm package that does not declare it as a command."""
-    dependencies_before: str | None = None
-    """A date, for a pinned npm package that its dependencies' later releases have broken."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,9 @@ class Installer:
         if latest or not marker.exists():
             shutil.rmtree(prefix, ignore_errors=True)
             marker.write_text(self._install(package, None if latest else package.version, prefix))
-        programs = (prefix / "lib/node_modules" / package.name / package.program).parent if package.program else prefix / "bin"
+        programs = (
+            (prefix / "lib/node_modules" / package.name / package.program).parent if package.program else prefix / "bin"
+        )
         return Installed(marker.read_text(), f"{programs}:{self.runtimes}/bin:/usr/bin:/usr/sbin:/bin")
 
     def _install(self, package: Package, version: str | None, prefix: Path) -> str:
@@ -63,9 +63,8 @@ class Installer:
         name = package.name
         match package.registry:
             case "npm":
-                before = [f"--before={package.dependencies_before}"] if version and package.dependencies_before else []
                 spec = f"{name}@{version or 'latest'}"
-                self._run("npm", "install", "--global", "--no-audit", "--prefix", prefix, *before, spec)
+                self._run("npm", "install", "--global", "--no-audit", "--prefix", prefix, spec)
                 manifest = prefix / "lib/node_modules" / name / "package.json"
             case "conda-forge":
                 self._conda(prefix, f"{name}={version}" if version else name)
@@ -87,7 +86,14 @@ class Installer:
         env |= {"HOME": str(home), "PATH": f"{self.runtimes}/bin:{os.environ['PATH']}", "DO_NOT_TRACK": "1"}
         try:
             done = subprocess.run(
-                argv, env=env, cwd=home, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=900, check=False
+                argv,
+                env=env,
+                cwd=home,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                timeout=900,
+                check=False,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise InstallError(str(error)) from error

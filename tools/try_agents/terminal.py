@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from .home import Home
 
@@ -11,11 +12,10 @@ POLL_SECONDS = 0.5
 
 
 class Terminal:
-    def __init__(self, home: Home, command: str, dialogs: dict[str, str]) -> None:
+    def __init__(self, home: Home, command: str, dialogs: dict[str, str], cwd: Path) -> None:
         self.home = home
         self.dialogs = dict(dialogs)
-        # It starts outside the project, so that a command has to find its own way there.
-        start = ("new-session", "-d", "-x", "160", "-y", "100", "-c", str(home.path), command)
+        start = ("new-session", "-d", "-x", "160", "-y", "100", "-c", str(cwd), command)
         self._tmux("set-option", "-g", "remain-on-exit", "on", ";", *start)
 
     def screen(self) -> str:

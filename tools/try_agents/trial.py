@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import sys
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
@@ -59,6 +60,11 @@ class Trial:
         return " ".join((done.stdout + done.stderr).split())[-300:]
 
     def new_session(self, template: str, turn: Turn) -> Json:
+        if "{prompt}" not in template:
+            with closing(Terminal(self.home, template, self.agent.dialogs, self.home.project)) as terminal:
+                terminal.wait_to_show(self.agent.ready)
+                self.say(terminal, turn)
+            return checks.session_of(self.home.sessions(), turn)
         self.script.turn = turn
         output = self.run_agent(template, prompt=turn.prompt)
         expect(any(map(self.script.exchange_of, turn.replies)), f"the agent did not ask the model: {output}")
@@ -68,7 +74,11 @@ class Trial:
         self.script.turn = turn
         terminal.enter(turn.prompt)
         terminal.wait_to_show(re.escape(turn.answer))
-        terminal.settle()
+        # Some agents save a turn a while after they have shown it.
+        terminal.wait_for(
+            "deja to read the last answer",
+            lambda: any(checks.messages(it, "assistant", turn.answer) for it in self.home.sessions()),
+        )
 
     def refuse_edit(self) -> None:
         if not self.agent.run_refusing:
@@ -86,7 +96,8 @@ class Trial:
             if not self.agent.marks_open_sessions:
                 # This runs the printed command too, and only so can deja know that the session is open.
                 command = shlex.join([self.home.deja, "resume", session["id"], "--exec"])
-            self.terminal = Terminal(self.home, command, self.agent.dialogs)
+            # It starts outside the project, so the command has to find its own way there.
+            self.terminal = Terminal(self.home, command, self.agent.dialogs, self.home.path)
             self.terminal.wait_to_show(self.agent.ready or re.escape(scenario.WORK.answer))
             self.say(self.terminal, scenario.FOLLOW_UP)
         exchange = self.script.exchange_of(scenario.FOLLOW_UP.replies[0])
@@ -119,14 +130,7 @@ class Trial:
         checks.only(checks.messages(session, "summary", scenario.SUMMARY), "the summary")
 
     def check_conversation(self, *turns: Turn) -> Json:
-        def read() -> Json:
-            return checks.session_of(self.home.sessions(), turns[0])
-
-        if self.terminal:
-            # Some agents save a turn a while after they have shown it.
-            answer = turns[-1].answer
-            self.terminal.wait_for("deja to read the last answer", lambda: checks.messages(read(), "assistant", answer))
-        session = read()
+        session = checks.session_of(self.home.sessions(), turns[0])
         typed_commands = tuple(filter(None, (self.agent.slash_command, self.agent.compact)))
         checks.conversation(session, self.script, list(turns), typed_commands)
         return session

@@ -1,5 +1,5 @@
 from ..install import Package
-from .entry import KEY, MODEL, OPENAI_URL, URL, Agent
+from .entry import KEY, MODEL, OPENAI_URL, Agent
 
 PROVIDER = {
     "type": "openai-compat",
@@ -14,5 +14,8 @@ CRUSH = Agent(
     Package("conda-forge", "crush", "0.46.1"),
     run="crush run {prompt}",
     files={".config/crush/crush.json": {"providers": {"mock": PROVIDER}, "options": OPTIONS}},
-    cannot={"resume": "this version has no command that reopens a session"},
+    cannot={
+        "resume": "this version has no command that reopens a session",
+        "tokens": "its store counts only the last request's",
+    },
 )

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from ..install import Package
-from ..model.exchange import Json
 from ..model import server
+from ..model.exchange import Json
 
 URL = f"http://127.0.0.1:{server.PORT}"
 OPENAI_URL = f"{URL}/v1"
@@ -18,7 +18,7 @@ class Agent:
     """The agent's id in deja."""
     package: Package
     run: str
-    """Answers `{prompt}` in a new session without a terminal, with every tool allowed."""
+    """Answers `{prompt}` in a new session, with every tool allowed. Without `{prompt}`, it is typed in a terminal."""
     run_refusing: str | None = None
     """The same, but it refuses to write a file."""
     delete: str | None = None
@@ -32,7 +32,7 @@ class Agent:
     """Values for the tool parameters that are peculiar to this agent."""
 
     resume_arguments: str | None = None
-    """For a build without a screen of its own: what makes the printed command answer `{prompt}`."""
+    """To resume without a terminal: what makes the printed command answer `{prompt}`."""
     ready: str = ""
     """A pattern that is on the screen once a resumed session takes input. By default, the last answer."""
     dialogs: dict[str, str] = field(default_factory=dict)

@@ -11,12 +11,13 @@ HERMES = Agent(
     files={
         ".hermes/config.yaml": {
             "model": PROVIDER,
+            "agent": {"verify_on_stop": False},
             "max_concurrent_sessions": 5,
             "compression": {"protect_first_n": 1, "protect_last_n": 1},
             "security": {"tirith_enabled": False, "allow_lazy_installs": False},
         }
     },
-    ready="❯",
+    ready="\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}",
     slash_command="/usage",
     compact="/compress",
     marks_open_sessions=True,

@@ -11,5 +11,8 @@ NANOBOT = Agent(
             "providers": {"custom": {"apiBase": OPENAI_URL, "apiKey": KEY}},
         }
     },
-    cannot={"resume": "deja knows no command that reopens its sessions", "tokens": "its store counts only the last turn's"},
+    cannot={
+        "resume": "deja knows no command that reopens its sessions",
+        "tokens": "its store counts only the last turn's",
+    },
 )

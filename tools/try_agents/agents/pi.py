@@ -1,5 +1,5 @@
 from ..install import Package
-from .entry import KEY, MODEL, OPENAI_URL, URL, Agent
+from .entry import KEY, MODEL, OPENAI_URL, Agent
 
 PROVIDER = {"baseUrl": OPENAI_URL, "api": "openai-completions", "apiKey": KEY, "models": [{"id": MODEL}]}
 SETTINGS = {"defaultProvider": "mock", "defaultModel": MODEL, "compaction": {"keepRecentTokens": 1}}

@@ -1,5 +1,5 @@
 from ..install import Package
-from .entry import KEY, MODEL, OPENAI_URL, URL, Agent
+from .entry import KEY, MODEL, OPENAI_URL, Agent
 
 CONFIG = f"""
 active_model = "mock"

@@ -1,1 +1,1 @@
-"""A scripted model that speaks the protocols of OpenAI, Anthropic and Gemini."""
+"""A scripted model that speaks the protocols of OpenAI, Anthropic, Gemini and Augment."""

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Protocol
 
-from . import anthropic, gemini, openai_chat, openai_responses
+from . import anthropic, augment, gemini, openai_chat, openai_responses
 from .exchange import Answer, Json, Tool
 from .script import Script
 
@@ -25,6 +25,7 @@ APIS: dict[str, Api] = {
     "/chat/completions": openai_chat,
     "/responses": openai_responses,
     "/messages": anthropic,
+    "/chat-stream": augment,
     ":generateContent": gemini,
     ":streamGenerateContent": gemini,
 }
@@ -50,6 +51,9 @@ def serve(script: Script, log: Path) -> None:
         def do_POST(self) -> None:
             body, path = self.read_body(), self.path.partition("?")[0]
             api = next((api for ending, api in APIS.items() if path.endswith(ending)), None)
+            if path == "/get-models":
+                self.send(json.dumps(augment.models(MODEL)))
+                return
             if api is None:
                 self.send_error(404)
                 return
@@ -59,7 +63,7 @@ def serve(script: Script, log: Path) -> None:
             if request.get("stream") or ":stream" in path:
                 self.send("".join(map(server_sent, api.events(answer))), "text/event-stream")
             else:
-                self.send(json.dumps(api.document(answer)))
+                self.send(json.dumps(api.document(answer)) + "\n")
 
         def read_body(self) -> str:
             if "Content-Length" in self.headers:

@@ -9,9 +9,17 @@ from .exchange import Json, Tool
 NAMES: dict[type[Action], tuple[str, ...]] = {
     Shell: (
         *("bash", "shell", "exec_command", "shell_command", "run_shell_command", "execute", "execute_bash"),
-        *("terminal", "run_terminal_command", "run_terminal_cmd", "execute_shell_command", "exec"),
+        *(
+            "terminal",
+            "run_terminal_command",
+            "run_terminal_cmd",
+            "execute_shell_command",
+            "exec",
+            "launch-process",
+            "sys_os_shell",
+        ),
     ),
-    Write: ("write", "write_file", "create", "create_file"),
+    Write: ("write", "write_file", "create", "create_file", "save-file", "sys_os_write"),
     Delegate: ("agent", "task", "delegate_task", "invoke_agent", "spawn_agent", "spawn_subagent", "subagent"),
 }
 
@@ -36,10 +44,10 @@ def choose(action: Action, tools: list[Tool], project: Path, extra: Json) -> tup
 def values(action: Action, project: Path) -> Json:
     match action:
         case Shell(command):
-            return dict.fromkeys(("command", "cmd"), command)
+            return dict.fromkeys(("command", "cmd"), command) | {"cwd": str(project), "wait": True}
         case Write(name, content):
             paths = dict.fromkeys(("path", "file_path", "filePath"), str(project / name))
-            return paths | dict.fromkeys(("content", "file_text"), content)
+            return paths | dict.fromkeys(("content", "file_text", "file_content"), content)
         case Delegate(prompt):
             return dict.fromkeys(("prompt", "task", "goal", "message"), prompt) | {"run_in_background": False}
 
