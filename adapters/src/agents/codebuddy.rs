@@ -13,7 +13,7 @@ use crate::formats::lazy_session::update;
 use crate::formats::paths::stem;
 use crate::formats::raw_json::Raw;
 use crate::formats::subagents::subagent_details;
-use crate::formats::tools::CallResult;
+use crate::formats::tools::{CallResult, exit_code_in};
 use crate::formats::{injected, openai, tags};
 use crate::layout::{Layout, Removal, StoreLocation};
 use crate::{Message, Parent, ReadError, Reading, Relation, Role, Status, TitleRank, Usage};
@@ -177,9 +177,22 @@ impl EventLog for CodeBuddy {
             ("function_call", _) => turn.call(&record.call_id, &record.name, &record.arguments),
             ("function_call_result", _) => {
                 let result = CallResult::value(&record.output);
+                // A command's report ends with its exit code, and then its signal.
+                let exit_code = result
+                    .output
+                    .lines()
+                    .nth_back(1)
+                    .filter(|line| line.starts_with("Exit Code: "));
+                let exit_code = exit_code.and_then(exit_code_in);
+                let result = result.exit_code(exit_code);
+                let is_error = result.output.starts_with("Error");
                 let status = match &*record.status {
+                    _ if is_error && result.output.contains("has been denied") => {
+                        Some(Status::Refused)
+                    }
                     _ if result.output.starts_with(REFUSAL) => Some(Status::Refused),
                     "incomplete" => Some(Status::Failed),
+                    "completed" => Some(if is_error { Status::Failed } else { Status::Ok }),
                     _ => None,
                 };
                 turn.result_with(&record.call_id, result, status);

@@ -37,9 +37,11 @@ const REPEATS: &[&str] = &[
     "agent/inbox/spliced",
     "assistant/attempt",
     "reasoning-chunks",
+    "job/registered",
     "request/context",
     "request/header",
     "session/title-llm-request",
+    "system/message",
     "todo/write",
     "tool-call-chunks",
     "web/deepseek-search-llm-request",
@@ -53,6 +55,7 @@ const NOTICES: &[&str] = &[
     "feedback",
     "goal",
     "hook",
+    "job",
     "llm",
     "model",
     "permission",
@@ -132,6 +135,8 @@ struct Data<'a> {
     message: Field<'a, Data<'a>>,
     usage: Field<'a, Usage>,
     call_id: Text<'a>,
+    tool_call_id: Text<'a>,
+    is_error: Flag,
     name: Text<'a>,
     arguments: Value,
     args: Text<'a>,
@@ -242,6 +247,15 @@ impl Format for Log {
                 self.streamed.extend(data.texts.items().iter().filter_map(Field::text))
             }
             "tool/call" => turn.call(&data.call_id, &data.name, &data.arguments),
+            // From version 4 of the log, the message is the result, and no longer a list of them.
+            "tool/result" if message.tool_call_id.given().is_some() => {
+                let (output, failed) = (text(&message.content), message.is_error.0);
+                let is_refused = failed && output.starts_with("Error: [sandbox:");
+                turn.result(
+                    &message.tool_call_id,
+                    CallResult::text(&output).failed(Some(failed)).refused(is_refused),
+                );
+            }
             "tool/result" => {
                 for result in message.content.objects() {
                     let call_result = CallResult::text(&text(&result.content));

@@ -67,6 +67,8 @@ const EDITORS: &[&str] = &[
     "strreplacebasededittool",
     "strreplaceeditor",
     "strreplacefile",
+    "sysosedit",
+    "sysoswrite",
     "texteditor",
     "write",
     "writefile",

@@ -1,4 +1,4 @@
-use deja_adapters::{Flags, Launch, Parent, Relation};
+use deja_adapters::{Flags, Launch, Parent, Part, Relation, Role, Status};
 use serde_json::json;
 
 use super::*;
@@ -159,4 +159,73 @@ fn droid_and_codebuddy_can_fork() {
         assert!(Flags::of(agent).fork(&mut launch));
         assert_eq!(launch.argv.join(" "), forked);
     }
+}
+
+#[test]
+fn deepseek_s_fourth_log_has_one_result_in_each_event() {
+    let call = |id, name, arguments| json!({"type": "tool/call", "data": {"callId": id, "name": name, "arguments": arguments}});
+    let result = |id, text, failed| {
+        let message = json!({"toolCallId": id, "isError": failed, "content": [{"type": "text", "text": text}]});
+        json!({"type": "tool/result", "data": {"message": message}, "surfaceOp": "append"})
+    };
+    let records = [
+        call("a", "bash", json!({"command": "make"})),
+        result("a", "[exit code: 2]", false),
+        call("b", "write", json!({"path": "x", "content": "y"})),
+        result("b", "Error: [sandbox: read-only]", true),
+    ];
+    let session = read_file("deepseek", ".dsh/sessions/p/s1/session.v4.jsonl", jsonl(&records));
+    assert_eq!(
+        statuses(&session),
+        [(Some(Status::Failed), Some(2)), (Some(Status::Refused), None)]
+    );
+    assert_eq!(session.messages[1].text, "[exit code: 2]");
+}
+
+#[test]
+fn codebuddy_s_results_give_exit_codes_and_refusals() {
+    let exchange = |name, arguments: serde_json::Value, text| {
+        [
+            json!({"type": "function_call", "callId": text, "name": name, "arguments": arguments.to_string()}),
+            json!({"type": "function_call_result", "callId": text, "status": "completed", "output": {"type": "text", "text": text}}),
+        ]
+    };
+    let write = json!({"file_path": "x", "content": "y"});
+    let records = [
+        exchange("Bash", json!({"command": "make"}), "Command: make\nExit Code: 2\nSignal: (none)"),
+        exchange("Write", write.clone(), "Error: Permission to use Write has been denied"),
+        exchange("Write", write, "Successfully created x"),
+    ];
+    let session =
+        read_file("codebuddy", ".codebuddy/projects/p/s1.jsonl", jsonl(records.as_flattened()));
+    assert_eq!(
+        statuses(&session),
+        [(Some(Status::Failed), Some(2)), (Some(Status::Refused), None), (Some(Status::Ok), None)]
+    );
+}
+
+#[test]
+fn qwenpaw_s_second_version_has_a_whole_turn_in_one_message() {
+    let prompt = |tag, text| json!({"role": "user", "metadata": {"qwenpaw_tag": tag}, "content": [{"type": "text", "text": text}]});
+    let content = json!([
+    {"type": "tool_call", "id": "c", "name": "execute_shell_command", "input": r#"{"command": "make"}"#},
+    {"type": "tool_result", "id": "c", "state": "success", "output": [{"type": "text", "text": "Command failed with exit code 2.\nno rule"}]},
+    {"type": "text", "id": "t", "text": "It has no rule."},
+    ]);
+    let usage = json!({"input_tokens": 100, "cache_input_tokens": 30, "output_tokens": 7});
+    let reply = json!({"role": "assistant", "id": "r", "content": content, "usage": usage});
+    let context =
+        [prompt("external_user_query", "build it"), reply, prompt("auto_continue", "Go on.")];
+    let document = json!({"agent": {"state": {"session_id": "s1", "context": context}}});
+    let session =
+        read_file("qwenpaw", ".qwenpaw/workspaces/default/sessions/a.json", document.to_string());
+    let roles = Vec::from_iter(session.messages.iter().map(|it| it.role));
+    assert_eq!(roles, [Role::User, Role::Command, Role::Tool, Role::Assistant, Role::Context]);
+    assert_eq!(statuses(&session), [(Some(Status::Failed), Some(2))]);
+    assert_eq!((session.requests[0].usage.input, session.requests[0].usage.cache_read), (70, 30));
+}
+
+fn statuses(session: &Part) -> Vec<(Option<Status>, Option<i32>)> {
+    let calls = session.messages.iter().filter(|it| it.role.is_call());
+    calls.map(|it| (it.outcome.status, it.outcome.exit_code)).collect()
 }
