@@ -40,7 +40,11 @@ impl Archive {
 
     /// Asks of each session apart, so that a damaged page costs only the sessions on it.
     fn one_by_one<T>(&self, ask: impl Fn(SessionNumber) -> Result<Vec<T>>) -> Result<Vec<T>> {
-        let last = self.value("SELECT seq FROM sqlite_sequence WHERE name = 'sessions'", [])?;
+        // Either place may be the damaged one.
+        let last = self.value("SELECT seq FROM sqlite_sequence WHERE name = 'sessions'", []);
+        let last = last.or_else(|_| {
+            self.value::<Option<u32>>("SELECT max(id) FROM sessions", []).map(Option::flatten)
+        })?;
         let mut found = Vec::new();
         for number in (1..=last.unwrap_or(0)).map(SessionNumber) {
             found.extend(self.unless_damaged(number, ask(number))?.into_iter().flatten());

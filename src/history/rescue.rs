@@ -37,7 +37,9 @@ impl Rescue {
             _ => {}
         }
         let kept = set_aside(&file, progress)?;
-        let (damaged, unreadable) = match ArchiveFile::open(&config, &kept) {
+        let opened =
+            ArchiveFile::open(&config, &kept).and_then(ArchiveFile::with_readable_sessions);
+        let (damaged, unreadable) = match opened {
             Ok(damaged) => (Some(damaged), None),
             Err(error) if archive::is_damage(&error) => {
                 (None, Some(error.root_cause().to_string()))

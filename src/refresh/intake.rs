@@ -180,20 +180,22 @@ impl<'a> Intake<'a> {
     fn begin(&self, part: &PreparedPart) -> Result<Option<OpenSession>> {
         let (Target { config, writer, .. }, agent) = (self.target, self.scanned.agent);
         let was_held = writer.hold(self.source, &part.key)?;
-        let mut seen = Session { agent: agent.to_owned(), ..Session::default() };
+        let mut seen =
+            Session { agent: agent.to_owned(), key: part.key.clone(), ..Session::default() };
         seen.apply(part.details.clone());
 
+        if !was_held {
+            writer.release_from_missing_stores(&seen)?;
+        }
         if writer.stays_forgotten(agent, &part.key, seen.spawner())? {
             return Ok(None);
         }
         let stored = writer.any_session_of(agent, &part.key)?;
-        if let Some(stored) = &stored {
-            if !was_held {
-                writer.release_from_missing_stores(stored)?;
-            }
-            if stored.excluded && !self.is_let_in(stored, seen.clone(), part.continued)? {
-                return Ok(None);
-            }
+        if let Some(stored) = &stored
+            && stored.excluded
+            && !self.is_let_in(stored, seen.clone(), part.continued)?
+        {
+            return Ok(None);
         }
         let openings = || {
             Opening::all(&part.key, part.messages.iter().map(|it| &it.meta), part.details.started)

@@ -42,6 +42,11 @@ impl ArchiveFile {
         Ok(Self { archive: Archive::open(&copy)?, _folder: folder })
     }
 
+    /// Fails if damage has taken the list of its sessions.
+    pub fn with_readable_sessions(self) -> Result<Self> {
+        self.archive.readable_sessions().map(|_| self)
+    }
+
     /// Adds its sessions, as an export of them would.
     pub fn import(&self, context: Context, imported: &mut Imported) -> Result<()> {
         import_records(context, self.records(false)?, imported)?;

@@ -135,9 +135,14 @@ impl Item<'_> {
                     .as_str()
                     .map(json::value)
                     .filter(|it| it.get("exit_code").is_some());
+                let is_written = self
+                    .output
+                    .as_str()
+                    .is_some_and(|it| json::value(it)["bytes_written"].is_number());
                 turn.result(
                     &self.call_id,
-                    CallResult::value(report.as_ref().unwrap_or(&self.output)),
+                    CallResult::value(report.as_ref().unwrap_or(&self.output))
+                        .completed(is_written),
                 )
             }
             ("4" | "reasoning", _) => turn.say(Role::Reasoning, &joined(&self.summary)),
