@@ -8,7 +8,7 @@ from .agents.entry import Agent
 from .model.exchange import Json
 from .scenario import PROJECT_FILES
 
-TIMEOUT_SECONDS = 180
+TIMEOUT_SECONDS = 300
 
 
 class Home:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .home import Home
 
-TIMEOUT_SECONDS = 50
+TIMEOUT_SECONDS = 120
 POLL_SECONDS = 0.5
 
 

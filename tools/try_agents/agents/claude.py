@@ -8,7 +8,7 @@ CLAUDE = Agent(
     Package("npm", "@anthropic-ai/claude-code", "2.1.358"),
     run="claude -p {prompt} --permission-mode default --allowedTools Bash,Write,Agent",
     run_refusing="claude -p {prompt} --permission-mode default",
-    delete="claude purge --yes",
+    delete="claude purge --yes .",
     env={
         "ANTHROPIC_BASE_URL": URL,
         "ANTHROPIC_AUTH_TOKEN": KEY,

@@ -3,7 +3,12 @@
 from ..install import Package
 from .entry import KEY, MODEL, OPENAI_URL, URL, Agent
 
-QUIET = {"general": {"enableAutoUpdate": False}, "privacy": {"usageStatisticsEnabled": False}}
+QUIET = {
+    "general": {"enableAutoUpdate": False},
+    "privacy": {"usageStatisticsEnabled": False},
+    # On a busy machine, the interactive shell can lose a short command's output.
+    "tools": {"shell": {"enableInteractiveShell": False}},
+}
 
 GEMINI = Agent(
     "gemini",

@@ -17,7 +17,5 @@ GROK = Agent(
     env={"XAI_API_KEY": KEY},
     files={".grok/config.toml": CONFIG},
     tool_arguments={"subagent_type": "general-purpose", "background": False},
-    slash_command="/context",
-    dialogs={"(?i)esc.{0,4}close": "Escape"},
     compact="/compact",
 )

@@ -18,6 +18,6 @@ NANOCODER = Agent(
     tool_arguments={"subagent_type": "explore"},
     # The first Enter only closes the list of completions.
     dialogs={"/compact": "Enter"},
-    cannot={"subagent": "it stores no session for one"},
+    cannot={"subagent": "it stores no session for one", "tokens": "it stores no counts"},
     compact="/compact",
 )

@@ -23,4 +23,5 @@ OMNIGENT = Agent(
         "OMNIGENT_NO_UPDATE_CHECK": "1",
     },
     files={"coder.yaml": DEFINITION},
+    dialogs={"Choose your theme": "Enter"},
 )

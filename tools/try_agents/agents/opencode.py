@@ -1,5 +1,3 @@
-"""OpenCode and its forks."""
-
 import json
 
 from ..install import Package
@@ -18,20 +16,17 @@ CONFIG = {
     "permission": {"bash": "allow", "edit": {"*": "allow", "*locked.py": "ask"}},
 }
 
-
-def like_opencode(name: str, package: Package, variable_prefix: str) -> Agent:
-    variables = {"CONFIG_CONTENT": json.dumps(CONFIG), "DISABLE_MODELS_FETCH": "1", "DISABLE_DEFAULT_PLUGINS": "1"}
-    return Agent(
-        name,
-        package,
-        run=f"{name} run {{prompt}}",
-        run_refusing=f"{name} run {{prompt}}",
-        delete=f"{name} session delete {{id}}",
-        env={f"{variable_prefix}_{key}": value for key, value in variables.items()},
-        tool_arguments={"subagent_type": "general"},
-        compact="/compact",
-    )
-
-
-OPENCODE = like_opencode("opencode", Package("npm", "opencode-ai", "1.19.5"), "OPENCODE")
-KILO = like_opencode("kilo", Package("npm", "@kilocode/cli-linux-x64", "7.7.9", program="bin/kilo"), "KILO")
+OPENCODE = Agent(
+    "opencode",
+    Package("npm", "opencode-ai", "1.19.5"),
+    run="opencode run {prompt}",
+    run_refusing="opencode run {prompt}",
+    delete="opencode session delete {id}",
+    env={
+        "OPENCODE_CONFIG_CONTENT": json.dumps(CONFIG),
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+    },
+    tool_arguments={"subagent_type": "general"},
+    compact="/compact",
+)

@@ -16,10 +16,13 @@ QWENPAW = Agent(
     Package("pypi", "qwenpaw", "2.2.2.post1"),
     # `qwenpaw task` saves no session.
     run="qwenpaw tui",
-    ready=MODEL,
+    ready="session:[0-9a-f]",
     files={
         ".qwenpaw.secret/providers/custom/mock.json": PROVIDER,
         ".qwenpaw.secret/providers/active_model.json": {"provider_id": "mock", "model": MODEL},
     },
-    cannot={"resume": "deja knows no command that reopens its sessions"},
+    cannot={
+        "resume": "deja knows no command that reopens its sessions",
+        "subagent": "the call fails when it runs in the terminal",
+    },
 )
