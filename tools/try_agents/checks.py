@@ -41,10 +41,13 @@ def conversation(session: Json, script: Script, turns: list[Turn], typed_command
         expect(message["text"].strip('"\n ') in typed, f"nobody typed {message['text'][:80]!r}")
 
 
-def prompts(session: Json, script: Script, agent: str, project: Path) -> None:
+def prompts(session: Json, script: Script, agent: str) -> None:
     expect(session["harness"] == agent, f"it is taken for a session of {session['harness']}")
-    expect(session.get("cwd") == str(project), f"its folder is {session.get('cwd')}")
     conversation(session, script, [scenario.WORK])
+
+
+def folder(session: Json, project: Path) -> None:
+    expect(session.get("cwd") == str(project), f"its folder is {session.get('cwd')}")
 
 
 def command(session: Json, script: Script, shell: Shell) -> Json:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 CHECKS = (
-    *("prompts", "command", "failing command", "parallel calls", "edit", "subagent", "refused edit"),
+    *("prompts", "folder", "command", "failing command", "parallel calls", "edit", "subagent", "refused edit"),
     *("resume", "live", "slash command", "compaction", "tokens", "format", "deletion"),
 )
 

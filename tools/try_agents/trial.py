@@ -34,7 +34,8 @@ class Trial:
             return
         sessions = self.home.sessions()
         work = checks.session_of(sessions, scenario.WORK)
-        check("prompts", lambda: checks.prompts(work, script, self.agent.id, project))
+        check("prompts", lambda: checks.prompts(work, script, self.agent.id))
+        check("folder", lambda: checks.folder(work, project))
         check("command", lambda: checks.successful_commands(work, script, scenario.COMMAND))
         check("failing command", lambda: checks.failing_command(work, script))
         check("parallel calls", lambda: checks.successful_commands(work, script, *scenario.PARALLEL_COMMANDS))

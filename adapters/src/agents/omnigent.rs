@@ -12,7 +12,7 @@ use crate::formats::records::{self, Record, extents};
 use crate::formats::sqlite::{Database, Table};
 use crate::formats::tools::CallResult;
 use crate::layout::{Layout, StoreLocation};
-use crate::{ReadError, Reading, Role, TitleRank};
+use crate::{ReadError, Reading, Request, Role, TitleRank, Usage};
 
 pub(super) static OMNIGENT: Layout = Layout {
     resume: Some("omnigent run --resume {id}"),
@@ -45,12 +45,13 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
         None => (&conversations, String::new()),
     };
     let list = format!(
-        "SELECT {}, conversations.rowid, {}, {}, {}, extent \
+        "SELECT {}, conversations.rowid, {}, {}, {}, hex({}), extent \
          FROM conversations {join} JOIN {} ON owner = id",
         as_text("id"),
         conversations.column("title"),
         as_text(conversations.column("parent_conversation_id")),
         details_table.columns("workspace, git_branch"),
+        details_table.column("session_usage"),
         extents("conversation_items", "conversation_id", "data"),
     );
     let transcript = format!(
@@ -61,11 +62,13 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     );
     let sessions = database.records(&list, &[])?;
     records::read_chats(&sessions, Record::id, reading, |session, chat, reading| {
-        let ([_, row, title], [_, _, _, parent, cwd, branch]) = (session.texts(), session.cells());
+        let ([_, row, title], [_, _, _, parent, cwd, branch, usage]) =
+            (session.texts(), session.cells());
         let details = chat.details(reading);
         details.offer_title(TitleRank::Given, title);
         details.cwd = cwd.string();
         details.branch = branch.string();
+        let usage = usage.string().and_then(|hex| session_usage(&hex));
         if let Some(id) = parent.string() {
             details.set_spawner(id);
         }
@@ -76,8 +79,36 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
                 item.write(kind, &data, &mut chat.at(time.time(reading.environment), reading));
             }
         }
+        for (model, sums) in
+            usage.iter().filter_map(|usage| usage["by_model"].as_object()).flatten()
+        {
+            let count = |name: &str| sums[name].as_u64().unwrap_or(0);
+            let usage = Usage {
+                input: count("input_tokens"),
+                output: count("output_tokens"),
+                cache_read: count("cache_read_input_tokens"),
+                cache_write: count("cache_creation_input_tokens"),
+                cache_write_1h: 0,
+            };
+            chat.at(None, reading).add_request(Request {
+                id: model.clone(),
+                model: Some(model.clone()),
+                usage,
+                ..Request::default()
+            });
+        }
         Ok(())
     })
+}
+
+/// A session's sums: JSON, which the bytes 0 and 1 mark as compressed.
+fn session_usage(hex: &str) -> Option<Value> {
+    let byte = |at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok();
+    let bytes: Vec<u8> = (0..hex.len()).step_by(2).map(byte).collect::<Option<_>>()?;
+    match bytes.strip_prefix(&[0, 1]) {
+        Some(frame) => serde_json::from_slice(&zstd::bulk::decompress(frame, 1 << 20).ok()?).ok(),
+        None => serde_json::from_slice(&bytes).ok(),
+    }
 }
 
 fn as_text(id: &str) -> String {

@@ -22,6 +22,7 @@ QWENPAW = Agent(
         ".qwenpaw.secret/providers/active_model.json": {"provider_id": "mock", "model": MODEL},
     },
     cannot={
+        "folder": "its sessions record none",
         "resume": "deja knows no command that reopens its sessions",
         "subagent": "the call fails when it runs in the terminal",
     },

@@ -21,4 +21,5 @@ REASONIX = Agent(
     run_refusing="reasonix run --permission-mode read-only {prompt}",
     files={".reasonix/config.toml": CONFIG, ".reasonix/.env": f"MOCK_API_KEY={KEY}\n"},
     compact="/compact",
+    cannot={"tokens": "its statistics name no session"},
 )

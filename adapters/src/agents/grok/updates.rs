@@ -18,11 +18,10 @@ use crate::formats::tools::CallResult;
 use crate::{Kind, ReadError, Reading, Request, Role};
 
 /// The kinds of updates that hold settings, statistics or repeats.
-const BOOKKEEPING: [&str; 18] = [
+const BOOKKEEPING: [&str; 17] = [
     "auto_compact_started",
     "available_commands_update",
     "background_tasks",
-    "compaction_checkpoint",
     "config_option_update",
     "current_mode_update",
     "hooks_changed",
@@ -70,6 +69,9 @@ pub(super) fn read(path: &Path, chat: &mut Chat, reading: &mut Reading) -> Resul
                 texts += 1;
                 turn.say_growing(time.map(|time| format!("{texts}@{time}")), role, &text);
             }
+            Step::Other { kind, update } if kind == "compaction_checkpoint" => {
+                turn.say(Role::Summary, &checkpoint_summary(path, &update).unwrap_or_default())
+            }
             Step::Other { kind, update } if NOTICES.iter().any(|start| kind.starts_with(start)) => {
                 turn.describe(&kind, &update)
             }
@@ -84,6 +86,17 @@ pub(super) fn read(path: &Path, chat: &mut Chat, reading: &mut Reading) -> Resul
         }
     }
     Ok(())
+}
+
+/// The summary in the file that a compaction names. Only the name is used, so no other file can be read.
+fn checkpoint_summary(log: &Path, update: &Value) -> Option<String> {
+    let name = Path::new(update["checkpoint_file"].as_str()?).file_name()?;
+    let checkpoint: Value =
+        json::read_side_file(&log.with_file_name("compaction_checkpoints").join(name))?;
+    // The first such message describes the machine.
+    let is_made = |message: &&Value| message["synthetic_reason"] == "compaction_meta";
+    let summary = checkpoint["compacted_history"].as_array()?.iter().rfind(is_made)?;
+    summary["content"][0]["text"].as_str().map(str::to_owned)
 }
 
 #[derive(Default, Deserialize)]
@@ -237,6 +250,11 @@ impl Format for Stream {
             }
             "rewind_marker" => {
                 self.rewind(update.target_prompt_index.get().unwrap_or(usize::MAX), time)
+            }
+            "compaction_checkpoint" => {
+                let update = json::value(json)["params"]["update"].clone();
+                self.steps
+                    .push((time, Step::Other { kind: "compaction_checkpoint".to_owned(), update }));
             }
             kind if BOOKKEEPING.contains(&kind) => {}
             kind => {

@@ -14,7 +14,7 @@ use crate::formats::chat::Chat;
 use crate::formats::json::{self, Field, MAX_RECORD_BYTES, RawWithId, Text};
 use crate::formats::jsonl;
 use crate::formats::paths::folder_name;
-use crate::{ReadError, Reading, TitleRank};
+use crate::{ReadError, Reading, Role, TitleRank};
 
 pub(super) const EVENTS: &str = "events.frames";
 pub(super) const HEADER: &str = "header.json";
@@ -31,9 +31,13 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
     details.offer_title(TitleRank::Given, &history.title);
     details.model = history.model;
     let mut transcript = Transcript { chat, time: None, active: true };
-    for Entry { message, time, active } in history.messages {
+    let mut summaries = history.summaries.into_iter().peekable();
+    for (position, Entry { message, time, active }) in history.messages.into_iter().enumerate() {
         (transcript.time, transcript.active) = (time, active);
         jsonl::read_embedded(message.json.get(), &mut transcript, reading);
+        while let Some((_, summary)) = summaries.next_if(|(after, _)| *after <= position + 1) {
+            transcript.chat.at(time, reading).say(Role::Summary, &summary);
+        }
     }
     Ok(())
 }
@@ -133,6 +137,8 @@ impl Event {
 #[derive(Default)]
 struct History {
     messages: Vec<Entry>,
+    /// Each with the number of messages before it.
+    summaries: Vec<(usize, String)>,
     title: String,
     model: Option<String>,
 }
@@ -182,10 +188,31 @@ impl History {
                 self.messages.iter_mut().for_each(|it| it.active = false);
                 messages.into_iter().for_each(|it| self.upsert(it, time));
             }
+            // A compaction changes only what the model is sent.
+            "model/context-replace" => {
+                let sent = payload()?.messages.unwrap_or_default();
+                let summary = sent
+                    .iter()
+                    .rev()
+                    .find_map(|it| summary_in(json::value(it.json.get())["content"].as_str()?));
+                self.summaries.extend(summary.map(|summary| (self.messages.len(), summary)));
+                self.summaries.dedup_by(|later, earlier| later.1 == earlier.1);
+            }
             "session/title" => self.title = payload()?.title,
             "session/config" => self.model = payload()?.model_ref.or(self.model.take()),
             _ => {}
         }
         Ok(())
     }
+}
+
+fn summary_in(content: &str) -> Option<String> {
+    Some(
+        content
+            .strip_prefix("<compaction-summary>")?
+            .trim_end()
+            .trim_end_matches("</compaction-summary>")
+            .trim()
+            .to_owned(),
+    )
 }

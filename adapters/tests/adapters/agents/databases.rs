@@ -92,3 +92,19 @@ fn omnigent_s_own_shell_is_a_command_with_an_exit_code() {
     let session = read_database("omnigent", ".omnigent/chat.db", sql).remove(0);
     assert_eq!(lines(&session), ["command failed 2: make", "tool: no"]);
 }
+
+#[test]
+fn omnigent_keeps_a_session_s_tokens_compressed() {
+    let sums = r#"{"by_model": {"m": {"input_tokens": 10, "output_tokens": 5, "cache_read_input_tokens": 60}}}"#;
+    let frame = String::from_iter(
+        zstd::encode_all(sums.as_bytes(), 0).unwrap().iter().map(|it| format!("{it:02x}")),
+    );
+    let sql = format!(
+        r#"CREATE TABLE conversations (id, session_usage);
+        INSERT INTO conversations VALUES ('a', x'0001{frame}');
+        CREATE TABLE conversation_items (conversation_id, position, type, created_at, data);
+        INSERT INTO conversation_items VALUES ('a', 1, 1, 0, '{{"role":"user","content":[{{"text":"go"}}]}}');"#
+    );
+    let session = read_database("omnigent", ".omnigent/chat.db", &sql).remove(0);
+    assert_eq!(usage(&session), [([10, 5, 60, 0], None)]);
+}

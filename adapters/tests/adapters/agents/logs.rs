@@ -202,3 +202,48 @@ fn nanobot_s_failures_start_with_error() {
     );
     assert_eq!(lines(&session)[..2], ["edit ok: +a", "edit failed: +b"]);
 }
+
+#[test]
+fn grok_keeps_a_compaction_s_summary_in_a_side_file() {
+    let home = Home::empty("grok");
+    let updates = [
+        json!({"sessionUpdate": "user_message_chunk", "content": {"text": "go"}}),
+        json!({"sessionUpdate": "compaction_checkpoint", "checkpoint_file": "compaction_checkpoints/c.json"}),
+    ];
+    let made = |text| json!({"synthetic_reason": "compaction_meta", "content": [{"text": text}]});
+    let checkpoint = json!({"compacted_history": [made("Linux"), made("It went well.")]});
+    write(&home, GROK, &updates.map(|it| format!("{}\n", update(it))).concat());
+    write(&home, ".grok/sessions/p/s/compaction_checkpoints/c.json", &checkpoint.to_string());
+    assert_eq!(lines(&sessions(&home)[0]), ["user: go", "summary: It went well."]);
+}
+
+#[test]
+fn reasonix_s_summary_is_in_what_the_model_is_sent() {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    let event = |kind, payload: serde_json::Value| json!({"event": {"kind": kind, "payload": BASE64_STANDARD.encode(payload.to_string())}});
+    let records = [
+        json!({"recordType": "batch/begin"}),
+        event("message/complete", json!({"message": {"role": "user", "content": "go"}})),
+        event(
+            "model/context-replace",
+            json!({"messages": [{"role": "user", "content": "<compaction-summary>\nWell.\n</compaction-summary>"}]}),
+        ),
+        json!({"recordType": "batch/end"}),
+    ];
+    let frames = records.map(|record| {
+        let json = record.to_string();
+        let frame = zstd::encode_all(json.as_bytes(), 0).unwrap();
+        [
+            &b"RX4F"[..],
+            &(frame.len() as u32).to_be_bytes(),
+            &(json.len() as u32).to_be_bytes(),
+            &frame,
+        ]
+        .concat()
+    });
+    let (home, path) =
+        (Home::empty("reasonix"), ".reasonix/projects/p/sessions-v4/s/events.frames");
+    write(&home, path, "");
+    std::fs::write(home.environment.home.join(path), frames.concat()).unwrap();
+    assert_eq!(lines(&sessions(&home)[0]), ["user: go", "summary: Well."]);
+}
