@@ -67,7 +67,7 @@ impl Structure {
                 table.replace('"', r#""""#)
             );
             let mut select = connection.prepare(&sql)?;
-            let columns = Vec::from_iter(select.column_names().into_iter().map(str::to_owned));
+            let columns = Vec::from_iter(select.column_names().map(str::to_owned));
             let shape = structure.0.entry(format!("table {}", name(&table))).or_default();
             let mut rows = select.query([])?;
             while let Some(row) = rows.next()? {

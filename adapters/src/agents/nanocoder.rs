@@ -10,7 +10,7 @@ use crate::formats::openai::ChatMessage;
 use crate::formats::paths::stem;
 use crate::formats::tools::CallResult;
 use crate::layout::{Layout, Removal, StoreLocation};
-use crate::{ReadError, Reading, Scan, Store, TitleRank};
+use crate::{ReadError, Reading, Role, Scan, Store, TitleRank};
 
 pub(super) static NANOCODER: Layout = Layout {
     refine: without_index,
@@ -70,6 +70,12 @@ fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
                     .exit_code(exit_code(&text))
                     .refused(REFUSALS.iter().any(|it| text.starts_with(it))),
             ),
+            "user" if text.starts_with("<conversation-summary>") => {
+                let summary = text.trim_start_matches("<conversation-summary>");
+                let summary =
+                    summary.rsplit_once("</conversation-summary>").map_or(summary, |it| it.0);
+                turn.say(Role::Summary, summary.trim());
+            }
             _ => message.write_as(&mut turn, &text, None),
         }
     }

@@ -69,3 +69,12 @@ fn zerostack_s_totals_depend_on_the_provider() {
     };
     assert_eq!([input("anthropic"), input("openai")], [100, 40]);
 }
+
+#[test]
+fn nanocoder_s_summary_is_no_prompt() {
+    let home = Home::empty("nanocoder");
+    let content = "<conversation-summary>\nIt went well.\n</conversation-summary>\n\n(The above is automated.)";
+    let document = json!({"messages": [{"role": "user", "content": content}]});
+    write(&home, ".local/share/nanocoder/sessions/s.json", &document.to_string());
+    assert_eq!(lines(&sessions(&home)[0]), ["summary: It went well."]);
+}
