@@ -33,6 +33,17 @@ impl Archive {
         self.value(sql, (session, rule.cast_signed()))
     }
 
+    pub fn folder_verdicts(&self, session: SessionNumber) -> Result<Vec<(u64, bool)>> {
+        let sql = "SELECT rule, matches FROM folder_verdicts WHERE session = ?";
+        self.all(sql, [session], |row| {
+            Ok((row.hash("rule")?.unwrap_or_default(), row.get("matches")?))
+        })
+    }
+
+    pub fn excluded_sessions(&self) -> Result<Vec<SessionNumber>> {
+        self.column("SELECT id FROM sessions WHERE excluded", [])
+    }
+
     /// Hides what `mask` matches from every reader but the [`Writer`], which must see what is stored.
     pub fn mask_with(&mut self, mask: Option<Redactor>) {
         self.mask = mask;

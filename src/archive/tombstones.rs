@@ -143,11 +143,16 @@ impl Writer<'_> {
         key: &SessionKey,
         openings: &[Opening],
     ) -> Result<bool> {
+        // A fork opens alike too, but has work of its own. A copy's name adds to the original's, unless both are places.
+        let is_named_alike =
+            |original: &&Tombstone| key.has_start_time() || key.id().contains(original.key.id());
         for opening in openings {
             let alike =
                 self.tombstones_where("opening = ? AND agent = ?", (opening.hash, agent))?;
-            if let Some(original) =
-                alike.iter().find(|it| it.opening.is_some_and(|it| it.may_be(opening)))
+            if let Some(original) = alike
+                .iter()
+                .filter(is_named_alike)
+                .find(|it| it.opening.is_some_and(|it| it.may_be(opening)))
             {
                 self.add_tombstone(agent, key, Some(&original.key))?;
                 return Ok(true);

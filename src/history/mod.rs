@@ -62,8 +62,7 @@ impl History {
             Archive::open(&file).with_context(|| format!("cannot open {}", file.display()))?;
         scratch::sweep(&config.environment.scratch);
         let mut history = Self::new(config, archive);
-        history.adopt_privacy_rules()?;
-        history.restore_from_backup(&Silent)?;
+        history.make_ready(&Silent)?;
         Ok(history)
     }
 
@@ -71,8 +70,15 @@ impl History {
         Self { config, archive, mended: Vec::new() }
     }
 
-    fn restore_from_backup(&mut self, progress: &dyn Progress) -> Result<()> {
-        if self.archive.is_writable() && Backup::is_ahead_of(&self.config, &self.archive)? {
+    /// Takes up the privacy settings, and restores what the archive has lost.
+    fn make_ready(&mut self, progress: &dyn Progress) -> Result<()> {
+        let is_lost =
+            self.archive.is_writable() && Backup::is_ahead_of(&self.config, &self.archive)?;
+        if is_lost {
+            Backup::restore_rules(&self.config, &self.archive)?;
+        }
+        self.adopt_privacy_rules(is_lost)?;
+        if is_lost {
             let restored = Backup::restore(self.context(progress))
                 .context("cannot restore the archive from its backup")?;
             self.mended.push(Problem::Restored { sessions: restored.sessions });

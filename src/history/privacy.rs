@@ -22,7 +22,8 @@ pub struct PendingSettings {
 
 impl History {
     /// Makes the configuration obey the archive's rules too, and has the archive remember the new ones.
-    pub(super) fn adopt_privacy_rules(&mut self) -> Result<()> {
+    /// While the archive `lacks_text`, a new pattern's toll cannot be counted, so it is held.
+    pub(super) fn adopt_privacy_rules(&mut self, lacks_text: bool) -> Result<()> {
         // Another process may save the same rules and keep the lock for long, so the wait is in steps.
         while !self.obey_stored_rules()? {
             let step = LockTimeout::After(Duration::from_millis(20));
@@ -33,7 +34,8 @@ impl History {
                 let is_new = rule.kind == PrivacyKind::RedactPatterns
                     && !stored.iter().any(|it| it.is_like(&rule));
                 Ok(PrivacyRule {
-                    is_held: rule.is_held || (is_new && self.is_too_broad(&rule.text)?),
+                    is_held: rule.is_held
+                        || (is_new && (lacks_text || self.is_too_broad(&rule.text)?)),
                     ..rule
                 })
             };
@@ -111,6 +113,14 @@ impl History {
             toll.add_masking(&row.message.text, &redactor);
             Ok(())
         })?;
+        let mut hidden = Toll::default();
+        for session in self.archive.excluded_sessions()? {
+            self.archive
+                .messages(session, 0..u32::MAX)?
+                .iter()
+                .for_each(|it| hidden.add_masking(&it.text, &redactor));
+        }
+        toll.add_hidden(&hidden);
         Ok(toll)
     }
 }

@@ -49,9 +49,8 @@ impl Rescue {
 
         let mut history = History::new(config, Archive::open(&file)?);
         damaged.iter().try_for_each(|it| it.hand_down_rules(history.context(progress)))?;
-        history.adopt_privacy_rules()?;
         // The whole copies come first, so that the damaged file's have only to add to them.
-        history.restore_from_backup(progress)?;
+        history.make_ready(progress)?;
         damaged.iter().try_for_each(|it| {
             it.hand_down_sessions(history.context(progress), &mut Imported::default())
         })?;

@@ -52,8 +52,9 @@ impl Opening {
         let time =
             messages.peek().and_then(|it| it.time).or(started.map(Timestamp::as_millisecond));
         for message in messages.filter(|it| key.has_start_time() || it.key.is_some()) {
-            let bytes = [message.digest, message.key.unwrap_or_default()].map(i64::to_le_bytes);
-            hash = xxh3_64_with_seed(bytes.as_flattened(), hash);
+            // An id stays the same when a new rule masks the text.
+            let bytes = message.key.unwrap_or(message.digest).to_le_bytes();
+            hash = xxh3_64_with_seed(&bytes, hash);
             openings.push(Self { hash: hash.cast_signed(), time });
         }
         openings

@@ -17,6 +17,7 @@ pub struct Toll {
     pub masked: u64,
     /// The first few different ones.
     pub examples: BTreeSet<String>,
+    hidden_examples: usize,
 }
 
 impl Toll {
@@ -40,6 +41,12 @@ impl Toll {
         self.add(text, masked.as_deref().unwrap_or(text));
     }
 
+    /// Adds the toll of text whose words must not be shown.
+    pub fn add_hidden(&mut self, hidden: &Self) {
+        (self.words, self.masked) = (self.words + hidden.words, self.masked + hidden.masked);
+        self.hidden_examples += hidden.examples.len();
+    }
+
     /// For an archive that has too little text to show it yet.
     pub fn of_ordinary_text(redactor: &Redactor) -> Self {
         let mut toll = Self::default();
@@ -53,8 +60,9 @@ impl Toll {
 
     /// Whether it is more than a secret would take.
     pub fn is_heavy(&self) -> bool {
-        let is_many = self.examples.len() > FEW_DIFFERENT || self.masked > FEW_TIMES;
-        (is_many && self.percent() > 1.0) || (self.examples.len() > 2 && self.percent() > 75.0)
+        let different = self.examples.len() + self.hidden_examples;
+        let is_many = different > FEW_DIFFERENT || self.masked > FEW_TIMES;
+        (is_many && self.percent() > 1.0) || (different > 2 && self.percent() > 75.0)
     }
 }
 

@@ -200,17 +200,12 @@ impl<'a> Intake<'a> {
         let openings = || {
             Opening::all(&part.key, part.messages.iter().map(|it| &it.meta), part.details.started)
         };
-        // A copied file passes for a fork, but its name only adds to the original's.
-        let is_own_fork =
-            seen.parent.as_ref().is_some_and(|parent| !part.key.id().contains(parent.id()));
         let number = match &stored {
             Some(stored) => stored.number,
             // Its start was excluded, and the rest need not say where it ran.
             None if part.continued && was_held => return Ok(None),
             None if is_excluded(writer, config, &seen)? => return Ok(None),
-            None if !is_own_fork
-                && writer.is_forgotten_by_opening(agent, &part.key, &openings())? =>
-            {
+            None if writer.is_forgotten_by_opening(agent, &part.key, &openings())? => {
                 return Ok(None);
             }
             None => writer.add_session(agent, &part.key)?,

@@ -57,7 +57,7 @@ impl ArchiveFile {
     /// Gives a new archive what this one, its predecessor, says of the machine and of what is private.
     pub fn hand_down_rules(&self, context: Context) -> Result<()> {
         context.write(|writer| {
-            // Damage may have taken any of these. The backup and the settings have them too.
+            // Damage may have taken any of these. The backup has them too.
             self.archive
                 .this_machine()
                 .iter()
@@ -94,7 +94,10 @@ impl ArchiveFile {
     fn records(&self, with_excluded: bool) -> Result<impl Iterator<Item = Result<Record>>> {
         let sessions = self.archive.readable_sessions()?.into_iter();
         let wanted = sessions.filter(move |session| with_excluded || !session.excluded);
-        Ok(wanted.map(|session| Record::whole(&self.archive, &session, &Redactor::BUILT_IN)))
+        Ok(wanted.map(|session| {
+            Record::whole(&self.archive, &session, &Redactor::BUILT_IN)?
+                .with_verdicts(&self.archive, &session)
+        }))
     }
 
     fn report_losses(&self, imported: &mut Imported) {

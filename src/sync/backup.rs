@@ -1,13 +1,14 @@
 //! A second copy of what only the archive holds, from which a lost or damaged archive is made whole.
 //!
 //! Each such session is a file with its compressed record, so damage to one costs no other and a forget
-//! only removes a file. The list of what was forgotten is kept too, so that none of it returns.
+//! only removes a file. The privacy rules and the list of what was forgotten are kept too.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use deja_adapters::SessionKey;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::import::{Imported, restore_records};
 use super::record::Record;
 use crate::archive::{Archive, Writer};
-use crate::common::files::{create_folder, read_if_present};
+use crate::common::files::{LockTimeout, create_folder, read_if_present};
 use crate::config::Config;
 use crate::model::{ForgetEvent, Opening, Toggle, Tombstone};
 use crate::refresh::{Context, Derived};
@@ -37,6 +38,8 @@ struct Stamp {
     /// A hash of the tombstones.
     forgotten: u64,
     machine_id: String,
+    /// The privacy rules as JSON, in base64 for the same reason as in the archive.
+    rules: String,
 }
 
 /// A line of [`FORGOTTEN`].
@@ -54,7 +57,9 @@ pub(super) struct Forgotten {
 impl Derived for Backup {
     fn is_current(&self, config: &Config, archive: &Archive) -> Result<bool> {
         let (stamp, now) = (Stamp::read(config).unwrap_or_default(), archive.position()?);
-        Ok(!archive.is_writable() || (stamp.archive, stamp.revision) == (now.archive, now.revision))
+        let has_rules = stamp.rules == encoded_rules(archive)?;
+        Ok(!archive.is_writable()
+            || (has_rules && (stamp.archive, stamp.revision) == (now.archive, now.revision)))
     }
 
     fn catch_up(&self, config: &Config, writer: &Writer) -> Result<()> {
@@ -84,7 +89,8 @@ impl Derived for Backup {
                 remove(&file)?;
                 continue;
             }
-            let record = Record::whole(writer, &session, &redactor)?;
+            let record =
+                Record::whole(writer, &session, &redactor)?.with_verdicts(writer, &session)?;
             // The copy that is there may be the only sound one.
             if !(record.is_damaged && file.exists()) {
                 write_durably(&file, &zstd::encode_all(&serde_json::to_vec(&record)?[..], 0)?)?;
@@ -100,6 +106,19 @@ impl Backup {
         // The stamp is read first, since another process may move both on.
         let (stamp, now) = (Stamp::read(config), archive.position()?);
         Ok(stamp.is_some_and(|stamp| stamp.archive != now.archive || stamp.revision > now.revision))
+    }
+
+    /// Gives an archive that the backup is ahead of its privacy rules back. They must hold before all else.
+    pub fn restore_rules(config: &Config, archive: &Archive) -> Result<()> {
+        let json = Stamp::read(config).and_then(|stamp| BASE64_STANDARD.decode(stamp.rules).ok());
+        if let Some(rules) = json.and_then(|json| serde_json::from_slice(&json).ok())
+            && let Some(writer) = archive.writer(LockTimeout::Never, || ())?
+            && Self::is_ahead_of(config, &writer)?
+        {
+            writer.save_privacy_rules(&rules)?;
+            writer.commit()?;
+        }
+        Ok(())
     }
 
     /// Gives the archive all that the backup has.
@@ -153,6 +172,7 @@ impl Stamp {
             revision: position.revision,
             forgotten: archive.fingerprint_of_tombstones()?,
             machine_id: archive.this_machine()?.id,
+            rules: encoded_rules(archive)?,
         })
     }
 
@@ -204,6 +224,21 @@ impl Forgotten {
         let Some((forgotten, is_unsent)) = event else { return Ok(()) };
         writer.save_forget_event(&ForgetEvent { agent, key, forgotten, is_unsent })
     }
+}
+
+/// Empty if there are none.
+fn encoded_rules(archive: &Archive) -> Result<String> {
+    let mut rules = Vec::from_iter(archive.privacy_rules()?);
+    // JSON cannot hold every path.
+    rules
+        .iter_mut()
+        .filter_map(|rule| rule.file.as_mut())
+        .for_each(|file| *file = file.to_string_lossy().into_owned().into());
+    Ok(if rules.is_empty() {
+        String::new()
+    } else {
+        BASE64_STANDARD.encode(serde_json::to_vec(&rules)?)
+    })
 }
 
 /// An id can hold any character, so the name is a hash of it.

@@ -20,6 +20,7 @@ pub(super) struct CheckedRecord {
     pub session: Session,
     pub messages: Vec<Received>,
     pub requests: Vec<Request>,
+    pub folder_verdicts: Vec<(u64, bool)>,
     /// It is from a deja that read agents' files less well.
     pub is_from_format_1: bool,
     /// It has every message, not only those that we lacked.
@@ -31,7 +32,7 @@ pub(super) struct CheckedRecord {
 impl CheckedRecord {
     /// Tools' output is cut to `output_limit`. The error says what is wrong with the record.
     pub fn new(
-        Record { format_version, header, mut messages, requests, .. }: Record,
+        Record { format_version, header, mut messages, requests, folder_verdicts, .. }: Record,
         redactor: &Redactor,
         output_limit: usize,
     ) -> Result<Self, &'static str> {
@@ -69,6 +70,7 @@ impl CheckedRecord {
             requests: redactor
                 .redact_all(Vec::from_iter(requests.into_iter().map(Request::from)))
                 .into_inner(),
+            folder_verdicts,
             is_from_format_1: format_version == 1,
             is_complete,
             had_secret,

@@ -302,6 +302,7 @@ fn record(agent: String, Part { id, details, messages, requests, .. }: Part) -> 
     Record {
         format_version: 0,
         is_damaged: false,
+        folder_verdicts: Vec::new(),
         header: Header::from(&session),
         messages: messages.into_iter().map(MessageRecord::from).collect(),
         requests: requests.into_iter().map(|it| Request::from(it).into()).collect(),

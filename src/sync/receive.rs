@@ -46,6 +46,7 @@ impl Receiver<'_> {
             session: mut theirs,
             messages,
             requests,
+            folder_verdicts,
             is_from_format_1,
             is_complete,
             had_secret,
@@ -65,6 +66,10 @@ impl Receiver<'_> {
             Some(ours) => ours.number,
             None => writer.add_session(&theirs.agent, &theirs.key)?,
         };
+        // Only this archive's own records can say what its rules decided.
+        for (rule, matches) in folder_verdicts.into_iter().filter(|_| self.exclusions.is_none()) {
+            writer.save_folder_verdict(number, rule, matches)?;
+        }
         let changes_before = writer.change_count();
         // Another program's export names no machine, and becomes this one's.
         if theirs.machine.id.is_empty() {

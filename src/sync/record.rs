@@ -27,6 +27,9 @@ pub struct Record {
     pub(super) messages: Vec<MessageRecord>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) requests: Vec<RequestRecord>,
+    /// Only in the backup: whether each rule, by its hash, matched the folder before that was masked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) folder_verdicts: Vec<(u64, bool)>,
     /// It lacks a part that could not be read from the archive.
     #[serde(skip)]
     pub(super) is_damaged: bool,
@@ -387,7 +390,14 @@ impl Record {
         let path = header.path.filter(|_| !session.has_masked_folder());
         header.path = path.map(|path| redactor.redact(&path).into_inner());
         let requests = requests.into_iter().map(RequestRecord::from).collect();
-        Ok(Self { format_version: FORMAT_VERSION, header, messages: records, requests, is_damaged })
+        Ok(Self {
+            format_version: FORMAT_VERSION,
+            header,
+            messages: records,
+            requests,
+            folder_verdicts: Vec::new(),
+            is_damaged,
+        })
     }
 
     /// The whole session, or `None` if it has been forgotten meanwhile.
@@ -401,6 +411,12 @@ impl Record {
             .session(session.number)?
             .map(|session| Self::whole(archive, &session, redactor))
             .transpose()
+    }
+
+    pub(super) fn with_verdicts(self, archive: &Archive, session: &Session) -> Result<Self> {
+        let verdicts =
+            archive.unless_damaged(session.number, archive.folder_verdicts(session.number))?;
+        Ok(Self { folder_verdicts: verdicts.unwrap_or_default(), ..self })
     }
 
     /// All of the session that is not damaged.

@@ -64,8 +64,11 @@ fn a_conflicted_copy_of_a_forgotten_session_stays_out_until_that_is_let_back_in(
     let session = Claude::new(&home, "s1").user("walrus").assistant("yes");
     home.ok(&["forget", "s1"]);
     fs::copy(session.path(), session.path().with_file_name("s1 (conflicted copy).jsonl")).unwrap();
-    Claude::new(&home, "alike").user("walrus").assistant("yes");
-    assert_eq!(home.list(&["--all"]), ["alike"]);
+    home.write(SETTINGS, "redact_patterns = ['walrus']");
+    let copied = fs::read_to_string(session.path()).unwrap().replace(r#""s1""#, r#""fork""#);
+    fs::write(session.path().with_file_name("fork.jsonl"), copied).unwrap();
+    Claude::new(&home, "fork").user("new work");
+    assert_eq!(home.list(&["--all"]), ["fork"]);
     home.ok(&["forget", "--unforget", "claude:s1"]);
     assert_eq!(home.list(&["--all"]).len(), 3);
 }

@@ -168,3 +168,39 @@ fn a_secret_in_a_folders_name_is_not_exported_in_the_name_of_its_file() {
     let exported = home.ok(&["export", "--all"]).stdout;
     assert!(exported.contains("walrus") && !exported.contains(&body), "{exported}");
 }
+
+#[test]
+fn a_pattern_is_held_for_the_sake_of_text_that_is_excluded_or_only_in_the_backup() {
+    let (text, pattern) =
+        ("col_a col_b col_c col_d col_e col_f col_g", "redact_patterns = ['[a-z]+_[a-z]']");
+    for is_excluded in [true, false] {
+        let home = Home::new();
+        purge(&home, &[Claude::new(&home, "s1").user(text)]);
+        let exclusion = if is_excluded { "exclude_projects = ['shop']\n" } else { "" };
+        home.write(SETTINGS, exclusion);
+        home.ok(&["index"]);
+        home.write(SETTINGS, [exclusion, pattern].concat());
+        if !is_excluded {
+            home.write(ARCHIVE, "");
+        }
+        let preview = home.run(&["index", "--apply-settings"]);
+        preview.assert_says("will mask 7 of 7 words");
+        assert_eq!(preview.stderr.contains("col_a"), !is_excluded);
+        home.write(SETTINGS, "");
+        assert_eq!(home.transcript("s1"), [format!("user: {text}")]);
+    }
+}
+
+#[test]
+fn the_rules_and_their_verdicts_outlast_the_archive_even_if_their_file_is_out_of_sight() {
+    let home = Home::new();
+    purge(&home, &[Claude::new(&home, "old").cwd("/work/acme").user("merger")]);
+    let file = home.write(SETTINGS, "redact_patterns = ['acme']\nexclude_projects = ['ac*']");
+    home.ok(&["index"]);
+    fs::remove_file(file).unwrap();
+    home.write(ARCHIVE, "");
+    Claude::new(&home, "new").cwd("/work/acme").user("merger");
+    assert_eq!(home.search(&["merger"]), NOTHING);
+    home.ok(&["index", "--apply-settings", "--yes"]);
+    assert_eq!(home.search(&["merger"]).len(), 2);
+}
