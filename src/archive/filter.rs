@@ -10,23 +10,24 @@ use rusqlite::types::Value;
 use super::Archive;
 use crate::model::SessionNumber;
 
-/// A session passes if it meets every condition that is set. Letter case never matters.
+/// A session passes if it meets every condition that is set. A list is met by any of its values, and an
+/// empty one is not set. Letter case never matters.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
-    /// Any of these.
     pub agents: Vec<&'static str>,
-    /// All of these.
     pub projects: Vec<Project>,
+    /// The project that the user is in. It narrows `projects`, and does not add to them.
+    pub here: Option<Project>,
     /// A project includes neither the other clones of its repository, nor folders that only start like it.
     pub is_exact: bool,
-    pub branch: Option<String>,
-    pub profile: Option<String>,
-    pub channel: Option<String>,
-    pub kind: Option<Kind>,
-    pub tag: Option<String>,
-    pub machine: Option<String>,
-    /// Part of the name of a model that it used.
-    pub model: Option<String>,
+    pub branches: Vec<String>,
+    pub profiles: Vec<String>,
+    pub channels: Vec<String>,
+    pub kinds: Vec<Kind>,
+    pub tags: Vec<String>,
+    pub machines: Vec<String>,
+    /// Parts of the names of models that it used.
+    pub models: Vec<String>,
     /// Last used at or after this time.
     pub since: Option<Timestamp>,
     /// Started before this time.
@@ -59,18 +60,21 @@ impl Filter {
 
     pub(super) fn to_sql(&self, archive: &Archive) -> Result<(String, Vec<Value>)> {
         let (mut sql, mut values) = (String::from("1"), Vec::new());
-        let folded = |text: &str| Value::from(text.to_lowercase());
         let time = |time: Timestamp| Value::from(time.as_millisecond());
 
-        for project in &self.projects {
-            let (condition, value) = project.to_sql(archive, self.is_exact)?;
-            let remotes = if self.is_exact { Vec::new() } else { project.remotes(archive)? };
-            values.extend([value, list(remotes.into_iter()).unwrap_or(Value::Null)]);
-            let (condition, remotes) =
-                (condition.replace('?', &format!("?{}", values.len() - 1)), values.len());
-            sql += &format!(
-                " AND ({condition} OR remote IN (SELECT value FROM json_each(?{remotes})))"
-            );
+        for any_of in [&self.projects[..], self.here.as_slice()] {
+            let mut conditions = Vec::new();
+            for project in any_of {
+                let (condition, value) = project.to_sql(archive, self.is_exact)?;
+                let remotes = if self.is_exact { Vec::new() } else { project.remotes(archive)? };
+                values.extend([value, list(remotes.into_iter()).unwrap_or(Value::Null)]);
+                let (condition, remotes) =
+                    (condition.replace('?', &format!("?{}", values.len() - 1)), values.len());
+                conditions.push(format!("{condition} OR remote IN (SELECT value FROM json_each(?{remotes}))"));
+            }
+            if !conditions.is_empty() {
+                sql += &format!(" AND ({})", conditions.join(" OR "));
+            }
         }
         let mut require = |condition: &str, value: Option<Value>| {
             if let Some(value) = value {
@@ -79,20 +83,28 @@ impl Filter {
             }
         };
         require("agent IN (SELECT value FROM json_each(?))", list(self.agents.iter().copied()));
-        require("folded(branch) = ?", self.branch.as_deref().map(folded));
-        require("folded(ifnull(profile, 'default')) = ?", self.profile.as_deref().map(folded));
-        require("folded(channel) = ?", self.channel.as_deref().map(folded));
+        require("folded(branch) IN (SELECT value FROM json_each(?))", folded_list(&self.branches));
         require(
-            "instr(' ' || tags || ' ', ' ' || ? || ' ')",
-            self.tag.as_deref().map(|tag| folded(tag.trim_start_matches('#'))),
+            "folded(ifnull(profile, 'default')) IN (SELECT value FROM json_each(?))",
+            folded_list(&self.profiles),
+        );
+        require("folded(channel) IN (SELECT value FROM json_each(?))", folded_list(&self.channels));
+        require(
+            "EXISTS (SELECT 1 FROM json_each(?)
+                     WHERE instr(' ' || tags || ' ', ' ' || ltrim(value, '#') || ' '))",
+            folded_list(&self.tags),
         );
         require(
-            "machine IN (SELECT number FROM machines WHERE folded(name) = ?)",
-            self.machine.as_deref().map(folded),
+            "machine IN (SELECT number FROM machines
+                         WHERE folded(name) IN (SELECT value FROM json_each(?)))",
+            folded_list(&self.machines),
         );
-        require("kind = ?", self.kind.map(|kind| kind.to_string().into()));
-        require("instr(folded(model), ?) OR EXISTS (
-                SELECT 1 FROM requests WHERE session = sessions.id AND instr(folded(requests.model), ?))", self.model.as_deref().map(folded));
+        require("kind IN (SELECT value FROM json_each(?))", list(self.kinds.iter().map(Kind::to_string)));
+        require(
+            "EXISTS (SELECT 1 FROM json_each(?) WHERE instr(folded(sessions.model), value) OR EXISTS (
+                 SELECT 1 FROM requests WHERE session = sessions.id AND instr(folded(requests.model), value)))",
+            folded_list(&self.models),
+        );
         require("updated >= ?", self.since.map(time));
         require("started < ?", self.until.map(time));
         require("updated < ?", self.idle_since.map(time));
@@ -154,6 +166,10 @@ impl Archive {
 /// A JSON array, or nothing if there are no items.
 fn list(items: impl ExactSizeIterator<Item: Into<serde_json::Value>>) -> Option<Value> {
     (items.len() > 0).then(|| serde_json::Value::from_iter(items).to_string().into())
+}
+
+pub(super) fn folded_list(names: &[String]) -> Option<Value> {
+    list(names.iter().map(|name| name.to_lowercase()))
 }
 
 /// Adds `folded`, because SQLite's `lower` knows only ASCII, and `undated`, the agent's own id in a key.

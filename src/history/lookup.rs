@@ -96,8 +96,8 @@ impl History {
         let filter = Filter {
             agents: agent.into_iter().collect(),
             projects,
-            tag,
-            kind: Some(Kind::Chat),
+            tags: Vec::from_iter(tag),
+            kinds: vec![Kind::Chat],
             ..Filter::default()
         };
         let mut sessions = self.list(&filter, true, 0..LATEST_CONSIDERED)?.sessions;

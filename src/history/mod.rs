@@ -179,7 +179,7 @@ impl History {
     /// Without `everything`, it leaves out subagents, empty sessions and earlier runs of a job.
     pub fn list(&self, filter: &Filter, everything: bool, page: Range<usize>) -> Result<Listing> {
         let _snapshot = self.archive.snapshot()?;
-        let numbers = match everything || filter.kind.is_some() || filter.session.is_some() {
+        let numbers = match everything || !filter.kinds.is_empty() || filter.session.is_some() {
             true => self.archive.select(filter)?,
             false => self.archive.select_notable(filter)?,
         };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use deja_adapters::Environment;
-use jiff::civil::{Date, DateTime};
+use jiff::civil::{Date, DateTime, Weekday};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ToSpan};
 
@@ -26,11 +26,13 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
 /// An age such as `30d`, a local day or month, or an instant. An age or instant has no length.
 pub fn period(text: &str, environment: &Environment) -> Result<Period, Advice> {
     Calendar::now(environment).period(text.trim()).ok_or_else(|| {
         Advice::new(format!("`{text}` is not a time")).hint(
-            "use an age such as 12h, 30d or 2w, a date such as 2026-03-02, today or yesterday",
+            "use an age such as 12h, 30d or 2w, a date such as 2026-03-02, or today, monday or \"last week\"",
         )
     })
 }
@@ -51,6 +53,7 @@ impl Calendar {
             || matches!(word, "today" | "yesterday" | "last" | "this" | "in" | "ago")
             || count(word).is_some()
             || month(word).is_some()
+            || WEEKDAYS.contains(&word)
     }
 
     /// The period that these lowercase words start by naming, and how many words name it.
@@ -60,6 +63,10 @@ impl Calendar {
             ["today", ..] => (today..today.tomorrow().ok()?, 1),
             ["yesterday", ..] => (today.yesterday().ok()?..today, 1),
             ["last", "night", ..] => (today.yesterday().ok()?..today, 2),
+            ["last", name, ..] if let Some(day) = weekday(name) => (latest(day, today.yesterday().ok()?)?, 2),
+            ["this", name, ..] if let Some(day) = weekday(name) => (latest(day, today)?, 2),
+            // Alone, "sun" and "sat" are days only where a time is expected.
+            [name, ..] if WEEKDAYS.contains(&name) => (latest(weekday(name)?, today)?, 1),
             ["this", unit, ..] => (calendar_unit(today, unit, 0)?, 2),
             ["last", unit, ..] => (calendar_unit(today, unit, 1)?, 2),
             [many, unit, "ago", ..] => (calendar_unit(today, unit, count(many)?)?, 3),
@@ -109,13 +116,15 @@ impl Calendar {
             }
         } else if let Ok(first) = format!("{dashed}-01").parse::<Date>() {
             self.days(calendar_unit(first, "month", 0)?)
+        } else if let Some(day) = weekday(&text.to_lowercase()) {
+            self.days(latest(day, self.today())?)
         } else if let Ok(age) = text.parse::<Span>() {
             let then = self.now.to_zoned_datetime(self.zone.clone()).checked_sub(age.abs());
             instant(then.ok()?.timestamp())
         } else {
             let lowercase = text.to_lowercase();
             let words: Vec<&str> =
-                lowercase.split([' ', ',']).filter(|it| !it.is_empty()).collect();
+                lowercase.split([' ', ',', '-']).filter(|it| !it.is_empty()).collect();
             self.mentioned(&words)
                 .filter(|&(_, used)| used == words.len())
                 .map(|(period, _)| period)
@@ -143,6 +152,16 @@ fn calendar_unit(date: Date, unit: &str, back: i64) -> Option<Range<Date>> {
     };
     let first = first.checked_sub(length.checked_mul(back).ok()?).ok()?;
     Some(first..first.checked_add(length).ok()?)
+}
+
+/// The last day of this name up to `date`.
+fn latest(day: Weekday, date: Date) -> Option<Range<Date>> {
+    calendar_unit(date, "day", date.weekday().since(day).into())
+}
+
+fn weekday(word: &str) -> Option<Weekday> {
+    let offset = WEEKDAYS.iter().position(|name| word.len() >= 3 && name.starts_with(word))?;
+    Weekday::from_monday_zero_offset(offset as i8).ok()
 }
 
 fn count(word: &str) -> Option<i64> {
@@ -200,6 +219,14 @@ mod tests {
                 "{text}"
             );
         }
+    }
+
+    #[test]
+    fn a_weekday_is_the_latest_one_and_last_leaves_out_today() {
+        let start = |text| berlin().zone.to_datetime(berlin().period(text).unwrap().start).date().to_string();
+        assert_eq!(["monday", "Mon", "this monday"].map(start), ["2026-03-30"; 3]);
+        assert_eq!(["last monday", "last-monday"].map(start), ["2026-03-23"; 2]);
+        assert_eq!(["tuesday", "last Tuesday", "tues"].map(start), ["2026-03-24"; 3]);
     }
 
     #[test]

@@ -197,3 +197,21 @@ fn an_empty_result_says_why() {
     home.ok(&["walrus", "--agent", "codex"]).assert_says("without them there would be 1 session");
     home.ok(&["penguin"]).assert_says("no match in 1 session");
 }
+
+#[test]
+fn a_repeated_filter_means_any_of_its_values() {
+    let home = Home::new();
+    for name in ["api", "web", "docs"] {
+        Claude::new(&home, name).cwd(format!("/work/{name}")).user("walrus");
+        home.ok(&["tag", name, &format!("on-{name}")]);
+    }
+    for filters in [
+        &["--project", "api", "--project", "web"][..],
+        &["project:api", "--project", "web"],
+        &["--tag", "on-api", "--tag", "#ON-WEB"],
+        &["tag:on-api tag:on-web kind:chat kind:subagent"],
+    ] {
+        assert_eq!(sorted(home.search(&[&["walrus"], filters].concat())), ["api", "web"], "{filters:?}");
+    }
+    assert_eq!(home.list(&["--project", "api", "--project", "web", "--tag", "on-web"]), ["web"]);
+}

@@ -12,39 +12,39 @@ use crate::search;
 use crate::search::when;
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Filters")]
+#[command(next_help_heading = "Filters (repeat one for any of several values)")]
 pub(super) struct Filters {
-    /// Only this agent: hermes, claude, codex... (may be repeated)
+    /// Only this agent: hermes, claude, codex...
     #[arg(long, visible_alias = "harness", value_delimiter = ',')]
     agent: Vec<String>,
     /// Only this project: its name, part of its name, or its folder
     #[arg(long)]
-    project: Option<String>,
+    project: Vec<String>,
     /// Only the repository or folder that you are in
     #[arg(long)]
     here: bool,
     /// Only this git branch
     #[arg(long)]
-    branch: Option<String>,
+    branch: Vec<String>,
     /// Only this profile of the agent
     #[arg(long)]
-    profile: Option<String>,
+    profile: Vec<String>,
     /// Only this channel: cli, telegram, cron...
     #[arg(long)]
-    channel: Option<String>,
+    channel: Vec<String>,
     /// Only this kind: chat, automation or subagent
     #[arg(long)]
-    kind: Option<String>,
+    kind: Vec<String>,
     /// Only models whose name holds this
     #[arg(long)]
-    model: Option<String>,
+    model: Vec<String>,
     /// Only sessions with this tag
     #[arg(long)]
-    tag: Option<String>,
+    tag: Vec<String>,
     /// Only sessions of the machine with this name
     #[arg(long, value_name = "NAME")]
-    machine: Option<String>,
-    /// Only sessions used since then: 12h, 30d, 2026-03-02, today, yesterday
+    machine: Vec<String>,
+    /// Only sessions used since then: 12h, 30d, 2026-03-02, today, monday, "last week"
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
     /// Only sessions begun by then
@@ -77,22 +77,22 @@ impl Filters {
         let period = |text: &Option<String>| {
             text.as_deref().map(|it| when::period(it, environment)).transpose()
         };
-        let here = self.here.then(|| history.current_project());
-        let named = self.project.as_deref().map(|name| search::project(name, environment));
+        
         Ok(Filter {
             agents: self
                 .agent
                 .iter()
                 .map(|name| search::known_agent(name))
                 .collect::<Result<_, _>>()?,
-            projects: named.into_iter().chain(here).collect(),
-            branch: self.branch.clone(),
-            profile: self.profile.clone(),
-            channel: self.channel.clone(),
-            kind: self.kind.as_deref().map(search::known_kind).transpose()?,
-            model: self.model.clone(),
-            tag: self.tag.clone(),
-            machine: self.machine.clone(),
+            projects: self.project.iter().map(|name| search::project(name, environment)).collect(),
+            here: self.here.then(|| history.current_project()),
+            branches: self.branch.clone(),
+            profiles: self.profile.clone(),
+            channels: self.channel.clone(),
+            kinds: self.kind.iter().map(|name| search::known_kind(name)).collect::<Result<_, _>>()?,
+            models: self.model.clone(),
+            tags: self.tag.clone(),
+            machines: self.machine.clone(),
             since: period(&self.since)?.map(|period| period.start),
             until: period(&self.until)?.map(|period| period.end),
             only_deleted: self.deleted,

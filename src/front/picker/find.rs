@@ -51,8 +51,8 @@ pub(super) fn find(
     let mut filter = asked.filter.clone();
     match asked.tab {
         Tab::All => {}
-        Tab::ThisProject => filter.projects.push(history.current_project()),
-        Tab::Automation => filter.kind = Some(Kind::Automation),
+        Tab::ThisProject => filter.here = Some(history.current_project()),
+        Tab::Automation => filter.kinds = vec![Kind::Automation],
         Tab::Deleted => filter.only_deleted = true,
     }
     let query = Query::parse(&asked.text, filter, history.environment())?;

@@ -112,13 +112,13 @@ impl View {
         Ok(Filter {
             agents: Vec::from_iter(self.get(Key::Agent).map(search::known_agent).transpose()?),
             projects: Vec::from_iter(text(Key::Project).map(Project::Named)),
-            channel: text(Key::Channel),
-            machine: text(Key::Machine),
-            model: text(Key::Model),
-            tag: text(Key::Tag),
+            channels: Vec::from_iter(text(Key::Channel)),
+            machines: Vec::from_iter(text(Key::Machine)),
+            models: Vec::from_iter(text(Key::Model)),
+            tags: Vec::from_iter(text(Key::Tag)),
             since: period(Key::Since)?.map(|period| period.start),
             until: period(Key::Until)?.map(|period| period.end),
-            kind: self.tab().kind(),
+            kinds: Vec::from_iter(self.tab().kind()),
             only_deleted: self.tab() == Tab::Deleted,
             ..Filter::default()
         })

@@ -50,8 +50,8 @@ impl Navigation {
         // One reading serves the counts of every tab, agent and channel.
         let wider = Filter {
             agents: Vec::new(),
-            channel: None,
-            kind: None,
+            channels: Vec::new(),
+            kinds: Vec::new(),
             only_deleted: false,
             ..filter.clone()
         };
@@ -61,7 +61,7 @@ impl Navigation {
             tab.kind().is_none_or(|kind| kind == it.kind) && (it.deleted || tab != Tab::Deleted)
         };
         let of_agent = |it: &&Summary| filter.agents.iter().all(|agent| *agent == it.agent);
-        let channel = filter.channel.as_deref().map(str::to_lowercase);
+        let channel = filter.channels.first().map(|it| it.to_lowercase());
         let of_channel = |it: &&Summary| {
             channel.is_none() || it.channel.as_deref().map(str::to_lowercase) == channel
         };
