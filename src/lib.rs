@@ -29,6 +29,9 @@ mod refresh;
 
 mod sync;
 
+// Vectors, for search by meaning.
+mod meaning;
+
 // Questions and changes. `History` is all that a front calls.
 mod search;
 

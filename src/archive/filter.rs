@@ -70,7 +70,9 @@ impl Filter {
                 values.extend([value, list(remotes.into_iter()).unwrap_or(Value::Null)]);
                 let (condition, remotes) =
                     (condition.replace('?', &format!("?{}", values.len() - 1)), values.len());
-                conditions.push(format!("{condition} OR remote IN (SELECT value FROM json_each(?{remotes}))"));
+                conditions.push(format!(
+                    "{condition} OR remote IN (SELECT value FROM json_each(?{remotes}))"
+                ));
             }
             if !conditions.is_empty() {
                 sql += &format!(" AND ({})", conditions.join(" OR "));
@@ -99,7 +101,10 @@ impl Filter {
                          WHERE folded(name) IN (SELECT value FROM json_each(?)))",
             folded_list(&self.machines),
         );
-        require("kind IN (SELECT value FROM json_each(?))", list(self.kinds.iter().map(Kind::to_string)));
+        require(
+            "kind IN (SELECT value FROM json_each(?))",
+            list(self.kinds.iter().map(Kind::to_string)),
+        );
         require(
             "EXISTS (SELECT 1 FROM json_each(?) WHERE instr(folded(sessions.model), value) OR EXISTS (
                  SELECT 1 FROM requests WHERE session = sessions.id AND instr(folded(requests.model), value)))",

@@ -121,6 +121,20 @@ impl Archive {
         Ok(messages)
     }
 
+    /// A session's messages with these roles, in order. Damaged ones are left out.
+    pub fn messages_with_roles(
+        &self,
+        session: SessionNumber,
+        roles: &[Role],
+    ) -> Result<Vec<Message>> {
+        let (columns, has_role) = (&*COLUMNS, has_role(roles));
+        let sql = format!(
+            "SELECT {columns} FROM messages m WHERE session = ? AND {has_role} ORDER BY position"
+        );
+        let messages = self.unless_damaged(session, self.all_messages(&sql, [session]))?;
+        Ok(messages.into_iter().flatten().filter(|message| message.text != LOST_TEXT).collect())
+    }
+
     /// The first few prompts, and the first few replies and summaries, in order.
     pub(super) fn opening(&self, session: SessionNumber) -> Result<Vec<Message>> {
         let columns = &*COLUMNS;

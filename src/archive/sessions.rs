@@ -172,6 +172,18 @@ impl Archive {
         Ok(pairs.into_iter().flatten().flatten().collect())
     }
 
+    /// The revision of each session's last change, most recent session first.
+    pub fn revisions(&self) -> Result<Vec<(SessionNumber, i64)>> {
+        let sql = "SELECT id, revision FROM sessions WHERE NOT excluded ORDER BY updated DESC, id";
+        self.all(sql, [], |row| row.try_into())
+    }
+
+    /// Whether the session is still there, with the messages that it had then in the same places.
+    pub fn has_only_grown_since(&self, session: SessionNumber, revision: i64) -> Result<bool> {
+        let sql = "SELECT 1 FROM sessions WHERE id = ? AND rewritten <= ? AND NOT excluded";
+        self.exists(sql, (session, revision))
+    }
+
     pub fn changes_since(&self, revision: i64) -> Result<Vec<Change>> {
         let sql = format!(
             "SELECT id, rewritten > ?1 AS is_rewritten, excluded, started, updated, text_bytes, opening, family, kind,

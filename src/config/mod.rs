@@ -178,6 +178,19 @@ impl Config {
         self.cache_folder.join("tantivy")
     }
 
+    /// It exists while search by meaning is on.
+    pub fn meaning_file(&self) -> PathBuf {
+        self.data_folder.join("meaning.json")
+    }
+
+    pub fn embed_lock(&self) -> PathBuf {
+        self.data_folder.join("embed.lock")
+    }
+
+    pub fn vector_folder(&self) -> PathBuf {
+        self.cache_folder.join("vectors")
+    }
+
     /// The program that a shell would run, by a path that holds in any folder.
     pub fn require_program(&self, name: &str) -> Result<PathBuf, Advice> {
         let found = self.find_program(name).next().map(|path| self.environment.resolve(&path));

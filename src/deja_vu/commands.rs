@@ -3,7 +3,7 @@
 use crate::common::advice::Advice;
 
 const MISSING_COMMANDS: &str =
-    "aider audit bench brief check embed files friction goose log origin promote
+    "aider audit bench brief check files friction goose log origin promote
     recall recap remember repo restore review rules share shell status statusline tests trail update
     warmup-status wip";
 

@@ -7,11 +7,13 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::stores::StoreState;
-use super::{History, StoreReport};
+use super::{History, MeaningStatus, StoreReport};
+use crate::common::advice::Advice;
 use crate::common::shell::quote;
 use crate::common::wording::counted;
 use crate::config::Config;
 use crate::index::Lag;
+use crate::meaning::Setting;
 use crate::refresh::{Problem, Progress, Staleness};
 use crate::{archive, index};
 
@@ -20,6 +22,8 @@ pub struct Checkup {
     pub version: &'static str,
     pub archive: Component,
     pub index: Component,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub meaning: Option<MeaningStatus>,
     pub stores: Vec<StoreReport>,
     pub watching: bool,
     pub findings: Vec<Finding>,
@@ -59,12 +63,14 @@ impl Checkup {
             version: env!("CARGO_PKG_VERSION"),
             archive: component(&config.archive_file()),
             index: component(&config.index_folder()),
+            meaning: None,
             stores: Vec::new(),
             watching,
             findings: Vec::new(),
         };
         if let Some(history) = checkup.check_archive(config.clone())? {
             checkup.check_index(&history, progress)?;
+            checkup.check_meaning(&history);
             checkup.check_stores(&history)?;
             checkup.check_readings(&history)?;
             checkup.check_privacy(&history)?;
@@ -130,6 +136,22 @@ impl Checkup {
             Health::Ok
         };
         Ok(())
+    }
+
+    fn check_meaning(&mut self, history: &History) {
+        self.meaning = history.meaning_status().ok();
+        let usable =
+            Setting::read(&history.config).and_then(|it| it.iter().try_for_each(Setting::check));
+        let coverage = self.meaning.as_ref().and_then(|it| it.coverage).unwrap_or_default();
+        if let Err(error) = usable {
+            let hints = error.downcast_ref::<Advice>().map(|advice| advice.hints.join("; "));
+            self.find(format!("{error:#}"), hints.unwrap_or("run `deja embed`".to_owned()));
+        } else if coverage.missing > 0 && !self.watching {
+            self.find(
+                format!("{} cannot be found by meaning yet", counted(coverage.missing, "session")),
+                "run `deja embed`; `deja watch --install` keeps up by itself",
+            );
+        }
     }
 
     fn check_stores(&mut self, history: &History) -> Result<()> {

@@ -7,6 +7,7 @@ mod forget;
 mod freshness;
 mod live;
 mod lookup;
+mod meaning;
 mod privacy;
 mod rescue;
 mod resume;
@@ -24,6 +25,7 @@ use deja_adapters::Environment;
 pub use forget::{ForgetPlan, ForgetSelection, Restored};
 use jiff::tz::TimeZone;
 pub use lookup::Lookup;
+pub use meaning::MeaningStatus;
 pub use privacy::PendingSettings;
 pub use rescue::Rescue;
 pub use resume::{ResumeOptions, ResumePlan};
@@ -32,9 +34,11 @@ pub use transcript::{Outline, Sequence};
 pub use transfer::Destination;
 
 use crate::archive::{Archive, Filter, Losses, Project};
+use crate::common::files::LockTimeout;
 use crate::common::git;
 use crate::config::{Config, scratch};
 use crate::index::{Damaged, Lag};
+use crate::meaning::Vectors;
 use crate::model::Session;
 use crate::refresh::{Context, Problem, Progress, SearchIndex, Silent};
 use crate::search::{Query, Results};
@@ -75,6 +79,10 @@ impl History {
         let is_lost =
             self.archive.is_writable() && Backup::is_ahead_of(&self.config, &self.archive)?;
         if is_lost {
+            // The restored sessions may get other numbers than the vectors know them by.
+            if let Some(writer) = self.archive.writer(LockTimeout::Never, || progress.waiting())? {
+                Vectors::discard(&self.config, &writer)?;
+            }
             Backup::restore_rules(&self.config, &self.archive)?;
         }
         self.adopt_privacy_rules(is_lost)?;
@@ -210,7 +218,7 @@ impl History {
         Context {
             config: &self.config,
             archive: &self.archive,
-            derived: &[&SearchIndex, &Backup],
+            derived: &[&SearchIndex, &Backup, &Vectors],
             progress,
         }
     }

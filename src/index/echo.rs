@@ -34,7 +34,7 @@ pub fn asks_deja(message: &Message) -> bool {
     }
 }
 
-pub(super) fn quotes_deja(message: &Message) -> bool {
+pub fn quotes_deja(message: &Message) -> bool {
     message.role != Role::Edit
         && FINDERS.iter().any(|it| it.find(message.text.as_bytes()).is_some())
 }

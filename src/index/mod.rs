@@ -13,7 +13,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use anyhow::{Context, Result, bail};
-pub use echo::{DIGEST_MARK, FRAME, asks_deja};
+pub use echo::{DIGEST_MARK, FRAME, asks_deja, quotes_deja};
 pub use layout::{DocumentKey, DocumentKind, SessionFacts};
 pub use reader::{Anchor, Match, Reader};
 use serde::{Deserialize, Serialize};

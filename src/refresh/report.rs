@@ -17,6 +17,10 @@ pub trait Progress: Sync {
     fn indexed(&self) {}
     /// So many sessions have been sent, received or imported, which is what deja is `doing`.
     fn moved(&self, _doing: &'static str, _sessions: usize) {}
+    /// `done` of `total` bytes of the model have arrived.
+    fn downloaded(&self, _done: u64, _total: u64) {}
+    /// `done` of `total` sessions have got their vectors.
+    fn embedded(&self, _done: usize, _total: usize) {}
     /// Another program, such as `ssh`, has said this.
     fn remark(&self, _line: &str) {}
 }

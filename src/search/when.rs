@@ -26,7 +26,8 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 
-const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 /// An age such as `30d`, a local day or month, or an instant. An age or instant has no length.
 pub fn period(text: &str, environment: &Environment) -> Result<Period, Advice> {
@@ -63,7 +64,9 @@ impl Calendar {
             ["today", ..] => (today..today.tomorrow().ok()?, 1),
             ["yesterday", ..] => (today.yesterday().ok()?..today, 1),
             ["last", "night", ..] => (today.yesterday().ok()?..today, 2),
-            ["last", name, ..] if let Some(day) = weekday(name) => (latest(day, today.yesterday().ok()?)?, 2),
+            ["last", name, ..] if let Some(day) = weekday(name) => {
+                (latest(day, today.yesterday().ok()?)?, 2)
+            }
             ["this", name, ..] if let Some(day) = weekday(name) => (latest(day, today)?, 2),
             // Alone, "sun" and "sat" are days only where a time is expected.
             [name, ..] if WEEKDAYS.contains(&name) => (latest(weekday(name)?, today)?, 1),
@@ -223,7 +226,9 @@ mod tests {
 
     #[test]
     fn a_weekday_is_the_latest_one_and_last_leaves_out_today() {
-        let start = |text| berlin().zone.to_datetime(berlin().period(text).unwrap().start).date().to_string();
+        let start = |text| {
+            berlin().zone.to_datetime(berlin().period(text).unwrap().start).date().to_string()
+        };
         assert_eq!(["monday", "Mon", "this monday"].map(start), ["2026-03-30"; 3]);
         assert_eq!(["last monday", "last-monday"].map(start), ["2026-03-23"; 2]);
         assert_eq!(["tuesday", "last Tuesday", "tues"].map(start), ["2026-03-24"; 3]);

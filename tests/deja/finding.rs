@@ -211,7 +211,11 @@ fn a_repeated_filter_means_any_of_its_values() {
         &["--tag", "on-api", "--tag", "#ON-WEB"],
         &["tag:on-api tag:on-web kind:chat kind:subagent"],
     ] {
-        assert_eq!(sorted(home.search(&[&["walrus"], filters].concat())), ["api", "web"], "{filters:?}");
+        assert_eq!(
+            sorted(home.search(&[&["walrus"], filters].concat())),
+            ["api", "web"],
+            "{filters:?}"
+        );
     }
     assert_eq!(home.list(&["--project", "api", "--project", "web", "--tag", "on-web"]), ["web"]);
 }

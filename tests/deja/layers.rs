@@ -55,7 +55,13 @@ fn no_front_but_the_command_line_uses_another() {
 
 #[test]
 fn each_library_stays_in_its_own_folder() {
-    let homes = [("rusqlite", "archive/"), ("tantivy", "index/"), ("postgres", "sync/hub.rs")];
+    let homes = [
+        ("rusqlite", "archive/"),
+        ("tantivy", "index/"),
+        ("postgres", "sync/hub.rs"),
+        ("rten", "meaning/model.rs"),
+        ("ureq", "meaning/download.rs"),
+    ];
     for (file, code) in sources("src") {
         for (library, home) in homes {
             let is_used = !captures(&format!(r"\b({library})::"), &code).is_empty();

@@ -25,6 +25,7 @@ mod layers;
 mod logging;
 mod manual;
 mod mcp;
+mod meaning;
 mod model;
 mod output;
 mod picker;

@@ -10,7 +10,7 @@ use super::sources::print_stores;
 use crate::common::wording::counted;
 use crate::config::Config;
 use crate::front::watch;
-use crate::history::{Checkup, Health, Rescue};
+use crate::history::{Checkup, Health, MeaningStatus, Rescue};
 use crate::render::terminal::progress::Bar;
 use crate::render::terminal::style::{BAD, GOOD, STRONG, WARNING, paint};
 use crate::render::text::clean;
@@ -75,6 +75,9 @@ fn print(checkup: &Checkup) -> Result<()> {
             clean(&component.path)
         )?;
     }
+    if let Some(meaning) = &checkup.meaning {
+        writeln!(out, "{}  {}", paint(STRONG, "meaning"), describe(meaning))?;
+    }
     writeln!(
         out,
         "{}  {}\n",
@@ -90,6 +93,14 @@ fn print(checkup: &Checkup) -> Result<()> {
         writeln!(out, "\nNothing is wrong.")?;
     }
     Ok(out.flush()?)
+}
+
+fn describe(meaning: &MeaningStatus) -> String {
+    let Some(coverage) = meaning.coverage else {
+        return "off; `deja embed` turns it on".to_owned();
+    };
+    let current = coverage.sessions - coverage.waiting();
+    format!("on, with current vectors for {current} of {}", counted(coverage.sessions, "session"))
 }
 
 fn print_rescue(Rescue { kept, sessions, incomplete, unreadable }: &Rescue) -> Result<()> {

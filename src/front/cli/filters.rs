@@ -77,7 +77,7 @@ impl Filters {
         let period = |text: &Option<String>| {
             text.as_deref().map(|it| when::period(it, environment)).transpose()
         };
-        
+
         Ok(Filter {
             agents: self
                 .agent
@@ -89,7 +89,11 @@ impl Filters {
             branches: self.branch.clone(),
             profiles: self.profile.clone(),
             channels: self.channel.clone(),
-            kinds: self.kind.iter().map(|name| search::known_kind(name)).collect::<Result<_, _>>()?,
+            kinds: self
+                .kind
+                .iter()
+                .map(|name| search::known_kind(name))
+                .collect::<Result<_, _>>()?,
             models: self.model.clone(),
             tags: self.tag.clone(),
             machines: self.machine.clone(),

@@ -10,6 +10,7 @@ use crate::archive::Filter;
 use crate::common::advice::Advice;
 use crate::common::wording::{counted, grouped};
 use crate::history::{History, PendingSettings};
+use crate::meaning::Effort;
 use crate::refresh::Problem;
 use crate::render::terminal::notice;
 use crate::render::terminal::progress::Bar;
@@ -61,6 +62,10 @@ pub(super) fn run(mut history: History, arguments: Arguments) -> Result<()> {
     };
     report::problems(&refreshed.problems);
     history.idle_rules()?.iter().for_each(notice::warn);
+    // The archive is current even if the model is not usable.
+    if let Err(error) = history.embed(Effort::UnlessBusy, &Bar::new()) {
+        notice::warn(format_args!("cannot embed: {error:#}; `deja doctor` says what to do"));
+    }
     let document = Document {
         files_read: refreshed.sources_read,
         messages_added: refreshed.messages_added,

@@ -7,6 +7,7 @@ mod completion;
 mod ctx;
 mod delete;
 mod doctor;
+mod embed;
 mod export;
 mod filters;
 mod fix;
@@ -90,6 +91,7 @@ enum Command {
     Sync(sync::Arguments),
     #[command(alias = "warmup")]
     Index(index::Arguments),
+    Embed(embed::Arguments),
     Watch(watch::Arguments),
     Sources(sources::Arguments),
     Doctor(doctor::Arguments),
@@ -152,6 +154,7 @@ fn dispatch(cli: Cli, open: impl Fn(Config) -> Result<History>) -> Result<()> {
         Command::Import(arguments) => import::run(&history()?, arguments),
         Command::Sync(arguments) => sync::run(&unhurried()?, arguments),
         Command::Index(arguments) => index::run(unhurried()?, arguments),
+        Command::Embed(arguments) => embed::run(&history()?, arguments),
         Command::Watch(arguments) => watch::run(&Config::load()?, arguments),
         Command::Sources(arguments) => sources::run(&history()?, arguments),
         Command::Doctor(arguments) => doctor::run(Config::load()?.waiting_for_servers(), arguments),

@@ -51,9 +51,11 @@ pub(super) fn run(config: &Config, arguments: Arguments) -> Result<()> {
     } else {
         let mut log =
             Log { verbose: arguments.verbose, has_begun: false, warnings: Warnings::default() };
-        let mut of_syncs = Warnings::default();
-        let report_sync = move |problems: Vec<String>| of_syncs.renew(problems);
-        return watch::watch(config, &Silent, |refreshed| log.record(refreshed), report_sync);
+        let reporter = || {
+            let mut warnings = Warnings::default();
+            move |problems: Vec<String>| warnings.renew(problems)
+        };
+        return watch::watch(config, &Silent, |refreshed| log.record(refreshed), reporter);
     };
     Ok(writeln!(std::io::stdout(), "{line}")?)
 }

@@ -4,6 +4,7 @@
 //! no event, the watcher polls, and leaves searches to look for themselves.
 
 mod changes;
+mod embedding;
 pub mod service;
 mod syncing;
 mod watches;
@@ -17,6 +18,7 @@ use std::time::Duration;
 use anyhow::Result;
 use changes::{Changes, Coverage};
 use deja_adapters::AGENTS;
+use embedding::Embedder;
 use syncing::Syncer;
 
 use crate::common::advice::Advice;
@@ -33,13 +35,13 @@ const RESCAN_INTERVAL: Duration = Duration::from_secs(120);
 const POLL_INTERVAL: Duration = Duration::from_millis(1500);
 const RETRY_INTERVAL: Duration = Duration::from_secs(10);
 
-/// Runs until the process is killed, which is safe at any moment. `report` hears of each refresh,
-/// and `report_sync` of what went wrong in each sync.
-pub fn watch(
+/// Runs until the process is killed, which is safe at any moment. `report` hears of each refresh.
+/// Syncing and embedding each get a `reporter`, which hears what went wrong in each of their runs.
+pub fn watch<R: FnMut(Vec<String>) + Send + 'static>(
     config: &Config,
     progress: &dyn Progress,
     mut report: impl FnMut(Result<&RefreshReport>),
-    report_sync: impl FnMut(Vec<String>) + Send + 'static,
+    reporter: impl Fn() -> R,
 ) -> Result<()> {
     files::create_folder(&config.data_folder)?;
     // With a short wait, because `is_running` holds the lock for a moment.
@@ -54,7 +56,8 @@ pub fn watch(
         answer_searches(&config.watch_socket(), move || changes.fingerprint_if_unchanged());
     }
     // After a sync has changed the archive, searches get no answer from here until the next refresh.
-    let syncer = Syncer::start(move || _ = sender.try_send(()), report_sync);
+    let syncer = Syncer::start(move || _ = sender.try_send(()), reporter());
+    let embedder = Embedder::start(reporter());
     let mut last_fingerprint = None;
     loop {
         changes.iter().for_each(|changes| changes.begin_refresh());
@@ -68,6 +71,7 @@ pub fn watch(
         };
         if last_fingerprint.replace(round.fingerprint) != Some(round.fingerprint) {
             syncer.nudge();
+            embedder.nudge();
         }
         let RefreshReport { looked_at, problems, will_retry, .. } = &round.report;
         let coverage = match &changes {

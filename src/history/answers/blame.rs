@@ -83,8 +83,9 @@ impl History {
         let target = Target::new(query.path, &self.config.environment)?;
         let line = target.line_text()?;
         // A path that is not here, or that comes with a project, may be meant for another folder.
-        let may_be_elsewhere =
-            !query.filter.projects.is_empty() || query.filter.here.is_some() || (target.is_relative && !target.exists());
+        let may_be_elsewhere = !query.filter.projects.is_empty()
+            || query.filter.here.is_some()
+            || (target.is_relative && !target.exists());
         self.within(&query.filter, progress, |corpus| {
             let mut edits = match query.in_any_project {
                 true => Vec::new(),

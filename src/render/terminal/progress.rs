@@ -19,6 +19,13 @@ impl Bar {
     pub fn new() -> Self {
         Self { start: Instant::now(), bar: OnceLock::new() }
     }
+
+    fn show_bytes(&self, doing: &'static str, done: u64, total: u64) {
+        let template = "{spinner} {msg:16} {wide_bar:.cyan/dim} {bytes} of {total_bytes} ";
+        let bar = self.bar.get_or_init(|| spinning(template, total));
+        bar.set_message(doing);
+        bar.set_position(done);
+    }
 }
 
 impl Progress for Bar {
@@ -27,13 +34,18 @@ impl Progress for Bar {
     }
 
     fn advance(&self, done: u64, total: u64) {
-        if self.start.elapsed() < NOTICEABLE {
-            return;
+        if self.start.elapsed() >= NOTICEABLE {
+            self.show_bytes("Reading history", done, total);
         }
-        let template = "{spinner} {msg:16} {wide_bar:.cyan/dim} {bytes} of {total_bytes} ";
-        let bar = self.bar.get_or_init(|| spinning(template, total));
-        bar.set_message("Reading history");
-        bar.set_position(done);
+    }
+
+    fn downloaded(&self, done: u64, total: u64) {
+        self.show_bytes("Downloading the model", done, total);
+    }
+
+    fn embedded(&self, done: usize, total: usize) {
+        let template = "{spinner} Embedding {wide_bar:.cyan/dim} {human_pos} of {human_len} sessions, {eta} left ";
+        self.bar.get_or_init(|| spinning(template, total as u64)).set_position(done as u64);
     }
 
     fn moved(&self, doing: &'static str, sessions: usize) {

@@ -10,7 +10,8 @@ use tempfile::TempDir;
 use super::Background;
 
 const MAKE_CERTIFICATE: &str = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 \
-    -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1 -keyout key -out certificate";
+    -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE \
+    -keyout key -out certificate";
 /// With `-HTTP`, each file holds a whole response.
 const SERVE: &str = "s_server -HTTP -accept 127.0.0.1:0 -key key -cert certificate";
 

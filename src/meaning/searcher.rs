@@ -1,0 +1,60 @@
+//! Compares a query with every passage.
+
+#![expect(dead_code, reason = "search does not call it yet")]
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::passages::plain;
+use super::setting::Setting;
+use super::shard::EmbeddedSession;
+use super::store;
+use super::vector::Vector;
+use crate::common::logging::Timer;
+use crate::config::Config;
+use crate::model::SessionNumber;
+
+/// It needs no archive, so it can run on a thread beside the search for words.
+pub struct Searcher {
+    setting: Setting,
+    folder: PathBuf,
+}
+
+/// How near a session comes to a query.
+#[derive(Clone, Copy, Debug)]
+pub struct Nearest {
+    pub session: SessionNumber,
+    /// Of its best passage.
+    pub cosine: f32,
+    /// Of the message that this passage starts in, from 0.
+    pub position: u32,
+    /// Of its next best passage, if it has another.
+    pub second_cosine: Option<f32>,
+}
+
+impl Searcher {
+    /// `None` if search by meaning is off. It loads nothing yet.
+    pub fn open(config: &Config) -> Result<Option<Self>> {
+        Ok(Setting::read(config)?.map(|setting| Self { setting, folder: config.vector_folder() }))
+    }
+
+    /// Every session that has a vector, nearest first. It fails if the model cannot be used.
+    pub fn nearest(&self, text: &str) -> Result<Vec<Nearest>> {
+        let _timer = Timer::start("the search by meaning");
+        let query = self.setting.model()?.embed(&plain(text))?;
+        let sessions = store::shards(&self.folder).flat_map(|shard| shard.0);
+        let mut nearest =
+            Vec::from_iter(sessions.filter_map(|(number, it)| compare(&query, number, &it)));
+        nearest.sort_by(|a, b| b.cosine.total_cmp(&a.cosine).then(a.session.cmp(&b.session)));
+        Ok(nearest)
+    }
+}
+
+fn compare(query: &Vector, session: SessionNumber, embedded: &EmbeddedSession) -> Option<Nearest> {
+    let mut cosines =
+        Vec::from_iter(embedded.passages.iter().map(|it| (query.cosine(&it.vector), it.position)));
+    cosines.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let &(cosine, position) = cosines.first()?;
+    Some(Nearest { session, cosine, position, second_cosine: cosines.get(1).map(|it| it.0) })
+}

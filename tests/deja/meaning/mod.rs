@@ -1,0 +1,13 @@
+//! `deja embed`, with the real model.
+
+mod download;
+mod folders;
+mod vectors;
+
+use crate::support::{Claude, Home};
+
+fn home_with_a_session() -> Home {
+    let home = Home::new();
+    Claude::new(&home, "s1").user("the walrus sleeps");
+    home
+}
