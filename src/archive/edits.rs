@@ -147,7 +147,8 @@ impl Writer<'_> {
     pub fn recount(&self, session: SessionNumber) -> Result<()> {
         self.execute(
             "UPDATE sessions SET revision = ?1, rewritten = ?1, length = 0, message_count = 0, tool_calls = 0,
-                 copied_messages = 0, copied_calls = 0, text_bytes = 0 WHERE id = ?2",
+                 copied_messages = 0, copied_calls = 0, text_bytes = 0, conversation_bytes = 0,
+                 conversation_messages = 0 WHERE id = ?2",
             (self.revision()?, session),
         )?;
         self.execute("DELETE FROM activity WHERE session = ?", [session])?;
@@ -157,18 +158,22 @@ impl Writer<'_> {
 
     /// Adds the messages from this position on to the session's counts.
     fn count_from(&self, session: SessionNumber, position: usize) -> Result<()> {
-        let [context, command, edit, call] =
-            [Role::Context, Role::Command, Role::Edit, Role::Call].map(|role| role as u8);
+        let [user, assistant, context, command, edit, call] =
+            [Role::User, Role::Assistant, Role::Context, Role::Command, Role::Edit, Role::Call].map(|role| role as u8);
+        let is_conversation = format!("role IN ({user}, {assistant})");
         let (is_shown, is_call) =
             (format!("role <> {context}"), format!("role IN ({command}, {edit}, {call})"));
         let sql = format!(
-            "UPDATE sessions SET (length, message_count, tool_calls, copied_messages, copied_calls, text_bytes) = (
+            "UPDATE sessions SET (length, message_count, tool_calls, copied_messages, copied_calls, text_bytes,
+                                  conversation_bytes, conversation_messages) = (
                  SELECT sessions.length + count(*),
                         message_count + count(*) FILTER (WHERE {is_shown}),
                         tool_calls + count(*) FILTER (WHERE {is_call}),
                         copied_messages + count(*) FILTER (WHERE is_copy AND {is_shown}),
                         copied_calls + count(*) FILTER (WHERE is_copy AND {is_call}),
-                        text_bytes + ifnull(sum(m.length) FILTER (WHERE {is_shown}), 0)
+                        text_bytes + ifnull(sum(m.length) FILTER (WHERE {is_shown}), 0),
+                        conversation_bytes + ifnull(sum(m.length) FILTER (WHERE {is_conversation}), 0),
+                        conversation_messages + count(*) FILTER (WHERE {is_conversation})
                  FROM messages m WHERE session = ?1 AND position >= ?2)
              WHERE id = ?1"
         );

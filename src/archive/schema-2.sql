@@ -39,6 +39,8 @@ CREATE TABLE sessions (
     copied_messages INTEGER NOT NULL DEFAULT 0,  -- how many of those two are copies
     copied_calls  INTEGER NOT NULL DEFAULT 0,
     text_bytes    INTEGER NOT NULL DEFAULT 0,
+    conversation_bytes INTEGER NOT NULL DEFAULT 0,  -- the size and number of its prompts and replies
+    conversation_messages INTEGER NOT NULL DEFAULT 0,
     opening       INTEGER,                     -- hash of the first prompt, shared by runs of one job
     family        INTEGER,                     -- the oldest of the sessions that share messages with it
     machine       INTEGER NOT NULL DEFAULT 0,  -- the one that last read it from its agent

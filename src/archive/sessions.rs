@@ -22,6 +22,8 @@ pub struct Change {
     pub started: Option<Timestamp>,
     pub updated: Option<Timestamp>,
     pub text_bytes: u64,
+    pub conversation_bytes: u64,
+    pub conversation_messages: u32,
     pub opening: Option<i64>,
     pub family: Option<SessionNumber>,
     pub kind: Kind,
@@ -186,7 +188,8 @@ impl Archive {
 
     pub fn changes_since(&self, revision: i64) -> Result<Vec<Change>> {
         let sql = format!(
-            "SELECT id, rewritten > ?1 AS is_rewritten, excluded, started, updated, text_bytes, opening, family, kind,
+            "SELECT id, rewritten > ?1 AS is_rewritten, excluded, started, updated, opening, family, kind,
+                    text_bytes, conversation_bytes, conversation_messages,
                     concat_ws(char(10), own_title, iif(title_rank > 0, title, NULL), tags, ({NAMES})) AS titles
              FROM sessions WHERE revision > ?1"
         );
@@ -199,6 +202,8 @@ impl Archive {
                 started: row.time("started")?,
                 updated: row.time("updated")?,
                 text_bytes: row.get("text_bytes")?,
+                conversation_bytes: row.get("conversation_bytes")?,
+                conversation_messages: row.get("conversation_messages")?,
                 opening: row.get("opening")?,
                 family: row.get("family")?,
                 kind: row.named("kind")?.unwrap_or_default(),

@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use deja_adapters::{Agent, Source};
+use deja_adapters::{Agent, Role, Source};
 use serde::Serialize;
 
 use super::History;
 use crate::archive::Filter;
+use crate::common::wording::counted;
+use crate::index::{self, Anchor, DocumentKey, DocumentKind, Reader};
+use crate::redact;
 use crate::refresh::{Problem, Progress, Survey};
-use crate::search::Query;
+use crate::search::{Query, Tier};
 
 #[derive(Serialize)]
 pub struct StoreReport {
@@ -56,7 +59,36 @@ pub enum Emptiness {
     Filtered(usize),
     NoMatch {
         sessions: usize,
+        unsearched: Unsearched,
     },
+}
+
+/// The text that a search did not look at.
+#[derive(Default)]
+pub struct Unsearched {
+    /// How many sessions match in text that an agent injected.
+    pub in_context: usize,
+    /// How many outputs were stored without their middle.
+    pub shortened_outputs: usize,
+}
+
+impl Unsearched {
+    /// A sentence for each kind.
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        let context = (self.in_context > 0).then(|| {
+            format!(
+                "text that agents injected was not searched; add `role:context` to find {}",
+                counted(self.in_context, "session")
+            )
+        });
+        let outputs = (self.shortened_outputs > 0).then(|| {
+            format!(
+                "the middle of {} was not searched; the setting `tool_output_limit` says how much deja keeps",
+                counted(self.shortened_outputs, "long output")
+            )
+        });
+        context.into_iter().chain(outputs)
+    }
 }
 
 fn lossy<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
@@ -143,7 +175,25 @@ impl History {
         Ok(if unfiltered > 0 {
             Emptiness::Filtered(unfiltered)
         } else {
-            Emptiness::NoMatch { sessions }
+            let unsearched = query.map(|query| self.unsearched(query, progress)).transpose()?;
+            Emptiness::NoMatch { sessions, unsearched: unsearched.unwrap_or_default() }
+        })
+    }
+
+    pub fn unsearched(&self, query: &Query, progress: &dyn Progress) -> Result<Unsearched> {
+        let look_in = |role, query: &Query| {
+            let filter = Filter { roles: vec![role], ..query.filter.clone() };
+            self.search(&Query { filter, limit: 1, with_snippets: false, ..query.clone() }, progress)
+        };
+        let injected = query.filter.roles.is_empty().then(|| look_in(Role::Context, query)).transpose()?;
+        let is_output = |key: DocumentKey| key.kind() == DocumentKind::Message(Role::Tool) && !key.is_copy();
+        let shortened = self.asking_index(progress, || {
+            let index = Reader::open(&self.config.index_folder())?;
+            Ok(index.places(&index::phrase(redact::LEFT_OUT), Anchor::Anywhere, is_output)?)
+        })?;
+        Ok(Unsearched {
+            in_context: injected.filter(|it| it.tier == Tier::Exact).map_or(0, |it| it.total),
+            shortened_outputs: shortened.len(),
         })
     }
 }

@@ -11,7 +11,7 @@ pub(super) const TOKENIZER: &str = "deja";
 
 /// The columns' names.
 pub(super) const PLACE: &str = "place";
-pub(super) const HEAD_COLUMNS: [&str; 5] = ["started", "updated", "size", "job", "family"];
+pub(super) const HEAD_COLUMNS: [&str; 7] = ["started", "updated", "bytes", "conversation_bytes", "conversation_messages", "job", "family"];
 
 pub(super) struct Fields {
     pub text: Field,
@@ -20,7 +20,7 @@ pub(super) struct Fields {
     pub session: Field,
     /// The session again, on its head alone.
     pub head: Field,
-    pub head_columns: [Field; 5],
+    pub head_columns: [Field; HEAD_COLUMNS.len()],
 }
 
 pub(super) fn schema() -> (Schema, Fields) {
@@ -45,6 +45,13 @@ pub enum DocumentKind {
     /// A use of deja itself, or its answer, which only repeats other sessions.
     Echo,
     Title,
+}
+
+impl DocumentKind {
+    /// Whether it is a title, a prompt or a reply. The rest is the agent's work.
+    pub fn is_conversation(self) -> bool {
+        matches!(self, Self::Title | Self::Message(Role::User | Role::Assistant))
+    }
 }
 
 /// A document's session, position and kind. The index has one column for it, so it is packed
@@ -97,8 +104,11 @@ pub struct SessionFacts {
     /// Seconds since 1970.
     pub started: i64,
     pub updated: i64,
-    /// Bytes of text.
-    pub size: u64,
+    /// The size of all its text.
+    pub bytes: u64,
+    /// The size and number of its prompts and replies.
+    pub conversation_bytes: u64,
+    pub conversation_messages: u32,
     /// The same for sessions that open with the same prompt; 0 if there is no telling.
     pub job: u32,
     /// Whether a person began it.
@@ -119,23 +129,25 @@ impl SessionFacts {
         kept
     }
 
-    pub(super) fn to_columns(self) -> [u64; 5] {
+    pub(super) fn to_columns(self) -> [u64; HEAD_COLUMNS.len()] {
         let job = u64::from(self.job) << 1 | u64::from(self.is_chat);
         [
             self.started.cast_unsigned(),
             self.updated.cast_unsigned(),
-            self.size,
+            self.bytes, self.conversation_bytes, self.conversation_messages.into(),
             job,
             self.family.unwrap_or_default().0.into(),
         ]
     }
 
-    pub(super) fn from_columns([started, updated, size, job, family]: [u64; 5]) -> Self {
-        let (started, updated) = (started.cast_signed(), updated.cast_signed());
+    pub(super) fn from_columns(columns: [u64; HEAD_COLUMNS.len()]) -> Self {
+        let [started, updated, bytes, conversation_bytes, conversation_messages, job, family] = columns;
         Self {
-            started,
-            updated,
-            size,
+            started: started.cast_signed(),
+            updated: updated.cast_signed(),
+            bytes,
+            conversation_bytes,
+            conversation_messages: conversation_messages as u32,
             job: (job >> 1) as u32,
             is_chat: job & 1 == 1,
             family: (family > 0).then_some(SessionNumber(family as u32)),

@@ -150,15 +150,35 @@ impl Reader {
     ) -> Result<(), Damaged> {
         for segment in &self.segments {
             let mut found = |document: DocId, count: u32| {
-                if !segment.reader.is_deleted(document) {
-                    let place = DocumentKey(segment.places.get_val(document));
-                    visit(Match { place, count, length: segment.lengths.fieldnorm(document) });
+                if let Some(found) = segment.match_of(document, count) {
+                    visit(found);
                 }
             };
             match words {
                 [word] => segment.each_with_word(word, &mut found),
                 _ => segment.each_with_phrase(words, |_| true, &mut |document, ends| {
                     found(document, ends.len() as u32);
+                }),
+            }
+            .map_err(damaged)?;
+        }
+        Ok(())
+    }
+
+    /// Like [`each_match`](Self::each_match), and for a document of the conversation it also gives the
+    /// positions of the matches' last tokens.
+    pub fn each_match_with_positions(
+        &self,
+        words: &[String],
+        mut visit: impl FnMut(Match, &[u32]),
+    ) -> Result<(), Damaged> {
+        for segment in &self.segments {
+            match words {
+                [word] => segment.each_with_positions(word, &mut visit),
+                _ => segment.each_with_phrase(words, |_| true, &mut |document, ends| {
+                    if let Some(found) = segment.match_of(document, ends.len() as u32) {
+                        visit(found, if found.place.kind().is_conversation() { ends } else { &[] });
+                    }
                 }),
             }
             .map_err(damaged)?;
@@ -205,6 +225,32 @@ impl Segment {
             places: reader.fast_fields().u64(PLACE)?.values,
             reader,
         })
+    }
+
+    /// `None` if the document is deleted.
+    fn match_of(&self, document: DocId, count: u32) -> Option<Match> {
+        (!self.reader.is_deleted(document)).then(|| Match {
+            place: DocumentKey(self.places.get_val(document)),
+            count,
+            length: self.lengths.fieldnorm(document),
+        })
+    }
+
+    fn each_with_positions(&self, word: &str, visit: &mut impl FnMut(Match, &[u32])) -> std::io::Result<()> {
+        let Some(info) = self.words.terms().get(word)? else { return Ok(()) };
+        let option = IndexRecordOption::WithFreqsAndPositions;
+        let (mut list, mut positions) = (self.words.read_postings_from_terminfo(&info, option)?, Vec::new());
+        while list.doc() != TERMINATED {
+            if let Some(found) = self.match_of(list.doc(), list.term_freq()) {
+                positions.clear();
+                if found.place.kind().is_conversation() {
+                    list.positions(&mut positions);
+                }
+                visit(found, &positions);
+            }
+            list.advance();
+        }
+        Ok(())
     }
 
     fn each_with_word(

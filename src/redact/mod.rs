@@ -33,6 +33,7 @@ mod value;
 
 use std::ops::Deref;
 
+pub use shorten::LEFT_OUT;
 pub use finding::{findings, is_guess};
 use marker::Secret;
 pub use marker::{OPENING as MARKER, marked_kinds};

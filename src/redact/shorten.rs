@@ -4,6 +4,8 @@ use super::marker;
 
 /// How far a cut may move to reach the end of a line or a word.
 const SLACK: usize = 256;
+/// Stands where a text was cut, after the number of bytes.
+pub const LEFT_OUT: &str = "bytes left out";
 
 /// `None` if the text fits in `limit` bytes, or would get no shorter.
 pub fn keep_ends(text: &str, limit: usize) -> Option<String> {
@@ -15,7 +17,7 @@ pub fn keep_ends(text: &str, limit: usize) -> Option<String> {
     let tail = &text[tail_start(text, text.len() - limit / 2, slack)..];
     let missing = text.len() - head.len() - tail.len();
     let newline = if head.is_empty() || head.ends_with('\n') { "" } else { "\n" };
-    let short = format!("{head}{newline}[… {missing} bytes left out …]\n{tail}");
+    let short = format!("{head}{newline}[… {missing} {LEFT_OUT} …]\n{tail}");
     (short.len() < text.len()).then_some(short)
 }
 

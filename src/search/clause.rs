@@ -6,8 +6,8 @@ use crate::index::{TokenKind, Tokens};
 /// Further words of a long paste are ignored. A session's matched clauses are the bits of a `u64`.
 const MOST_CLAUSES: usize = 64;
 /// How much a session gains by holding `std::mem::swap`, or the whole query, as it was typed.
-const LITERAL_CODE_BOOST: f32 = 4.0;
-const LITERAL_QUERY_BOOST: f32 = 1.6;
+const LITERAL_CODE_BOOST: f32 = 16.0;
+const LITERAL_QUERY_BOOST: f32 = 2.5;
 const SENTENCE_WORDS: usize = 3;
 /// The worth of `get_user` inside `get_user_profile`, beside the identifier itself.
 const PART_OF_IDENTIFIER: f32 = 0.6;
@@ -41,6 +41,10 @@ impl Need {
     pub fn is_sought(self) -> bool {
         matches!(self, Self::Required | Self::Wanted)
     }
+
+    pub fn is_scored(self) -> bool {
+        self.is_sought() || self == Self::Optional
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -65,6 +69,10 @@ impl Clause {
             variants: vec![Variant::new(words, 1.0)],
             word_number: None,
         }
+    }
+
+    pub fn is_vague(&self) -> bool {
+        self.need == Need::Wanted && self.word().is_some_and(english::is_vague_word)
     }
 
     /// The folded word, if the clause is a plain one.
@@ -133,7 +141,10 @@ pub fn plain_pieces(text: &str) -> Vec<(&str, Vec<String>)> {
     plain.take(MOST_CLAUSES).map(|piece| (piece, words(piece))).collect()
 }
 
-/// Whether the query is long enough that a session may answer it and yet lack a word.
+pub fn without_exclusions(text: &str) -> String {
+    Vec::from_iter(pieces(text).filter(|piece| excluded(piece).is_none())).join(" ")
+}
+
 pub fn is_sentence(text: &str) -> bool {
     plain_pieces(text).iter().map(|(_, words)| words.len()).sum::<usize>() >= SENTENCE_WORDS
 }
@@ -144,7 +155,6 @@ fn is_quoted(piece: &str) -> bool {
 
 pub fn parse(text: &str) -> Vec<Clause> {
     let (mut clauses, mut stop_words, mut all_words) = (Vec::new(), Vec::new(), Vec::new());
-    let is_all_exclusions = pieces(text).all(|piece| excluded(piece).is_some());
     let (mut word_number, mut plain_pieces) = (0, 0);
     for piece in pieces(text) {
         let units = units(piece);
@@ -154,7 +164,7 @@ pub fn parse(text: &str) -> Vec<Clause> {
         } else if is_quoted(piece) {
             clauses.push(Clause::new(piece, Need::Required, words));
             continue;
-        } else if excluded(piece).is_some() && !is_all_exclusions {
+        } else if excluded(piece).is_some() {
             let word_number = (words.len() == 1 && !piece.ends_with('"')).then_some(usize::MAX);
             clauses.push(Clause { word_number, ..Clause::new(piece, Need::Excluded, words) });
             continue;

@@ -2,11 +2,11 @@
 
 use frostem::{Algorithm, Stemmer};
 
-const STOP_WORDS: &str = "a about after again all also am an and any are as at be because been before
-    being both but by can could d did didn do does doesn doing don during each for from had has have
+const STOP_WORDS: &str = "a about after again all also am an and any are aren as at be because been before
+    being both but by can could couldn d did didn do does doesn doing don during each for from had hadn has hasn have haven
     having he her here hers him his how i if in into is isn it its just ll m me might my of on or our
-    re s she should so some such t than that the their them then there these they this those to too
-    us ve very was wasn we were what when where which while who whom whose why will with would you your";
+    re s she should shouldn so some such t than that the their them then there these they this those to too
+    us ve very was wasn we were weren what when where which while who whom whose why will with would wouldn you your";
 
 /// Words with which people frame a question. The answer need not hold them, though it may.
 const FRAMING_WORDS: &str = "according ago another anything around back besides between currently describe
@@ -14,6 +14,9 @@ const FRAMING_WORDS: &str = "according ago another anything around back besides 
     many mention mentioned most much new often one other out over recent recently regarding remember said
     say since something sort still take talk talked tell thing things through time together told towards
     type types up use used want wanted way went";
+
+/// What people call the thing that they are looking for, as in "migration bug". Its session may not.
+const VAGUE_WORDS: &str = "bug bugs issue issues problem problems trouble thing things stuff";
 
 /// What a stem can take. The stemmer decides which of the results are really forms of a word.
 const ENDINGS: &str = "s es e ed ing ings y ying ies ied ly ally er ers ion ions ation ations ate ates ated
@@ -30,7 +33,11 @@ const IRREGULAR: &str = "begin began begun, break broke broken, bring brought, b
     person people, rebuild rebuilt, rewrite rewrote rewritten, run ran, say said, see saw seen,
     sell sold, send sent, sleep slept, speak spoke spoken, spend spent, stick stuck, take took taken,
     teach taught, tell told, think thought, throw threw thrown, understand understood, win won,
-    write wrote written";
+    write wrote written, big bigger biggest, brief briefly, cheap cheaper cheapest cheaply,
+    deep deeper deepest deeply, early earlier earliest, easy easier easiest, fast faster fastest,
+    full fully, high higher highest, large larger largest, long longer longest, low lower lowest,
+    new newer newest, old older oldest, quick quicker quickest, short shorter shortest,
+    simple simpler simplest simply, slow slower slowest, small smaller smallest, true truly";
 
 pub fn is_stop_word(word: &str) -> bool {
     STOP_WORDS.split_ascii_whitespace().any(|stop| stop == word)
@@ -38,6 +45,10 @@ pub fn is_stop_word(word: &str) -> bool {
 
 pub fn is_framing_word(word: &str) -> bool {
     FRAMING_WORDS.split_ascii_whitespace().any(|framing| framing == word)
+}
+
+pub fn is_vague_word(word: &str) -> bool {
+    VAGUE_WORDS.split_ascii_whitespace().any(|vague| vague == word)
 }
 
 /// Words that would be other forms of this lowercase one. Most of them do not exist.
@@ -69,13 +80,26 @@ fn regular_forms(word: &str) -> Vec<String> {
     candidates.filter(|candidate| self::stem(candidate) == stem).collect()
 }
 
+/// The stemmer leaves the ending on adverbs such as `slowly` and `lazily`.
 fn stem(word: &str) -> String {
-    Stemmer::new(Algorithm::English).stem(word).into_owned()
+    let adjective = match word.strip_suffix("ly") {
+        Some(start) if start.len() >= 3 && start.ends_with(['w', 'x']) => start.to_owned(),
+        Some(start) if start.len() >= 4 && let Some(start) = start.strip_suffix('i') => format!("{start}y"),
+        _ => word.to_owned(),
+    };
+    Stemmer::new(Algorithm::English).stem(&adjective).into_owned()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_word_that_only_ends_like_an_adverb_is_no_form() {
+        for (word, other) in [("app", "apply"), ("rep", "reply"), ("on", "only"), ("ear", "early")] {
+            assert!(!forms(word).iter().any(|form| form == other), "{word} has {other}");
+        }
+    }
 
     #[test]
     fn forms_are_found_from_any_one_of_them() {
@@ -85,6 +109,11 @@ mod tests {
             "stop stopped stopping stops",
             "cache caches cached caching",
             "run ran running runs",
+            "slow slowly slower slowest",
+            "narrow narrowly",
+            "lazy lazily",
+            "family families",
+            "simple simply",
         ];
         for family in families {
             for word in family.split(' ') {

@@ -15,10 +15,10 @@ pub mod when;
 mod words;
 
 use anyhow::Result;
-use clause::{Clause, Need};
+use clause::Need;
 use hints::Hints;
 pub use query::{Order, Query, known_agent, known_kind, known_role, project};
-use rank::{ClauseMatches, Ranked, Ranking};
+use rank::{ClauseMatches, Corpus, Ranked, Ranking};
 use serde::Serialize;
 pub use snippet::{Highlighter, Snippet};
 pub use spelling::Correction;
@@ -28,9 +28,10 @@ use crate::archive::{Archive, Filter};
 use crate::common::logging::Timer;
 use crate::config::Config;
 use crate::index::Reader;
+use crate::meaning::{Nearest, Searcher};
 use crate::model::Session;
 
-/// How well a session answers a query, best first.
+/// How much of a query a session has, most first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Tier {
@@ -55,9 +56,24 @@ pub struct Hit {
     /// The words that it lacks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub missing: Vec<String>,
+    /// It has none of the words, but means much the same.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub by_meaning: bool,
     /// The other sessions that are copies of the same conversation, most recent first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub copies: Vec<Session>,
+}
+
+impl Hit {
+    /// How it falls short of the query, if it does.
+    pub fn shortfall(&self) -> Option<String> {
+        match self.tier {
+            _ if self.by_meaning => Some("found by meaning".to_owned()),
+            Tier::Exact => None,
+            Tier::Close => Some("close spelling".to_owned()),
+            Tier::Relevance => Some(format!("lacks {}", self.missing.join(", "))),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -72,6 +88,13 @@ pub struct Results {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub corrections: Vec<Correction>,
     pub hits: Vec<Hit>,
+    /// How many hits there are to page through. In a sentence's list, sessions that lack a word stand among
+    /// the `total`.
+    #[serde(skip)]
+    pub length: usize,
+    /// Why search by meaning, though it is on, took no part.
+    #[serde(skip)]
+    pub meaning_failure: Option<anyhow::Error>,
     #[serde(skip)]
     pub highlighter: Highlighter,
 }
@@ -80,11 +103,11 @@ pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Resul
     let _timer = Timer::start("the search");
     let index = Reader::open(&config.index_folder())?;
     let _snapshot = archive.snapshot()?;
-    let mut ranking = Ranking::new(&index, query)?;
+    let mut corpus = Corpus::new(&index, &query.filter.roles)?;
     // Roles choose messages, not sessions, and the index knows them.
     let filter = Filter { roles: Vec::new(), ..query.filter.clone() };
     if filter != Filter::default() {
-        ranking.keep_only(&archive.select(&filter)?);
+        corpus.keep_only(&archive.select(&filter)?);
     }
 
     let mut clauses = if query.is_regex { Vec::new() } else { clause::parse(&query.text) };
@@ -92,20 +115,21 @@ pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Resul
     let mut corrections = spelling::expand(&mut clauses, &index, query.is_unfinished)?;
     let pattern = scan::pattern(query, &clauses)?;
 
-    let mut matched = Vec::new();
+    let mut matched = ClauseMatches::find_all(&clauses, &index)?;
     if let Some(pattern) = &pattern {
-        matched.push(ClauseMatches::new(Need::Required, scan::matches(archive, pattern)?));
+        matched.push(ClauseMatches::scanned(&query.text, scan::matches(archive, pattern)?));
     }
-    for clause in &clauses {
-        matched.push(ClauseMatches::find(clause, &index)?);
-    }
-    let page = ranking.page(&matched, &hints);
+    excuse_vague_words(&mut matched, &corpus);
+    let (nearest, meaning_failure) = match nearest(config, query, &matched, &corpus) {
+        Ok(nearest) => (nearest, None),
+        Err(error) => (Vec::new(), Some(error)),
+    };
+    let page = Ranking { query, corpus, matched: &matched, hints: &hints, nearest: &nearest }.page();
 
-    let wanted: Vec<&Clause> = clauses.iter().filter(|clause| clause.need.is_sought()).collect();
     let highlighter = Highlighter::new(&clauses, pattern);
     let mut hits = Vec::new();
     for ranked in page.sessions {
-        hits.extend(hit(archive, ranked, &wanted, query.with_snippets.then_some(&highlighter))?);
+        hits.extend(hit(archive, ranked, query.with_snippets.then_some(&highlighter))?);
     }
     if hits.iter().all(|hit| hit.tier == Tier::Exact) {
         corrections.clear();
@@ -113,8 +137,7 @@ pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Resul
     // The index still has the words that a held pattern hides.
     corrections.retain(|it| archive.masked(it.corrected.clone()) == it.corrected);
     let tier = page.best_tier.unwrap_or(Tier::Exact);
-    let capped =
-        page.total - page.repeats > query.offset.saturating_add(query.limit) || page.repeats > 0;
+    let capped = page.length > query.offset.saturating_add(query.limit) || page.repeats > 0;
     Ok(Results {
         tier,
         total: page.total,
@@ -122,15 +145,41 @@ pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Resul
         repeats: page.repeats,
         corrections,
         hits,
+        length: page.length,
+        meaning_failure,
         highlighter,
     })
+}
+
+/// The session about a "migration bug" may never call it a bug.
+fn excuse_vague_words(matched: &mut [ClauseMatches], corpus: &Corpus) {
+    let has_vague = matched.iter().any(|it| it.is_vague);
+    let has_other = matched.iter().any(|it| it.need.is_sought() && !it.is_vague);
+    if has_vague && has_other && !corpus.has_complete_match(matched) {
+        matched.iter_mut().filter(|it| it.is_vague).for_each(|it| it.need = Need::Optional);
+    }
+}
+
+/// Meaning counts in a sentence, and for a word or two only if no session has them.
+fn nearest(config: &Config, query: &Query, matched: &[ClauseMatches], corpus: &Corpus) -> Result<Vec<Nearest>> {
+    // Vectors are made of prompts and replies together, so they cannot honour a role.
+    let may_help = query.with_meaning
+        && query.order == Order::Relevance
+        && query.filter.roles.is_empty()
+        && matched.iter().any(|it| it.need == Need::Wanted);
+    match may_help.then(|| Searcher::open(config)).transpose()?.flatten() {
+        Some(searcher) if query.is_sentence() || !corpus.has_complete_match(matched) => {
+            searcher.nearest(&clause::without_exclusions(&query.text))
+        }
+        _ => Ok(Vec::new()),
+    }
 }
 
 /// `None` if the session has left the archive and the index has yet to follow.
 fn hit(
     archive: &Archive,
     ranked: Ranked,
-    wanted: &[&Clause],
+    
     highlighter: Option<&Highlighter>,
 ) -> Result<Option<Hit>> {
     let Some(session) = archive.session(ranked.session)? else { return Ok(None) };
@@ -139,7 +188,7 @@ fn hit(
         let snippet = archive.message(session.number, position)?.map(|it| highlighter.snippet(&it));
         snippets.extend(snippet.filter(|new| snippets.iter().all(|old| old.text != new.text)));
     }
-    let missing = wanted.iter().enumerate().filter(|(bit, _)| ranked.missing >> bit & 1 == 1);
+    
     Ok(Some(Hit {
         copies: archive.copies_of(&session)?,
         session,
@@ -148,6 +197,7 @@ fn hit(
         snippets,
         at: ranked.best_positions.first().map_or(1, |position| position + 1),
         tier: ranked.tier,
-        missing: missing.map(|(_, clause)| clause.typed.clone()).collect(),
+        missing: ranked.missing,
+        by_meaning: ranked.is_by_meaning,
     }))
 }

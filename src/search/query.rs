@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use deja_adapters::{Environment, Kind, Role};
 use strum::VariantArray;
 
-use super::when;
+use super::{clause, when};
 use crate::archive::{Filter, Project};
 use crate::common::advice::Advice;
 use crate::common::git;
@@ -28,6 +28,8 @@ pub struct Query {
     /// Show every run of a repeated job, not just the best few.
     pub with_repeats: bool,
     pub with_snippets: bool,
+    /// Search by meaning too, if that is on.
+    pub with_meaning: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,6 +59,11 @@ impl Query {
         Self::new(pattern, true, filter)
     }
 
+    /// Whether it is long enough that a session may answer it and yet lack a word.
+    pub(super) fn is_sentence(&self) -> bool {
+        !self.is_regex && clause::is_sentence(&self.text)
+    }
+
     fn new(text: &str, is_regex: bool, filter: Filter) -> Result<Self> {
         if text.len() > LONGEST_QUERY {
             bail!(
@@ -69,6 +76,7 @@ impl Query {
             is_regex,
             is_unfinished: false,
             with_snippets: true,
+            with_meaning: true,
             with_repeats: !filter.kinds.is_empty(),
             filter,
             order: Order::default(),

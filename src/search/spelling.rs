@@ -16,6 +16,8 @@ const CORRECTED: f32 = 0.7;
 const RARE: u64 = 2;
 const MOST_CORRECTIONS: usize = 3;
 const MOST_COMPLETIONS: usize = 8;
+/// What git prints of a commit's hash.
+const SHORTEST_HASH: usize = 7;
 
 #[derive(Debug, Serialize)]
 pub struct Correction {
@@ -39,7 +41,8 @@ pub fn expand(
         add_forms(clause, word, OTHER_FORM, false, index)?;
         if is_hash(word) {
             let longer = commonest(index.completions(word)?, MOST_COMPLETIONS);
-            clause.variants.extend(longer.into_iter().map(|hash| Variant::new(vec![hash], 1.0)));
+            let hashes = longer.into_iter().chain(abbreviations(word, index)?);
+            clause.variants.extend(hashes.map(|hash| Variant::new(vec![hash], 1.0)));
         }
         if clause.need != Need::Wanted {
             continue;
@@ -118,9 +121,20 @@ fn respellings(word: &str, frequency: u64, index: &Reader) -> Result<Vec<String>
 /// The start of a commit hash, or of another id in hex.
 fn is_hash(word: &str) -> bool {
     let has = |test: fn(&u8) -> bool| word.as_bytes().iter().any(test);
-    let is_telling = word.len() >= 7
+    let is_telling = word.len() >= SHORTEST_HASH
         || (word.len() >= 5 && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic));
     is_telling && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// The starts of a hash that the history has. The start of a mere number is another number.
+fn abbreviations(hash: &str, index: &Reader) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    if hash.contains(char::is_alphabetic) {
+        for start in (SHORTEST_HASH..hash.len()).map(|length| &hash[..length]) {
+            found.extend((index.frequency(start)? > 0).then(|| start.to_owned()));
+        }
+    }
+    Ok(found)
 }
 
 fn commonest(words: HashMap<String, u64>, count: usize) -> Vec<String> {

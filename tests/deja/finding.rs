@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Claude, Codex, Home, NOTHING, sorted};
+use crate::support::{Claude, Codex, Home, NOTHING, Terminal, sorted};
 
 /// A session `s0`, `s1`... for each prompt.
 fn home_saying(prompts: &[&str]) -> Home {
@@ -132,7 +132,60 @@ fn a_slip_is_corrected_and_said_and_nonsense_finds_nothing() {
 }
 
 #[test]
-fn the_nearest_sessions_come_last_and_say_what_they_lack() {
+fn a_hash_is_found_whichever_side_has_the_longer_form() {
+    let whole = "8f31c0a9d2e47b6615aa03c4f19e8d7b2c5a6e01";
+    let home = home_saying(&[&format!("revert {whole}"), "see 8f31c0a for that", "see 8f31c0b"]);
+    assert_eq!(sorted(home.search(&["8f31c0a"])), ["s0", "s1"]);
+    assert_eq!(home.search(&[whole]), ["s0", "s1"]);
+}
+
+#[test]
+fn an_adjective_finds_its_adverb() {
+    let home = home_saying(&["the page loads slowly", "a slow query"]);
+    assert_eq!(sorted(tiers(&home, "slow")), ["s0 exact", "s1 exact"]);
+    assert_eq!(sorted(tiers(&home, "slowly")), ["s0 exact", "s1 exact"]);
+}
+
+#[test]
+fn a_vague_word_is_asked_for_only_if_a_session_has_it_with_the_others() {
+    let home = home_saying(&["the migration fails twice", "a bug in the parser"]);
+    assert_eq!(tiers(&home, "migration bug"), ["s0 exact"]);
+    assert!(!home.ok(&["migration bug"]).stderr.contains("no session has every word"));
+    Claude::new(&home, "both").user("a bug in that migration");
+    assert_eq!(tiers(&home, "migration bug"), ["both exact"]);
+}
+
+#[test]
+fn exclusions_alone_list_the_other_sessions_by_date() {
+    let home = home_saying(&["walrus in docker"]);
+    Claude::new(&home, "older").at("2020-01-01T00:00:00Z").user("walrus at home");
+    Claude::new(&home, "newer").at("2021-01-01T00:00:00Z").user("penguin");
+    assert_eq!(home.search(&["--", "-docker"]), ["newer", "older"]);
+    assert_eq!(home.search(&["--", "-docker -\"at home\""]), ["newer"]);
+}
+
+#[test]
+fn no_match_says_what_was_not_searched() {
+    let home = Home::new();
+    let output = format!("{0}walrus\n{0}", "compiling a file\n".repeat(20_000));
+    Claude::new(&home, "s0").user("<system-reminder>ocelot</system-reminder>").user("build").command("make", &output, 0);
+    home.ok(&["walrus"]).assert_says("the middle of 1 long output");
+    home.ok(&["ocelot"]).assert_says("--role context");
+}
+
+#[test]
+fn the_best_hit_stays_on_a_small_screen() {
+    let prompts = Vec::from_iter((0..20).map(|number| format!("walrus number {number}")));
+    let home = home_saying(&Vec::from_iter(prompts.iter().map(String::as_str)));
+    Claude::new(&home, "best").user("a walrus").title("Walrus at the top");
+    home.ok(&["index"]);
+    let mut terminal = Terminal::with_columns(80, &home, &["walrus"]);
+    let screen = terminal.wait_for("read the first with").exits_with(0).screen();
+    assert!(screen.starts_with("Walrus at the top") && screen.contains("21 sessions in all"), "{screen}");
+}
+
+#[test]
+fn the_nearest_sessions_say_what_they_lack() {
     let home = home_saying(&["walrus penguin ocelot", "walrus penguin penguin", "lemur"]);
     assert_eq!(tiers(&home, "walrus penguin ocelot"), ["s0 exact", "s1 relevance"]);
     assert_eq!(home.json(&["search", "walrus penguin ocelot"])["total"], 1);

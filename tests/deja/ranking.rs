@@ -45,6 +45,65 @@ fn a_short_session_on_the_subject_beats_one_that_mentions_everything() {
     assert_eq!(home.search(&["certificate renewal"]), ["short", "huge"]);
 }
 
+/// Long sessions whose output holds nearly every word, as real ones do, each with its own subject.
+fn long_sessions() -> Home {
+    let subjects = [
+        ("pool", "Requests hang when the connection pool is exhausted", "I capped the pool and added a timeout."),
+        ("avatar", "Uploading a large avatar crashes the resize worker", "The worker now streams the image."),
+        ("invoice", "Invoices round tax wrongly for Swiss customers", "Tax is now rounded to five cents."),
+        ("release", "Cut a release and write the changelog", "The release is tagged."),
+    ];
+    let home = Home::new();
+    let every_word = "requests hang connection exhausted under heavy load uploading large picture crashes worker \
+                      customers overcharged tax rounding wrongly mismatched types expected found";
+    for (id, prompt, reply) in subjects {
+        let session = Claude::new(&home, id).user(prompt).assistant(reply);
+        for word in every_word.split(' ').filter(|_| id == "release") {
+            session.command("git log", &format!("{word} {}", "and so on ".repeat(30)), 0);
+        }
+    }
+    let error = "error[E0308]: mismatched types: expected `Cents`, found `f64`";
+    Claude::new(&home, "build").user("build it").command("cargo build", error, 101);
+    Claude::new(&home, "talk").user("which types are expected here?").assistant("I found no error, only cents.");
+    home
+}
+
+#[test]
+fn the_session_on_the_subject_beats_a_long_one_whose_output_has_every_word() {
+    let home = long_sessions();
+    for (query, first, tier) in [
+        ("requests hang under heavy load", "pool", "relevance"),
+        ("large picture crashes the worker", "avatar", "relevance"),
+        ("customers overcharged by tax rounding", "invoice", "relevance"),
+        ("error[E0308]: mismatched types: expected `Cents`, found `f64`", "build", "exact"),
+        ("E0308", "build", "exact"),
+        ("\"mismatched types\"", "build", "exact"),
+        ("heavy load", "release", "exact"),
+    ] {
+        let hit = home.json(&["search", query])["hits"][0].take();
+        assert_eq!((&hit["session"]["id"], &hit["tier"]), (&first.into(), &tier.into()), "{query}");
+    }
+}
+
+#[test]
+fn a_session_with_every_word_can_be_paged_to_when_others_outrank_it() {
+    let home = long_sessions();
+    let query = "requests hang under heavy load";
+    let first_page = home.json(&["search", query, "--limit", "1"]);
+    assert_eq!((&first_page["total"], &first_page["capped"]), (&1.into(), &true.into()));
+    home.ok(&[query, "--limit", "1"]).assert_says("1 session with every word; --offset 1");
+    assert_eq!(home.search(&[query, "--offset", "1"]), ["release"]);
+}
+
+#[test]
+fn neighbouring_words_beat_the_same_words_far_apart() {
+    let home = Home::new();
+    Claude::new(&home, "a").user("the rate of one two three four five six has a limit");
+    Claude::new(&home, "b").user("the one two three four five six has a rate of limit");
+    Claude::new(&home, "c").user("the limit of one two three four five six has a rate");
+    assert_eq!(home.search(&["rate limit"])[0], "b");
+}
+
 #[test]
 fn recency_breaks_ties_and_a_resumed_session_is_recent() {
     let home = Home::new();

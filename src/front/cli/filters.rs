@@ -122,6 +122,11 @@ impl Filters {
         Ok(())
     }
 
+    /// Whether the user has said how many to show.
+    pub fn has_limit(&self) -> bool {
+        self.all || self.limit.is_some()
+    }
+
     pub fn page(&self, usual_limit: usize) -> Range<usize> {
         let limit =
             self.limit.map_or(if self.all { usize::MAX } else { usual_limit }, NonZeroUsize::get);

@@ -67,8 +67,9 @@ pub(super) fn emptiness(emptiness: Emptiness) {
             "nothing passes the filters; without them there would be {}",
             counted(sessions, "session")
         )),
-        Emptiness::NoMatch { sessions } => {
-            notice::note(format_args!("no match in {}", counted(sessions, "session")))
+        Emptiness::NoMatch { sessions, unsearched } => {
+            notice::note(format_args!("no match in {}", counted(sessions, "session")));
+            unsearched.remarks().for_each(notice::note);
         }
     }
 }

@@ -16,6 +16,9 @@ use crate::render::terminal::sessions::Printer;
 use crate::render::{json, terminal};
 use crate::search::{Order, Query, Results, Tier};
 
+/// For the notes below the hits, and a shell's prompt of two lines.
+const ROWS_AFTER_HITS: usize = 4;
+
 /// Find sessions by what was said or done in them
 ///
 /// Prompts, replies, commands, their output and edits are all searched. Word forms, parts of
@@ -48,8 +51,8 @@ pub(super) struct Arguments {
     /// For deja-vu's scripts: the same as `deja index --rebuild` first
     #[arg(long, hide = true)]
     rebuild: bool,
-    /// For deja-vu's scripts: deja uses no embeddings
-    #[arg(long, hide = true)]
+    /// Search by words alone, even after `deja embed`
+    #[arg(long)]
     no_embed: bool,
     #[command(flatten)]
     filters: Filters,
@@ -114,6 +117,7 @@ pub(super) fn run(history: History, arguments: Arguments) -> Result<()> {
     let page = arguments.filters.page(Query::DEFAULT_LIMIT);
     (query.offset, query.limit, query.order) = (page.start, page.len(), arguments.sort.into());
     query.with_repeats |= arguments.filters.all;
+    query.with_meaning = !arguments.no_embed;
 
     if arguments.rebuild {
         history.rebuild(&Bar::new())?;
@@ -124,15 +128,23 @@ pub(super) fn run(history: History, arguments: Arguments) -> Result<()> {
     }
     let (is_current, results) =
         history.search_during(&query, || super::catch_up(history), &Bar::new())?;
+    if let Some(error) = &results.meaning_failure {
+        notice::warn(format_args!("searched by words alone: {error}; `deja embed` repairs this"));
+    }
     if results.total == 0 && !is_current {
         notice::note("nothing found in what is indexed so far");
     } else if results.total == 0 {
         report::emptiness(history.explain_emptiness(Some(&query), &Bar::new())?);
     }
-    if arguments.json { json::print(&results) } else { print(history, &query, &results) }
+    if arguments.json {
+        return json::print(&results);
+    }
+    let rows = terminal::height().filter(|_| !arguments.filters.has_limit());
+    print(history, &query, &results, rows)
 }
 
-fn print(history: &History, query: &Query, results: &Results) -> Result<()> {
+/// With `rows`, only the hits that fit in so many, so that the best does not scroll away.
+fn print(history: &History, query: &Query, results: &Results, rows: Option<usize>) -> Result<()> {
     for correction in &results.corrections {
         notice::note(format_args!(
             "also searched for `{}` in place of `{}`",
@@ -143,9 +155,18 @@ fn print(history: &History, query: &Query, results: &Results) -> Result<()> {
         notice::note("no session has every word; these are the nearest");
     }
     let (printer, mut out) = (Printer::new(history), terminal::stdout());
+    let mut rows_left = rows.map_or(usize::MAX, |rows| rows.saturating_sub(ROWS_AFTER_HITS));
+    let mut shown = query.offset;
     for hit in &results.hits {
-        printer.hit(&mut out, hit)?;
-        writeln!(out)?;
+        let mut text = Vec::new();
+        printer.hit(&mut text, hit)?;
+        let text = String::from_utf8(text)? + "\n";
+        let rows = terminal::rows_filled(&text);
+        if rows > rows_left && shown > query.offset {
+            break;
+        }
+        write!(out, "{text}")?;
+        (rows_left, shown) = (rows_left.saturating_sub(rows), shown + 1);
     }
     out.flush()?;
 
@@ -155,12 +176,12 @@ fn print(history: &History, query: &Query, results: &Results) -> Result<()> {
             counted(results.repeats, "more run")
         ));
     }
-    let shown = query.offset.saturating_add(results.hits.len());
-    if shown < results.total - results.repeats {
-        notice::note(format_args!(
-            "{} in all; --offset {shown} shows the next",
-            counted(results.total, "session")
-        ));
+    if shown < results.length {
+        let sessions = counted(results.total, "session");
+        notice::note(match results.length + results.repeats > results.total {
+            true => format!("{sessions} with every word; --offset {shown} shows the next hits"),
+            false => format!("{sessions} in all; --offset {shown} shows the next"),
+        });
     }
     match results.hits.first() {
         Some(first) => {

@@ -30,7 +30,7 @@ pub(super) fn recall(history: &History, arguments: &Arguments) -> Result<String>
         Query::parse(&arguments.subject, filter(history, arguments)?, history.environment())?;
     let results =
         history.search(&Query { offset: page.start, limit: page.len(), ..query }, &Silent)?;
-    let (cards, total) = (Cards::new(history), results.total - results.repeats);
+    let (cards, total) = (Cards::new(history), results.length);
     let repeats = (results.repeats > 0)
         .then(|| format!("left out {} of the same jobs", counted(results.repeats, "more run")));
     let remarks = inexactness(results.tier).map(str::to_owned).into_iter().chain(repeats).collect();
@@ -155,7 +155,7 @@ fn inexactness(tier: Tier) -> Option<&'static str> {
     match tier {
         Tier::Exact => None,
         Tier::Close => Some("a spelling was corrected"),
-        Tier::Relevance => Some("no session has every word; this is the nearest that there is"),
+        Tier::Relevance => Some("not every word was found; this is the nearest that there is"),
     }
 }
 

@@ -83,7 +83,7 @@ impl History {
                     Query { offset: query.offset, limit: 1, with_snippets: false, ..search };
                 let mut results = self.search(&search, progress)?;
                 let Some(hit) = results.hits.pop() else { return Ok(None) };
-                (tier, total, words) = (hit.tier, results.total, search.text);
+                (tier, total, words) = (hit.tier, results.length, search.text);
                 hit.session
             }
         };

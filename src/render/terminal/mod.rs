@@ -13,6 +13,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anstream::AutoStream;
 use anyhow::Result;
+use unicode_width::UnicodeWidthStr;
 
 /// Standard output, which drops colour where it is not wanted.
 pub fn stdout() -> impl Write {
@@ -23,6 +24,19 @@ pub fn stdout() -> impl Write {
 pub fn width() -> Option<usize> {
     let columns = || terminal_size::terminal_size().map_or(80, |(width, _)| width.0.into());
     io::stdout().is_terminal().then(columns)
+}
+
+/// The terminal's height, or `None` if output goes elsewhere.
+pub fn height() -> Option<usize> {
+    let rows = || terminal_size::terminal_size().map_or(24, |(_, height)| height.0.into());
+    io::stdout().is_terminal().then(rows)
+}
+
+/// How many rows of the terminal this styled text fills.
+pub fn rows_filled(text: &str) -> usize {
+    let columns = width().unwrap_or(usize::MAX).max(1);
+    let plain = anstream::adapter::strip_str(text).to_string();
+    plain.lines().map(|line| line.width().div_ceil(columns).max(1)).sum()
 }
 
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {

@@ -12,10 +12,12 @@ use crate::common::wording::{age, counted, speaker};
 use crate::history::History;
 use crate::model::Session;
 use crate::render::text::{clean, cut, fit, start_within};
-use crate::search::{Hit, Snippet, Tier};
+use crate::search::{Hit, Snippet};
 
 const WIDEST_PROJECT: usize = 20;
+const NARROWEST_PROJECT: usize = 8;
 const NARROWEST_TITLE: usize = 10;
+const READABLE_TITLE: usize = 30;
 const ROLE_COLUMNS: usize = 11;
 const MOST_COPIES: usize = 5;
 
@@ -47,17 +49,12 @@ impl<'a> Printer<'a> {
             Ok([id, session.agent.clone(), project, age(session.updated, &self.zone)])
         };
         let rows: Vec<[String; 4]> = sessions.iter().map(cells).collect::<Result<_>>()?;
-        let widths = [0, 1, 2, 3]
-            .map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
-        let used_by = |count| widths[..count].iter().map(|width| width + 2).sum::<usize>();
-        // On a narrow terminal the last columns give way to the title. The id always stays.
-        let fits =
-            |&count: &usize| self.width.is_none_or(|it| used_by(count) + NARROWEST_TITLE <= it);
-        let shown = (1..=widths.len()).rfind(fits).unwrap_or(1);
-        let used = used_by(shown);
+        let widest = [0, 1, 2, 3].map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+        let widths = self.width.map_or(widest, |columns| narrowed(widest, columns));
+        let used = columns_used(&widths);
         for (session, row) in sessions.iter().zip(rows) {
-            let styles = [FAINT, AGENT, PROJECT, FAINT];
-            for ((cell, width), style) in row[..shown].iter().zip(widths).zip(styles) {
+            let cells = row.iter().zip(widths).zip([FAINT, AGENT, PROJECT, FAINT]);
+            for ((cell, width), style) in cells.filter(|((_, width), _)| *width > 0) {
                 write!(out, "{}  ", paint(style, fit(cell, width)))?;
             }
             writeln!(out, "{}", self.headline(session, used, PLAIN))?;
@@ -71,20 +68,10 @@ impl<'a> Printer<'a> {
         let mut facts = vec![paint(AGENT, clean(&session.agent)).to_string()];
         let place = place(session, self.history.machines()?.len() > 1, usize::MAX);
         facts.extend(place.map(|it| paint(PROJECT, it).to_string()));
-        let plain = [
-            age(session.updated, &self.zone),
-            clean(&self.id(session)?).into_owned(),
-            counted(hit.count, "match"),
-        ];
-        facts.extend(plain.map(|fact| paint(FAINT, fact).to_string()));
-        match hit.tier {
-            Tier::Exact => {}
-            Tier::Close => facts.push(paint(WARNING, "close spelling").to_string()),
-            Tier::Relevance => {
-                let missing = cut(&hit.missing.join(", "), 40);
-                facts.push(paint(WARNING, format!("lacks {missing}")).to_string());
-            }
-        }
+        let plain = [age(session.updated, &self.zone), clean(&self.id(session)?).into_owned()];
+        let matches = (hit.count > 0).then(|| counted(hit.count, "match"));
+        facts.extend(plain.into_iter().chain(matches).map(|fact| paint(FAINT, fact).to_string()));
+        facts.extend(hit.shortfall().map(|it| paint(WARNING, cut(&it, 46)).to_string()));
         writeln!(out, "  {}", facts.join(&paint(FAINT, " · ").to_string()))?;
         for snippet in &hit.snippets {
             let room = self.width.map_or(usize::MAX, |width| width.saturating_sub(ROLE_COLUMNS));
@@ -133,6 +120,23 @@ impl<'a> Printer<'a> {
             format!("{line} {}", paint(style, format!("[{mark}]")))
         })
     }
+}
+
+/// The widths of a row's id, agent, project and date that leave room for a title. To keep the title
+/// readable, the project narrows and then goes, and then the agent. The id always stays.
+fn narrowed([id, agent, project, date]: [usize; 4], columns: usize) -> [usize; 4] {
+    let spare = columns.saturating_sub(columns_used(&[id, agent, date]) + READABLE_TITLE + 2);
+    let layouts = [
+        ([id, agent, project.min(spare.max(NARROWEST_PROJECT)), date], READABLE_TITLE),
+        ([id, agent, 0, date], READABLE_TITLE),
+        ([id, 0, 0, date], NARROWEST_TITLE),
+    ];
+    let fitting = layouts.into_iter().find(|(widths, title)| columns_used(widths) + title <= columns);
+    fitting.map_or([id, 0, 0, 0], |(widths, _)| widths)
+}
+
+fn columns_used(widths: &[usize]) -> usize {
+    widths.iter().filter(|&&width| width > 0).map(|width| width + 2).sum()
 }
 
 /// `project`, or `machine:project` as ssh would have it, each part cut to `columns`.

@@ -100,7 +100,7 @@ fn search(history: &History, frame: &Frame, query: Query) -> Result<Result<Found
     }
     let (remarks, shown) = (remarks(&results), results.hits.len());
     let rows = Rows::of_hits(history, results.hits, frame.words())?;
-    let found = Found::new(view, rows, shown, results.total - results.repeats);
+    let found = Found::new(view, rows, shown, results.length);
     Ok(found.map(|found| Found { remarks, ..found }))
 }
 
@@ -116,7 +116,8 @@ fn remarks(results: &Results) -> Vec<String> {
             counted(results.repeats, "more run")
         )
     });
-    corrections.chain(nearest).chain(repeats).collect()
+    let meaning = results.meaning_failure.as_ref().map(|error| format!("Searched by words alone: {error}."));
+    corrections.chain(nearest).chain(repeats).chain(meaning).collect()
 }
 
 impl Found {

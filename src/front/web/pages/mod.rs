@@ -130,11 +130,13 @@ impl Notice {
                 "There is no session to show",
                 "`deja sources` shows the state of each store that was found.",
             ),
-            Emptiness::NoMatch { sessions } => Self::new(
-                &format!("No match in {}", counted(sessions, "session")),
-                "Prompts, replies, commands, their output and edits were all searched. Try fewer \
-                 or other words.",
-            ),
+            Emptiness::NoMatch { sessions, unsearched } => {
+                let remarks = unsearched.remarks().map(|remark| format!(" Note: {remark}."));
+                Self::new(
+                    &format!("No match in {}", counted(sessions, "session")),
+                    &format!("Try fewer or other words.{}", String::from_iter(remarks)),
+                )
+            }
             Emptiness::Filtered(sessions) => {
                 let line = format!("Without them there would be {}.", counted(sessions, "session"));
                 let everything = match query {

@@ -58,12 +58,10 @@ impl Rows {
         let words = serde_urlencoded::to_string([("q", words)])?;
         for (row, hit) in rows.rows.iter_mut().zip(hits) {
             row.address += &format!("?{words}&at={}", hit.at);
-            row.snippets = hit.snippets;
+            let shortfall = hit.shortfall().filter(|_| hit.tier == Tier::Relevance);
+            row.relevance = shortfall.or((hit.count > 0).then(|| counted(hit.count, "match")));
             row.copies = hit.copies.len();
-            row.relevance = Some(match hit.tier {
-                Tier::Relevance => format!("lacks {}", hit.missing.join(", ")),
-                Tier::Exact | Tier::Close => counted(hit.count, "match"),
-            });
+            row.snippets = hit.snippets;
         }
         Ok(rows)
     }

@@ -1,0 +1,255 @@
+//! Scores sessions by the messages that match.
+//!
+//! Every matching session gets a rough score from its best message for each word, and from its text as a whole
+//! ([`corpus`]). The best few hundred are then scored by their best [`passage`], where words count more the
+//! closer they stand.
+
+mod corpus;
+mod matches;
+mod passage;
+mod weights;
+
+use std::cmp::Ordering;
+
+pub use corpus::Corpus;
+use corpus::{Tally, bits_of, with_bits};
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+pub use matches::ClauseMatches;
+use passage::{Mark, Passage};
+use weights::{
+    ECHO_PENALTY, LEAST_COSINE, MEANING_WEIGHT, PAIR_WEIGHT, RECENCY_BOOST, RECENCY_DAYS, REPEAT_PENALTY,
+    RUNS_SHOWN, SESSION_WEIGHT,
+};
+pub use weights::{idf, weight};
+
+use super::clause::Need;
+use super::hints::Hints;
+use super::{Order, Query, Tier};
+use crate::index::SessionFacts;
+use crate::meaning::Nearest;
+use crate::model::SessionNumber;
+
+const FINALISTS: usize = 200;
+
+pub struct Ranked {
+    pub session: SessionNumber,
+    pub tier: Tier,
+    pub score: f32,
+    pub count: u32,
+    /// The best message, then one that shows more of the query.
+    pub best_positions: Vec<u32>,
+    /// The sought words that it lacks.
+    pub missing: Vec<String>,
+    /// It has none of the words.
+    pub is_by_meaning: bool,
+}
+
+#[derive(Default)]
+pub struct Page {
+    pub sessions: Vec<Ranked>,
+    pub best_tier: Option<Tier>,
+    pub total: usize,
+    pub repeats: usize,
+    pub length: usize,
+}
+
+struct Candidate {
+    session: SessionNumber,
+    head: SessionFacts,
+    tally: Tally,
+    nearest: Option<Nearest>,
+    tier: Tier,
+    /// Its score by words, before any boost. It is rough until the candidate has a passage.
+    by_words: f32,
+    boost: f32,
+    score: f32,
+    passage: Option<Passage>,
+}
+
+pub struct Ranking<'a> {
+    pub query: &'a Query,
+    pub corpus: Corpus<'a>,
+    pub matched: &'a [ClauseMatches],
+    pub hints: &'a Hints,
+    /// Empty unless meaning counts.
+    pub nearest: &'a [Nearest],
+}
+
+impl Ranking<'_> {
+    pub fn page(mut self) -> Page {
+        let documents = self.corpus.conversation_documents;
+        let idfs = Vec::from_iter(self.matched.iter().map(|it| it.idf(documents)));
+        let mut candidates = self.candidates(&idfs);
+        if candidates.is_empty() && self.query.filter.roles.is_empty() {
+            self.corpus.counts_echoes = true;
+            candidates = self.candidates(&idfs);
+        }
+        let Some(best_tier) = candidates.iter().map(|it| it.tier).min() else {
+            return Page::default();
+        };
+        let counts = |it: &Candidate| best_tier == Tier::Relevance || it.tier != Tier::Relevance;
+        if !self.query.is_sentence() || self.query.order == Order::Date {
+            candidates.retain(counts);
+        }
+        let total = candidates.iter().filter(|it| counts(it)).count();
+        self.thin_repeats(&mut candidates);
+        let repeats = total - candidates.iter().filter(|it| counts(it)).count();
+
+        let end = self.query.offset.saturating_add(self.query.limit).min(candidates.len());
+        // Only the finalists change places, so that pages do not overlap however many are asked for.
+        let finalists = if self.query.order == Order::Date { 0 } else { candidates.len().min(FINALISTS) };
+        self.find_passages(&mut candidates[..end.max(finalists)], &idfs);
+        self.score_and_sort(&mut candidates[..finalists]);
+
+        let length = candidates.iter().rposition(counts).map_or(0, |last| last + 1);
+        let length = if self.query.offset < end { length.max(end) } else { length };
+        let page = candidates.into_iter().take(end).skip(self.query.offset);
+        let sessions = page.map(|candidate| self.ranked(candidate)).collect();
+        Page { sessions, best_tier: Some(best_tier), total, repeats, length }
+    }
+
+    /// Every session that matches, in order of its rough score or its date.
+    fn candidates(&self, idfs: &[f32]) -> Vec<Candidate> {
+        let sought = bits_of(self.matched, Need::is_sought);
+        let required = bits_of(self.matched, |need| need == Need::Required);
+        let only_excludes = sought == 0 && self.matched.iter().any(|it| it.need == Need::Excluded);
+        let nearest = HashMap::from_iter(self.nearest.iter().map(|it| (it.session, *it)));
+        let now = Timestamp::now().as_second();
+        let candidate = |(tally, session): (Tally, SessionNumber)| {
+            let nearest = nearest.get(&session).copied();
+            let is_found = tally.found != 0 || only_excludes || nearest.is_some_and(|it| it.cosine >= LEAST_COSINE);
+            let is_allowed = tally.found & required == required && !tally.is_ruled_out;
+            let head = *self.corpus.head(session).filter(|_| is_found && is_allowed)?;
+            let days_old = ((now - head.updated).max(0) / 86_400) as f32;
+            let recency = 1.0 + RECENCY_BOOST / (1.0 + days_old / RECENCY_DAYS);
+            let echo = if tally.echoed == sought { ECHO_PENALTY } else { 1.0 };
+            let tier = match (tally.found_as_spelt == sought, tally.found == sought) {
+                (true, _) => Tier::Exact,
+                (_, true) => Tier::Close,
+                _ => Tier::Relevance,
+            };
+            Some(Candidate {
+                session,
+                head,
+                tally,
+                nearest,
+                tier,
+                by_words: tally.best_messages + SESSION_WEIGHT * tally.as_a_whole,
+                boost: tally.boost.exp() * self.hints.boost(session, &head) * recency * echo,
+                score: 0.0,
+                passage: None,
+            })
+        };
+        let tallies = self.corpus.tallies(self.matched, idfs).into_iter();
+        let mut candidates = Vec::from_iter(tallies.zip((0..).map(SessionNumber)).filter_map(candidate));
+        self.score_and_sort(&mut candidates);
+        self.keep_one_of_each_family(&mut candidates);
+        candidates
+    }
+
+    fn score_and_sort(&self, candidates: &mut [Candidate]) {
+        let best = candidates.iter().map(|it| it.by_words).fold(1.0, f32::max);
+        for it in candidates.iter_mut() {
+            let cosine = it.nearest.map_or(0.0, |nearest| nearest.cosine.max(0.0));
+            it.score = (it.by_words + MEANING_WEIGHT * best * cosine) * it.boost;
+        }
+        let is_sentence = self.query.is_sentence();
+        candidates.sort_unstable_by(|a, b| {
+            let by_score = b.score.total_cmp(&a.score);
+            let by_merit = match self.query.order {
+                // A long session has every word of a sentence somewhere, so that says little.
+                Order::Relevance if is_sentence => by_score,
+                Order::Relevance => a.tier.cmp(&b.tier).then(by_score),
+                Order::Date => Ordering::Equal,
+            };
+            by_merit.then(b.head.updated.cmp(&a.head.updated)).then(a.session.cmp(&b.session))
+        });
+    }
+
+    /// Copies of one conversation are one hit: of those with the most words, the best that matches in a
+    /// message of its own.
+    fn keep_one_of_each_family(&self, candidates: &mut Vec<Candidate>) {
+        let mut chosen = HashMap::<SessionNumber, &Candidate>::default();
+        for (candidate, family) in candidates.iter().filter_map(|it| Some((it, it.head.family?))) {
+            let best = chosen.entry(family).or_insert(candidate);
+            if (candidate.tier, !candidate.tally.has_own_match) < (best.tier, !best.tally.has_own_match) {
+                *best = candidate;
+            }
+        }
+        let chosen = HashSet::from_iter(chosen.values().map(|it| it.session));
+        candidates.retain(|it| it.head.family.is_none() || chosen.contains(&it.session));
+    }
+
+    /// Keeps the runs of one job from filling the page: further runs of a scheduled job or subagent
+    /// are left out, and further chats that open with the same prompt sink.
+    fn thin_repeats(&self, candidates: &mut Vec<Candidate>) {
+        let (mut runs, mut some_sank) = (HashMap::<u32, u32>::default(), false);
+        candidates.retain_mut(|candidate| {
+            if candidate.head.job == 0 {
+                return true;
+            }
+            let runs = runs.entry(candidate.head.job).or_default();
+            *runs += 1;
+            if *runs > RUNS_SHOWN {
+                candidate.boost *= REPEAT_PENALTY;
+                some_sank = true;
+            }
+            *runs <= RUNS_SHOWN || candidate.head.is_chat || self.query.with_repeats
+        });
+        if some_sank {
+            self.score_and_sort(candidates);
+        }
+    }
+
+    fn find_passages(&self, candidates: &mut [Candidate], idfs: &[f32]) {
+        let mut slots = self.corpus.for_each_session(usize::MAX);
+        for (slot, candidate) in candidates.iter().enumerate() {
+            slots[candidate.session.index()] = slot;
+        }
+        let mut marks = vec![Vec::new(); candidates.len()];
+        let mut add = |mark: Mark| {
+            if let Some(marks) = marks.get_mut(slots[mark.place.session().index()]) {
+                marks.push(mark);
+            }
+        };
+
+        let (mut terms, mut previous) = (Vec::new(), None::<(&ClauseMatches, f32)>);
+        for (matched, &idf) in self.matched.iter().zip(idfs).filter(|(it, _)| it.need != Need::Excluded) {
+            let (term, is_scored) = (terms.len(), matched.need.is_scored());
+            terms.push(if is_scored { idf } else { 0.0 });
+            for found in self.corpus.admitted(matched) {
+                add(Mark { place: found.place, term, worth: idf * found.strength, is_scored });
+            }
+            if is_scored && let Some((before, its_idf)) = previous.replace((matched, idf)) {
+                let (term, worth) = (terms.len(), PAIR_WEIGHT * idf.min(its_idf));
+                terms.push(0.0);
+                for place in before.pairs_with(matched) {
+                    if self.corpus.admits(place, matched.need) {
+                        add(Mark { place, term, worth: worth * weight(place.kind()), is_scored });
+                    }
+                }
+            }
+        }
+        for (candidate, marks) in candidates.iter_mut().zip(marks) {
+            let passage = Passage::best(marks, &terms);
+            candidate.by_words = passage.score + SESSION_WEIGHT * candidate.tally.as_a_whole;
+            candidate.passage = Some(passage);
+        }
+    }
+
+    fn ranked(&self, Candidate { session, tally, nearest, tier, score, passage, .. }: Candidate) -> Ranked {
+        let by_meaning = nearest.filter(|_| tally.found == 0);
+        let (count, positions) = passage.map(|it| (it.matching_messages, it.positions)).unwrap_or_default();
+        let missing = with_bits(self.matched).filter(|&(_, bit)| bit & !tally.found != 0);
+        Ranked {
+            session,
+            tier,
+            score,
+            count,
+            best_positions: by_meaning.map_or(positions, |it| vec![it.position]),
+            missing: missing.map(|(matched, _)| matched.typed.clone()).collect(),
+            is_by_meaning: by_meaning.is_some(),
+        }
+    }
+}
