@@ -159,7 +159,8 @@ impl Writer<'_> {
     /// Adds the messages from this position on to the session's counts.
     fn count_from(&self, session: SessionNumber, position: usize) -> Result<()> {
         let [user, assistant, context, command, edit, call] =
-            [Role::User, Role::Assistant, Role::Context, Role::Command, Role::Edit, Role::Call].map(|role| role as u8);
+            [Role::User, Role::Assistant, Role::Context, Role::Command, Role::Edit, Role::Call]
+                .map(|role| role as u8);
         let is_conversation = format!("role IN ({user}, {assistant})");
         let (is_shown, is_call) =
             (format!("role <> {context}"), format!("role IN ({command}, {edit}, {call})"));

@@ -183,10 +183,15 @@ impl History {
     pub fn unsearched(&self, query: &Query, progress: &dyn Progress) -> Result<Unsearched> {
         let look_in = |role, query: &Query| {
             let filter = Filter { roles: vec![role], ..query.filter.clone() };
-            self.search(&Query { filter, limit: 1, with_snippets: false, ..query.clone() }, progress)
+            self.search(
+                &Query { filter, limit: 1, with_snippets: false, ..query.clone() },
+                progress,
+            )
         };
-        let injected = query.filter.roles.is_empty().then(|| look_in(Role::Context, query)).transpose()?;
-        let is_output = |key: DocumentKey| key.kind() == DocumentKind::Message(Role::Tool) && !key.is_copy();
+        let injected =
+            query.filter.roles.is_empty().then(|| look_in(Role::Context, query)).transpose()?;
+        let is_output =
+            |key: DocumentKey| key.kind() == DocumentKind::Message(Role::Tool) && !key.is_copy();
         let shortened = self.asking_index(progress, || {
             let index = Reader::open(&self.config.index_folder())?;
             Ok(index.places(&index::phrase(redact::LEFT_OUT), Anchor::Anywhere, is_output)?)

@@ -11,7 +11,8 @@ pub(super) const TOKENIZER: &str = "deja";
 
 /// The columns' names.
 pub(super) const PLACE: &str = "place";
-pub(super) const HEAD_COLUMNS: [&str; 7] = ["started", "updated", "bytes", "conversation_bytes", "conversation_messages", "job", "family"];
+pub(super) const HEAD_COLUMNS: [&str; 7] =
+    ["started", "updated", "bytes", "conversation_bytes", "conversation_messages", "job", "family"];
 
 pub(super) struct Fields {
     pub text: Field,
@@ -134,14 +135,17 @@ impl SessionFacts {
         [
             self.started.cast_unsigned(),
             self.updated.cast_unsigned(),
-            self.bytes, self.conversation_bytes, self.conversation_messages.into(),
+            self.bytes,
+            self.conversation_bytes,
+            self.conversation_messages.into(),
             job,
             self.family.unwrap_or_default().0.into(),
         ]
     }
 
     pub(super) fn from_columns(columns: [u64; HEAD_COLUMNS.len()]) -> Self {
-        let [started, updated, bytes, conversation_bytes, conversation_messages, job, family] = columns;
+        let [started, updated, bytes, conversation_bytes, conversation_messages, job, family] =
+            columns;
         Self {
             started: started.cast_signed(),
             updated: updated.cast_signed(),

@@ -236,10 +236,15 @@ impl Segment {
         })
     }
 
-    fn each_with_positions(&self, word: &str, visit: &mut impl FnMut(Match, &[u32])) -> std::io::Result<()> {
+    fn each_with_positions(
+        &self,
+        word: &str,
+        visit: &mut impl FnMut(Match, &[u32]),
+    ) -> std::io::Result<()> {
         let Some(info) = self.words.terms().get(word)? else { return Ok(()) };
         let option = IndexRecordOption::WithFreqsAndPositions;
-        let (mut list, mut positions) = (self.words.read_postings_from_terminfo(&info, option)?, Vec::new());
+        let (mut list, mut positions) =
+            (self.words.read_postings_from_terminfo(&info, option)?, Vec::new());
         while list.doc() != TERMINATED {
             if let Some(found) = self.match_of(list.doc(), list.term_freq()) {
                 positions.clear();

@@ -201,7 +201,9 @@ impl<'a> Update<'a> {
         let head = SessionFacts {
             started: change.started.unwrap_or_default().as_second(),
             updated: change.updated.unwrap_or_default().as_second(),
-            bytes: change.text_bytes, conversation_bytes: change.conversation_bytes, conversation_messages: change.conversation_messages,
+            bytes: change.text_bytes,
+            conversation_bytes: change.conversation_bytes,
+            conversation_messages: change.conversation_messages,
             job: change.opening.unwrap_or_default() as u32,
             is_chat: change.kind == Kind::Chat,
             family: change.family,

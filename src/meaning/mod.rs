@@ -17,7 +17,6 @@ mod vector;
 
 pub use download::download;
 pub use embed::{Effort, embed};
-#[expect(unused_imports, reason = "search does not call it yet")]
 pub use searcher::{Nearest, Searcher};
 pub use setting::{ModelOrigin, Setting};
 pub use store::{Coverage, Vectors};

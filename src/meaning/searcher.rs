@@ -1,7 +1,5 @@
 //! Compares a query with every passage.
 
-#![expect(dead_code, reason = "search does not call it yet")]
-
 use std::path::PathBuf;
 
 use anyhow::Result;

@@ -33,11 +33,11 @@ mod value;
 
 use std::ops::Deref;
 
-pub use shorten::LEFT_OUT;
 pub use finding::{findings, is_guess};
 use marker::Secret;
 pub use marker::{OPENING as MARKER, marked_kinds};
 use regex::Regex;
+pub use shorten::LEFT_OUT;
 pub use toll::Toll;
 use xxhash_rust::xxh3::Xxh3;
 

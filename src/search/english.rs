@@ -84,7 +84,12 @@ fn regular_forms(word: &str) -> Vec<String> {
 fn stem(word: &str) -> String {
     let adjective = match word.strip_suffix("ly") {
         Some(start) if start.len() >= 3 && start.ends_with(['w', 'x']) => start.to_owned(),
-        Some(start) if start.len() >= 4 && let Some(start) = start.strip_suffix('i') => format!("{start}y"),
+        Some(start)
+            if start.len() >= 4
+                && let Some(start) = start.strip_suffix('i') =>
+        {
+            format!("{start}y")
+        }
         _ => word.to_owned(),
     };
     Stemmer::new(Algorithm::English).stem(&adjective).into_owned()
@@ -96,7 +101,8 @@ mod tests {
 
     #[test]
     fn a_word_that_only_ends_like_an_adverb_is_no_form() {
-        for (word, other) in [("app", "apply"), ("rep", "reply"), ("on", "only"), ("ear", "early")] {
+        for (word, other) in [("app", "apply"), ("rep", "reply"), ("on", "only"), ("ear", "early")]
+        {
             assert!(!forms(word).iter().any(|form| form == other), "{word} has {other}");
         }
     }

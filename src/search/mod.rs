@@ -124,7 +124,8 @@ pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Resul
         Ok(nearest) => (nearest, None),
         Err(error) => (Vec::new(), Some(error)),
     };
-    let page = Ranking { query, corpus, matched: &matched, hints: &hints, nearest: &nearest }.page();
+    let page =
+        Ranking { query, corpus, matched: &matched, hints: &hints, nearest: &nearest }.page();
 
     let highlighter = Highlighter::new(&clauses, pattern);
     let mut hits = Vec::new();
@@ -161,7 +162,12 @@ fn excuse_vague_words(matched: &mut [ClauseMatches], corpus: &Corpus) {
 }
 
 /// Meaning counts in a sentence, and for a word or two only if no session has them.
-fn nearest(config: &Config, query: &Query, matched: &[ClauseMatches], corpus: &Corpus) -> Result<Vec<Nearest>> {
+fn nearest(
+    config: &Config,
+    query: &Query,
+    matched: &[ClauseMatches],
+    corpus: &Corpus,
+) -> Result<Vec<Nearest>> {
     // Vectors are made of prompts and replies together, so they cannot honour a role.
     let may_help = query.with_meaning
         && query.order == Order::Relevance
@@ -179,7 +185,7 @@ fn nearest(config: &Config, query: &Query, matched: &[ClauseMatches], corpus: &C
 fn hit(
     archive: &Archive,
     ranked: Ranked,
-    
+
     highlighter: Option<&Highlighter>,
 ) -> Result<Option<Hit>> {
     let Some(session) = archive.session(ranked.session)? else { return Ok(None) };
@@ -188,7 +194,7 @@ fn hit(
         let snippet = archive.message(session.number, position)?.map(|it| highlighter.snippet(&it));
         snippets.extend(snippet.filter(|new| snippets.iter().all(|old| old.text != new.text)));
     }
-    
+
     Ok(Some(Hit {
         copies: archive.copies_of(&session)?,
         session,

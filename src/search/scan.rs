@@ -16,7 +16,12 @@ const MESSAGES_PER_TASK: usize = 4096;
 pub fn pattern(query: &Query, clauses: &[Clause]) -> Result<Option<Regex>> {
     let pattern = match query.text.as_str() {
         text if query.is_regex => text.to_owned(),
-        _ if clauses.iter().any(|clause| clause.need.is_sought() || clause.need == Need::Excluded) => return Ok(None),
+        _ if clauses
+            .iter()
+            .any(|clause| clause.need.is_sought() || clause.need == Need::Excluded) =>
+        {
+            return Ok(None);
+        }
         text => {
             let unquoted = text.strip_prefix('"').and_then(|text| text.strip_suffix('"'));
             regex::escape(unquoted.filter(|text| !text.is_empty()).unwrap_or(text))

@@ -168,9 +168,12 @@ fn exclusions_alone_list_the_other_sessions_by_date() {
 fn no_match_says_what_was_not_searched() {
     let home = Home::new();
     let output = format!("{0}walrus\n{0}", "compiling a file\n".repeat(20_000));
-    Claude::new(&home, "s0").user("<system-reminder>ocelot</system-reminder>").user("build").command("make", &output, 0);
+    Claude::new(&home, "s0")
+        .user("<system-reminder>ocelot</system-reminder>")
+        .user("build")
+        .command("make", &output, 0);
     home.ok(&["walrus"]).assert_says("the middle of 1 long output");
-    home.ok(&["ocelot"]).assert_says("--role context");
+    home.ok(&["ocelot"]).assert_says("add `role:context` to find 1 session");
 }
 
 #[test]
@@ -181,7 +184,10 @@ fn the_best_hit_stays_on_a_small_screen() {
     home.ok(&["index"]);
     let mut terminal = Terminal::with_columns(80, &home, &["walrus"]);
     let screen = terminal.wait_for("read the first with").exits_with(0).screen();
-    assert!(screen.starts_with("Walrus at the top") && screen.contains("21 sessions in all"), "{screen}");
+    assert!(
+        screen.starts_with("Walrus at the top") && screen.contains("21 sessions in all"),
+        "{screen}"
+    );
 }
 
 #[test]

@@ -48,9 +48,21 @@ fn a_short_session_on_the_subject_beats_one_that_mentions_everything() {
 /// Long sessions whose output holds nearly every word, as real ones do, each with its own subject.
 fn long_sessions() -> Home {
     let subjects = [
-        ("pool", "Requests hang when the connection pool is exhausted", "I capped the pool and added a timeout."),
-        ("avatar", "Uploading a large avatar crashes the resize worker", "The worker now streams the image."),
-        ("invoice", "Invoices round tax wrongly for Swiss customers", "Tax is now rounded to five cents."),
+        (
+            "pool",
+            "Requests hang when the connection pool is exhausted",
+            "I capped the pool and added a timeout.",
+        ),
+        (
+            "avatar",
+            "Uploading a large avatar crashes the resize worker",
+            "The worker now streams the image.",
+        ),
+        (
+            "invoice",
+            "Invoices round tax wrongly for Swiss customers",
+            "Tax is now rounded to five cents.",
+        ),
         ("release", "Cut a release and write the changelog", "The release is tagged."),
     ];
     let home = Home::new();
@@ -64,7 +76,9 @@ fn long_sessions() -> Home {
     }
     let error = "error[E0308]: mismatched types: expected `Cents`, found `f64`";
     Claude::new(&home, "build").user("build it").command("cargo build", error, 101);
-    Claude::new(&home, "talk").user("which types are expected here?").assistant("I found no error, only cents.");
+    Claude::new(&home, "talk")
+        .user("which types are expected here?")
+        .assistant("I found no error, only cents.");
     home
 }
 

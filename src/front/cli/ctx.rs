@@ -57,7 +57,9 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     match digest.tier {
         Tier::Exact => {}
         Tier::Close => notice::note("a spelling was corrected to find this session"),
-        Tier::Relevance => notice::note("this session is the best match, though it lacks some of the words"),
+        Tier::Relevance => {
+            notice::note("this session is the best match, though it lacks some of the words")
+        }
     }
     if json {
         return json::print(&digest);

@@ -49,7 +49,8 @@ impl<'a> Printer<'a> {
             Ok([id, session.agent.clone(), project, age(session.updated, &self.zone)])
         };
         let rows: Vec<[String; 4]> = sessions.iter().map(cells).collect::<Result<_>>()?;
-        let widest = [0, 1, 2, 3].map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+        let widest = [0, 1, 2, 3]
+            .map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
         let widths = self.width.map_or(widest, |columns| narrowed(widest, columns));
         let used = columns_used(&widths);
         for (session, row) in sessions.iter().zip(rows) {
@@ -131,7 +132,8 @@ fn narrowed([id, agent, project, date]: [usize; 4], columns: usize) -> [usize; 4
         ([id, agent, 0, date], READABLE_TITLE),
         ([id, 0, 0, date], NARROWEST_TITLE),
     ];
-    let fitting = layouts.into_iter().find(|(widths, title)| columns_used(widths) + title <= columns);
+    let fitting =
+        layouts.into_iter().find(|(widths, title)| columns_used(widths) + title <= columns);
     fitting.map_or([id, 0, 0, 0], |(widths, _)| widths)
 }
 

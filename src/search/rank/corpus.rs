@@ -50,7 +50,9 @@ struct Mentions {
 /// Each clause with its bit in a [`Tally`], which is 0 for one that is not sought.
 pub(super) fn with_bits(matched: &[ClauseMatches]) -> impl Iterator<Item = (&ClauseMatches, u64)> {
     let mut bits = (0..u64::BITS).map(|bit| 1 << bit);
-    matched.iter().map(move |it| (it, if it.need.is_sought() { bits.next().unwrap_or(0) } else { 0 }))
+    matched
+        .iter()
+        .map(move |it| (it, if it.need.is_sought() { bits.next().unwrap_or(0) } else { 0 }))
 }
 
 /// The bits of the clauses with such a need.
@@ -97,7 +99,10 @@ impl<'a> Corpus<'a> {
     }
 
     /// The occurrences that the query's filters admit.
-    pub(super) fn admitted<'m>(&self, matched: &'m ClauseMatches) -> impl Iterator<Item = &'m Occurrence> {
+    pub(super) fn admitted<'m>(
+        &self,
+        matched: &'m ClauseMatches,
+    ) -> impl Iterator<Item = &'m Occurrence> {
         matched.occurrences.iter().filter(|it| self.admits(it.place, matched.need))
     }
 
@@ -117,7 +122,9 @@ impl<'a> Corpus<'a> {
         let mut tallies = self.for_each_session(Tally::default());
         let (mut mentions, mut sessions) = (self.for_each_session(None::<Mentions>), Vec::new());
         for ((matched, bit), idf) in with_bits(matched).zip(idfs) {
-            for &Occurrence { place, strength, mentions: count, is_correction } in self.admitted(matched) {
+            for &Occurrence { place, strength, mentions: count, is_correction } in
+                self.admitted(matched)
+            {
                 let session = place.session().index();
                 let met = mentions[session].get_or_insert_with(|| {
                     sessions.push(session);
@@ -129,23 +136,28 @@ impl<'a> Corpus<'a> {
                     false => met.in_work += count,
                 }
                 let tally = &mut tallies[session];
-                tally.has_own_match |= bit != 0 && !place.is_copy() && place.kind() != DocumentKind::Title;
+                tally.has_own_match |=
+                    bit != 0 && !place.is_copy() && place.kind() != DocumentKind::Title;
                 tally.found_as_spelt |= if is_correction { 0 } else { bit };
             }
-            for echo in matched.occurrences.iter().filter(|it| it.place.kind() == DocumentKind::Echo) {
+            for echo in
+                matched.occurrences.iter().filter(|it| it.place.kind() == DocumentKind::Echo)
+            {
                 if let Some(tally) = tallies.get_mut(echo.place.session().index()) {
                     tally.echoed |= bit;
                 }
             }
             for session in sessions.drain(..) {
-                let (met, tally) = (mentions[session].take().unwrap_or_default(), &mut tallies[session]);
+                let (met, tally) =
+                    (mentions[session].take().unwrap_or_default(), &mut tallies[session]);
                 match matched.need {
                     Need::Excluded => tally.is_ruled_out = true,
                     Need::Boost(factor) => tally.boost += factor.ln(),
                     Need::Required | Need::Wanted | Need::Optional => {
                         tally.found |= bit;
                         tally.best_messages += idf * met.best_strength;
-                        tally.as_a_whole += idf * self.bm25f(met, self.heads[session].unwrap_or_default());
+                        tally.as_a_whole +=
+                            idf * self.bm25f(met, self.heads[session].unwrap_or_default());
                     }
                 }
             }

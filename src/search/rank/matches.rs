@@ -51,7 +51,8 @@ impl ClauseMatches {
 
     pub fn find_all(clauses: &[Clause], index: &Reader) -> Result<Vec<Self>> {
         let has_pairs = clauses.iter().filter(|clause| clause.need.is_scored()).count() > 1;
-        let find = |clause: &Clause| Self::find(clause, index, has_pairs && clause.need.is_scored());
+        let find =
+            |clause: &Clause| Self::find(clause, index, has_pairs && clause.need.is_scored());
         clauses.iter().map(find).collect()
     }
 
@@ -83,7 +84,9 @@ impl ClauseMatches {
     pub(super) fn pairs_with(&self, other: &Self) -> Vec<DocumentKey> {
         let (mut places, mut others) = (Vec::new(), other.tokens.iter().peekable());
         for &(place, position) in &self.tokens {
-            while others.next_if(|&&it| it < (place, position.saturating_sub(PAIR_REACH))).is_some() {}
+            while others.next_if(|&&it| it < (place, position.saturating_sub(PAIR_REACH))).is_some()
+            {
+            }
             if others.peek().is_some_and(|&&it| it <= (place, position + PAIR_REACH)) {
                 places.push(place);
             }

@@ -18,8 +18,8 @@ use jiff::Timestamp;
 pub use matches::ClauseMatches;
 use passage::{Mark, Passage};
 use weights::{
-    ECHO_PENALTY, LEAST_COSINE, MEANING_WEIGHT, PAIR_WEIGHT, RECENCY_BOOST, RECENCY_DAYS, REPEAT_PENALTY,
-    RUNS_SHOWN, SESSION_WEIGHT,
+    ECHO_PENALTY, LEAST_COSINE, MEANING_WEIGHT, PAIR_WEIGHT, RECENCY_BOOST, RECENCY_DAYS,
+    REPEAT_PENALTY, RUNS_SHOWN, SESSION_WEIGHT,
 };
 pub use weights::{idf, weight};
 
@@ -98,7 +98,8 @@ impl Ranking<'_> {
 
         let end = self.query.offset.saturating_add(self.query.limit).min(candidates.len());
         // Only the finalists change places, so that pages do not overlap however many are asked for.
-        let finalists = if self.query.order == Order::Date { 0 } else { candidates.len().min(FINALISTS) };
+        let finalists =
+            if self.query.order == Order::Date { 0 } else { candidates.len().min(FINALISTS) };
         self.find_passages(&mut candidates[..end.max(finalists)], &idfs);
         self.score_and_sort(&mut candidates[..finalists]);
 
@@ -118,7 +119,9 @@ impl Ranking<'_> {
         let now = Timestamp::now().as_second();
         let candidate = |(tally, session): (Tally, SessionNumber)| {
             let nearest = nearest.get(&session).copied();
-            let is_found = tally.found != 0 || only_excludes || nearest.is_some_and(|it| it.cosine >= LEAST_COSINE);
+            let is_found = tally.found != 0
+                || only_excludes
+                || nearest.is_some_and(|it| it.cosine >= LEAST_COSINE);
             let is_allowed = tally.found & required == required && !tally.is_ruled_out;
             let head = *self.corpus.head(session).filter(|_| is_found && is_allowed)?;
             let days_old = ((now - head.updated).max(0) / 86_400) as f32;
@@ -142,7 +145,8 @@ impl Ranking<'_> {
             })
         };
         let tallies = self.corpus.tallies(self.matched, idfs).into_iter();
-        let mut candidates = Vec::from_iter(tallies.zip((0..).map(SessionNumber)).filter_map(candidate));
+        let mut candidates =
+            Vec::from_iter(tallies.zip((0..).map(SessionNumber)).filter_map(candidate));
         self.score_and_sort(&mut candidates);
         self.keep_one_of_each_family(&mut candidates);
         candidates
@@ -173,7 +177,9 @@ impl Ranking<'_> {
         let mut chosen = HashMap::<SessionNumber, &Candidate>::default();
         for (candidate, family) in candidates.iter().filter_map(|it| Some((it, it.head.family?))) {
             let best = chosen.entry(family).or_insert(candidate);
-            if (candidate.tier, !candidate.tally.has_own_match) < (best.tier, !best.tally.has_own_match) {
+            if (candidate.tier, !candidate.tally.has_own_match)
+                < (best.tier, !best.tally.has_own_match)
+            {
                 *best = candidate;
             }
         }
@@ -215,7 +221,9 @@ impl Ranking<'_> {
         };
 
         let (mut terms, mut previous) = (Vec::new(), None::<(&ClauseMatches, f32)>);
-        for (matched, &idf) in self.matched.iter().zip(idfs).filter(|(it, _)| it.need != Need::Excluded) {
+        for (matched, &idf) in
+            self.matched.iter().zip(idfs).filter(|(it, _)| it.need != Need::Excluded)
+        {
             let (term, is_scored) = (terms.len(), matched.need.is_scored());
             terms.push(if is_scored { idf } else { 0.0 });
             for found in self.corpus.admitted(matched) {
@@ -238,9 +246,13 @@ impl Ranking<'_> {
         }
     }
 
-    fn ranked(&self, Candidate { session, tally, nearest, tier, score, passage, .. }: Candidate) -> Ranked {
+    fn ranked(
+        &self,
+        Candidate { session, tally, nearest, tier, score, passage, .. }: Candidate,
+    ) -> Ranked {
         let by_meaning = nearest.filter(|_| tally.found == 0);
-        let (count, positions) = passage.map(|it| (it.matching_messages, it.positions)).unwrap_or_default();
+        let (count, positions) =
+            passage.map(|it| (it.matching_messages, it.positions)).unwrap_or_default();
         let missing = with_bits(self.matched).filter(|&(_, bit)| bit & !tally.found != 0);
         Ranked {
             session,

@@ -44,7 +44,8 @@ impl Passage {
             let terms = message.chunk_by(|a, b| a.term == b.term);
             let share = terms.map(|marks| idfs[marks[0].term]).sum::<f32>() / total_idf;
             let coverage = COVERAGE_WEIGHT * total_idf * share.powi(COVERAGE_POWER);
-            (best_passage, best_coverage) = (best_passage.max(passage), best_coverage.max(coverage));
+            (best_passage, best_coverage) =
+                (best_passage.max(passage), best_coverage.max(coverage));
             merits.push(passage + coverage + message.iter().map(|mark| mark.worth).sum::<f32>());
         }
         Self {
@@ -60,7 +61,8 @@ fn add_around(messages: &[&[Mark]], index: usize, worths: &mut [f32]) {
     let (reach, middle) = (NEARNESS.len() - 1, messages[index][0].place.position());
     let around = &messages[index.saturating_sub(reach)..messages.len().min(index + reach + 1)];
     for mark in around.iter().copied().flatten().filter(|mark| mark.is_scored) {
-        let nearness = NEARNESS.get(mark.place.position().abs_diff(middle) as usize).unwrap_or(&0.0);
+        let nearness =
+            NEARNESS.get(mark.place.position().abs_diff(middle) as usize).unwrap_or(&0.0);
         let (old, new) = (worths[mark.term], nearness * mark.worth);
         worths[mark.term] = old.max(new) + FURTHER_MENTIONS * old.min(new);
     }

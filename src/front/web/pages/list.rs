@@ -116,7 +116,8 @@ fn remarks(results: &Results) -> Vec<String> {
             counted(results.repeats, "more run")
         )
     });
-    let meaning = results.meaning_failure.as_ref().map(|error| format!("Searched by words alone: {error}."));
+    let meaning =
+        results.meaning_failure.as_ref().map(|error| format!("Searched by words alone: {error}."));
     corrections.chain(nearest).chain(repeats).chain(meaning).collect()
 }
 
