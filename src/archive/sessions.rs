@@ -155,6 +155,12 @@ impl Archive {
         self.sessions_where(condition, [title])
     }
 
+    pub fn sessions_with_title_part(&self, part: &str) -> Result<Vec<Session>> {
+        let condition = "instr(folded(ifnull(own_title, title)), folded(?)) AND NOT excluded
+                         ORDER BY updated DESC";
+        self.sessions_where(condition, [part])
+    }
+
     /// The keys that sort just before and after this session's, which share the most with it.
     pub fn neighbouring_keys(&self, session: &Session) -> Result<Vec<SessionKey>> {
         let sql = "SELECT * FROM (SELECT native_id FROM sessions WHERE native_id < ?1

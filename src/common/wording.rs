@@ -62,6 +62,11 @@ pub fn speaker(role: Role) -> &'static str {
     }
 }
 
+/// For a reader who is not the one who typed.
+pub fn speaker_for_others(role: Role) -> &'static str {
+    if role == Role::User { "user" } else { speaker(role) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

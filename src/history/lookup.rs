@@ -19,7 +19,10 @@ const LATEST_CONSIDERED: usize = 500;
 /// What may stand for a session besides its whole id.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Lookup {
+    /// A title must be whole, since the session is to be changed or resumed.
     PrefixOrTitle,
+    /// Part of a title will do too: a wrong guess harms nothing.
+    ToRead,
     /// A longer prefix, so that a stray word cannot pass for an id. It finds excluded sessions too.
     ToForget,
 }
@@ -61,7 +64,7 @@ impl History {
                 found.retain(is_whole);
                 return self.only(text, found);
             }
-            if lookup == Lookup::PrefixOrTitle || typed.id.len() >= 4 {
+            if lookup != Lookup::ToForget || typed.id.len() >= 4 {
                 by_prefix.extend(found);
             }
         }
@@ -72,16 +75,35 @@ impl History {
                 "if its agent still has it, bring it back with `deja forget --unforget {id}`"
             )));
         }
-        if lookup == Lookup::PrefixOrTitle
+        if lookup != Lookup::ToForget
             && let Some(named) = self.find_by_name(text.trim(), agent)?
         {
             return Ok(named);
         }
-        if by_prefix.is_empty() && lookup == Lookup::PrefixOrTitle {
+        if by_prefix.is_empty() && lookup != Lookup::ToForget {
             by_prefix = self.archive.sessions_with_title(text.trim())?;
             by_prefix.retain(|session| agent.is_none_or(|agent| agent == session.agent));
         }
+        if by_prefix.is_empty() && lookup == Lookup::ToRead {
+            by_prefix = self.find_by_part_of_title(text.trim(), agent)?;
+        }
         self.only(text, by_prefix)
+    }
+
+    /// Subagents count only if no other session fits, since their titles repeat their parent's words.
+    fn find_by_part_of_title(&self, part: &str, agent: Option<&str>) -> Result<Vec<Session>> {
+        if part.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (mut found, folded) =
+            (self.archive.sessions_with_title_part(part)?, part.to_lowercase());
+        // The stored title may hold words that a held pattern hides.
+        found.retain(|session| session.headline().to_lowercase().contains(&folded));
+        found.retain(|session| agent.is_none_or(|agent| agent == session.agent));
+        if found.iter().any(|session| session.kind != Kind::Subagent) {
+            found.retain(|session| session.kind != Kind::Subagent);
+        }
+        Ok(found)
     }
 
     /// The session that was last used here, or failing that in this project; or the last with this tag.

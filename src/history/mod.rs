@@ -3,14 +3,18 @@
 mod annotate;
 pub mod answers;
 mod checkup;
+mod conversation;
 mod forget;
 mod freshness;
+mod home_folders;
 mod live;
 mod lookup;
 mod meaning;
+mod matches;
 mod privacy;
 mod rescue;
 mod resume;
+mod share;
 pub mod stats;
 mod stores;
 mod transcript;
@@ -21,14 +25,17 @@ use std::panic::{self, AssertUnwindSafe};
 
 use anyhow::{Context as _, Result};
 pub use checkup::{Checkup, Health};
+pub use conversation::{Passage, ToolRun};
 use deja_adapters::Environment;
 pub use forget::{ForgetPlan, ForgetSelection, Restored};
 use jiff::tz::TimeZone;
 pub use lookup::Lookup;
 pub use meaning::MeaningStatus;
+pub use matches::MessageMatch;
 pub use privacy::PendingSettings;
 pub use rescue::Rescue;
 pub use resume::{ResumeOptions, ResumePlan};
+pub use share::{LeftOut, SharedSession};
 pub use stores::{Emptiness, StoreReport, StoreState};
 pub use transcript::{Outline, Sequence};
 pub use transfer::Destination;
@@ -198,6 +205,13 @@ impl History {
 
     pub fn count(&self, filter: &Filter) -> Result<usize> {
         Ok(self.archive.select(filter)?.len())
+    }
+
+    /// Those of the sessions that pass the filter.
+    pub fn passing(&self, mut sessions: Vec<Session>, filter: &Filter) -> Result<Vec<Session>> {
+        let numbers = foldhash::HashSet::from_iter(self.archive.select(filter)?);
+        sessions.retain(|session| numbers.contains(&session.number));
+        Ok(sessions)
     }
 
     /// The names of the machines that have a session here.

@@ -1,12 +1,14 @@
-//! A session's messages as a front shows them: without context, and a part at a time.
+//! A session's messages as a front shows them: those of some roles, and a part at a time.
 
 use std::ops::RangeBounds;
 
 use anyhow::Result;
 use deja_adapters::Role;
+use foldhash::HashSet;
 
 use super::History;
-use crate::model::{Message, Session, SessionNumber, reading_order};
+use super::conversation::{Passage, SPEECH, ToolRun};
+use crate::model::{Message, MessageMeta, Session, SessionNumber, reading_order};
 
 #[derive(Clone, Copy)]
 pub enum Sequence {
@@ -21,9 +23,23 @@ pub enum Sequence {
 pub struct Outline<'a> {
     history: &'a History,
     session: SessionNumber,
-    /// Each message's number, and whether it is context.
-    entries: Vec<(u32, bool)>,
+    entries: Vec<Entry>,
+    /// The roles that are shown. None stands for all but context.
+    roles: Vec<Role>,
     with_context: bool,
+    with_tool_runs: bool,
+}
+
+struct Entry {
+    number: u32,
+    /// `None` if the message is damaged.
+    meta: Option<MessageMeta>,
+}
+
+impl Entry {
+    fn has(&self, role: Role) -> bool {
+        self.meta.is_some_and(|meta| meta.role == role)
+    }
 }
 
 impl History {
@@ -35,11 +51,16 @@ impl History {
             Sequence::Stored => (0..messages.len() as u32).collect(),
             Sequence::Reading => reading_order(&messages),
         };
-        let entry = |position: u32| {
-            (position + 1, messages[position as usize].is_some_and(|it| it.role == Role::Context))
-        };
-        let entries = positions.into_iter().map(entry).collect();
-        Ok(Outline { history: self, session: session.number, entries, with_context: false })
+        let entry =
+            |position: u32| Entry { number: position + 1, meta: messages[position as usize] };
+        Ok(Outline {
+            history: self,
+            session: session.number,
+            entries: positions.into_iter().map(entry).collect(),
+            roles: Vec::new(),
+            with_context: false,
+            with_tool_runs: false,
+        })
     }
 }
 
@@ -48,31 +69,84 @@ impl Outline<'_> {
         Self { with_context, ..self }
     }
 
+    /// Shows only these roles, unless there are none.
+    pub fn with_roles(self, roles: &[Role]) -> Self {
+        Self { roles: roles.to_vec(), ..self }
+    }
+
+    /// Shows only prompts and replies. [`passages`](Self::passages) sums up what lies between them.
+    pub fn conversation(self) -> Self {
+        Self { with_tool_runs: true, ..self.with_roles(&SPEECH) }
+    }
+
     /// Turns context on if the message with this number is context.
     pub fn showing(self, number: Option<u32>) -> Self {
-        let is_context = number.is_some_and(|number| self.entries.contains(&(number, true)));
+        let is_context =
+            self.entries.iter().any(|it| Some(it.number) == number && it.has(Role::Context));
         Self { with_context: self.with_context || is_context, ..self }
     }
 
     pub fn len(&self) -> usize {
-        self.numbers().count()
+        self.entries.iter().filter(|entry| self.shows(entry)).count()
+    }
+
+    /// How many messages have this role, shown or not.
+    pub fn count(&self, role: Role) -> usize {
+        self.entries.iter().filter(|entry| entry.has(role)).count()
     }
 
     /// How many messages are shown before the one with this number.
     pub fn index_of(&self, number: u32) -> usize {
-        let before = self.entries.iter().take_while(|entry| entry.0 != number);
-        before.filter(|entry| self.with_context || !entry.1).count()
+        let before = self.entries.iter().take_while(|entry| entry.number != number);
+        before.filter(|entry| self.shows(entry)).count()
     }
 
     /// The part may reach past the end.
     pub fn messages(&self, part: impl RangeBounds<usize>) -> impl Iterator<Item = Result<Message>> {
-        let numbers = self.numbers().enumerate().filter(move |(index, _)| part.contains(index));
-        numbers.filter_map(|(_, number)| {
-            self.history.archive.message(self.session, number - 1).transpose()
+        let shown = self.entries.iter().filter(|entry| self.shows(entry)).enumerate();
+        let in_part = shown.filter(move |(index, _)| part.contains(index));
+        in_part.filter_map(|(_, entry)| self.load(entry).transpose())
+    }
+
+    /// The same messages and, in a conversation, the run of tool calls after each.
+    pub fn passages(&self, part: impl RangeBounds<usize>) -> impl Iterator<Item = Result<Passage>> {
+        let mut shown = 0usize;
+        // Each stretch is a message that is shown, and the hidden ones after it. Only the first may lack
+        // such a message, and then it goes with the second.
+        let stretches = self.entries.chunk_by(|_, next| !self.shows(next)).filter(move |stretch| {
+            shown += usize::from(self.shows(&stretch[0]));
+            part.contains(&shown.saturating_sub(1))
+        });
+        stretches.flat_map(|stretch| {
+            let message = self.shows(&stretch[0]).then(|| self.load(&stretch[0]));
+            let run = self.with_tool_runs.then(|| self.tool_run(stretch));
+            let message = message.and_then(Result::transpose).map(|it| it.map(Passage::Message));
+            let run = run.and_then(Result::transpose).map(|it| it.map(Passage::ToolRun));
+            message.into_iter().chain(run)
         })
     }
 
-    fn numbers(&self) -> impl Iterator<Item = u32> {
-        self.entries.iter().filter(|entry| self.with_context || !entry.1).map(|entry| entry.0)
+    fn tool_run(&self, stretch: &[Entry]) -> Result<Option<ToolRun>> {
+        let known = stretch.iter().filter_map(|entry| Some((entry.number, entry.meta?)));
+        let Some(mut run) = ToolRun::of(known) else { return Ok(None) };
+        let mut seen = HashSet::default();
+        for entry in stretch.iter().filter(|entry| entry.has(Role::Edit)) {
+            let path = self.load(entry)?.filter(|edit| !edit.has_failed()).and_then(|it| it.path);
+            run.files.extend(path.filter(|path| seen.insert(path.clone())));
+        }
+        Ok(Some(run))
+    }
+
+    fn load(&self, entry: &Entry) -> Result<Option<Message>> {
+        self.history.archive.message(self.session, entry.number - 1)
+    }
+
+    /// A damaged message is always shown, since it may have had any role.
+    fn shows(&self, entry: &Entry) -> bool {
+        entry.meta.is_none_or(|meta| match meta.role {
+            role if self.roles.contains(&role) => true,
+            Role::Context => self.with_context,
+            _ => self.roles.is_empty(),
+        })
     }
 }

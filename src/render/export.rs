@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
+use deja_adapters::Role;
 
 use super::{html, markdown};
 use crate::history::{History, Sequence};
@@ -35,14 +36,17 @@ impl Format {
     }
 }
 
+/// With `roles`, only the messages that have one of them are written.
 pub fn write(
     history: &History,
     sessions: &[Session],
+    roles: &[Role],
     format: Format,
     out: &mut dyn Write,
 ) -> Result<()> {
     history.require_no_held_pattern()?;
     let records = sessions.iter().filter_map(|session| history.record(session).transpose());
+    let records = records.map(|record| record.map(|it| it.with_roles(roles)));
     match format {
         Format::JsonLines => {
             for record in records {
@@ -61,11 +65,11 @@ pub fn write(
         Format::Markdown => {
             let zone = history.time_zone();
             for session in sessions {
-                let outline = history.outline(session, Sequence::Reading)?;
+                let outline = history.outline(session, Sequence::Reading)?.with_roles(roles);
                 markdown::write(session, outline.messages(..), &zone, out)?;
             }
         }
-        Format::Html => html::document::write(history, sessions, out)?,
+        Format::Html => html::document::write(history, sessions, roles, out)?,
     }
     Ok(out.flush()?)
 }

@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
-use crate::common::wording::speaker;
+use crate::common::wording::{speaker, speaker_for_others};
+use crate::history::{Passage, SharedSession};
 use crate::model::{Message, Session};
 use crate::render::text::{clean, clean_lines, ending};
 
@@ -17,37 +18,76 @@ pub(super) fn write(
     zone: &TimeZone,
     out: &mut dyn Write,
 ) -> anyhow::Result<()> {
-    let local = |time: Timestamp| zone.to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string();
-    writeln!(out, "# {}\n", escaped(session.headline()))?;
     let parent = session.relation.zip(session.parent.as_ref().map(|key| key.id()));
+    writeln!(out, "# {}\n", escaped(session.headline()))?;
+    write_fact("Session", Some(session.to_string()), out)?;
+    write_setting(session, zone, out)?;
     let facts = [
-        ("Session", Some(session.to_string())),
-        ("Started", session.started.map(local)),
-        ("Folder", session.cwd.clone()),
-        ("Branch", session.branch.clone()),
-        ("Model", session.model.clone()),
         ("Tags", (!session.tags().is_empty()).then(|| session.tags().join(" "))),
         ("Parent", parent.map(|(relation, parent)| format!("{parent} ({relation})"))),
     ];
     for (name, value) in facts {
-        value.map_or(Ok(()), |value| writeln!(out, "- {name}: {}", code(&value)))?;
+        write_fact(name, value, out)?;
     }
     if session.deleted {
         writeln!(out, "- Deleted in its agent; this is deja's copy")?;
     }
     for message in messages {
-        let message = &message?;
-        let details = [
-            message.path.as_deref().map(code),
-            ending(message),
-            message.time.filter(|_| message.role != Role::Tool).map(local),
-            (!message.active).then(|| "inactive".to_owned()),
-        ];
-        let details: String = details.into_iter().flatten().map(|it| format!(" · {it}")).collect();
-        writeln!(out, "\n**{}**{details}\n", speaker(message.role))?;
-        body(message, out)?;
+        let message = message?;
+        write_message(&message, speaker(message.role), zone, out)?;
     }
     Ok(writeln!(out)?)
+}
+
+pub fn write_shared(
+    shared: &SharedSession,
+    zone: &TimeZone,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    writeln!(out, "# {}\n", escaped(shared.session.headline()))?;
+    write_fact("Agent", Some(shared.session.agent.clone()), out)?;
+    write_setting(&shared.session, zone, out)?;
+    writeln!(out, "- Left out: {}", shared.left_out)?;
+    for passage in &shared.passages {
+        match passage {
+            Passage::Message(it) => write_message(it, speaker_for_others(it.role), zone, out)?,
+            Passage::ToolRun(run) => writeln!(out, "\n*{run}*")?,
+        }
+    }
+    Ok(())
+}
+
+/// When, where and with which model it ran.
+fn write_setting(session: &Session, zone: &TimeZone, out: &mut dyn Write) -> io::Result<()> {
+    write_fact("Started", session.started.map(|time| local(time, zone)), out)?;
+    write_fact("Folder", session.cwd.clone(), out)?;
+    write_fact("Branch", session.branch.clone(), out)?;
+    write_fact("Model", session.model.clone(), out)
+}
+
+fn write_fact(name: &str, value: Option<String>, out: &mut dyn Write) -> io::Result<()> {
+    value.map_or(Ok(()), |value| writeln!(out, "- {name}: {}", code(&value)))
+}
+
+fn write_message(
+    message: &Message,
+    speaker: &str,
+    zone: &TimeZone,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let details = [
+        message.path.as_deref().map(code),
+        ending(message),
+        message.time.filter(|_| message.role != Role::Tool).map(|time| local(time, zone)),
+        (!message.active).then(|| "inactive".to_owned()),
+    ];
+    let details: String = details.into_iter().flatten().map(|it| format!(" · {it}")).collect();
+    writeln!(out, "\n**{speaker}**{details}\n")?;
+    body(message, out)
+}
+
+fn local(time: Timestamp, zone: &TimeZone) -> String {
+    zone.to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
 fn body(message: &Message, out: &mut dyn Write) -> io::Result<()> {

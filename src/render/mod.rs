@@ -4,6 +4,6 @@
 pub mod export;
 pub mod html;
 pub mod json;
-mod markdown;
+pub mod markdown;
 pub mod terminal;
 pub mod text;

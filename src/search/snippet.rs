@@ -52,6 +52,15 @@ impl Highlighter {
         Self { phrases, words, pattern }
     }
 
+    /// Marks exactly this text, for a query of bare punctuation.
+    pub fn literal(text: &str) -> Result<Self, regex::Error> {
+        Ok(Self::new(&[], Some(Regex::new(&regex::escape(text))?)))
+    }
+
+    pub fn marks_any_of(&self, message: &Message) -> bool {
+        message.path.iter().chain([&message.text]).any(|text| !self.spans(text).is_empty())
+    }
+
     pub fn snippet(&self, message: &Message) -> Snippet {
         let with_path = message.path.as_ref().map(|path| format!("{path}: {}", message.text));
         let text = with_path.as_ref().unwrap_or(&message.text);

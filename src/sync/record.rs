@@ -413,6 +413,17 @@ impl Record {
             .transpose()
     }
 
+    /// Keeps only the messages of these roles, unless there are none.
+    pub fn with_roles(mut self, roles: &[Role]) -> Self {
+        if !roles.is_empty() {
+            self.messages.retain(|message| roles.contains(&message.role));
+            // An archive that imports this part must not pass it on as the latest reading of the whole
+            // session: other machines would mark every message that it lacks as dropped.
+            self.header.ledger.version = 0;
+        }
+        self
+    }
+
     pub(super) fn with_verdicts(self, archive: &Archive, session: &Session) -> Result<Self> {
         let verdicts =
             archive.unless_damaged(session.number, archive.folder_verdicts(session.number))?;

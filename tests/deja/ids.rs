@@ -49,6 +49,24 @@ fn a_title_names_a_session_to_read_but_not_to_forget() {
 }
 
 #[test]
+fn part_of_a_title_names_a_session_only_to_read() {
+    let home = close_ids();
+    assert_eq!(home.session("EXHAUST")["id"], FIRST);
+    assert_eq!(home.search(&["hello", "--session", "build"]), [SECOND]);
+    for command in [&["forget"][..], &["delete"], &["resume"], &["rename", "New"], &["tag", "keep"]]
+    {
+        let run = home.run(&[&[command[0], "exhaust"], &command[1..]].concat());
+        run.assert_says("no session is called `exhaust`");
+    }
+    assert_snapshot!(home.run(&["show", "o"]), @"
+    error: `o` could be any of 2 sessions
+    hint: 019c4a7e-22bb-7000-8000-000000000002  claude  Slow build
+    hint: 019c4a7e-11aa-7000-8000-000000000001  claude  Pool exhaustion
+    [exit 1]
+    ");
+}
+
+#[test]
 fn an_ambiguous_id_lists_the_candidates() {
     assert_snapshot!(close_ids().run(&["show", "019c"]), @"
     error: `019c` could be any of 2 sessions

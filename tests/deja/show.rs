@@ -169,3 +169,79 @@ fn less_gets_the_whole_transcript_and_the_line_to_open_at() {
     let lines_above = screen.lines().position(|line| line.contains("#7")).unwrap();
     assert!(screen.contains("#1") && screen.ends_with(&format!("+{lines_above}g")), "{screen}");
 }
+
+#[test]
+fn the_conversation_has_a_line_for_each_run_of_tool_calls() {
+    let home = repair();
+    assert_snapshot!(home.ok(&["show", "s1", "--conversation"]), @"
+    Pool exhaustion
+    claude · s1 · 2026-03-02 09:00 · 7 messages
+    /work/shop on main
+
+    you  #1  Mar 2 09:00
+      Why does the pool run dry?
+      ⋯ #2-6  2 commands, 1 edit (1 failed): pool.py
+
+    agent  #7  Mar 3 10:30
+      It was too small.
+    ");
+    let run = json!({
+        "first": 2, "last": 6, "commands": 2, "edits": 1, "other_calls": 0, "failed": 1,
+        "files": ["pool.py"],
+    });
+    assert_eq!(home.json(&["show", "s1", "--conversation"])["tool_runs"], json!([run]));
+    assert_eq!(home.json(&["show", "s1", "--conversation", "--tail=1"])["tool_runs"], json!([]));
+}
+
+#[test]
+fn the_tail_counts_the_messages_that_are_shown() {
+    let home = repair();
+    let numbers = |flags: &[&str]| {
+        let document = home.json(&[&["show", "s1"], flags].concat());
+        let messages = document["session"]["messages"].as_array().unwrap();
+        Vec::from_iter(messages.iter().map(|it| it["number"].as_u64().unwrap()))
+    };
+    assert_eq!(numbers(&["--tail", "2"]), [6, 7]);
+    assert_eq!(numbers(&["--role", "user,command"]), [1, 2, 5]);
+    assert_eq!(numbers(&["--role", "user", "--role", "command", "--tail", "2"]), [2, 5]);
+    assert_eq!(numbers(&["--conversation", "--tail", "99"]), [1, 7]);
+}
+
+#[test]
+fn an_output_without_its_call_has_a_heading() {
+    assert_snapshot!(repair().ok(&["show", "s1", "--role", "tool"]), @"
+    Pool exhaustion
+    claude · s1 · 2026-03-02 09:00 · 7 messages
+    /work/shop on main
+
+    output  #3  Mar 2 09:00
+      │ 1 failed
+
+    output  #6  09:00
+      │ 1 passed
+    ");
+}
+
+#[test]
+fn a_terminal_draws_the_markdown_of_replies_alone() {
+    let home = Home::new();
+    Claude::new(&home, "s1").user("- is **this** `typed`?").assistant("- It is **drawn** `code`.");
+
+    let mut terminal = Terminal::run(&home, &["show", "s1"]);
+    terminal.wait_for("- is **this** `typed`?").wait_for("• It is drawn code.").exits_with(0);
+    assert!(terminal.cell_at("drawn").bold());
+    assert_ne!(terminal.cell_at("code.").fgcolor(), Color::Default);
+    home.ok(&["show", "s1"]).assert_says("- It is **drawn** `code`.");
+}
+
+#[test]
+fn without_an_id_it_takes_the_latest_session_here() {
+    let home = Home::new();
+    home.run(&["show"]).assert_says("no session has run in");
+    Claude::new(&home, "old").cwd(home.root()).at("2026-03-01T09:00:00Z").user("kumquat");
+    Claude::new(&home, "new").cwd(home.root()).at("2026-03-02T09:00:00Z").user("walrus");
+    Claude::new(&home, "elsewhere").at("2026-03-03T09:00:00Z").user("walrus");
+
+    assert_eq!(home.json(&["show"])["session"]["id"], "new");
+    assert_eq!(home.json(&["show", ".", "walrus"])["matches"], json!([1]));
+}

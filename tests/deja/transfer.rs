@@ -328,3 +328,41 @@ fn the_exports_of_chatgpt_and_claude_are_read_unpacked_or_zipped() {
         }
     }
 }
+
+fn two_turns(home: &Home) -> Claude {
+    let session = Claude::new(home, "s1").user("why?").command("cat notes", "private", 0);
+    session.assistant("A leak.").user("fix it").assistant("Capped.")
+}
+
+#[test]
+fn every_format_holds_only_the_chosen_roles() {
+    let home = Home::new();
+    two_turns(&home);
+    for format in ["jsonl", "json", "md", "html"] {
+        let exported = export(&home, &["s1", "--format", format, "--role", "user,assistant"]);
+        assert!(exported.contains("fix it") && exported.contains("Capped."), "{exported}");
+        assert!(!exported.contains("cat notes") && !exported.contains("private"), "{exported}");
+    }
+}
+
+#[test]
+fn an_export_of_some_roles_takes_nothing_away_and_the_whole_one_completes_it() {
+    let home = Home::new();
+    let session = two_turns(&home);
+    let earlier = export(&home, &["s1"]);
+    session.user("thanks");
+    let (prompts, whole) = (export(&home, &["s1", "--role", "user"]), export(&home, &["s1"]));
+
+    // The prompts reach it by way of a machine that has nothing else of the session.
+    let (between, behind) = (Home::new(), Home::new());
+    import(&between, &prompts);
+    import(&behind, earlier);
+    import(&behind, export(&between, &["s1"]));
+    assert_eq!(behind.session("s1")["messages"], home.session("s1")["messages"]);
+
+    import(&between, whole);
+    assert_eq!(contents(&between), contents(&home));
+    let before = contents(&home);
+    import(&home, prompts);
+    assert_eq!(contents(&home), before);
+}

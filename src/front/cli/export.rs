@@ -30,7 +30,7 @@ Examples:
   deja export 3f2a9c1e --format md
   deja export --project shop-api --since 30d -o december.html")]
 pub(super) struct Arguments {
-    /// Sessions, by id, the start of one, or title
+    /// Sessions, by id, the start of one, or part of a title
     #[arg(value_name = "ID")]
     ids: Vec<String>,
     /// [default: as the output's name ends, or else jsonl]
@@ -47,7 +47,9 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
-    let sessions = choose(history, &arguments)?;
+    let filter = arguments.filters.parse(history)?;
+    let roles = filter.roles.clone();
+    let sessions = choose(history, &arguments, filter)?;
     let output = arguments.output.filter(|path| path != Path::new("-"));
     let by_name = output.as_ref().and_then(|path| format_of(path));
     let format = arguments.format.or(arguments.json.then_some(Format::Json)).or(by_name);
@@ -55,6 +57,7 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
         export::write(
             history,
             &sessions,
+            &roles,
             format.unwrap_or(Format::JsonLines),
             &mut BufWriter::new(out),
         )
@@ -79,25 +82,25 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     whole()
 }
 
-fn choose(history: &History, Arguments { ids, filters, .. }: &Arguments) -> Result<Vec<Session>> {
-    let mut filter = filters.parse(history)?;
+fn choose(history: &History, arguments: &Arguments, mut filter: Filter) -> Result<Vec<Session>> {
+    let Arguments { ids, filters, .. } = arguments;
     let is_filtered =
         filter != Filter::default() || filters.names_session() || filters.limit.is_some();
     if ids.is_empty() && !is_filtered && !filters.all {
         bail!(Advice::new("nothing is chosen to export").hint("give an id, a filter, or --all"));
     }
     report::freshness(&history.catch_up_fully(&Bar::new())?);
+    filters.find_session(history, &mut filter)?;
+    let page = filters.page(usize::MAX);
     if ids.is_empty() {
-        filters.find_session(history, &mut filter)?;
-        return Ok(history.list(&filter, true, filters.page(usize::MAX))?.sessions);
+        return Ok(history.list(&filter, true, page)?.sessions);
     }
-    let agent = filter.only_agent();
     let mut named = Vec::new();
     for id in ids {
-        filter.session = Some(history.find(id, agent, Lookup::PrefixOrTitle)?.number);
-        named.extend(history.list(&filter, true, 0..1)?.sessions);
+        named.push(history.find(id, filter.only_agent(), Lookup::ToRead)?);
     }
-    history.with_subagents(named)
+    let passing = history.passing(named, &filter)?;
+    history.with_subagents(passing.into_iter().take(page.end).skip(page.start).collect())
 }
 
 fn format_of(path: &Path) -> Option<Format> {

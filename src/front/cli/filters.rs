@@ -117,7 +117,7 @@ impl Filters {
     pub fn find_session(&self, history: &History, filter: &mut Filter) -> Result<()> {
         if let Some(id) = &self.session {
             let agent = filter.only_agent();
-            filter.session = Some(history.find(id, agent, Lookup::PrefixOrTitle)?.number);
+            filter.session = Some(history.find(id, agent, Lookup::ToRead)?.number);
         }
         Ok(())
     }

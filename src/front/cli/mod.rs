@@ -19,14 +19,17 @@ mod index;
 mod install;
 mod list;
 mod man_page;
+mod matches;
 mod mcp;
 mod pick;
+mod read;
 mod rename;
 mod report;
 mod resume;
 mod search;
 mod secrets;
 mod serve;
+mod share;
 mod show;
 mod sources;
 mod stats;
@@ -86,6 +89,7 @@ enum Command {
     Tag(tag::Arguments),
     Forget(forget::Arguments),
     Delete(delete::Arguments),
+    Share(share::Arguments),
     Export(export::Arguments),
     Import(import::Arguments),
     Sync(sync::Arguments),
@@ -150,6 +154,7 @@ fn dispatch(cli: Cli, open: impl Fn(Config) -> Result<History>) -> Result<()> {
         Command::Tag(arguments) => tag::run(&history()?, arguments),
         Command::Forget(arguments) => forget::run(&history()?, arguments),
         Command::Delete(arguments) => delete::run(&history()?, arguments),
+        Command::Share(arguments) => share::run(&history()?, arguments),
         Command::Export(arguments) => export::run(&history()?, arguments),
         Command::Import(arguments) => import::run(&history()?, arguments),
         Command::Sync(arguments) => sync::run(&unhurried()?, arguments),

@@ -4,12 +4,11 @@ use std::io::{IsTerminal, Write, stderr, stdin, stdout};
 
 use anyhow::{Result, bail};
 
-use super::{resume, show};
+use super::{read, resume};
 use crate::archive::Filter;
 use crate::common::advice::Advice;
 use crate::front::picker::{Choice, Picker};
 use crate::history::{History, ResumeOptions};
-use crate::render::terminal::pager::Pager;
 use crate::render::terminal::progress::Bar;
 
 /// Whether a bare `deja` opens the picker.
@@ -45,10 +44,7 @@ pub(super) fn run(history: History, text: &str, filter: Filter, prints_id: bool)
                 });
             }
             Choice::Read(session, at) => {
-                let pager = Pager::find(history.config()).map(Pager::staying_open);
-                let comes_back = pager.is_some();
-                show::print(&history, &session, show::View::at(at), pager)?;
-                if !comes_back {
+                if !read::open(&history, &session, at, text)? {
                     return Ok(());
                 }
             }

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Result, bail};
 
 use super::filters::Filters;
-use super::{list, pick, report};
+use super::{list, matches, pick, report};
 use crate::common::advice::Advice;
 use crate::common::shell::quote;
 use crate::common::wording::counted;
@@ -135,6 +135,9 @@ pub(super) fn run(history: History, arguments: Arguments) -> Result<()> {
         notice::note("nothing found in what is indexed so far");
     } else if results.total == 0 {
         report::emptiness(history.explain_emptiness(Some(&query), &Bar::new())?);
+    }
+if arguments.filters.names_session() {
+        return matches::print(history, &query, &results, arguments.filters.all, arguments.json);
     }
     if arguments.json {
         return json::print(&results);

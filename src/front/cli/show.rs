@@ -1,36 +1,50 @@
 //! `deja show`.
 
-use std::io::Write;
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::ops::Range;
 
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::filters::Chosen;
+use super::read::View;
 use crate::common::advice::Advice;
 use crate::common::wording::counted;
-use crate::history::{History, Outline, Sequence};
+use crate::history::{History, Lookup, Passage, Sequence, ToolRun};
 use crate::model::{Message, Session};
-use crate::render::terminal::notice;
+use crate::render::json;
 use crate::render::terminal::pager::Pager;
-use crate::render::terminal::transcript::Transcript;
-use crate::render::{json, terminal};
+use crate::render::terminal::progress::Bar;
+use crate::search;
 
 /// Read a session, also one that its agent has deleted
+///
+/// Words after the id are marked, in any form, and the session opens at the first. In less, `n` goes to
+/// the next.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  deja show 3f2a9c1e
-  deja show \"connection pool exhaustion\" --full
+  deja show
+  deja show 3f2a9c1e connection timeout
+  deja show \"pool exhaustion\" --conversation
+  deja show --role user --tail 5
   deja show 3f2a9c1e --at 42
   deja show 3f2a9c1e --json --offset 100 --limit 50")]
 pub(super) struct Arguments {
     #[command(flatten)]
-    session: Chosen,
+    session: Named,
+    /// Words to mark, written as for a search
+    words: Vec<String>,
     /// Open at this message, numbered from 1
     #[arg(long, value_name = "N", conflicts_with = "offset")]
     at: Option<NonZeroU32>,
+    /// Only prompts and replies, with one line for each run of tool calls
+    #[arg(long, conflicts_with = "role")]
+    conversation: bool,
+    /// Only messages of this role: user, assistant, reasoning, summary, command, edit, call, tool, context
+    #[arg(long, value_delimiter = ',')]
+    role: Vec<String>,
+    /// Only the last N messages
+    #[arg(long, value_name = "N", conflicts_with_all = ["at", "offset", "limit"])]
+    tail: Option<NonZeroUsize>,
     /// Unfold long output and diffs
     #[arg(long)]
     full: bool,
@@ -51,10 +65,36 @@ pub(super) struct Arguments {
     json: bool,
 }
 
+/// A session that is only to be read, so that a loose name will do.
+#[derive(clap::Args)]
+pub(super) struct Named {
+    /// The session's id, the start of it, `agent:id`, or part of its title. Without it, or as `.`, the
+    /// latest session in this project
+    id: Option<String>,
+    /// The agent, if two have a session with this id
+    #[arg(long, visible_alias = "harness")]
+    agent: Option<String>,
+}
+
+impl Named {
+    pub fn find(&self, history: &History) -> Result<Session> {
+        let agent = self.agent.as_deref().map(search::known_agent).transpose()?;
+        super::catch_up(history)?;
+        match self.id.as_deref() {
+            None | Some(".") => history.latest(agent, None),
+            Some(id) => history.find(id, agent, Lookup::ToRead),
+        }
+    }
+}
+
+#[serde_with::skip_serializing_none]
 #[derive(Serialize)]
 struct Document<'a> {
     window: Window,
     session: WithMessages<'a>,
+    /// With words, the numbers of the returned messages that have one.
+    matches: Option<Vec<u32>>,
+    tool_runs: Option<Vec<ToolRun>>,
 }
 
 #[derive(Serialize)]
@@ -73,101 +113,41 @@ struct WithMessages<'a> {
 }
 
 pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
+    let roles = arguments.role.iter().map(|it| search::known_role(it)).collect::<Result<_, _>>()?;
     let session = arguments.session.find(history)?;
-    let Arguments { at, full, context, offset, limit, .. } = arguments;
-    if let Some(at) = at.filter(|at| at.get() > session.length.max(1)) {
+    let Arguments { at, full, context, conversation, offset, limit, tail, .. } = arguments;
+    let at = at.map(NonZeroU32::get);
+    if let Some(at) = at.filter(|&at| at > session.length.max(1)) {
         bail!(Advice::new(format!(
             "there is no message {at}: the session has {}",
             counted(session.length, "message")
         )));
     }
-    let view = View { at: at.map(NonZeroU32::get), full, context, offset, limit };
-    if !arguments.json {
-        let pager = Pager::find(history.config()).filter(|_| !arguments.no_pager);
-        return print(history, &session, view, pager);
+    let highlighter = history.highlighter(&arguments.words.join(" "), &Bar::new())?;
+    let view = View { at, highlighter, full, context, conversation, roles, offset, limit, tail };
+    if arguments.json {
+        return print_json(history, &session, &view);
     }
-    let (outline, window) = view.select(history, &session, Sequence::Stored)?;
+    view.print(history, &session, Pager::find(history.config()).filter(|_| !arguments.no_pager))
+}
+
+fn print_json(history: &History, session: &Session, view: &View) -> Result<()> {
+    let (outline, window) = view.select(history, session, Sequence::Stored)?;
     let (offset, total) = (window.start, outline.len());
-    let messages = outline.messages(window).collect::<Result<Vec<_>>>()?;
-    let window = Window {
-        offset,
-        limit: limit.map_or(total, NonZeroUsize::get),
-        total,
-        returned: messages.len(),
-    };
-    json::print(&Document { window, session: WithMessages { session: &session, messages } })
-}
-
-/// Which messages to print, and how.
-#[derive(Default)]
-pub(super) struct View {
-    /// The number of the message to open at, unfolded.
-    at: Option<u32>,
-    full: bool,
-    context: bool,
-    offset: Option<usize>,
-    limit: Option<NonZeroUsize>,
-}
-
-impl View {
-    pub fn at(at: Option<u32>) -> Self {
-        Self { at, ..Self::default() }
-    }
-
-    /// The session's outline, and the part of it to print.
-    fn select<'a>(
-        &self,
-        history: &'a History,
-        session: &Session,
-        sequence: Sequence,
-    ) -> Result<(Outline<'a>, Range<usize>)> {
-        let outline =
-            history.outline(session, sequence)?.with_context(self.context).showing(self.at);
-        let start = self.at.map(|at| outline.index_of(at)).or(self.offset).unwrap_or(0);
-        Ok((outline, start..start.saturating_add(self.limit.map_or(usize::MAX, NonZeroUsize::get))))
-    }
-}
-
-pub(super) fn print(
-    history: &History,
-    session: &Session,
-    view: View,
-    pager: Option<Pager>,
-) -> Result<()> {
-    let (outline, window) = view.select(history, session, Sequence::Reading)?;
-    let mut transcript = Transcript::new(history.time_zone(), terminal::width());
-    let mut start = Vec::new();
-    transcript.header(
-        &mut start,
-        session,
-        &history.children(session)?,
-        &history.copies(session)?,
-    )?;
-    let mut write = |out: &mut dyn Write, part: Range<usize>| {
-        for message in outline.messages(part) {
-            let message = message?;
-            transcript.message(out, &message, view.full || view.at == Some(message.number))?;
+    let (mut messages, mut tool_runs) = (Vec::new(), Vec::new());
+    for passage in outline.passages(window) {
+        match passage? {
+            Passage::Message(message) => messages.push(message),
+            Passage::ToolRun(run) => tool_runs.push(run),
         }
-        anyhow::Ok(())
-    };
-
-    let (offset, mut skipped_lines) = (window.start, 0);
-    if view.at.is_some() && offset > 0 && pager.as_ref().is_some_and(Pager::can_open_at_line) {
-        write(&mut start, 0..offset)?;
-        skipped_lines = memchr::memchr_iter(b'\n', &start).count();
-    } else if offset > 0 {
-        notice::note(format_args!(
-            "starting after {}",
-            counted(offset.min(outline.len()), "message")
-        ));
     }
-    let mut write_all = |out: &mut dyn Write| {
-        out.write_all(&start)?;
-        write(out, window.clone())?;
-        Ok(out.flush()?)
-    };
-    match pager {
-        Some(pager) => pager.show(skipped_lines, write_all),
-        None => write_all(&mut terminal::stdout()),
-    }
+    let limit = view.limit.or(view.tail).map_or(total, NonZeroUsize::get);
+    json::print(&Document {
+        window: Window { offset, limit, total, returned: messages.len() },
+        matches: view.highlighter.as_ref().map(|highlighter| {
+            messages.iter().filter(|it| highlighter.marks_any_of(it)).map(|it| it.number).collect()
+        }),
+        tool_runs: view.conversation.then_some(tool_runs),
+        session: WithMessages { session, messages },
+    })
 }

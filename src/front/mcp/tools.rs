@@ -91,7 +91,7 @@ pub(super) fn recent(history: &History, arguments: &Arguments) -> Result<String>
 
 pub(super) fn read(history: &History, arguments: &Arguments) -> Result<String> {
     let agent = arguments.text("harness").as_deref().map(search::known_agent).transpose()?;
-    let session = history.find(&arguments.subject, agent, Lookup::PrefixOrTitle)?;
+    let session = history.find(&arguments.subject, agent, Lookup::ToRead)?;
     let (first, total) = (arguments.number("at")?.unwrap_or(1).max(1), session.length);
     let outline = history.outline(&session, Sequence::Stored)?;
     let start = outline.index_of(first);

@@ -75,7 +75,10 @@ impl History {
     ) -> Result<Option<Digest>> {
         let (mut tier, mut total, mut words) = (Tier::Exact, 1, String::new());
         let session = match self.named_session(query.text.trim(), &query.filter)? {
-            Some(session) => session,
+            Some(named) => match self.passing(vec![named], &query.filter)?.pop() {
+                Some(session) => session,
+                None => return Ok(None),
+            },
             None => {
                 let search =
                     Query::parse(query.text, query.filter.clone(), &self.config.environment)?;

@@ -51,6 +51,8 @@ struct Corpus<'a> {
     heads: Vec<Option<SessionFacts>>,
     /// What a session copied is its original's doing, unless the question is about that very session.
     with_copies: bool,
+    /// Only messages of these roles are looked for, unless there are none.
+    roles: &'a [Role],
 }
 
 impl History {
@@ -72,6 +74,7 @@ impl History {
                 index,
                 heads,
                 with_copies: filter.session.is_some(),
+                roles: &filter.roles,
             })
         })
     }
@@ -82,9 +85,13 @@ impl Corpus<'_> {
         self.heads.get(session.index())?.as_ref()
     }
 
+    fn allows(&self, role: Role) -> bool {
+        self.roles.is_empty() || self.roles.contains(&role)
+    }
+
     /// deja's own answers have no role, so they are never admitted.
     fn admits(&self, place: DocumentKey, roles: &[Role]) -> bool {
-        matches!(place.kind(), DocumentKind::Message(role) if roles.contains(&role))
+        matches!(place.kind(), DocumentKind::Message(role) if roles.contains(&role) && self.allows(role))
             && (self.with_copies || !place.is_copy())
             && self.head(place.session()).is_some()
     }

@@ -218,7 +218,9 @@ impl Corpus<'_> {
             let marker = index::phrase(&format!("redacted {kind}"));
             let is_message = |place: DocumentKey| place.kind() != DocumentKind::Title;
             for place in self.index.places(&marker, Anchor::Anywhere, is_message)? {
-                let Some(message) = self.message(place)? else { continue };
+                let Some(message) = self.message(place)?.filter(|it| self.allows(it.role)) else {
+                    continue;
+                };
                 if place.kind() == DocumentKind::Echo && message.role == Role::Tool {
                     // deja itself showed this marker.
                     continue;

@@ -6,7 +6,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use super::{markdown, marked};
-use crate::common::wording::speaker;
+use crate::common::wording::{speaker, speaker_for_others};
 use crate::model::Message;
 use crate::render::text::{ending, start_within};
 use crate::search::Highlighter;
@@ -22,12 +22,14 @@ pub struct Transcript<'a> {
     at: Option<u32>,
     /// The day of the last time that was written, so that the next need not repeat it.
     day: Option<Date>,
+    speaker: fn(Role) -> &'static str,
 }
 
 #[derive(Template)]
 #[template(path = "render/html/message.html")]
 struct MessageHtml<'a> {
     message: &'a Message,
+    speaker: &'static str,
     is_target: bool,
     link: Option<Link<'a>>,
     new_day: Option<String>,
@@ -55,7 +57,11 @@ struct Fold<'a> {
 
 impl<'a> Transcript<'a> {
     pub fn new(zone: TimeZone) -> Self {
-        Self { zone, highlighter: None, at: None, day: None }
+        Self { zone, highlighter: None, at: None, day: None, speaker }
+    }
+
+    pub fn for_others(self) -> Self {
+        Self { speaker: speaker_for_others, ..self }
     }
 
     pub fn opened_at(self, at: Option<u32>, highlighter: Option<&'a Highlighter>) -> Self {
@@ -92,6 +98,7 @@ impl<'a> Transcript<'a> {
         let new_day = time.filter(|time| self.day.replace(time.date()) != Some(time.date()));
         let html = MessageHtml {
             message,
+            speaker: (self.speaker)(message.role),
             is_target,
             link,
             new_day: new_day.map(|day| day.strftime("%A, %B %-d, %Y").to_string()),

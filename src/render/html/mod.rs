@@ -3,7 +3,7 @@
 //! Transcripts are strangers' text. All of it passes through [`Inert`], which `askama.toml` makes the
 //! escaper of every template, and none of it becomes a tag, an attribute or an address.
 
-pub(super) mod document;
+pub mod document;
 mod escape;
 mod facts;
 mod markdown;

@@ -1,12 +1,17 @@
 //! Drawing on a terminal. Transcripts are strangers' text, so all of it passes through [`text`](crate::render::text).
 
+mod body;
 pub mod cards;
 pub mod chart;
+mod line;
+mod markdown;
+pub mod matches;
 pub mod notice;
 pub mod pager;
 pub mod progress;
 pub mod sessions;
 pub mod style;
+mod table;
 pub mod transcript;
 
 use std::io::{self, BufWriter, IsTerminal, Write};

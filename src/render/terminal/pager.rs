@@ -10,6 +10,33 @@ use deja_platform::permissions;
 
 use crate::config::Config;
 
+/// The row of the screen in which a match is put, so that what leads up to it shows too.
+const MATCH_ROW: usize = 6;
+const PROMPT_WITH_MATCHES: &str = "n next match, N previous, q quit";
+
+/// Where a pager that is able to starts.
+#[derive(Clone, Copy, Default)]
+pub struct Opening {
+    pub skipped_lines: usize,
+    /// What `n` searches for. The text must hold it.
+    pub pattern: Option<&'static str>,
+}
+
+impl Opening {
+    fn less_arguments(self) -> Vec<String> {
+        let go_to_line = format!("{}g", self.skipped_lines + 1);
+        match self.pattern {
+            Some(pattern) => vec![
+                format!("-j{MATCH_ROW}"),
+                format!("-Ps{PROMPT_WITH_MATCHES}"),
+                format!("+/{pattern}\n{go_to_line}"),
+            ],
+            None if self.skipped_lines > 0 => vec![format!("+{go_to_line}")],
+            None => Vec::new(),
+        }
+    }
+}
+
 pub struct Pager {
     argv: Vec<String>,
     quits_if_short: bool,
@@ -36,10 +63,18 @@ impl Pager {
         Path::new(&self.argv[0]).ends_with("less")
     }
 
-    /// Shows what `write` writes, after `skipped` lines if the pager can, and waits for the user.
+    /// Shows what `write` writes, after `skipped_lines` if the pager can, and waits for the user.
     pub fn show(
         self,
-        skipped: usize,
+        skipped_lines: usize,
+        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        self.show_at(Opening { skipped_lines, pattern: None }, write)
+    }
+
+    pub fn show_at(
+        self,
+        opening: Opening,
         write: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<()> {
         let mut command = Command::new(&self.argv[0]);
@@ -48,7 +83,7 @@ impl Pager {
             // Colour, and no paging of what fits on the screen.
             command
                 .arg(if self.quits_if_short { "-RF" } else { "-R" })
-                .args((skipped > 0).then(|| format!("+{}g", skipped + 1)));
+                .args(opening.less_arguments());
         }
         let mut pager = permissions::with_users_umask(|| command.spawn())?;
         let pipe: Box<dyn Write> = Box::new(pager.stdin.take().expect("stdin is piped"));

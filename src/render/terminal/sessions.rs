@@ -159,7 +159,7 @@ pub fn labels(session: &Session) -> impl Iterator<Item = String> {
 }
 
 /// The snippet within `columns`, starting later if its first match would not show otherwise.
-fn highlighted(snippet: &Snippet, columns: usize) -> String {
+pub(super) fn highlighted(snippet: &Snippet, columns: usize) -> String {
     let text = &snippet.text;
     let first = snippet.highlights.first().cloned().unwrap_or_default();
     let start = if text[..first.end].width() < columns { 0 } else { first.start };

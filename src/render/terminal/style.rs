@@ -18,3 +18,13 @@ pub const BAD: Style = AnsiColor::Red.on_default();
 pub fn paint(style: Style, text: impl Display) -> impl Display {
     fmt::from_fn(move |out| write!(out, "{style}{text}{style:#}"))
 }
+
+/// The colour of a line of a diff.
+pub fn diff_style(line: &str) -> Style {
+    match line.as_bytes().first() {
+        Some(b'+') => GOOD,
+        Some(b'-') => BAD,
+        Some(b'@') => PROJECT,
+        _ => PLAIN,
+    }
+}

@@ -1,58 +1,63 @@
 //! A session, laid out for reading.
 
 use std::io::{self, Write};
-use std::ops::Range;
 
-use anstyle::Style;
 use deja_adapters::{Relation, Role, Status};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use super::style::{AGENT, BAD, FAINT, GOOD, MATCH, PLAIN, PROJECT, STRONG, USER, WARNING, paint};
+use super::body::{Body, Fold};
+use super::line::{Line, MARKED};
+use super::style::{
+    AGENT, BAD, FAINT, GOOD, PLAIN, PROJECT, STRONG, USER, WARNING, diff_style, paint,
+};
 use crate::common::wording::{counted, speaker};
+use crate::history::ToolRun;
 use crate::model::{Message, Session};
-use crate::render::text::{clean, clean_lines, cut, ending};
+use crate::render::text::{clean, cut, ending};
 use crate::search::Highlighter;
-
-/// How many lines of a long text show at its start and at its end.
-#[derive(Clone, Copy)]
-struct Fold {
-    head: usize,
-    tail: usize,
-}
-
-impl Fold {
-    /// Hiding a line or two would save nothing.
-    fn hidden(self, lines: usize) -> Range<usize> {
-        if lines > self.head + self.tail + 2 { self.head..lines - self.tail } else { 0..0 }
-    }
-}
 
 const OUTPUT_FOLD: Fold = Fold { head: 6, tail: 4 };
 const DIFF_FOLD: Fold = Fold { head: 40, tail: 10 };
-const WIDEST_FOLDED_LINE: usize = 400;
+const NARROWEST_ROW: usize = 20;
+const INDENT: &str = "  ";
+const OUTPUT_BAR: &str = "│ ";
+
+/// Takes the place of the indent in a row with a marked word.
+const POINTER: &str = "> ";
+/// Finds those rows in a pager. Searching for the words themselves would also stop at `spool` for `pool`,
+/// and miss a phrase that is wrapped.
+pub const POINTER_PATTERN: &str = "^>";
 
 pub struct Transcript<'a> {
     zone: TimeZone,
     /// Lines are wrapped to it, if it is known.
     width: Option<usize>,
     highlighter: Option<&'a Highlighter>,
+    has_pointers: bool,
     /// The day of the last time that was written, so that the next need not repeat it.
     day: Option<Date>,
+    /// The number of the call that was just written, whose output needs no heading.
+    call: Option<u32>,
 }
 
 impl<'a> Transcript<'a> {
     pub fn new(zone: TimeZone, width: Option<usize>) -> Self {
-        Self { zone, width, highlighter: None, day: None }
+        Self { zone, width, highlighter: None, has_pointers: false, day: None, call: None }
     }
 
     pub fn highlighting(self, highlighter: Option<&'a Highlighter>) -> Self {
         Self { highlighter, ..self }
     }
 
+    /// Also points at each row with a highlight from the margin.
+    pub fn with_pointers(self) -> Self {
+        Self { has_pointers: true, ..self }
+    }
+
     /// The escape sequence that starts a highlight.
     pub fn match_style() -> String {
-        MATCH.underline().to_string()
+        MARKED.to_string()
     }
 
     pub fn header(
@@ -96,20 +101,53 @@ impl<'a> Transcript<'a> {
         message: &Message,
         unfolded: bool,
     ) -> io::Result<()> {
-        let fold = |fold| (!unfolded).then_some(fold);
-        let text = message.text.trim_end().trim_start_matches(['\n', '\r']);
-        if message.role == Role::Tool {
-            return self.body(out, text, "  │ ", fold(OUTPUT_FOLD), |_| FAINT);
+        let answers = |call| message.call.is_none_or(|it| it == call);
+        if message.role != Role::Tool || !self.call.is_some_and(answers) {
+            self.call = message.role.is_call().then_some(message.number);
+            let heading = self.heading(message);
+            writeln!(out, "\n{}{heading}", self.pointer(&heading).unwrap_or_default())?;
         }
 
+        let text = message.text.trim_end().trim_start_matches(['\n', '\r']);
+        let text = if message.role == Role::Command { &format!("$ {text}") } else { text };
+        let bar = if message.role == Role::Tool { OUTPUT_BAR } else { "" };
+        let body = Body::new(text, self.highlighter, self.room(bar.chars().count()));
+        let fold = |fold| (!unfolded).then_some(fold);
+        let rows = match message.role {
+            Role::Assistant | Role::Summary if let Some(rows) = body.as_markdown() => rows,
+            Role::User | Role::Assistant | Role::Summary => body.verbatim(None, |_| PLAIN),
+            Role::Command => body.verbatim(fold(DIFF_FOLD), |_| STRONG),
+            Role::Edit => body.verbatim(fold(DIFF_FOLD), diff_style),
+            Role::Call => body.verbatim(fold(OUTPUT_FOLD), |_| PLAIN),
+            Role::Tool | Role::Context => body.verbatim(fold(OUTPUT_FOLD), |_| FAINT),
+            Role::Reasoning => body.verbatim(fold(OUTPUT_FOLD), |_| FAINT.italic()),
+        };
+        let bar = Line::new(bar, FAINT);
+        rows.iter()
+            .try_for_each(|row| writeln!(out, "{}{bar}{row}", self.pointer(row).unwrap_or(INDENT)))
+    }
+
+    /// One line, such as `⋯ #4-9  2 commands, 1 edit: pool.py`.
+    pub fn tool_run(&self, out: &mut dyn Write, run: &ToolRun) -> io::Result<()> {
+        let last = if run.last > run.first { format!("-{}", run.last) } else { String::new() };
+        let names = run.files.iter().filter_map(|path| path.rsplit(['/', '\\']).next());
+        let files = Vec::from_iter(names).join(", ");
+        let colon = if files.is_empty() { "" } else { ": " };
+        let line = format!("⋯ #{}{last}  {run}{colon}{files}", run.first);
+        writeln!(out, "{INDENT}{}", paint(FAINT, cut(&line, self.room(0).unwrap_or(usize::MAX))))
+    }
+
+    fn heading(&mut self, message: &Message) -> Line {
         let style = match message.role {
             Role::User => USER,
             Role::Assistant => AGENT.bold(),
             _ => STRONG.dimmed(),
         };
-        write!(out, "\n{}", paint(style, speaker(message.role)))?;
-        if let Some(path) = &message.path {
-            write!(out, " {}", paint(PROJECT, clean(path)))?;
+        let mut heading = Line::new(speaker(message.role), style);
+        if let Some(path) = message.path.as_deref().map(clean) {
+            let marks = self.highlighter.map(|it| it.spans(&path)).unwrap_or_default();
+            heading.pad(1);
+            heading.append(&Line::marked(&path, PROJECT, marks));
         }
         if let Some(ending) = ending(message) {
             let style = match message.status {
@@ -117,24 +155,23 @@ impl<'a> Transcript<'a> {
                 Some(Status::Running) => WARNING,
                 _ => BAD.bold(),
             };
-            write!(out, " {}", paint(style, ending))?;
+            heading.pad(1);
+            heading.push(&ending, style);
         }
-        write!(out, "  {}", paint(FAINT, format!("#{}{}", message.number, self.time(message))))?;
+        heading.push(&format!("  #{}{}", message.number, self.time(message)), FAINT);
         if !message.active {
-            write!(out, "  {}", paint(WARNING, "(inactive: compacted or rewound)"))?;
+            heading.push("  (inactive: compacted or rewound)", WARNING);
         }
-        writeln!(out)?;
+        heading
+    }
 
-        match message.role {
-            Role::Command => {
-                self.body(out, &format!("$ {text}"), "  ", fold(DIFF_FOLD), |_| STRONG)
-            }
-            Role::Edit => self.body(out, text, "  ", fold(DIFF_FOLD), diff_style),
-            Role::Call => self.body(out, text, "  ", fold(OUTPUT_FOLD), |_| PLAIN),
-            Role::Context => self.body(out, text, "  ", fold(OUTPUT_FOLD), |_| FAINT),
-            Role::Reasoning => self.body(out, text, "  ", fold(OUTPUT_FOLD), |_| FAINT.italic()),
-            _ => self.body(out, text, "  ", None, |_| PLAIN),
-        }
+    fn pointer(&self, row: &Line) -> Option<&'static str> {
+        (self.has_pointers && row.has_mark()).then_some(POINTER)
+    }
+
+    /// The columns that are left after the indent and a margin.
+    fn room(&self, margin: usize) -> Option<usize> {
+        self.width.map(|width| width.saturating_sub(INDENT.len() + margin).max(NARROWEST_ROW))
     }
 
     fn facts(&self, session: &Session) -> Vec<String> {
@@ -159,52 +196,9 @@ impl<'a> Transcript<'a> {
         let is_new_day = self.day.replace(time.date()) != Some(time.date());
         time.strftime(if is_new_day { "  %b %-d %H:%M" } else { "  %H:%M" }).to_string()
     }
-
-    fn body(
-        &self,
-        out: &mut dyn Write,
-        text: &str,
-        margin: &str,
-        fold: Option<Fold>,
-        style: fn(&str) -> Style,
-    ) -> io::Result<()> {
-        let hidden = fold.map_or(0..0, |fold| fold.hidden(text.lines().count()));
-        let room = self.width.map(|width| width.saturating_sub(margin.chars().count()).max(20));
-        for (number, line) in clean_lines(text).enumerate() {
-            if !hidden.contains(&number) {
-                let is_cut = fold.is_some() && line.len() > 4 * WIDEST_FOLDED_LINE;
-                let line = if is_cut { cut(&line, WIDEST_FOLDED_LINE).into() } else { line };
-                let whole = || vec![line.clone()];
-                for row in room.map_or_else(whole, |room| textwrap::wrap(&line, room)) {
-                    writeln!(out, "{}{}", paint(FAINT, margin), self.painted(&row, style(&line)))?;
-                }
-            } else if number == hidden.start {
-                let gap = format!("{margin}… {} more lines (--full shows them)", hidden.len());
-                writeln!(out, "{}", paint(FAINT, gap))?;
-            }
-        }
-        Ok(())
-    }
-
-    fn painted(&self, line: &str, style: Style) -> String {
-        let (mut painted, mut cursor) = (String::new(), 0);
-        for span in self.highlighter.map(|it| it.spans(line)).unwrap_or_default() {
-            painted += &format!(
-                "{}{}",
-                paint(style, &line[cursor..span.start]),
-                paint(MATCH.underline(), &line[span.clone()])
-            );
-            cursor = span.end;
-        }
-        format!("{painted}{}", paint(style, &line[cursor..]))
-    }
 }
 
-fn diff_style(line: &str) -> Style {
-    match line.as_bytes().first() {
-        Some(b'+') => GOOD,
-        Some(b'-') => BAD,
-        Some(b'@') => PROJECT,
-        _ => PLAIN,
-    }
+/// The number of the first line with a pointer, from 0.
+pub fn first_pointer(written: &[u8]) -> Option<usize> {
+    written.split(|&byte| byte == b'\n').position(|line| line.starts_with(POINTER.as_bytes()))
 }

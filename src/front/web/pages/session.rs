@@ -231,7 +231,7 @@ pub(in crate::front::web) async fn export(
         let name = session.to_string().replace(|it: char| !it.is_ascii_alphanumeric(), "-");
         let attachment = format!("attachment; filename=\"{name}.{}\"", format.extension());
         let mut file = Vec::new();
-        export::write(history, &history.with_subagents(vec![session])?, format, &mut file)?;
+        export::write(history, &history.with_subagents(vec![session])?, &[], format, &mut file)?;
         let kind = "application/octet-stream".to_owned();
         Ok(([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, attachment)], file))
     })

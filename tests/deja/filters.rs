@@ -1,0 +1,68 @@
+//! A command honours each filter that it accepts.
+
+use crate::support::{Claude, Home};
+
+const ID: &str = "3f2a9c1e-0000-4000-8000-000000000001";
+
+fn history() -> Home {
+    let home = Home::new();
+    let token = format!("ghp_{}", "x7Kq9Zt2Lm".repeat(4).split_at(36).0);
+    Claude::new(&home, ID)
+        .user("mend the build")
+        .command("make check", &format!("error: no rule to make target\n{token}"), 2)
+        .edit("/work/shop/Makefile", "check:")
+        .command("make check", "ok", 0);
+    Claude::new(&home, "other").cwd("/work/blog").user("hello");
+    home
+}
+
+fn is_found(home: &Home, command: &[&str], filter: &str) -> bool {
+    home.ok(&[command, &["--json", filter]].concat()).stdout.contains(ID)
+}
+
+#[test]
+fn a_filter_that_a_session_fails_keeps_it_out_of_every_answer() {
+    let home = history();
+    for command in [
+        &["search", "make"][..],
+        &["list"],
+        &["last"],
+        &["export"],
+        &["export", ID],
+        &["ctx", "make"],
+        &["ctx", ID],
+        &["blame", "Makefile", "--all-projects"],
+        &["fix", "error: no rule to make target"],
+        &["how", "make"],
+        &["secrets"],
+    ] {
+        assert!(is_found(&home, command, "--project=shop"), "{command:?}");
+        for filter in [
+            "--project=blog",
+            "--here",
+            "--branch=next",
+            "--profile=work",
+            "--channel=cron",
+            "--kind=automation",
+            "--model=none",
+            "--tag=none",
+            "--machine=none",
+            "--since=2026-04-01",
+            "--until=2026-01-01",
+            "--deleted",
+            "--session=other",
+            "--role=reasoning",
+        ] {
+            assert!(!is_found(&home, command, filter), "{command:?} {filter}");
+        }
+    }
+}
+
+#[test]
+fn a_role_chooses_the_messages_that_an_answer_looks_in() {
+    let home = history();
+    for command in [&["secrets"][..], &["fix", "error: no rule to make target"]] {
+        assert!(is_found(&home, command, "--role=tool"), "{command:?}");
+        assert!(!is_found(&home, command, "--role=user"), "{command:?}");
+    }
+}
