@@ -1,5 +1,7 @@
 //! A command honours each filter that it accepts.
 
+use jiff::{Timestamp, ToSpan, tz::TimeZone};
+
 use crate::support::{Claude, Home};
 
 const ID: &str = "3f2a9c1e-0000-4000-8000-000000000001";
@@ -65,4 +67,17 @@ fn a_role_chooses_the_messages_that_an_answer_looks_in() {
         assert!(is_found(&home, command, "--role=tool"), "{command:?}");
         assert!(!is_found(&home, command, "--role=user"), "{command:?}");
     }
+}
+
+#[test]
+fn a_weekday_stands_for_the_latest_such_day() {
+    let home = Home::new();
+    let days_ago = |days: i64| Timestamp::now() - (24 * days).hours();
+    for days in [2, 3, 4, 10] {
+        Claude::new(&home, &format!("d{days}")).at(&days_ago(days).to_string()).user("walrus");
+    }
+    let weekday = TimeZone::UTC.to_datetime(days_ago(3)).strftime("%A").to_string();
+    assert_eq!(home.list(&["--since", &weekday]), ["d2", "d3"]);
+    assert_eq!(home.list(&["--until", &format!("last {weekday}")]), ["d3", "d4", "d10"]);
+    assert_eq!(home.search(&[&format!("walrus last {weekday}")])[0], "d3");
 }

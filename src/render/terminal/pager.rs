@@ -39,6 +39,8 @@ impl Opening {
 
 pub struct Pager {
     argv: Vec<String>,
+    /// Its `less` takes few of the options of the real one, and refuses to start with any other.
+    is_busybox: bool,
     quits_if_short: bool,
 }
 
@@ -50,8 +52,9 @@ impl Pager {
             return None;
         }
         let argv = shlex::split(variable("DEJA_PAGER").or(variable("PAGER")).unwrap_or("less"))?;
-        config.find_program(argv.first()?).next()?;
-        Some(Self { argv, quits_if_short: true })
+        let program = config.find_program(argv.first()?).next()?;
+        let is_busybox = program.canonicalize().is_ok_and(|it| it.ends_with("busybox"));
+        Some(Self { argv, is_busybox, quits_if_short: true })
     }
 
     /// For a caller that takes the screen back as soon as the pager ends.
@@ -60,6 +63,10 @@ impl Pager {
     }
 
     pub fn can_open_at_line(&self) -> bool {
+        self.is_less() && !self.is_busybox
+    }
+
+    fn is_less(&self) -> bool {
         Path::new(&self.argv[0]).ends_with("less")
     }
 
@@ -79,11 +86,12 @@ impl Pager {
     ) -> Result<()> {
         let mut command = Command::new(&self.argv[0]);
         command.args(&self.argv[1..]).stdin(Stdio::piped());
-        if self.can_open_at_line() {
+        if self.is_less() {
             // Colour, and no paging of what fits on the screen.
-            command
-                .arg(if self.quits_if_short { "-RF" } else { "-R" })
-                .args(opening.less_arguments());
+            command.arg(if self.quits_if_short { "-RF" } else { "-R" });
+        }
+        if self.can_open_at_line() {
+            command.args(opening.less_arguments());
         }
         let mut pager = permissions::with_users_umask(|| command.spawn())?;
         let pipe: Box<dyn Write> = Box::new(pager.stdin.take().expect("stdin is piped"));
