@@ -14,12 +14,23 @@ const DARK: [&str; 8] =
 const LIGHT: [&str; 8] =
     ["#fafafa", "#24292f", "#cf222e", "#116329", "#9a6700", "#0969da", "#8250df", "#1b7c83"];
 
+/// The colour of the cell's text or, if it is reversed, of its background.
+fn ink(cell: &Cell, palette: &[&str; 8]) -> String {
+    match cell.fgcolor() {
+        Color::Idx(number @ 1..=6) => palette[usize::from(number) + 1].to_owned(),
+        // xterm's cube, with six levels each of red, green and blue.
+        Color::Idx(number @ 16..=231) => {
+            let levels = [0, 0x5f, 0x87, 0xaf, 0xd7, 0xff];
+            let [red, green, blue] =
+                [36, 6, 1].map(|it| levels[usize::from((number - 16) / it % 6)]);
+            format!("#{red:02x}{green:02x}{blue:02x}")
+        }
+        _ => palette[1].to_owned(),
+    }
+}
+
 fn attributes(cell: &Cell, palette: &[&str; 8]) -> String {
-    let colour = match cell.fgcolor() {
-        _ if cell.inverse() => palette[0],
-        Color::Idx(number @ 1..=6) => palette[usize::from(number) + 1],
-        _ => palette[1],
-    };
+    let colour = if cell.inverse() { palette[0].to_owned() } else { ink(cell, palette) };
     let effects = [
         (cell.bold(), " font-weight='bold'"),
         (cell.dim(), " opacity='.6'"),
@@ -62,8 +73,9 @@ fn main() -> Result<(), Box<dyn Error>> {
                 (text.replace('&', "&amp;").replace('<', "&lt;"), run.len() as f32 * CELL.0);
             if run[0].inverse() {
                 println!(
-                    "<rect x='{x:.1}' y='{y}' width='{length:.1}' height='{}' fill='{}'/>",
-                    CELL.1, palette[1]
+                    "<rect x='{x:.1}' y='{y}' width='{length:.1}' height='{}' fill='{}' shape-rendering='crispEdges'/>",
+                    CELL.1,
+                    ink(run[0], palette)
                 );
             }
             if !text.trim().is_empty() {

@@ -26,7 +26,7 @@ fn session(home: &Path, queries: &[String]) -> (Duration, Vec<Duration>) {
     let mut emulator =
         vt100::Parser::new(size.rows.try_into().unwrap(), size.cols.try_into().unwrap(), 0);
     let mut wait_for = |is_drawn: &dyn Fn(&[String]) -> bool| {
-        while !is_drawn(&emulator.screen().rows(0, 80).take(3).collect::<Vec<_>>()) {
+        while !is_drawn(&emulator.screen().rows(0, size.cols).take(2).collect::<Vec<_>>()) {
             // Up to the sequence that ends a frame by showing the cursor.
             let mut frame = Vec::new();
             while !frame.ends_with(b"\x1b[?25h") {
@@ -35,9 +35,9 @@ fn session(home: &Path, queries: &[String]) -> (Duration, Vec<Duration>) {
             emulator.process(&frame);
         }
     };
-    // The line under the tabs ends in an ellipsis while a search is under way.
+    // The line of the tabs ends in an ellipsis while a search is under way.
     let is_answered =
-        |lines: &[String]| lines[2].contains("session") && !lines[2].trim_end().ends_with('…');
+        |lines: &[String]| lines[1].contains("session") && !lines[1].trim_end().ends_with('…');
 
     let start = Instant::now();
     let mut deja = pty.slave.spawn_command(command).unwrap();
@@ -51,7 +51,7 @@ fn session(home: &Path, queries: &[String]) -> (Duration, Vec<Duration>) {
                 .unwrap();
             wait_for(&|lines| !is_answered(lines));
             wait_for(&|lines| {
-                lines[0].trim_end() == format!("> {}", &query[..end]).trim_end()
+                lines[0].starts_with(format!("> {}", &query[..end]).trim_end())
                     && is_answered(lines)
             });
             keys.push(start.elapsed());

@@ -28,6 +28,7 @@ mod sources;
 pub mod stats;
 mod tombstones;
 mod upgrade;
+mod values;
 mod writer;
 
 use std::cell::Cell;
@@ -44,6 +45,7 @@ use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension};
 pub use sessions::Change;
 pub use sources::{Location, ScannedSource};
+pub use values::Field;
 pub use writer::Writer;
 
 use crate::redact::Redactor;

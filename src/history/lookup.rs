@@ -5,7 +5,7 @@ use deja_adapters::hcom::{self, Named};
 use deja_adapters::{Kind, SessionKey};
 
 use super::History;
-use crate::archive::Filter;
+use crate::archive::{Field, Filter};
 use crate::common::advice::Advice;
 use crate::common::shell::quote;
 use crate::model::{Session, Tombstone};
@@ -177,6 +177,11 @@ impl History {
             Ok((id, session))
         };
         sessions.into_iter().map(with_id).collect()
+    }
+
+    /// What a filter on this field could be given, the most recently used first.
+    pub fn values(&self, field: Field) -> Result<Vec<String>> {
+        self.archive.values(field)
     }
 
     /// The shortest form of the id that is safe to print: it names this session alone.

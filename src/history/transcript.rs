@@ -43,6 +43,11 @@ impl Entry {
 }
 
 impl History {
+    /// By its number, from 1.
+    pub fn message(&self, session: &Session, number: u32) -> Result<Option<Message>> {
+        self.archive.message(session.number, number.saturating_sub(1))
+    }
+
     pub fn outline(&self, session: &Session, sequence: Sequence) -> Result<Outline<'_>> {
         let messages = Vec::from_iter(
             self.archive.readable_messages(session.number)?.into_iter().map(|it| Some(it?.meta)),

@@ -1,4 +1,4 @@
-//! Tab, in the real shells.
+//! Tab and the picker's key, in the real shells.
 
 use std::fs;
 
@@ -18,7 +18,7 @@ fn empty_home() -> Home {
 
 fn indexed_home() -> Home {
     let home = empty_home();
-    Claude::new(&home, POOL).at("2026-03-01T09:00:00Z").user("Pool exhaustion");
+    Claude::new(&home, POOL).at("2026-03-01T09:00:00Z").cwd("/work/shop").user("Pool exhaustion");
     Codex::new(&home, CACHE).at("2026-03-02T09:00:00Z").user("Cache stampede");
     home.ok(&["index"]);
     home
@@ -46,6 +46,7 @@ fn assert_tab_works(home: &Home, shell: &str, arguments: &[&str], setup: &str) {
         ("deja list --agent herm\t", "deja list --agent hermes".to_owned()),
         ("deja show 3f2\t", format!("deja show {POOL}")),
         ("deja last --agent=herm\t", "deja last --agent=hermes".to_owned()),
+        ("deja list --project sh\t", "deja list --project shop".to_owned()),
         ("deja resume codex:\t", format!("deja resume codex:{CACHE}")),
     ] {
         terminal.press(typed).wait_for(&completed).press("\x15");
@@ -99,6 +100,43 @@ fn every_place_for_a_session_or_an_agent_completes() {
     assert_eq!(values(&home, "--role us"), ["user"]);
     assert_eq!(values(&home, "show --fu"), ["--full"]);
     assert!(values(&home, "").iter().all(|value| !value.starts_with('-')));
+}
+
+#[test]
+fn projects_models_and_tags_complete() {
+    let home = indexed_home();
+    Claude::new(&home, "s1").cwd("/work/sh$(touch owned)").user("hello");
+    Codex::new(&home, CACHE).record("turn_context", serde_json::json!({ "model": "gpt-9-mini" }));
+    home.ok(&["tag", POOL, "incident", "postgres"]);
+    home.ok(&["tag", CACHE, "incident"]);
+    assert_eq!(values(&home, "list --project sh"), ["shop"]);
+    for line in ["list --tag ", "resume --tag ", "tag 3f2 ", "tag 3f2 --remove "] {
+        assert_eq!(values(&home, line), ["incident", "postgres"], "{line}");
+    }
+    assert_eq!(values(&home, "stats --model gpt-9"), ["gpt-9-mini"]);
+}
+
+#[test]
+fn the_key_opens_the_picker_on_the_line_and_the_agent_runs_in_the_shell() {
+    let mut home = empty_home();
+    home.install_agent("claude", "read answer; echo \"agent got $* and $answer\"");
+    Claude::new(&home, "s1").cwd("/").user("It's the pool! $(touch owned)");
+    home.ok(&["index"]);
+    for (shell, flag, setup) in [
+        ("bash", "--norc", r#"eval "$(deja shell bash)""#),
+        ("bash", "--norc", r#"set -o vi; eval "$(deja shell bash)""#),
+        ("zsh", "-f", "source <(deja shell zsh)"),
+        ("fish", "-N", "deja shell fish | source"),
+    ] {
+        let mut terminal = Terminal::of(home.program(shell).arg(flag));
+        terminal.press(&format!("{setup}; printf 'rea%s\\n' dy\n")).wait_for("ready");
+        terminal.press("it's pool! $(touch owned)").wait_for("owned)").press("\x07");
+        terminal.wait_for("[All]").wait_for("> it's pool! $(touch owned)").wait_for("1 session");
+        terminal.press("\r").wait_until_gone("[All]");
+        terminal.press("more\n").wait_for("agent got --resume s1 and more");
+        terminal.press("\x07").wait_for("? help").press("\x03").wait_until_gone("[All]");
+        assert!(!home.path("owned").exists());
+    }
 }
 
 #[test]

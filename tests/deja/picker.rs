@@ -5,12 +5,20 @@ use std::fs::{self, File};
 use base64::Engine;
 use rustix::process::Signal;
 
-use crate::support::{Claude, Hermes, Home, Terminal, sorted};
+use crate::support::{Claude, Codex, Hermes, Home, Terminal, sorted};
 
 const ENTER: &str = "\r";
 const DOWN: &str = "\x1b[B";
+const RIGHT: &str = "\x1b[C";
+const SHIFT_DOWN: &str = "\x1b[1;2B";
+const F1: &str = "\x1bOP";
+/// As a terminal with the kitty protocol sends it. A bare one would join the key that follows.
+const ESCAPE: &str = "\x1b[27u";
 const CONTROL_C: &str = "\x03";
+const CONTROL_D: &str = "\x04";
+const CONTROL_L: &str = "\x0c";
 const CONTROL_O: &str = "\x0f";
+const CONTROL_R: &str = "\x12";
 const CONTROL_S: &str = "\x13";
 const CONTROL_U: &str = "\x15";
 const CONTROL_X: &str = "\x18";
@@ -79,8 +87,150 @@ fn the_preview_is_scrolled_to_the_match_and_highlights_it() {
     Claude::new(&home, "walrus")
         .assistant(&format!("{}then a narwhal came", "filler\n".repeat(100_000)));
     let mut picker = Terminal::run(&home, &["-i", "narw"]);
-    picker.wait_for("1 session").wait_for("then a narwhal came");
-    assert!(picker.cell_at("narwhal came").underline());
+    picker.wait_for("1 session").wait_for("  filler").wait_for("\n  then a narwhal came");
+    assert!(picker.cell_at("narwhal came").bold());
+    assert!(picker.screen().contains("─ Feeding the walrus ─"), "the heading stays");
+}
+
+#[test]
+fn every_row_shows_why_it_matched_also_after_scrolling() {
+    let home = Home::new();
+    for number in 10..50 {
+        let session = Claude::new(&home, &format!("s{number}"));
+        session
+            .user(&format!("Task {number}"))
+            .assistant(&format!("a narwhal with {number} spots"));
+    }
+    home.ok(&["index"]);
+    let mut picker = Terminal::run(&home, &["-i", "narwhal"]);
+    picker.wait_for("40 sessions");
+    let mut seen = std::collections::HashSet::new();
+    for _ in 0..3 {
+        let screen = picker.screen();
+        let titles = screen.lines().filter_map(|line| line.split_once("claude   Task "));
+        for number in Vec::from_iter(titles.map(|(_, rest)| rest[..2].to_owned())) {
+            picker.wait_for(&format!("agent    a narwhal with {number} spots"));
+            seen.insert(number);
+        }
+        picker.press(&DOWN.repeat(20)).press(CONTROL_X).wait_for("[y/N]");
+        picker.press("n").wait_until_gone("[y/N]");
+    }
+    assert!(seen.len() > 30, "{seen:?}");
+}
+
+#[test]
+fn the_current_row_is_a_bar_and_agents_differ_in_colour_unless_that_is_off() {
+    let mut home = zoo();
+    Codex::new(&home, "lemur").at("2026-02-01T09:00:00Z").user("Feeding the lemur");
+    home.ok(&["index"]);
+    for has_colour in [true, false] {
+        let mut picker = Terminal::run(&home, &[]);
+        picker.wait_for("Feeding the lemur").wait_for("? help");
+        assert!(picker.cell_at("Feeding the walrus").inverse());
+        assert!(!picker.cell_at("Feeding the penguin").inverse());
+        let colour = |text| picker.cell_at(text).fgcolor();
+        assert_eq!(colour("claude   Feeding the penguin") != colour("codex"), has_colour);
+        home.set("NO_COLOR", "1");
+    }
+}
+
+#[test]
+fn the_mouse_chooses_views_and_rows_and_scrolls() {
+    let home = zoo();
+    let mouse = |button: u8, column: u8, row: u8| format!("\x1b[<{button};{column};{row}M");
+    let (click, wheel_down) = (0, 65);
+    let mut picker = open(&home, &["--print"]);
+    picker.press(&mouse(click, 12, 2)).wait_for("[This project]").wait_for("1 session");
+    picker.press(&mouse(click, 3, 2)).wait_for("[All]").wait_for("Feeding the ocelot");
+    picker.press(&mouse(wheel_down, 20, 3)).wait_for("─ Feeding the penguin");
+    picker.press(&mouse(click, 20, 5).repeat(2)).exits_with(0).assert_restored();
+    assert_eq!(picker.screen().trim(), "ocelot");
+}
+
+#[test]
+fn the_preview_scrolls_under_its_heading() {
+    let home = zoo();
+    Claude::new(&home, "walrus").assistant(&"filler\n\n".repeat(100));
+    let mut picker = open(&home, &[]);
+    picker.wait_for("walrusfood").press(&SHIFT_DOWN.repeat(20)).wait_until_gone("walrusfood");
+    assert!(picker.screen().contains("─ Feeding the walrus ─"));
+}
+
+#[test]
+fn help_opens_and_closes_and_a_question_mark_is_still_text() {
+    let home = zoo();
+    let mut picker = open(&home, &[]);
+    picker.press("?").wait_for("rename it").press(ESCAPE).wait_for("Feeding the ocelot");
+    picker.press("?.").wait_for("> ?.").wait_until_gone("rename it");
+    picker.press(F1).wait_for("rename it").press(ENTER).wait_until_gone("rename it");
+    picker.press(ESCAPE).exits_with(0);
+}
+
+#[test]
+fn filters_are_completed_and_a_half_typed_one_already_applies() {
+    let home = zoo();
+    Codex::new(&home, "lemur").cwd("/work/island").user("Feeding the lemur");
+    home.ok(&["index"]);
+    let mut picker = Terminal::run(&home, &[]);
+    picker.wait_for("4 sessions").press("agent:co").wait_for("> agent:codex").wait_for("1 session");
+    picker
+        .press(&format!("\tproj{RIGHT}isl\tlemur"))
+        .wait_for("> agent:codex project:island lemur");
+    picker.press("\t").wait_for("[This project]").wait_for("Nothing passes");
+    picker.press(&format!("{CONTROL_U}agent:nobody")).wait_for("there is no agent `nobody`");
+}
+
+#[test]
+fn sessions_are_renamed_and_tagged_and_the_query_comes_back() {
+    let home = zoo();
+    let mut picker = open(&home, &["-i", "feeding "]);
+    picker.press(CONTROL_R).wait_for("Title: Feeding the").press(ESCAPE).wait_for("> feeding");
+    picker.press(&format!("{CONTROL_U}walrus{CONTROL_R}")).wait_for("Title: Feeding the walrus");
+    picker.press(&format!("{CONTROL_U}Tusks{ENTER}")).wait_for("> walrus").wait_for("─ Tusks");
+
+    picker.press(CONTROL_L).wait_for("Tags:").press(&format!("a$b{ENTER}")).wait_for("not a tag");
+    picker.press(&format!("{CONTROL_U}arctic heavy{ENTER}")).wait_for("Tusks #arctic #heavy");
+    picker.press(CONTROL_L).wait_for("Tags: arctic heavy");
+    picker.press(&format!("{CONTROL_U}arc\t{ENTER}")).wait_until_gone("#heavy");
+    assert_eq!(home.ok(&["tag", "Tusks"]).stdout, "arctic\n");
+
+    picker.press(CONTROL_U).wait_for("3 sessions").press(&CONTROL_S.repeat(2)).wait_for("2 marked");
+    picker
+        .press(CONTROL_L)
+        .wait_for("Tags:")
+        .press(&format!("fed{ENTER}"))
+        .wait_for("of 2 sessions");
+    assert_eq!(home.list(&["--tag", "fed"]), ["walrus", "penguin"]);
+    assert_eq!(home.list(&["--tag", "arctic"]), ["walrus"]);
+}
+
+#[test]
+fn a_session_is_handed_off_to_an_installed_agent() {
+    let mut home = zoo();
+    home.install_agent(
+        "codex",
+        "echo \"codex got $*\" | grep -o 'codex got Carry on\\|walrusfood'",
+    );
+    let mut picker = open(&home, &[]);
+    picker.press(CONTROL_D).wait_for("Hand off to: ");
+    picker.press(&format!("nobody{ENTER}")).wait_for("there is no agent `nobody`");
+    picker.press(&format!("{CONTROL_U}cod{ENTER}")).exits_with(0).assert_restored();
+    assert!(picker.screen().starts_with("codex got Carry on\nwalrusfood"), "{}", picker.screen());
+}
+
+#[test]
+fn on_an_empty_machine_it_says_where_it_looked() {
+    let home = Home::new();
+    let mut picker = Terminal::run(&home, &[]);
+    picker.wait_for("Found no agent's history").wait_for("~/.codex").wait_for("deja sources --all");
+}
+
+#[test]
+fn a_huge_paste_is_cut_and_its_end_stays_in_view() {
+    let home = zoo();
+    let mut picker = open(&home, &[]);
+    picker.press(&format!("\x1b[200~{}\x1b[201~\x7f!", "x".repeat(70_000))).wait_for("xxx!");
+    picker.press(CONTROL_C).exits_with(0);
 }
 
 #[test]
@@ -162,7 +312,7 @@ fn it_survives_a_tiny_window_hostile_text_and_a_signal() {
     let home = zoo();
     Claude::new(&home, "walrus").title("Feeding \x1b]0;owned\x07 数据库 \u{202e}");
     let mut picker = open(&home, &[]);
-    assert!(!picker.received().contains("\x1b]0;") && !picker.received().contains("38;5;2"));
+    assert!(!picker.received().contains("\x1b]0;"));
     picker.resize(20, 5).press(&"wide".repeat(40)).press(DOWN).press(ENTER).press(CONTROL_X);
     // A key's release, as some terminals report it.
     picker.press("\x1b[13;1:3u").resize(1, 1).resize(110, 40).wait_for("0 sessions");

@@ -12,6 +12,7 @@ use deja_adapters::{AGENTS, Kind, Launch, Role};
 use strum::VariantArray;
 
 use super::Cli;
+use crate::archive::Field;
 use crate::config::Config;
 use crate::history::History;
 use crate::launch::register::Client;
@@ -26,7 +27,7 @@ const BASH_WHOLE_WORDS: &str = include_str!("completion.bash");
 /// Loaded from `fpath`, the script runs at the first Tab, and has to answer that one too.
 const ZSH_FIRST_TAB: &str = "if [[ $funcstack[1] == _deja ]]; then $_comps[deja] \"$@\"; fi\n";
 
-/// Print the script that makes Tab complete commands, agents and session ids
+/// Print the script that makes Tab complete commands, session ids, projects and more
 ///
 /// Add the line for your shell to ~/.bashrc, to ~/.zshrc after compinit, or to
 /// ~/.config/fish/config.fish.
@@ -43,7 +44,7 @@ pub(super) struct Arguments {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Shell {
+pub(super) enum Shell {
     Bash,
     Zsh,
     Fish,
@@ -107,8 +108,19 @@ fn with_values(argument: Arg) -> Arg {
         "path" => argument.value_hint(ValueHint::AnyPath),
         "kind" => argument.add(ArgValueCandidates::new(|| names(Kind::VARIANTS))),
         "role" => argument.add(ArgValueCandidates::new(|| names(Role::VARIANTS))),
-        _ => argument,
+        "tags" | "remove" => argument.add(ArgValueCandidates::new(|| values(Field::Tag))),
+        name => match name.parse() {
+            Ok(field) => argument.add(ArgValueCandidates::new(move || values(field))),
+            Err(_) => argument,
+        },
     }
+}
+
+/// Like [`sessions`], it keeps quiet about an error.
+fn values(field: Field) -> Vec<CompletionCandidate> {
+    let history = Config::load().and_then(History::peek).ok().flatten();
+    let values = history.and_then(|history| history.values(field).ok()).unwrap_or_default();
+    values.into_iter().filter(|value| is_plain(value)).map(CompletionCandidate::new).collect()
 }
 
 fn names(values: &[impl Display]) -> Vec<CompletionCandidate> {
@@ -135,7 +147,7 @@ fn try_sessions(typed: &str) -> Result<Vec<CompletionCandidate>> {
     Ok(candidates.collect())
 }
 
-/// An id is a stranger's text, and bash puts a candidate on the command line unquoted.
-fn is_plain(id: &str) -> bool {
-    id.chars().all(|letter| letter.is_alphanumeric() || "-_.:@/+".contains(letter))
+/// An id or a name is a stranger's text, and bash puts a candidate on the command line unquoted.
+fn is_plain(word: &str) -> bool {
+    word.chars().all(|letter| letter.is_alphanumeric() || "-_.:@/+".contains(letter))
 }

@@ -30,6 +30,7 @@ mod search;
 mod secrets;
 mod serve;
 mod share;
+mod shell;
 mod show;
 mod sources;
 mod stats;
@@ -103,6 +104,7 @@ enum Command {
     Install(install::Arguments),
     Uninstall(uninstall::Arguments),
     Completion(completion::Arguments),
+    Shell(shell::Arguments),
     #[command(hide = true)]
     ManPage(man_page::Arguments),
 }
@@ -167,6 +169,7 @@ fn dispatch(cli: Cli, open: impl Fn(Config) -> Result<History>) -> Result<()> {
         Command::Install(arguments) => install::run(&Config::load()?, arguments),
         Command::Uninstall(arguments) => uninstall::run(&Config::load()?, arguments),
         Command::Completion(arguments) => completion::run(arguments),
+        Command::Shell(arguments) => shell::run(arguments),
         Command::ManPage(arguments) => man_page::run(arguments),
     }
 }

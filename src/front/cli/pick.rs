@@ -9,6 +9,7 @@ use crate::archive::Filter;
 use crate::common::advice::Advice;
 use crate::front::picker::{Choice, Picker};
 use crate::history::{History, ResumeOptions};
+use crate::launch;
 use crate::render::terminal::progress::Bar;
 
 /// Whether a bare `deja` opens the picker.
@@ -43,14 +44,18 @@ pub(super) fn run(history: History, text: &str, filter: Filter, prints_id: bool)
                     Ok(writeln!(stdout(), "{}", history.whole_id(session)?)?)
                 });
             }
-            Choice::Read(session, at) => {
-                if !read::open(&history, &session, at, text)? {
+            Choice::Read { session, at, highlighter } => {
+                if !read::open(&history, &session, at, highlighter)? {
                     return Ok(());
                 }
             }
             Choice::Resume(plan) => {
                 drop(picker);
                 return resume::exec(history, *plan);
+            }
+            Choice::Handoff(handoff) => {
+                drop(picker);
+                return launch::hand_off(history, &handoff);
             }
             Choice::Tmux(session) => {
                 return resume::in_tmux(&history, session, &ResumeOptions::default());

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::Result;
 use deja_adapters::Role;
@@ -13,7 +14,6 @@ use crate::model::Session;
 use crate::render::terminal;
 use crate::render::terminal::notice;
 use crate::render::terminal::pager::{Opening, Pager};
-use crate::render::terminal::progress::Bar;
 use crate::render::terminal::style::{WARNING, paint};
 use crate::render::terminal::transcript::{POINTER_PATTERN, Transcript, first_pointer};
 use crate::search::Highlighter;
@@ -25,7 +25,7 @@ const NO_MATCH: &str = "none of the messages shown has these words";
 pub(super) struct View {
     /// The number of the message to open at, unfolded.
     pub at: Option<u32>,
-    pub highlighter: Option<Highlighter>,
+    pub highlighter: Option<Arc<Highlighter>>,
     pub full: bool,
     pub context: bool,
     pub conversation: bool,
@@ -41,10 +41,8 @@ pub(super) fn open(
     history: &History,
     session: &Session,
     at: Option<u32>,
-    query: &str,
+    highlighter: Option<Arc<Highlighter>>,
 ) -> Result<bool> {
-    // A query that is still being typed may not parse, which is no reason to refuse the session.
-    let highlighter = history.highlighter(query, &Bar::new()).ok().flatten();
     let pager = Pager::find(history.config()).map(Pager::staying_open);
     let is_paged = pager.is_some();
     View { at, highlighter, ..View::default() }.print(history, session, pager)?;
@@ -89,7 +87,7 @@ impl View {
         }
 
         let mut transcript = Transcript::new(history.time_zone(), terminal::width())
-            .highlighting(self.highlighter.as_ref())
+            .highlighting(self.highlighter.as_deref())
             .with_pointers();
         let mut lead = Vec::new();
         let (children, copies) = (history.children(session)?, history.copies(session)?);

@@ -123,7 +123,7 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
             counted(session.length, "message")
         )));
     }
-    let highlighter = history.highlighter(&arguments.words.join(" "), &Bar::new())?;
+    let highlighter = history.highlighter(&arguments.words.join(" "), &Bar::new())?.map(Arc::new);
     let view = View { at, highlighter, full, context, conversation, roles, offset, limit, tail };
     if arguments.json {
         return print_json(history, &session, &view);

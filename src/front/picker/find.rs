@@ -1,12 +1,14 @@
 //! From what was typed to the rows that answer it.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use deja_adapters::Kind;
+use ratatui::text::Line;
 
+use super::empty;
 use super::row::{Row, Widths};
 use super::state::Tab;
 use crate::archive::Filter;
@@ -21,9 +23,14 @@ const MOST_ROWS: usize = 200;
 
 pub(super) struct Asked {
     pub generation: u64,
+    /// As it was typed.
     pub text: String,
+    /// The same, with a half-typed filter completed or left out.
+    pub query: String,
     pub tab: Tab,
     pub filter: Filter,
+    /// This many rows come with their snippets, so that the first screen does not flicker.
+    pub snippets: usize,
 }
 
 #[derive(Default)]
@@ -33,6 +40,8 @@ pub(super) struct Found {
     pub rows: Vec<Arc<Row>>,
     pub total: usize,
     pub remark: Option<String>,
+    /// Why there are no rows.
+    pub explanation: Vec<Line<'static>>,
     pub highlighter: Option<Arc<Highlighter>>,
 }
 
@@ -55,33 +64,48 @@ pub(super) fn find(
         Tab::Automation => filter.kinds = vec![Kind::Automation],
         Tab::Deleted => filter.only_deleted = true,
     }
-    let query = Query::parse(&asked.text, filter, history.environment())?;
+    let query = Query::parse(&asked.query, filter, history.environment())?;
     // A quote or a slash is mostly the start of something, and alone it costs a scan of every message.
     let awaits_word = query.text.chars().all(|letter| letter.is_ascii_punctuation())
-        && !asked.text.ends_with(' ');
+        && !asked.query.ends_with(' ');
     if query.text.is_empty() || awaits_word {
         let listing = history.list(&query.filter, false, 0..MOST_ROWS)?;
         let sessions = listing.sessions.into_iter().map(|session| (session, None)).collect();
         return Ok(Found {
-            rows: rows(history, sessions, live),
+            rows: rows(history, sessions, live, None),
+            explanation: explanation(history, listing.total, None)?,
             total: listing.total,
             remark: (!query.text.is_empty()).then(|| "type a word or a space".to_owned()),
             ..Found::default()
         });
     }
 
-    let is_unfinished = !asked.text.ends_with([' ', '"']);
+    let is_unfinished = !asked.query.ends_with([' ', '"']);
     let query = Query { is_unfinished, limit: MOST_ROWS, with_snippets: false, ..query };
     let results = history.search(&query, &Silent)?;
     let remark = remark(&results);
     let sessions = results.hits.into_iter().map(|hit| (hit.session, Some(hit.at))).collect();
+    let rows = rows(history, sessions, live, Some(&results.highlighter));
+    rows.iter().take(asked.snippets).for_each(|it| it.load_snippet(history, &results.highlighter));
     Ok(Found {
-        rows: rows(history, sessions, live),
+        explanation: explanation(history, rows.len(), Some(&query))?,
+        rows,
         total: results.total,
         remark,
         highlighter: Some(Arc::new(results.highlighter)),
         ..Found::default()
     })
+}
+
+fn explanation(
+    history: &History,
+    rows: usize,
+    query: Option<&Query>,
+) -> Result<Vec<Line<'static>>> {
+    if rows > 0 {
+        return Ok(Vec::new());
+    }
+    Ok(empty::explain(&history.explain_emptiness(query, &Silent)?, history.config()))
 }
 
 fn remark(results: &Results) -> Option<String> {
@@ -98,13 +122,22 @@ fn rows(
     history: &History,
     sessions: Vec<(Session, Option<u32>)>,
     live: &HashSet<SessionNumber>,
+    highlighter: Option<&Highlighter>,
 ) -> Vec<Arc<Row>> {
     let zone = history.time_zone();
-    let with_machine = history.machines().is_ok_and(|machines| machines.len() > 1);
-    let widths = Widths::of(sessions.iter().map(|(session, _)| session), with_machine);
-    let row = |(session, at): (Session, _)| {
-        let (age, is_live) = (age(session.updated, &zone), live.contains(&session.number));
-        Arc::new(Row { session, at, age, is_live, widths, is_marked: AtomicBool::new(false) })
+    let mut widths = Widths::new(history.machines().is_ok_and(|machines| machines.len() > 1));
+    for (session, _) in &sessions {
+        widths.widen(session, &age(session.updated, &zone));
+    }
+    let row = |(session, at): (Session, _)| Row {
+        at,
+        title_matches: highlighter.map(|it| it.spans(session.headline())).unwrap_or_default(),
+        snippet: OnceLock::new(),
+        age: age(session.updated, &zone),
+        is_live: live.contains(&session.number),
+        widths,
+        is_marked: AtomicBool::new(false),
+        session,
     };
-    sessions.into_iter().map(row).collect()
+    sessions.into_iter().map(row).map(Arc::new).collect()
 }

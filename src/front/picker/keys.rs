@@ -2,57 +2,72 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+use super::state::{Mode, State, Tab};
+
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Action {
+    /// On the row under the cursor.
+    Row(RowAction),
+    Show(Tab),
+    Complete,
+    Help,
+    Quit,
+    Confirm,
+    /// Closes a question or the help.
+    Cancel,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum RowAction {
     Accept,
     Read,
     Copy,
     Tmux,
+    Handoff,
+    Rename,
+    Tag,
     Mark,
     Forget,
-    /// Moves this many tabs to the right.
-    Tab(isize),
-    Quit,
-    Confirm,
-    Cancel,
 }
 
-/// As shown on screen, most needed first. Enter comes before them.
-pub(super) const LEGEND: [(&str, &str); 7] = [
-    ("^O", "read"),
-    ("tab", "view"),
-    ("^Y", "copy"),
-    ("^T", "tmux"),
-    ("^S", "mark"),
-    ("^X", "forget"),
-    ("esc", "quit"),
-];
-
 impl Action {
-    /// `None` for a key that edits the query or moves the cursor.
-    pub fn of(key: KeyEvent, is_confirming: bool) -> Option<Self> {
+    /// `None` for a key that edits the line or moves the cursor.
+    pub fn of(key: KeyEvent, state: &State) -> Option<Self> {
         let control = key.modifiers == KeyModifiers::CONTROL;
-        Some(match key.code {
-            KeyCode::Char('y' | 'Y') if is_confirming && !control => Self::Confirm,
-            _ if is_confirming => Self::Cancel,
-            KeyCode::Enter => Self::Accept,
-            KeyCode::Esc => Self::Quit,
-            KeyCode::Tab => Self::Tab(1),
-            KeyCode::BackTab => Self::Tab(-1),
-            KeyCode::Char('c' | 'g' | 'q') if control => Self::Quit,
-            KeyCode::Char('o') if control => Self::Read,
-            KeyCode::Char('y') if control => Self::Copy,
-            KeyCode::Char('t') if control => Self::Tmux,
-            KeyCode::Char('s' | ' ') if control => Self::Mark,
-            KeyCode::Char('x') if control => Self::Forget,
+        let leaves = key.code == KeyCode::Esc
+            || control && matches!(key.code, KeyCode::Char('c' | 'g' | 'q'));
+        let completion = state.completion.as_ref();
+        Some(match (state.mode(), key.code) {
+            (Mode::Confirming, KeyCode::Char('y' | 'Y')) if !control => Self::Confirm,
+            (Mode::Confirming, _) => Self::Cancel,
+            (_, KeyCode::Tab) if completion.is_some_and(|it| it.is_value) => Self::Complete,
+            (_, KeyCode::Right) if completion.is_some() => Self::Complete,
+            (Mode::Answering, KeyCode::Enter) => Self::Confirm,
+            (Mode::Answering, _) => return leaves.then_some(Self::Cancel),
+            (Mode::Help, KeyCode::Esc | KeyCode::Enter | KeyCode::F(1)) => Self::Cancel,
+            _ if leaves => Self::Quit,
+            (_, KeyCode::F(1)) => Self::Help,
+            (_, KeyCode::Tab) => Self::Show(state.tab.moved(1)),
+            (_, KeyCode::BackTab) => Self::Show(state.tab.moved(-1)),
+            (_, KeyCode::Enter) => Self::Row(RowAction::Accept),
+            (_, KeyCode::Char(letter)) if control => Self::Row(RowAction::of_control(letter)?),
             _ => return None,
         })
     }
+}
 
-    pub fn needs_rows(self) -> bool {
-        matches!(
-            self,
-            Self::Accept | Self::Read | Self::Copy | Self::Tmux | Self::Mark | Self::Forget
-        )
+impl RowAction {
+    fn of_control(letter: char) -> Option<Self> {
+        Some(match letter {
+            'o' => Self::Read,
+            'y' => Self::Copy,
+            't' => Self::Tmux,
+            'd' => Self::Handoff,
+            'r' => Self::Rename,
+            'l' => Self::Tag,
+            's' | ' ' => Self::Mark,
+            'x' => Self::Forget,
+            _ => return None,
+        })
     }
 }

@@ -1,19 +1,29 @@
 //! The picker: type to search all history, and press a key to act on a session.
 //!
-//! This is the event loop. [`screen`] draws with skim, [`keys`] names what the keys do and [`act`]
-//! does it, and [`workers`] keep everything slow off this thread.
+//! This is the event loop. [`screen`] drives skim and [`draw`] composes a frame, [`keys`] names what
+//! the keys do and [`act`] does it, and [`workers`] keep everything slow off this thread.
 
 mod act;
+mod chrome;
+mod complete;
+mod dialog;
+mod draw;
+mod empty;
 mod find;
-mod header;
+mod help;
 mod keys;
+mod layout;
 mod preview;
 mod row;
 mod screen;
 mod state;
+mod theme;
 mod workers;
 
+use std::sync::Arc;
+
 use anyhow::{Result, bail};
+use complete::{Completion, Vocabulary};
 use deja_platform::signals::{Shutdown, ShutdownSignals};
 use keys::Action;
 use preview::{Preview, Subject};
@@ -24,14 +34,21 @@ use workers::{News, Workers};
 
 use crate::archive::Filter;
 use crate::common::advice::Advice;
+use crate::history::answers::Handoff;
 use crate::history::{History, ResumePlan};
 use crate::model::Session;
+use crate::search::Highlighter;
 
 pub enum Choice {
     Quit,
     Print(Vec<Session>),
-    /// With the number of the message to open at.
-    Read(Session, Option<u32>),
+    Read {
+        session: Session,
+        /// The number of the message to open at.
+        at: Option<u32>,
+        highlighter: Option<Arc<Highlighter>>,
+    },
+    Handoff(Box<Handoff>),
     Resume(Box<ResumePlan>),
     Tmux(Session),
 }
@@ -42,6 +59,7 @@ pub struct Picker<'a> {
     runtime: Option<Runtime>,
     workers: Workers,
     state: State,
+    vocabulary: Vocabulary,
 }
 
 impl<'a> Picker<'a> {
@@ -49,7 +67,8 @@ impl<'a> Picker<'a> {
         let text = text.to_owned();
         let state = State { text, filter, prints_id, refreshing: Some(0), ..State::default() };
         let runtime = Some(tokio::runtime::Builder::new_current_thread().enable_all().build()?);
-        Ok(Self { history, runtime, workers: Workers::start(history.config()), state })
+        let workers = Workers::start(history.config());
+        Ok(Self { history, runtime, workers, state, vocabulary: Vocabulary::default() })
     }
 
     /// Takes the terminal until something is chosen. Run again, it comes back as it was.
@@ -64,15 +83,19 @@ impl<'a> Picker<'a> {
 
     async fn interact(&mut self) -> Result<Choice> {
         let mut signals = ShutdownSignals::listen()?;
-        let mut screen = Screen::open(&self.state.text)?;
+        let has_colour = self.history.environment().variable("NO_COLOR").is_none();
+        let mut screen = Screen::open(&self.state.text, has_colour)?;
         // Back from the pager, a key may come before the search has answered.
-        self.show_rows(&mut screen)?;
+        self.show_rows(&mut screen);
+        self.state.room_for_hits = screen.room_for_hits();
         self.search();
         loop {
-            self.show_header(&mut screen)?;
-            let is_confirming = self.state.confirming.is_some();
+            self.state.completion = self.completion(&screen);
+            screen.draw(&self.state)?;
+            self.ask_for_snippets(&screen);
+            self.ask_for_preview(&mut screen)?;
             let actions = tokio::select! {
-                input = screen.next(is_confirming) => self.take_input(input?, &screen),
+                input = screen.next(&self.state) => self.take_input(input?, &screen),
                 Some(news) = self.workers.news.recv() => self.take_news(news, &mut screen)?,
                 signal = signals.next() => match signal {
                     Shutdown::Terminated => bail!("terminated"),
@@ -87,23 +110,16 @@ impl<'a> Picker<'a> {
                     Err(error) => self.state.message = Some(with_hint(&error)),
                 }
             }
-            self.ask_for_preview(&mut screen)?;
         }
     }
 
     /// Returns the actions that are due.
     fn take_input(&mut self, input: Input, screen: &Screen) -> Vec<Action> {
         match input {
-            Input::Query(text) => {
-                self.state.text = text;
-                self.state.anchor = None;
-                self.state.message = None;
-                self.state.waiting.clear();
-                self.search();
-            }
+            Input::Edited => self.take_edit(screen),
             Input::Resized => self.state.previewed = None,
             Input::Moved => self.state.anchor = screen.current_session(),
-            Input::Action(action) if action.needs_rows() && self.state.is_waiting_for_rows() => {
+            Input::Action(action @ Action::Row(_)) if self.state.is_waiting_for_rows() => {
                 self.state.waiting.push(action);
             }
             Input::Action(action) => return vec![action],
@@ -111,12 +127,23 @@ impl<'a> Picker<'a> {
         Vec::new()
     }
 
+    fn take_edit(&mut self, screen: &Screen) {
+        self.state.message = None;
+        if self.state.dialog.is_none() {
+            screen.line().clone_into(&mut self.state.text);
+            self.state.anchor = None;
+            self.state.shows_help = false;
+            self.state.waiting.clear();
+            self.search();
+        }
+    }
+
     /// Returns the actions that were waiting for it.
     fn take_news(&mut self, news: News, screen: &mut Screen) -> Result<Vec<Action>> {
         match news {
             News::Found(found) if found.generation() == self.state.generation => {
                 self.state.found = *found;
-                self.show_rows(screen)?;
+                self.show_rows(screen);
                 if !self.state.is_waiting_for_rows() {
                     return Ok(std::mem::take(&mut self.state.waiting));
                 }
@@ -124,7 +151,7 @@ impl<'a> Picker<'a> {
             News::Preview(subject, preview) if Some(subject) == self.state.previewed => {
                 screen.set_preview(&preview)?;
             }
-            News::Found(_) | News::Preview(..) => {}
+            News::Found(_) | News::Preview(..) | News::Snippets => {}
             News::Refreshing(percent) => self.state.refreshing = Some(percent),
             News::Indexed => self.search_again(screen),
             News::Refreshed(warning) => {
@@ -137,7 +164,8 @@ impl<'a> Picker<'a> {
     }
 
     fn search(&mut self) {
-        self.workers.search(self.state.next_search());
+        let query = self.vocabulary.presume(self.history, &self.state.text);
+        self.workers.search(self.state.next_search(query));
     }
 
     /// The same query, with the cursor staying on its session.
@@ -145,20 +173,35 @@ impl<'a> Picker<'a> {
         if !self.state.is_waiting_for_rows() {
             self.state.anchor = screen.current_session();
         }
+        self.vocabulary = Vocabulary::default();
         self.search();
     }
 
-    fn show_header(&self, screen: &mut Screen) -> Result<()> {
-        screen.set_header(header::render(&self.state, screen.list_width()))
+    fn completion(&mut self, screen: &Screen) -> Option<Completion> {
+        match self.state.dialog {
+            _ if !screen.is_at_end_of_line() => None,
+            Some(_) => self.complete_answer(screen.line()),
+            None => self.vocabulary.complete_query(self.history, screen.line()),
+        }
     }
 
-    fn show_rows(&self, screen: &mut Screen) -> Result<()> {
+    fn show_rows(&self, screen: &mut Screen) {
         let rows = &self.state.found.rows;
         for row in rows {
             row.set_marked(self.state.is_marked(&row.session));
         }
         let cursor = rows.iter().position(|row| Some(row.session.number) == self.state.anchor);
-        screen.set_rows(rows, cursor.unwrap_or(0))
+        screen.set_rows(rows, cursor.unwrap_or(0));
+    }
+
+    fn ask_for_snippets(&mut self, screen: &Screen) {
+        self.state.room_for_hits = screen.room_for_hits();
+        let rows = Vec::from_iter(screen.visible_rows().filter(|it| it.lacks_snippet()).cloned());
+        if let Some(highlighter) = self.state.found.highlighter.clone()
+            && !rows.is_empty()
+        {
+            self.workers.snippets(rows, highlighter);
+        }
     }
 
     fn ask_for_preview(&mut self, screen: &mut Screen) -> Result<()> {
@@ -171,8 +214,8 @@ impl<'a> Picker<'a> {
         let found = &self.state.found;
         let subject = Subject { generation: found.generation(), session: row.session.number };
         if self.state.previewed.replace(subject) != Some(subject) {
-            let (highlighter, width) = (found.highlighter.clone(), screen.preview_width());
-            self.workers.preview(preview::Request { subject, row, highlighter, width });
+            let (highlighter, area) = (found.highlighter.clone(), screen.preview_area());
+            self.workers.preview(preview::Request { subject, row, highlighter, area });
         }
         Ok(())
     }

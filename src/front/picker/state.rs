@@ -2,11 +2,26 @@
 
 use strum::VariantArray;
 
+use super::complete::Completion;
+use super::dialog::Dialog;
 use super::find::{Asked, Found};
 use super::keys::Action;
 use super::preview::Subject;
 use crate::archive::Filter;
 use crate::model::{Session, SessionNumber};
+
+/// As the whole query it shows the help. It is still text, so `?.` can be searched for.
+pub(super) const HELP_QUERY: &str = "?";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mode {
+    Browsing,
+    Help,
+    /// A question waits for yes or no.
+    Confirming,
+    /// An answer is being typed in place of the query.
+    Answering,
+}
 
 #[derive(Clone, Copy, Default, PartialEq, strum::Display, VariantArray)]
 pub(super) enum Tab {
@@ -41,8 +56,11 @@ pub(super) struct State {
     pub waiting: Vec<Action>,
     /// In the order in which they were marked.
     pub marked: Vec<Session>,
-    /// The sessions that `y` would forget.
-    pub confirming: Option<Vec<Session>>,
+    pub dialog: Option<Dialog>,
+    pub completion: Option<Completion>,
+    pub shows_help: bool,
+    /// How many rows of a search fit on the screen.
+    pub room_for_hits: usize,
     pub message: Option<String>,
     /// How far the refresh is, in percent, while it runs.
     pub refreshing: Option<u64>,
@@ -51,11 +69,26 @@ pub(super) struct State {
 }
 
 impl State {
+    pub fn mode(&self) -> Mode {
+        match self.dialog {
+            Some(Dialog::Forget(_)) => Mode::Confirming,
+            Some(_) => Mode::Answering,
+            None if self.shows_help || self.text == HELP_QUERY => Mode::Help,
+            None => Mode::Browsing,
+        }
+    }
+
     /// A search for the present query, which outdates all earlier ones.
-    pub fn next_search(&mut self) -> Asked {
+    pub fn next_search(&mut self, query: String) -> Asked {
         self.generation += 1;
-        let (text, filter) = (self.text.clone(), self.filter.clone());
-        Asked { generation: self.generation, text, tab: self.tab, filter }
+        Asked {
+            generation: self.generation,
+            text: self.text.clone(),
+            query,
+            tab: self.tab,
+            filter: self.filter.clone(),
+            snippets: self.room_for_hits,
+        }
     }
 
     pub fn is_searching(&self) -> bool {

@@ -1,22 +1,28 @@
-//! The threads that refresh, search and make previews, each with its own connection to the archive.
+//! The threads that refresh, search and read messages, each with its own connection to the archive.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 
 use anyhow::{Result, anyhow};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
+use super::empty;
 use super::find::{Asked, Found, find};
 use super::preview::{self, Preview, Subject};
+use super::row::Row;
+use crate::common::advice::Advice;
 use crate::config::Config;
 use crate::history::History;
 use crate::refresh::Progress;
 use crate::render::text::clean;
+use crate::search::Highlighter;
 
 pub(super) enum News {
     Found(Box<Found>),
     Preview(Subject, Preview),
+    /// More rows have their snippets.
+    Snippets,
     /// In percent.
     Refreshing(u64),
     /// More sessions can be found.
@@ -29,20 +35,28 @@ pub(super) struct Workers {
     pub news: UnboundedReceiver<News>,
     searches: mpsc::Sender<Asked>,
     previews: mpsc::Sender<preview::Request>,
+    snippets: mpsc::Sender<SnippetRequest>,
 }
+
+type SnippetRequest = (Vec<Arc<Row>>, Arc<Highlighter>);
 
 impl Workers {
     pub fn start(config: &Config) -> Self {
         let (sender, news) = unbounded_channel();
         let searches = serve_latest(config.clone(), sender.clone(), searcher());
         let previews = serve_latest(config.clone(), sender.clone(), answer_preview);
+        let snippets = serve_latest(config.clone(), sender.clone(), load_snippets);
         let (config, reporter) = (config.clone(), Reporter { news: sender, percent: 0.into() });
         thread::spawn(move || refresh(config, &reporter));
-        Self { news, searches, previews }
+        Self { news, searches, previews, snippets }
     }
 
     pub fn search(&self, asked: Asked) {
         let _ = self.searches.send(asked);
+    }
+
+    pub fn snippets(&self, rows: Vec<Arc<Row>>, highlighter: Arc<Highlighter>) {
+        let _ = self.snippets.send((rows, highlighter));
     }
 
     pub fn preview(&self, request: preview::Request) {
@@ -75,9 +89,24 @@ fn searcher() -> impl FnMut(Result<&History>, Asked) -> News {
             let look = || history.live_sessions().unwrap_or_default().into_keys().collect();
             find(history, &asked, live.get_or_insert_with(look))
         });
-        let failed = |error| Found { remark: Some(format!("{error:#}")), ..Found::default() };
+        let failed = |error: anyhow::Error| {
+            let hint = error.downcast_ref::<Advice>().and_then(|advice| advice.hints.first());
+            let explanation = empty::notice(&format!("{error:#}"), hint.map_or("", |it| it));
+            Found { explanation, ..Found::default() }
+        };
         News::Found(Box::new(Found { asked: Some(asked), ..found.unwrap_or_else(failed) }))
     }
+}
+
+fn load_snippets(history: Result<&History>, (rows, highlighter): SnippetRequest) -> News {
+    for row in rows {
+        match history {
+            Ok(history) => row.load_snippet(history, &highlighter),
+            // Otherwise it would be asked for again and again.
+            Err(_) => drop(row.snippet.set(None)),
+        }
+    }
+    News::Snippets
 }
 
 fn answer_preview(history: Result<&History>, request: preview::Request) -> News {

@@ -99,6 +99,7 @@ impl Terminal {
             [screen.alternate_screen(), screen.hide_cursor(), screen.bracketed_paste()],
             [false; 3]
         );
+        assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
         assert!(format!("{:?}", self.device.get_termios().unwrap().local_flags).contains("ICANON"));
     }
 
