@@ -32,6 +32,17 @@ fn less_opens_at_the_first_match_and_n_goes_to_the_next() {
 }
 
 #[test]
+fn the_pickers_pager_marks_what_is_typed_now_even_half_a_word() {
+    let mut home = long_session();
+    home.set("PAGER", "less");
+    let mut picker = Terminal::run(&home, &["-i", "thread"]);
+    picker.wait_for("1 session").press("\x15role:assistant poo\x0f");
+    picker.wait_for("> first pool").wait_for("n next match");
+    picker.press("n").wait_for("> │ second: Pools").press("q");
+    picker.wait_for("[All]").wait_for("> role:assistant poo").press("\x03").exits_with(0);
+}
+
+#[test]
 fn another_pager_gets_the_text_from_the_first_match_on() {
     let mut home = Home::new();
     Claude::new(&home, "s1").user("hello").assistant("It leaks connections.").title("Pool");

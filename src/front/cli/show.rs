@@ -1,6 +1,7 @@
 //! `deja show`.
 
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use serde::Serialize;

@@ -10,8 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::render::text::{clean, start_within};
 
 /// For skim's widgets. Reverse video and the terminal's own colours suit light and dark themes alike.
-pub(super) const SKIM: &str =
-    "none,current:bold:reverse,cursor:4:bold,prompt:4:bold,border:dim";
+pub(super) const SKIM: &str = "none,current:bold:reverse,cursor:4:bold,prompt:4:bold,border:dim";
 
 pub(super) const PLAIN: Style = Style::new();
 pub(super) const STRONG: Style = Style::new().bold();
