@@ -136,7 +136,7 @@ pub(super) fn run(history: History, arguments: Arguments) -> Result<()> {
     } else if results.total == 0 {
         report::emptiness(history.explain_emptiness(Some(&query), &Bar::new())?);
     }
-if arguments.filters.names_session() {
+    if arguments.filters.names_session() {
         return matches::print(history, &query, &results, arguments.filters.all, arguments.json);
     }
     if arguments.json {
