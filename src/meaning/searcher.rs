@@ -27,8 +27,6 @@ pub struct Nearest {
     pub cosine: f32,
     /// Of the message that this passage starts in, from 0.
     pub position: u32,
-    /// Of its next best passage, if it has another.
-    pub second_cosine: Option<f32>,
 }
 
 impl Searcher {
@@ -50,9 +48,7 @@ impl Searcher {
 }
 
 fn compare(query: &Vector, session: SessionNumber, embedded: &EmbeddedSession) -> Option<Nearest> {
-    let mut cosines =
-        Vec::from_iter(embedded.passages.iter().map(|it| (query.cosine(&it.vector), it.position)));
-    cosines.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let &(cosine, position) = cosines.first()?;
-    Some(Nearest { session, cosine, position, second_cosine: cosines.get(1).map(|it| it.0) })
+    let cosines = embedded.passages.iter().map(|it| (query.cosine(&it.vector), it.position));
+    let (cosine, position) = cosines.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    Some(Nearest { session, cosine, position })
 }

@@ -185,7 +185,6 @@ fn nearest(
 fn hit(
     archive: &Archive,
     ranked: Ranked,
-
     highlighter: Option<&Highlighter>,
 ) -> Result<Option<Hit>> {
     let Some(session) = archive.session(ranked.session)? else { return Ok(None) };

@@ -113,6 +113,9 @@ fn remark(results: &Results) -> Option<String> {
     match results.tier {
         Tier::Exact => None,
         Tier::Close => Some(format!("showing {}", corrected.join(", "))),
+        Tier::Relevance if results.hits.iter().all(|hit| hit.by_meaning) => {
+            Some("none has these words; found by meaning".to_owned())
+        }
         Tier::Relevance => Some("none has every word; these are the nearest".to_owned()),
     }
 }

@@ -51,6 +51,10 @@ impl<'a> Cards<'a> {
             card += &self.line(&snippet.role.to_string(), PLAIN, &snippet.text);
         }
         card.extend(self.printer.copies(hit)?.map(|copies| self.line("copies", FAINT, &copies)));
+        if hit.by_meaning {
+            let found = format!("found by meaning, at message {}", hit.at);
+            return Ok(card + &self.line("", WARNING, &found));
+        }
         if !hit.missing.is_empty() {
             card += &self.line("lacks", WARNING, &hit.missing.join(", "));
         }

@@ -2,6 +2,7 @@
 
 mod download;
 mod folders;
+mod search;
 mod vectors;
 
 use crate::support::{Claude, Home};
