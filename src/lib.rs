@@ -19,6 +19,9 @@ mod archive;
 
 mod index;
 
+// What a model's tokens cost.
+mod prices;
+
 // What the user has set, for deja or for deja-vu.
 mod deja_vu;
 

@@ -18,6 +18,8 @@ pub struct Agent {
     /// Raise it when the adapter reads differently: every source is then read again.
     pub version: u32,
     pub evidence: Evidence,
+    /// Some or all of its [requests](crate::Request) are sums of several.
+    pub records_sums: bool,
     pub adapter: &'static dyn Adapter,
 }
 
@@ -28,12 +30,16 @@ impl Agent {
         evidence: Evidence,
         adapter: &'static dyn Adapter,
     ) -> Self {
-        Self { id, name, version: 1, evidence, adapter }
+        Self { id, name, version: 1, evidence, records_sums: false, adapter }
     }
 
     /// For a row of the registry whose adapter has changed: `Agent::new(..).version(2)`.
     pub const fn version(self, version: u32) -> Self {
         Self { version, ..self }
+    }
+
+    pub(crate) const fn recording_sums(self) -> Self {
+        Self { records_sums: true, ..self }
     }
 
     /// Reads one source, wherever it is.

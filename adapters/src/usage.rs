@@ -60,7 +60,8 @@ impl From<Tokens> for Usage {
     }
 }
 
-/// One request to a model. An agent that keeps only sums gives one for each sum.
+/// One request to a model. An agent that keeps only sums gives one for each sum, and its row of the
+/// registry has `recording_sums()`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Request {
     /// Unique within the session, and the same in every reading. A request that is given again replaces

@@ -2,6 +2,7 @@
 //! and Codex. `cargo bench -- 10` makes the history ten times as large.
 
 mod answers;
+mod cost;
 mod history;
 mod page;
 mod picker;
@@ -116,4 +117,5 @@ fn main() {
     watch.wait().unwrap();
 
     answers::report_all(home, scale, &queries);
+    cost::report_all(home, scale);
 }

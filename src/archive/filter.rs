@@ -123,6 +123,22 @@ impl Filter {
         );
         Ok((sql, values))
     }
+
+    /// A query for the sessions that pass, and a condition that holds for their requests within the dates
+    /// and with the models. The condition expects a request's time as `moment`, and its model as `name`.
+    pub(super) fn to_request_sql(&self, archive: &Archive) -> Result<(String, String, Vec<Value>)> {
+        let (sessions, mut values) = self.to_sql(archive)?;
+        let time =
+            |time: Option<Timestamp>, unset| time.map_or(unset, Timestamp::as_millisecond).into();
+        let models = folded_list(&self.models);
+        values.extend([time(self.since, i64::MIN), time(self.until, i64::MAX), models.into()]);
+        let [since, until, models] = [2, 1, 0].map(|back| values.len() - back);
+        let requests = format!(
+            "ifnull(moment >= ?{since} AND moment < ?{until}, 1)
+             AND (?{models} IS NULL OR EXISTS (SELECT 1 FROM json_each(?{models}) WHERE instr(folded(name), value)))"
+        );
+        Ok((format!("SELECT * FROM sessions WHERE {sessions} AND NOT excluded"), requests, values))
+    }
 }
 
 impl Project {
@@ -173,7 +189,7 @@ fn list(items: impl ExactSizeIterator<Item: Into<serde_json::Value>>) -> Option<
     (items.len() > 0).then(|| serde_json::Value::from_iter(items).to_string().into())
 }
 
-pub(super) fn folded_list(names: &[String]) -> Option<Value> {
+fn folded_list(names: &[String]) -> Option<Value> {
     list(names.iter().map(|name| name.to_lowercase()))
 }
 

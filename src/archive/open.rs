@@ -25,6 +25,12 @@ pub(super) enum Access {
     CutShort,
 }
 
+/// Whether another connection held a lock for longer than this one would wait.
+pub fn is_busy(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<rusqlite::Error>());
+    causes.any(|cause| cause.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy))
+}
+
 impl Archive {
     /// Opens the archive, creating or upgrading it as needed. A damaged one is left as it is.
     pub fn open(file: &Path) -> Result<Self> {

@@ -84,20 +84,12 @@ impl Archive {
 
     /// Of the sessions that pass, the requests that were made within the filter's dates and with its models.
     pub fn spending(&self, filter: &Filter) -> Result<Vec<Spending>> {
-        let (condition, mut values) = filter.to_sql(self)?;
-        let time =
-            |time: Option<Timestamp>, unset| time.map_or(unset, Timestamp::as_millisecond).into();
-        let models = super::filter::folded_list(&filter.models);
-        values.extend([time(filter.since, i64::MIN), time(filter.until, i64::MAX), models.into()]);
-        let [since, until, models] = [2, 1, 0].map(|back| values.len() - back);
+        let (sessions, condition, values) = filter.to_request_sql(self)?;
         let sql = format!(
             "SELECT session, moment / {PERIOD} * {PERIOD} AS start, name AS model, {TOKEN_SUMS} FROM (
                  SELECT r.*, ifnull(r.time, s.updated) AS moment, ifnull(r.model, s.model) AS name
-                 FROM (SELECT id, updated, model FROM sessions WHERE {condition} AND NOT excluded) s
-                 CROSS JOIN requests r ON r.session = s.id WHERE NOT is_copy)
-             WHERE ifnull(moment >= ?{since} AND moment < ?{until}, 1)
-               AND (?{models} IS NULL OR EXISTS (SELECT 1 FROM json_each(?{models}) WHERE instr(folded(name), value)))
-             GROUP BY 1, 2, 3"
+                 FROM ({sessions}) s CROSS JOIN requests r ON r.session = s.id WHERE NOT is_copy)
+             WHERE {condition} GROUP BY 1, 2, 3"
         );
         self.all(&sql, params_from_iter(values), |row| {
             let tokens = row.tokens()?.unwrap_or_default();

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::common::files::read_if_present;
 use crate::model::{PrivacyKind, PrivacyRule};
+use crate::prices::Price;
 
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -25,6 +26,7 @@ pub struct Settings {
     pub hub: Option<String>,
     pub hosts: Vec<String>,
     private_projects: Vec<String>,
+    pub prices: Vec<Price>,
 }
 
 /// A store besides those that deja finds by itself.
@@ -56,6 +58,7 @@ impl Default for Settings {
             hub: None,
             hosts: Vec::new(),
             private_projects: Vec::new(),
+            prices: Vec::new(),
         }
     }
 }

@@ -2,8 +2,10 @@
 
 mod annotate;
 pub mod answers;
+mod background;
 mod checkup;
 mod conversation;
+pub mod cost;
 mod forget;
 mod freshness;
 mod home_folders;
@@ -24,6 +26,7 @@ use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 
 use anyhow::{Context as _, Result};
+pub use background::BackgroundRefresh;
 pub use checkup::{Checkup, Health};
 pub use conversation::{Passage, ToolRun};
 use deja_adapters::Environment;

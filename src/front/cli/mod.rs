@@ -4,6 +4,7 @@ mod answer;
 mod arguments;
 mod blame;
 mod completion;
+mod cost;
 mod ctx;
 mod delete;
 mod doctor;
@@ -34,10 +35,12 @@ mod shell;
 mod show;
 mod sources;
 mod stats;
+mod statusline;
 mod sync;
 mod tag;
 mod uninstall;
 mod watch;
+mod wishes;
 
 use std::cell::OnceCell;
 use std::process::ExitCode;
@@ -81,6 +84,7 @@ enum Command {
     #[command(visible_alias = "view")]
     Serve(serve::Arguments),
     Stats(stats::Arguments),
+    Statusline(statusline::Arguments),
     Blame(blame::Arguments),
     Fix(fix::Arguments),
     How(how::Arguments),
@@ -147,6 +151,7 @@ fn dispatch(cli: Cli, open: impl Fn(Config) -> Result<History>) -> Result<()> {
         Command::Handoff(arguments) => handoff::run(history()?, arguments),
         Command::Serve(arguments) => serve::run(Config::load()?, arguments),
         Command::Stats(arguments) => stats::run(&history()?, arguments),
+        Command::Statusline(arguments) => statusline::run(Config::load()?, arguments),
         Command::Blame(arguments) => blame::run(&history()?, arguments),
         Command::Fix(arguments) => fix::run(&history()?, arguments),
         Command::How(arguments) => how::run(&history()?, arguments),

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Result, bail};
 
 use super::filters::Filters;
-use super::{list, matches, pick, report};
+use super::{list, matches, pick, report, wishes};
 use crate::common::advice::Advice;
 use crate::common::shell::quote;
 use crate::common::wording::counted;
@@ -88,7 +88,10 @@ pub(super) fn run_bare(history: History, mut arguments: Arguments) -> Result<()>
         }
         arguments.interactive = true;
     }
-    run(history, arguments)
+    let wish = wishes::find(&arguments.words);
+    run(history, arguments)?;
+    wish.into_iter().for_each(notice::hint);
+    Ok(())
 }
 
 pub(super) fn run(history: History, arguments: Arguments) -> Result<()> {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
 use super::filters::Filters;
-use super::report;
+use super::{cost, report};
 use crate::common::wording::{counted, grouped, rounded};
 use crate::history::History;
 use crate::history::stats::{Calendar, Day, Share, Stats, Totals};
@@ -39,8 +39,13 @@ const WIDEST_BAR: usize = 20;
 Examples:
   deja stats
   deja stats --here --since 30d
-  deja stats --agent hermes --role user --json")]
+  deja stats --agent hermes --role user --json
+  deja stats cost --by model")]
+// So that the flags may come before or after `cost`.
+#[command(mut_args = |flag| flag.global(true), disable_help_subcommand = true)]
 pub(super) struct Arguments {
+    #[command(subcommand)]
+    report: Option<Report>,
     /// Print one JSON document
     #[arg(long)]
     json: bool,
@@ -48,7 +53,15 @@ pub(super) struct Arguments {
     filters: Filters,
 }
 
-pub(super) fn run(history: &History, Arguments { json, filters }: Arguments) -> Result<()> {
+#[derive(clap::Subcommand)]
+enum Report {
+    Cost(cost::Arguments),
+}
+
+pub(super) fn run(history: &History, Arguments { report, json, filters }: Arguments) -> Result<()> {
+    if let Some(Report::Cost(arguments)) = report {
+        return cost::run(history, arguments, json, &filters);
+    }
     let mut filter = filters.parse(history)?;
     super::catch_up(history)?;
     filters.find_session(history, &mut filter)?;

@@ -56,6 +56,13 @@ impl Claude {
         self.message("assistant", json!([{"type": "text", "text": text}]))
     }
 
+    /// A reply that names its model and its tokens.
+    pub fn request(&self, model: &str, usage: Value) -> Self {
+        let id = format!("reply-{}", self.uuid(json_lines::count(&self.path)));
+        let message = json!({"id": id, "model": model, "usage": usage, "content": "Done"});
+        self.record(json!({"type": "assistant", "message": message}))
+    }
+
     pub fn command(&self, line: &str, output: &str, exit_code: i32) -> Self {
         let failed = exit_code != 0;
         let output = if failed { &format!("Exit code {exit_code}\n{output}") } else { output };
