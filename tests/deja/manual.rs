@@ -44,7 +44,7 @@ impl Help {
 }
 
 fn reference(helps: &[Help]) -> String {
-    let filters = helps[0].section("Filters:").unwrap();
+    let filters = helps[0].section("Filters").unwrap();
     let link = |help: &Help| format!("[{}](#{})", &help.command[5..], anchor(&help.command));
     let mut page = format!(
         "# Commands\n\n<!-- Generated from --help by `UPDATE_DOCS=1 scripts/test manual`. -->\n\n{}\n",
@@ -62,7 +62,7 @@ fn reference(helps: &[Help]) -> String {
         let description = description.replace('<', "&lt;").replace('~', "\\~");
         page += &format!("\n## {}\n\n{description}\n\n```text\n{usage}\n```\n", help.command);
     }
-    page + &format!("\n## Filters\n\n```text\n{}\n```\n", filters.trim_start_matches("Filters:\n"))
+    page + &format!("\n## Filters\n\n```text\n{}\n```\n", filters.split_once('\n').unwrap().1)
 }
 
 /// What a page holds that can go stale.
