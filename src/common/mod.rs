@@ -5,7 +5,6 @@ pub mod crash;
 pub mod files;
 pub mod git;
 pub mod logging;
-#[allow(dead_code)]
 pub mod script;
 pub mod shell;
 pub mod wording;

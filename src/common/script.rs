@@ -21,6 +21,8 @@ pub struct Invocation {
     pub text: String,
     /// The program and its arguments, unquoted. Empty if it only sets variables.
     pub words: Vec<String>,
+    /// Each `NAME=value` before the program.
+    pub variables: Vec<String>,
     /// Its here-document or here-string.
     pub input: Option<String>,
     /// The files that its standard output is redirected to.
@@ -144,7 +146,9 @@ impl<'a> Parser<'a> {
                     if !matches!(&*word, "env" | "nohup" | "sudo") {
                         start = self.rest;
                     }
-                } else if !(is_first && is_assignment(&word)) {
+                } else if is_first && is_assignment(&word) {
+                    invocation.variables.push(word);
+                } else {
                     invocation.words.push(word);
                 }
             }

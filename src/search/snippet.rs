@@ -61,6 +61,11 @@ impl Highlighter {
         message.path.iter().chain([&message.text]).any(|text| !self.spans(text).is_empty())
     }
 
+    /// The clauses that the text meets, with a bit for each.
+    pub fn clauses_in(&self, text: &str) -> u64 {
+        self.marks(text).iter().fold(0, |met, (_, clause)| met | 1 << (clause % 64))
+    }
+
     pub fn snippet(&self, message: &Message) -> Snippet {
         let with_path = message.path.as_ref().map(|path| format!("{path}: {}", message.text));
         let text = with_path.as_ref().unwrap_or(&message.text);

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::clause::{self, Clause};
+use super::clause::{self, Clause, Variant};
 use super::rank::{idf, weight};
 use super::{Highlighter, spelling};
 use crate::index::{Anchor, DocumentKey, Reader};
@@ -33,6 +33,15 @@ impl Words {
     /// Without the spellings that may have been meant instead.
     pub fn uncorrected(mut self) -> Self {
         self.sought.iter_mut().for_each(|it| it.variants.retain(|variant| !variant.is_correction));
+        self
+    }
+
+    /// Lets other words stand for each plain word.
+    pub fn with_synonyms(mut self, synonyms: impl Fn(&str) -> Vec<&'static str>) -> Self {
+        for clause in &mut self.sought {
+            let others = clause.word().map(&synonyms).unwrap_or_default();
+            clause.variants.extend(others.into_iter().map(|it| Variant::new(vec![it.into()], 1.0)));
+        }
         self
     }
 

@@ -18,7 +18,7 @@ const LONGEST_LOG: u64 = 64 << 20;
 
 /// Find where an error was seen before, and what made it go away
 ///
-/// Shows the edits and commands between the failure and the same command's next success. Paths,
+/// Shows the edits and commands that had to do with the error, up to the command's next success. Paths,
 /// numbers and addresses are ignored. From a whole log, deja picks the line that states the error.
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -14,6 +14,7 @@ const USUAL_LIMIT: usize = 8;
 
 /// List the commands that have worked for a task, the most used and most recent first
 ///
+/// Only what a command runs is matched, and not a message, pattern or script that it carries.
 /// If no command has every word, deja looks at what was run after prompts that have them.
 #[derive(clap::Args)]
 #[command(after_help = "\

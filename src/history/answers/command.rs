@@ -1,16 +1,16 @@
 //! What a recorded command line does, and how it ended.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use anyhow::Result;
 use deja_adapters::{Role, Status};
 
+use super::purpose::Purpose;
 use super::{Corpus, error_line, is_among};
+use crate::common::script::{self, Invocation};
 use crate::model::{Message, SessionNumber};
 
-/// Programs that show something and change nothing.
-const VIEWERS: &str = "ag awk bat cat echo fd file find grep head less ls nl printf pwd rg sed stat tail tree wc which";
-const GIT_VIEWERS: &str = "blame diff grep log show status";
 /// What agents pipe a command into to keep its output short.
 const TRIMMERS: &str = "cat head tail";
 /// How many calls, and how many outputs, one turn is taken to have at most.
@@ -48,26 +48,35 @@ impl<'a> Line<'a> {
             && self.first_stage().eq(other.first_stage())
     }
 
-    pub fn program(&self) -> &'a str {
-        self.words().next().unwrap_or_default()
+    /// What it runs, without what only fills in an argument.
+    pub fn invocations(&self) -> Vec<Invocation> {
+        let mut invocations = script::invocations(self.text);
+        invocations.retain(|invocation| !invocation.is_substituted);
+        invocations
+    }
+
+    pub fn purposes(&self) -> impl Iterator<Item = Purpose> + use<> {
+        self.invocations().into_iter().map(|invocation| Purpose::of(&invocation))
     }
 
     pub fn only_looks(&self) -> bool {
-        let looks = match self.program() {
-            "git" => self.words().nth(1).is_some_and(|verb| is_among(verb, GIT_VIEWERS)),
-            program => is_among(program, VIEWERS),
-        };
-        looks && !self.words().any(|word| matches!(word, ">" | ">>" | "-i" | "&&"))
+        !self.purposes().any(Purpose::acts)
     }
 
     fn first_stage(&self) -> impl Iterator<Item = &'a str> {
         self.text.split_whitespace().take_while(|&word| word != "|").filter(|&word| word != "2>&1")
     }
+}
 
-    /// From the program on, without the variables that are set for it.
-    fn words(&self) -> impl Iterator<Item = &'a str> {
-        self.text.split_whitespace().skip_while(|word| word.contains('='))
+/// A command without the lines of its here-documents, which would hide what comes after them.
+pub fn without_documents(command: &str) -> Cow<'_, str> {
+    if !command.contains("<<") {
+        return command.into();
     }
+    let invocations = script::invocations(command).into_iter().filter(|it| !it.is_substituted);
+    let joined =
+        invocations.map(|it| format!("{} {}", if it.is_piped { " |" } else { ";" }, it.text));
+    String::from_iter(joined).trim_start_matches([';', ' ']).to_owned().into()
 }
 
 /// The positions of calls that an agent made at once, and of the outputs that follow them. They are

@@ -34,10 +34,11 @@ const CONSEQUENCES: [&str; 8] = [
 /// How test runners and build tools start or sum up a failure.
 const FAILURE_STARTS: [&str; 6] =
     ["FAIL", "--- FAIL", "test result: FAILED", "npm ERR!", "npm error", "make: ***"];
+const FAILURE_ENDS: [&str; 2] = ["command not found", "task failed"];
 /// Loggers and terminals add these before a message, and people leave them out.
 const LEVELS: &str = "e err error fatal uncaught warn warning";
 const EXTENSIONS: &str =
-    "c cc cjs cpp cs css go h hpp html java js json jsx kt lock log md mjs php py
+    "c cc cjs cpp cs css go h hpp html java js json jsx kt lock log md mdx mjs mod php ps1 py
     rb rs scala sh sql swift tmp toml ts tsx txt vue xml yaml yml";
 /// Only the start of a line is looked for.
 const LONGEST_LINE: usize = 4096;
@@ -88,12 +89,15 @@ impl ErrorLine {
         Self { text: line.to_owned(), runs }
     }
 
-    /// The same error about any other name, if it quotes one and says enough without it.
+    /// The same error about any other name, if it has one and says enough without it. A name stands
+    /// in quotes, is in camel case, or is all that follows the last colon.
     pub fn without_names(&self) -> Option<Self> {
-        let quoted = regex::regex!(r#"(?-u:\B)(?:'[^']*'|"[^"]*"|`[^`]*`|‘[^’]*’)"#);
+        let name = regex::regex!(
+            r#"(?-u:\B)(?:'[^']*'|"[^"]*"|`[^`]*`|‘[^’]*’)|(?-u:\b[a-z]+[A-Z]\w*|: \w+$)"#
+        );
         // A number stands for whatever varies.
         let general =
-            Self { text: self.text.clone(), ..Self::new(&quoted.replace_all(&self.text, " 0 ")) };
+            Self { text: self.text.clone(), ..Self::new(&name.replace_all(&self.text, " 0 ")) };
         (FEWEST_GENERAL_WORDS..self.word_count()).contains(&general.word_count()).then_some(general)
     }
 
@@ -123,18 +127,42 @@ impl ErrorLine {
 
 /// Whether a command's output shows that it failed.
 pub(super) fn reports_failure(output: &str) -> bool {
-    output.lines().any(|line| {
+    output.lines().map(without_task_label).any(|line| {
         let label = line.split_inclusive(char::is_whitespace).take(3).collect::<String>();
         let is_count = |pair: &[&str]| {
-            pair[0].parse::<u32>().is_ok_and(|count| count > 0) && pair[1].starts_with("failed")
+            pair[0].parse::<u32>().is_ok_and(|count| count > 0)
+                && ["failed", "error"].iter().any(|it| pair[1].starts_with(it))
         };
         // Without the colons of a module's path, as in `error::tests`.
         (!line.starts_with([' ', '\t', '+', '-']) && has_any(&label.replace("::", ""), &LABELS))
             || FAILURE_STARTS.iter().any(|start| line.trim_start().starts_with(start))
-            || line.ends_with("command not found")
-            || (line.contains(" failed")
+            || FAILURE_ENDS.iter().any(|end| line.ends_with(end))
+            || ((line.contains(" failed") || line.contains(" error"))
                 && Vec::from_iter(line.split(' ')).windows(2).any(is_count))
     })
+}
+
+/// Without the `[lint] ` that a task runner puts before each line.
+pub(super) fn without_task_label(line: &str) -> &str {
+    let labelled = line.strip_prefix('[').and_then(|rest| rest.split_once("] "));
+    labelled.filter(|(label, _)| !label.contains(' ')).map_or(line, |(_, rest)| rest)
+}
+
+/// The names of the files that the line mentions, without their folders.
+pub(super) fn files_in(line: &str) -> impl Iterator<Item = &str> {
+    line.split(|letter: char| !letter.is_alphanumeric() && !"._-".contains(letter))
+        .map(|piece| piece.trim_end_matches('.'))
+        .filter(|piece| has_extension(piece))
+}
+
+/// Whether it points into a file, as `pool.rs:12` and `"pool.py", line 12` do.
+pub(super) fn has_source_position(line: &str) -> bool {
+    regex::regex!(r#"\.[a-z]+(?:[:(]|", line )[0-9]"#).is_match(line)
+        && files_in(line).next().is_some()
+}
+
+fn has_extension(name: &str) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, extension)| is_among(extension, EXTENSIONS))
 }
 
 /// The lower, the likelier that the line states the cause.
@@ -173,8 +201,7 @@ fn stable_words(line: &str) -> Vec<Option<String>> {
 
 fn varies(piece: &str) -> bool {
     let starts_with_digit = |text: &str| text.starts_with(|first: char| first.is_ascii_digit());
-    let is_path = piece.contains(['/', '\\'])
-        || piece.rsplit_once('.').is_some_and(|(_, extension)| is_among(extension, EXTENSIONS));
+    let is_path = piece.contains(['/', '\\']) || has_extension(piece);
     let has_line_or_port = piece.split(':').skip(1).any(starts_with_digit);
     let is_version = piece.strip_prefix('v').is_some_and(starts_with_digit);
     // Longer than a code such as E0599.
@@ -218,7 +245,12 @@ mod tests {
 
     #[test]
     fn a_failure_is_told_from_talk_of_errors() {
-        for failed in ["error: no such table", "== 1 failed, 3 passed ==", "a.c:1:2: error: x"] {
+        for failed in [
+            "error: no such table",
+            "== 1 failed, 3 passed ==",
+            "a.c:1:2: error: x",
+            "Summary: 2 error(s)",
+        ] {
             assert!(reports_failure(failed), "{failed}");
         }
         for passed in

@@ -1,37 +1,46 @@
 //! Which commands have worked for a purpose.
 
-use std::cmp::Reverse;
+use std::cmp::{self, Reverse};
 use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use deja_adapters::Role;
+use deja_adapters::{Role, Status};
 use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::command::Line;
+use super::pipeline::Pipeline;
+use super::purpose::{Purpose, Wording};
 use super::target::normalised;
-use super::{Corpus, is_among, on_page, shortened};
+use super::task::{Fit, Task};
+use super::{Corpus, error_line, is_among, on_page, shortened};
 use crate::archive::Filter;
 use crate::common::advice::Advice;
 use crate::history::History;
 use crate::index;
 use crate::index::{DocumentKey, DocumentKind};
-use crate::model::Session;
+use crate::model::{Message, Session, SessionNumber};
 use crate::refresh::Progress;
-use crate::search::{Query, Tier, WordMatch, Words};
+use crate::search::{Query, Tier, WordMatch};
 
 /// Only the latest runs of a common command are read, unless all are asked for.
 const RUNS_READ: usize = 2000;
-const PROMPTS_READ: usize = 50;
-/// What serving such a prompt is worth, beside holding all of the words.
-const PROMPTED_FIT: f32 = 0.6;
+const PROMPTS_READ: usize = 200;
+/// How many commands after a prompt may be the one that it asked for.
+const MOST_PROMPTED: usize = 3;
+/// What serving such a prompt is worth, beside the share of the words that a command has.
+const PROMPTED_SHARE: f32 = 0.6;
+const LEAST_SHARE: f32 = 0.5;
 /// A run of this age counts half as much as one of today.
 const HALF_WORTH_DAYS: f32 = 30.0;
-/// How "how do I run the tests" starts.
-const LEAD_IN: &str = "can do execute how i run the to we you";
+/// So does one of this length, beside a very short one.
+const HALF_WORTH_BYTES: f32 = 60.0;
+/// Commands with such a name run until they are stopped.
+const SERVERS: &str = "dev runserver serve server start up";
+/// The exit codes after `timeout`, SIGINT, SIGKILL and SIGTERM.
+const STOPPED: [i32; 4] = [124, 130, 137, 143];
 const MOST_FOLDERS: usize = 5;
 const LONGEST_COMMAND: usize = 2000;
 
@@ -62,10 +71,26 @@ pub struct KnownCommand {
     pub at: u32,
 }
 
-/// A command that may serve the purpose, and how well it fits: 1 if it holds every word.
+/// A command that may serve the purpose.
 struct Candidate {
     place: DocumentKey,
-    fit: f32,
+    /// How many of the words its text holds, anywhere.
+    words: usize,
+    /// Whether it followed a prompt that asked for the task.
+    is_prompted: bool,
+}
+
+/// A pipeline of a command line that fits the task.
+struct Part {
+    text: String,
+    /// What its runs are counted under.
+    shape: String,
+    folder: Option<String>,
+    fit: Fit,
+    is_exact: bool,
+    is_server: bool,
+    /// Whether a failure of the line must be its own.
+    is_alone: bool,
 }
 
 /// The runs of one command.
@@ -73,14 +98,16 @@ struct Candidate {
 struct Tally {
     successes: Vec<Success>,
     failures: u32,
-    /// 0 if it only looks at what was asked about.
-    fit: f32,
+    fit: Fit,
+    /// Whether a run has every word of the task.
+    is_exact: bool,
     worth: f32,
 }
 
 struct Success {
     place: DocumentKey,
     time: Option<Timestamp>,
+    text: String,
     /// Where the line itself changed to.
     folder: Option<String>,
 }
@@ -109,71 +136,79 @@ impl History {
     ) -> Result<KnownCommands> {
         let Query { text, filter, .. } =
             Query::parse(what, filter.clone(), &self.config.environment)?;
-        // Here `-la` is a flag, not a word to rule out.
-        let words = without_lead_in(&text).split(' ');
-        let words = words
-            .map(|word| word.strip_prefix('-').filter(|it| !it.starts_with('-')).unwrap_or(word));
-        let purpose = &Vec::from_iter(words).join(" ");
-        if index::phrase(purpose).is_empty() {
+        if index::phrase(&text).is_empty() {
             bail!(
                 Advice::new("there is nothing to look for")
                     .hint("name a program or a task, as in `deja how run the tests`")
             );
         }
-        self.within(&filter, progress, |corpus| corpus.known_commands(purpose, &page))
+        self.within(&filter, progress, |corpus| corpus.known_commands(&text, &page))
     }
 }
 
 impl Corpus<'_> {
-    fn known_commands(&self, purpose: &str, page: &Range<usize>) -> Result<KnownCommands> {
-        let words = Words::new(purpose, &self.index)?.uncorrected();
-        let held = words.find(&self.index, |it| self.admits(it, &[Role::Command, Role::User]))?;
+    fn known_commands(&self, what: &str, page: &Range<usize>) -> Result<KnownCommands> {
+        let task = Task::new(what, &self.index)?;
+        let all = task.words.count();
+        let held =
+            task.words.find(&self.index, |it| self.admits(it, &[Role::Command, Role::User]))?;
         let (commands, prompts): (Vec<WordMatch>, Vec<WordMatch>) = held
             .into_iter()
             .partition(|it| it.place.kind() == DocumentKind::Message(Role::Command));
-        let holding = |least: f32| {
-            let fit = |it: &WordMatch| it.words as f32 / words.count() as f32;
-            let candidates = commands.iter().map(|it| Candidate { place: it.place, fit: fit(it) });
-            candidates.filter(|candidate| candidate.fit >= least).collect::<Vec<_>>()
+        let holding = |least: usize| {
+            let enough = commands.iter().filter(|it| it.words >= least);
+            Vec::from_iter(enough.map(|it| Candidate {
+                place: it.place,
+                words: it.words,
+                is_prompted: false,
+            }))
         };
         let most_runs = if page.end == usize::MAX { usize::MAX } else { RUNS_READ };
 
         let mut tier = Tier::Exact;
-        let (mut tallies, mut older_runs) = self.tally(holding(1.0), purpose, most_runs)?;
-        if tallies.iter().all(|(_, tally)| tally.fit < 1.0) {
-            let asking = prompts.iter().filter(|prompt| prompt.words == words.count());
-            let mut candidates = self.prompted(asking.map(|prompt| prompt.place).collect())?;
-            candidates.extend(holding(0.5));
-            (tallies, older_runs) = self.tally(joined(candidates), purpose, most_runs)?;
-            if tallies.iter().any(|(_, tally)| tally.fit > 0.0) {
+        let (mut tallies, mut older_runs) = self.tally(holding(all), &task, most_runs)?;
+        tallies.retain(|tally| tally.is_exact);
+        if tallies.is_empty() {
+            let asking = prompts.iter().filter(|prompt| prompt.words == all);
+            let mut candidates = self.prompted(asking.map(|it| it.place).collect(), &task)?;
+            candidates.extend(holding(all.div_ceil(2)));
+            // The sort is stable, so of two for one command the prompted one stays.
+            candidates.sort_by_key(|candidate| candidate.place);
+            candidates.dedup_by_key(|candidate| candidate.place);
+            (tallies, older_runs) = self.tally(candidates, &task, most_runs)?;
+            if !tallies.is_empty() {
                 tier = Tier::Relevance;
             }
         }
 
         let (total, mut hits) = (tallies.len(), Vec::new());
-        for (command, tally) in on_page(tallies, page) {
-            hits.extend(self.known_command(&command, tally)?);
+        for tally in on_page(tallies, page) {
+            hits.extend(self.known_command(tally)?);
         }
         Ok(KnownCommands { tier, total, capped: total > page.end, older_runs, hits })
     }
 
-    /// The commands that were run in answer to the latest of these prompts.
-    fn prompted(&self, mut prompts: Vec<DocumentKey>) -> Result<Vec<Candidate>> {
+    /// The first commands that were run in answer to those of the prompts that ask for the task.
+    fn prompted(&self, mut prompts: Vec<DocumentKey>, task: &Task) -> Result<Vec<Candidate>> {
         prompts.sort_by_key(|prompt| self.recency(prompt.session()));
         let mut candidates = Vec::new();
         for prompt in prompts.into_iter().take(PROMPTS_READ) {
+            if !self.message(prompt)?.is_some_and(|prompt| task.is_subject_of(&prompt.text)) {
+                continue;
+            }
             let (session, next) = (prompt.session(), prompt.position() + 1);
             let turn = next..self.end_of_turn(session, next)?;
-            for command in self.archive.last_messages(session, Role::Command, turn, u32::MAX)? {
-                let place = DocumentKey::new(
-                    session,
-                    command.number - 1,
-                    DocumentKind::Message(Role::Command),
-                );
-                candidates.extend(
-                    (!index::asks_deja(&command)).then_some(Candidate { place, fit: PROMPTED_FIT }),
-                );
-            }
+            let mut commands =
+                self.archive.last_messages(session, Role::Command, turn, u32::MAX)?;
+            commands.retain(|it| {
+                !index::asks_deja(it) && Pipeline::all_in(&it.text).iter().any(may_be_asked_for)
+            });
+            let kind = DocumentKind::Message(Role::Command);
+            candidates.extend(commands.iter().take(MOST_PROMPTED).map(|command| Candidate {
+                place: DocumentKey::new(session, command.number - 1, kind),
+                words: task.words.count(),
+                is_prompted: true,
+            }));
         }
         Ok(candidates)
     }
@@ -182,53 +217,65 @@ impl Corpus<'_> {
     fn tally(
         &self,
         mut candidates: Vec<Candidate>,
-        purpose: &str,
+        task: &Task,
         most_runs: usize,
-    ) -> Result<(Vec<(String, Tally)>, usize)> {
+    ) -> Result<(Vec<Tally>, usize)> {
         let older_runs = candidates.len().saturating_sub(most_runs);
         if older_runs > 0 {
-            let recency = |it: &Candidate| (self.recency(it.place.session()), Reverse(it.place));
-            candidates.select_nth_unstable_by(most_runs, |a, b| {
-                b.fit.total_cmp(&a.fit).then_with(|| recency(a).cmp(&recency(b)))
+            candidates.select_nth_unstable_by_key(most_runs, |it| {
+                (Reverse(it.words), self.recency(it.place.session()), Reverse(it.place))
             });
             candidates.truncate(most_runs);
         }
         // Neighbours share the archive's pages.
         candidates.sort_unstable_by_key(|candidate| candidate.place);
         let mut tallies = HashMap::<String, Tally>::default();
-        for Candidate { place, fit } in candidates {
-            let Some(command) = self.message(place)? else {
-                continue;
-            };
-            let Some(succeeded) = self.succeeded(place.session(), &command)? else { continue };
-            let line = Line::new(&command.text);
-            // `grep -r deploy` is no way to deploy.
-            let is_named = || purpose.split_whitespace().any(|word| word == line.program());
-            let is_aside =
-                (line.only_looks() || line.text.starts_with("git commit")) && !is_named();
-            if is_aside && fit < 1.0 {
+        // Agents run the same line many times.
+        let mut read_lines = HashMap::<(String, bool), Vec<Part>>::default();
+        for Candidate { place, is_prompted, .. } in candidates {
+            let Some(command) = self.message(place)? else { continue };
+            let parts = read_lines
+                .entry((command.text.clone(), is_prompted))
+                .or_insert_with(|| Part::all_in(&command.text, task, is_prompted));
+            if parts.is_empty() {
                 continue;
             }
-            let tally = tallies.entry(line.text.to_owned()).or_default();
-            tally.fit = tally.fit.max(if is_aside { 0.0 } else { fit });
-            if succeeded {
-                let time = command.time.or(self.updated(place.session()));
-                tally.worth += worth(time);
-                let folder = line.folder.map(str::to_owned);
-                tally.successes.push(Success { place, time, folder });
-            } else {
-                tally.failures += 1;
+            let succeeded = self.succeeded(place.session(), &command)?;
+            let time = command.time.or(self.updated(place.session()));
+            for part in parts {
+                let tally = tallies.entry(part.shape.clone()).or_default();
+                if succeeded == Some(true)
+                    || (part.is_server && self.has_started(place.session(), &command)?)
+                {
+                    tally.add_success(part, place, time);
+                } else if succeeded == Some(false) && part.is_alone {
+                    tally.failures += 1;
+                }
             }
         }
         let mut tallies = Vec::from_iter(tallies);
         tallies.retain(|(_, tally)| !tally.successes.is_empty());
         tallies.sort_by(|(one, a), (other, b)| {
-            b.fit.total_cmp(&a.fit).then(b.worth.total_cmp(&a.worth)).then(one.cmp(other))
+            b.fit.compare(&a.fit).then(b.worth.total_cmp(&a.worth)).then(one.cmp(other))
         });
-        Ok((tallies, older_runs))
+        Ok((tallies.into_iter().map(|(_, tally)| tally).collect(), older_runs))
     }
 
-    fn known_command(&self, command: &str, mut tally: Tally) -> Result<Option<KnownCommand>> {
+    /// A server never succeeds: it runs on, or is stopped.
+    fn has_started(&self, session: SessionNumber, command: &Message) -> Result<bool> {
+        let has_not_ended = match command.status {
+            Some(Status::Running) => true,
+            Some(Status::Failed) => command.exit_code.is_none_or(|code| STOPPED.contains(&code)),
+            _ => false,
+        };
+        if !has_not_ended {
+            return Ok(false);
+        }
+        let outputs = self.outputs_of(session, command)?;
+        Ok(!outputs.iter().any(|output| error_line::reports_failure(&output.text)))
+    }
+
+    fn known_command(&self, mut tally: Tally) -> Result<Option<KnownCommand>> {
         tally.successes.sort_by_key(|it| Reverse((it.time, it.place)));
         let (mut sessions, mut folders) = (HashMap::default(), Vec::new());
         let mut last = None;
@@ -246,7 +293,7 @@ impl Corpus<'_> {
             }
         }
         Ok(last.map(|(success, session, cwd)| KnownCommand {
-            command: shortened(command, LONGEST_COMMAND).into_owned(),
+            command: success.text.clone(),
             successes: tally.successes.len() as u32,
             failures: tally.failures,
             folders,
@@ -258,10 +305,51 @@ impl Corpus<'_> {
     }
 }
 
+impl Part {
+    fn all_in(command: &str, task: &Task, is_prompted: bool) -> Vec<Self> {
+        let pipelines = Pipeline::all_in(command);
+        let is_alone = pipelines.iter().filter(|it| it.acts()).nth(1).is_none();
+        let is_server =
+            |stage: &_| Wording::of(stage).name.iter().any(|word| is_among(word, SERVERS));
+        let part = |mut pipeline: Pipeline| {
+            let (stage, mut fit) = task.best_stage(&pipeline)?;
+            let is_exact = fit.share >= 1.0;
+            if is_prompted && may_be_asked_for(&pipeline) {
+                fit.share += PROMPTED_SHARE;
+            }
+            (fit.share >= LEAST_SHARE).then(|| {
+                pipeline.trim_after(stage);
+                Self {
+                    text: shortened(&pipeline.text(command), LONGEST_COMMAND).into_owned(),
+                    shape: pipeline.shape(),
+                    is_server: pipeline.stages.iter().any(is_server),
+                    folder: pipeline.folder,
+                    fit,
+                    is_exact,
+                    is_alone,
+                }
+            })
+        };
+        pipelines.into_iter().filter_map(part).collect()
+    }
+}
+
+impl Tally {
+    fn add_success(&mut self, part: &Part, place: DocumentKey, time: Option<Timestamp>) {
+        self.fit = cmp::max_by(self.fit, part.fit, Fit::compare);
+        self.is_exact |= part.is_exact;
+        self.worth += worth(time, &part.text);
+        let (text, folder) = (part.text.clone(), part.folder.clone());
+        self.successes.push(Success { place, time, text, folder });
+    }
+}
+
 impl Success {
     fn folder_in(&self, session: &Session) -> Option<String> {
         match (&session.cwd, &self.folder) {
-            (Some(cwd), Some(folder)) if !folder.starts_with(['~', '$']) => {
+            (Some(cwd), Some(folder))
+                if !folder.starts_with(['~', '$']) && !folder.contains(':') =>
+            {
                 Some(normalised(&Path::new(cwd).join(folder)).to_string_lossy().into_owned())
             }
             (cwd, folder) => folder.clone().or(cwd.clone()),
@@ -269,27 +357,14 @@ impl Success {
     }
 }
 
-/// One candidate for each command, with the fits of its duplicates added up.
-fn joined(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
-    candidates.sort_by_key(|candidate| candidate.place);
-    let same_commands = candidates.chunk_by(|a, b| a.place == b.place);
-    let join = |same: &[Candidate]| Candidate {
-        place: same[0].place,
-        fit: same.iter().map(|it| it.fit).sum(),
-    };
-    same_commands.map(join).collect()
+/// Whatever the prompt, agents also look around, tidy up and commit.
+fn may_be_asked_for(pipeline: &Pipeline) -> bool {
+    pipeline.stages.iter().any(|it| matches!(Purpose::of(it), Purpose::Check | Purpose::Other))
 }
 
-fn without_lead_in(mut text: &str) -> &str {
-    while let Some((first, rest)) = text.split_once(' ')
-        && is_among(&first.to_lowercase(), LEAD_IN)
-    {
-        text = rest.trim_start();
-    }
-    text
-}
-
-fn worth(time: Option<Timestamp>) -> f32 {
+/// What one success counts for. A long command was written for its occasion.
+fn worth(time: Option<Timestamp>, command: &str) -> f32 {
     let age = Timestamp::now().duration_since(time.unwrap_or_default());
-    1.0 / (1.0 + age.as_secs().max(0) as f32 / 86_400.0 / HALF_WORTH_DAYS)
+    let recency = 1.0 / (1.0 + age.as_secs().max(0) as f32 / 86_400.0 / HALF_WORTH_DAYS);
+    recency / (1.0 + command.len() as f32 / HALF_WORTH_BYTES)
 }

@@ -5,27 +5,35 @@
 mod blame;
 mod command;
 mod digest;
+mod episode;
 mod error_line;
 mod fix;
 mod handoff;
 mod how;
 mod markdown;
+mod pipeline;
+mod purpose;
 mod quotation;
+mod remedy;
 mod secrets;
 mod target;
+mod task;
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
 use anyhow::Result;
 pub use blame::{Blame, BlameQuery};
+pub use command::without_documents;
 use deja_adapters::Role;
 pub use digest::{Digest, DigestQuery};
-pub use fix::{Fix, FixStatus, most_relevant};
+pub use episode::FixStatus;
+pub use fix::Fix;
 pub use handoff::Handoff;
 pub use how::KnownCommand;
 use jiff::Timestamp;
 pub use quotation::{quoted, shortened};
+pub use remedy::{Remedy, most_relevant};
 pub use secrets::Exposure;
 
 use super::History;

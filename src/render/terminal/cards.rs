@@ -10,7 +10,9 @@ use super::sessions::Printer;
 use super::style::{BAD, FAINT, GOOD, PLAIN, PROJECT, STRONG, WARNING, paint};
 use crate::common::wording::{age, counted};
 use crate::history::History;
-use crate::history::answers::{Blame, Exposure, Fix, FixStatus, KnownCommand, most_relevant};
+use crate::history::answers::{
+    Blame, Exposure, Fix, FixStatus, KnownCommand, Remedy, most_relevant, without_documents,
+};
 use crate::model::{Message, Session};
 use crate::render::text::{clean, clean_lines, cut, ending};
 use crate::search::Hit;
@@ -75,22 +77,28 @@ impl<'a> Cards<'a> {
         let mut card = self.row(session)?;
         if let Some(command) = &episode.command {
             let label = if episode.outcome == FixStatus::Seen { "ran" } else { "failed" };
-            card += &self.line(label, STRONG, &command.text);
+            card += &self.line(label, STRONG, &without_documents(&command.text));
         }
         card += &self.line("error", BAD, &episode.line);
         let steps = most_relevant(episode.steps.clone(), MOST_STEPS);
         card.extend(steps.iter().map(|step| self.step(step)));
         if let Some(success) = &episode.success {
-            card += &self.line("passed", GOOD, &success.text);
+            card += &self.line("passed", GOOD, &without_documents(&success.text));
         }
         let attempts = most_relevant(episode.afterwards.clone(), MOST_ATTEMPTS);
         card.extend(attempts.iter().map(|step| self.step(step)));
-        let summary = match (episode.outcome, episode.steps_total - steps.len()) {
-            (FixStatus::Fixed, _) if steps.is_empty() => "passed with no change between".to_owned(),
-            (FixStatus::Fixed, 0) => "fixed".to_owned(),
-            (FixStatus::Fixed, more) => format!("fixed, with {}", counted(more, "more step")),
-            (FixStatus::Unfixed, _) => "no fix: the command never succeeded".to_owned(),
-            (FixStatus::Seen, _) => "no failed command to tell a fix by".to_owned(),
+        let summary = match (episode.outcome, episode.remedy) {
+            (FixStatus::Fixed, Some(Remedy::Retry)) => "passed with no change between",
+            (FixStatus::Fixed, Some(Remedy::Correction)) => "fixed by changing the command",
+            (FixStatus::Fixed, Some(Remedy::Unclear)) => "passed, but no step is clearly the fix",
+            (FixStatus::Fixed, _) => "fixed",
+            (FixStatus::Unfixed, Some(_)) => "this error went away, but the command still failed",
+            (FixStatus::Unfixed, None) => "no fix: the command never succeeded",
+            (FixStatus::Seen, _) => "only pasted or read, so deja cannot tell what fixed it",
+        };
+        let summary = match episode.steps_total.saturating_sub(steps.len()) {
+            0 => summary.to_owned(),
+            others => format!("{summary} · {} not shown", counted(others, "other step")),
         };
         let seen = self.moment(episode.at, episode.time);
         Ok(card + &self.line("", FAINT, &format!("{summary} · {seen}")))

@@ -11,7 +11,7 @@ const ELSEWHERE: &str =
     "src/app/store.py:7: OperationalError: no server at db.internal:6543 after 12 tries";
 
 #[test]
-fn it_shows_what_was_done_between_the_failure_and_the_same_commands_next_success() {
+fn it_shows_what_was_done_until_the_error_went_away() {
     let home = Home::new();
     Claude::new(&home, "s1")
         .user("run the tests")
@@ -26,12 +26,12 @@ fn it_shows_what_was_done_between_the_failure_and_the_same_commands_next_success
     let hit = home.json(&["fix", ELSEWHERE])["hits"][0].take();
     assert_eq!((&hit["outcome"], &hit["line"]), (&json!("fixed"), &json!(ERROR)));
     assert_eq!(hit["command"]["text"], "pytest -q");
-    assert_eq!(
-        each(&hit["steps"], "/text"),
-        ["docker compose up -d db", "pytest -q", "+PORT = 5432"]
-    );
+    assert_eq!(each(&hit["steps"], "/text"), ["docker compose up -d db"]);
+    assert_eq!((&hit["remedy"], &hit["steps_total"]), (&json!("command"), &json!(3)));
     let run = home.ok(&["fix", ELSEWHERE]);
-    for line in ["failed    pytest -q", "edited    settings.py", "+PORT = 5432", "passed    cd "] {
+    for line in
+        ["failed    pytest -q", "ran       docker", "2 other steps not shown", "passed    cd "]
+    {
         run.assert_says(line);
     }
     assert_eq!(
@@ -48,7 +48,10 @@ fn fixes_come_before_failures_and_those_before_mere_sightings() {
         .command("fixed", "make", ERROR, 2)
         .command("fixed", "make", "", 0);
     let later = |id, day| Claude::new(&home, id).at(&format!("2026-04-0{day}T09:00:00Z"));
-    later("unfixed", 1).command("make", ERROR, 2).command("make lint", "fine", 0);
+    later("unfixed", 1)
+        .command("make", ERROR, 2)
+        .command("make clean", "fine", 0)
+        .command("ls", "db.py", 0);
     later("read", 2).command("cat log | head", ERROR, 0).command("cat log | head", "quiet", 0);
     later("pasted", 3)
         .user(&format!("why?\n{ERROR}"))
@@ -59,7 +62,7 @@ fn fixes_come_before_failures_and_those_before_mere_sightings() {
     let found = home.json(&["fix", ELSEWHERE, "--all"]);
     assert_eq!(ids(&found["hits"]), ["fixed", "unfixed", "pasted", "read"]);
     assert_eq!(each(&found["hits"], "/outcome"), ["fixed", "unfixed", "seen", "seen"]);
-    assert_eq!(each(&found["hits"][1]["afterwards"], "/text"), ["make lint"]);
+    assert_eq!(each(&found["hits"][1]["afterwards"], "/text"), ["make clean"]);
     assert_eq!(each(&found["hits"][2]["afterwards"], "/path"), ["db.py"]);
     let second = home.json(&["fix", ELSEWHERE, "--offset", "1", "-n", "1"]);
     assert_eq!((ids(&second["hits"]), &second["total"]), (vec!["unfixed".to_owned()], &json!(4)));
@@ -75,6 +78,8 @@ fn another_name_in_quotes_is_taken_only_for_want_of_the_same_one() {
     let fix = |error| home.json(&["fix", error]);
     assert_eq!(ids(&fix("No module named 'yaml'")["hits"]), ["yaml"]);
     assert_eq!(fix("No module named 'toml'")["tier"], "close");
+    Claude::new(&home, "go").command("go vet", "a.go:1:2: declared and not used: size", 1);
+    assert_eq!(ids(&fix("declared and not used: err")["hits"]), ["go"]);
     home.ok(&["fix", "No module named 'toml'"]).assert_says("only with other names");
 }
 
@@ -88,7 +93,8 @@ fn a_pipe_that_hides_the_exit_code_makes_no_success() {
         .edit("lib.rs", "const SIZE: u8 = 2;")
         .command("cargo test 2>&1 | tail", "test result: ok. 2 passed; 0 failed", 0);
     let hit = home.json(&["fix", "error[E0433]: failed to resolve"])["hits"][0].take();
-    assert_eq!(each(&hit["steps"], "/role"), ["edit", "command", "edit"]);
+    assert_eq!(each(&hit["steps"], "/text"), ["+use db::Pool;"]);
+    assert_eq!(hit["steps_total"], 3);
 }
 
 #[test]
@@ -119,4 +125,80 @@ fn the_error_is_picked_from_a_log_on_standard_input() {
     run.assert_says("failed    git push");
     fix(b"\n").assert_says("there is no error to look for");
     fix(b"/tmp/x:12 0x1f").assert_says("the error has no words");
+}
+
+#[test]
+fn a_change_ranks_above_a_guess_and_that_above_a_retry() {
+    let home = Home::new();
+    let failing = |id, day| {
+        let session = Claude::new(&home, id).at(&format!("2026-04-0{day}T09:00:00Z"));
+        session.command("bun test", "error: Cannot find module 'quokka'", 1);
+        session
+    };
+    failing("changed", 1).command("bun install", "done", 0).command("bun test", "3 pass", 0);
+    failing("guess", 2).edit("app.ts", "let a;").command("bun test", "3 pass", 0);
+    failing("retried", 3)
+        .command("git log", "a1", 0)
+        .command("git commit -am wip", "done", 0)
+        .edit("README.md", "A shop")
+        .command("bun test", "3 pass", 0);
+    let hits = home.json(&["fix", "Cannot find module"])["hits"].take();
+    assert_eq!(ids(&hits), ["changed", "guess", "retried"]);
+    assert_eq!(each(&hits, "/remedy"), ["command", "unclear", "retry"]);
+    assert_eq!(hits[2]["steps"], json!([]));
+}
+
+#[test]
+fn only_edits_that_have_to_do_with_the_error_are_credited() {
+    let home = Home::new();
+    let log = "[lint] db/pool.go:9:2: undefined: maxSize\n[lint] web/cart.go:3:1: line is too long\n[lint] ERROR task failed";
+    Claude::new(&home, "s1")
+        .command("mise run fmt && mise run lint | tail", log, 0)
+        .edit("web/cart.go", "// short")
+        .edit("db/limits.go", "const maxSize = 9")
+        .edit("other.go", "const maxSizeOfCart = 9")
+        .command("mise run fmt", "done", 0)
+        .command("mise run lint", "0 issues", 0);
+    for (error, path) in
+        [("undefined: maxSize", "db/limits.go"), ("line is too long", "web/cart.go")]
+    {
+        let hit = home.json(&["fix", error])["hits"][0].take();
+        assert_eq!(each(&hit["steps"], "/path"), [path]);
+        assert_eq!(hit["success"]["text"], "mise run lint");
+    }
+}
+
+#[test]
+fn an_attempt_that_left_the_error_is_not_the_fix() {
+    let home = Home::new();
+    Claude::new(&home, "s1")
+        .command("pytest", ERROR, 1)
+        .edit("db.py", "TRIES = 9")
+        .command("pytest", ERROR, 1)
+        .edit("db.py", "HOST = 'db'")
+        .command("pytest", "KeyError: 'port'", 1);
+    let hit = home.json(&["fix", ERROR])["hits"][0].take();
+    assert_eq!((&hit["outcome"], &hit["remedy"]), (&json!("unfixed"), &json!("edit")));
+    assert_eq!(each(&hit["afterwards"], "/text"), ["+HOST = 'db'"]);
+}
+
+#[test]
+fn a_corrected_command_is_a_fix_and_another_test_or_script_is_not() {
+    let home = Home::new();
+    Claude::new(&home, "s1")
+        .command("git push", "fatal: the branch has no upstream", 128)
+        .edit("app.py", "pass")
+        .command("git push -u origin pool", "done", 0)
+        .command("pytest -k pool", ERROR, 1)
+        .edit("db.py", "pass")
+        .command("pytest tests/cart.py", "1 passed", 0)
+        .command("make", "no compiler is set", 2)
+        .command("export CC=cc; make", "done", 0)
+        .command("python -c 'import yaml'", "No module named yaml", 1)
+        .command("python -c 'print(1 + 1)'", "2", 0);
+    home.ok(&["fix", "has no upstream"]).assert_says("fixed by changing the command");
+    assert_ne!(home.json(&["fix", "no compiler is set"])["hits"][0]["remedy"], "retry");
+    for error in [ERROR, "No module named yaml"] {
+        assert_eq!(home.json(&["fix", error])["hits"][0]["outcome"], "unfixed");
+    }
 }
