@@ -8,7 +8,7 @@ use deja_platform::process::Process;
 use crate::{Earlier, Environment, ReadError, Reading, Scan, own_id};
 
 /// Raise it when the code in `formats/` reads differently for many agents: all sources are read again.
-pub const SHARED_READERS_VERSION: u32 = 2;
+pub const SHARED_READERS_VERSION: u32 = 3;
 
 /// One row of the registry.
 pub struct Agent {

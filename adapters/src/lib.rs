@@ -28,6 +28,7 @@ pub use agents::{AGENTS, agent};
 pub use environment::{Environment, HermesServer, Platform};
 pub use error::ReadError;
 pub use flags::{Argument, Flags};
+pub use formats::replay::{Replayed, replay, writes_whole_file};
 pub use formats::sqlite::DATABASE_COPY_PREFIX;
 pub use key::SessionKey;
 use key::{dated_id, own_id};

@@ -21,24 +21,18 @@ pub(crate) fn replaced(old: &str, new: &str) -> String {
     body(diff.iter_all_changes().map(|change| format!("{}{}", change.tag(), change.value())))
 }
 
-/// What a file holds after an edit, if the diff fits it. Each hunk, between `@@` lines, replaces the
-/// first occurrence of its old side, which may start or end within a line. A hunk without an old side
-/// writes the whole file.
-pub(crate) fn apply(before: &str, diff: &str) -> Option<String> {
-    let lines: Vec<&str> = diff.split('\n').collect();
-    lines.split(|line| line.starts_with("@@")).filter(|hunk| !hunk.is_empty()).try_fold(
-        before.to_owned(),
-        |file, hunk| {
-            let side = |sign: char| {
-                let kept = hunk.iter().filter_map(|line| line.strip_prefix([sign, ' ']));
-                kept.collect::<Vec<_>>().join("\n")
-            };
-            match (side('-'), side('+')) {
-                (old, new) if old.is_empty() => Some(new + "\n"),
-                (old, new) => file.contains(&old).then(|| file.replacen(&old, &new, 1)),
-            }
-        },
-    )
+/// The diff that adds this text at a place that it does not tell. Without the header, it would be taken
+/// for the whole file.
+pub(crate) fn inserted(text: &str) -> String {
+    format!("@@ part of the file\n{}", created(text))
+}
+
+/// The edit that writes a whole file. The content goes with it if its diff loses the line endings.
+pub(crate) fn written(path: &str, content: &str) -> Message {
+    let mut edit = Message::edit(path, created(content));
+    let is_lossy = content.contains('\r') || !content.ends_with('\n');
+    edit.outcome.files.after = is_lossy.then(|| content.to_owned());
+    edit
 }
 
 /// One edit for each file that a `*** Begin Patch` text names. A move edits both of its paths.

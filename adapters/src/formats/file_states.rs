@@ -6,8 +6,8 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::diff;
 use super::recent::Recent;
+use super::replay::replay;
 use crate::FileStates;
 
 /// For the files that were edited last, a hash of the path and of what the edit left there.
@@ -16,7 +16,7 @@ pub(crate) struct KnownFiles(Recent<(u64, u64), 64>);
 
 impl KnownFiles {
     /// Takes what the file held before and after a successful edit, as far as the transcript says.
-    /// Returns those of the two that [`diff::apply`] cannot work out. A new file held `""` before.
+    /// Returns those of the two that [`replay`] cannot work out. A new file held `""` before.
     pub(crate) fn edit(
         &mut self,
         path: &str,
@@ -26,7 +26,7 @@ impl KnownFiles {
     ) -> FileStates {
         let path = xxh3_64(path.as_bytes());
         let known = self.0.take(|&(known, _)| known == path).map(|(_, content)| content);
-        let replayed = before.and_then(|before| diff::apply(before, diff));
+        let replayed = before.and_then(|before| Some(replay(before, diff)?.text));
         if let Some(after) = after.or(replayed.as_deref()) {
             self.0.add((path, xxh3_64(after.as_bytes())));
         }
@@ -40,6 +40,7 @@ impl KnownFiles {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::formats::diff;
 
     fn states(before: Option<&str>, after: Option<&str>) -> FileStates {
         FileStates { before: before.map(str::to_owned), after: after.map(str::to_owned) }

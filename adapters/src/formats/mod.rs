@@ -22,6 +22,7 @@ pub(crate) mod protobuf;
 pub(crate) mod raw_json;
 pub(crate) mod recent;
 pub(crate) mod records;
+pub(crate) mod replay;
 pub(crate) mod sqlite;
 pub(crate) mod subagents;
 pub(crate) mod tags;

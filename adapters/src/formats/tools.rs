@@ -167,7 +167,7 @@ pub(crate) fn messages(tool: &str, arguments: &Value) -> Vec<Message> {
         name if SHELLS.contains(&name) => {
             command(arguments).map(|line| vec![Message::command(line, None)])
         }
-        name if EDITORS.contains(&name) => edits(arguments),
+        name if EDITORS.contains(&name) => edits(name, arguments),
         _ => None,
     };
     known.unwrap_or_else(|| vec![Message::new(Role::Call, tool_call::describe(tool, arguments))])
@@ -202,7 +202,7 @@ fn command(arguments: &Value) -> Option<String> {
 }
 
 /// `None` for a call that changes nothing, as when an editor only views a file.
-fn edits(arguments: &Value) -> Option<Vec<Message>> {
+fn edits(tool: &str, arguments: &Value) -> Option<Vec<Message>> {
     let patch = text(arguments, PATCH).or(arguments.as_str());
     if let Some(edits) = patch.map(diff::patch_edits).filter(|edits| !edits.is_empty()) {
         return Some(edits);
@@ -212,20 +212,39 @@ fn edits(arguments: &Value) -> Option<Vec<Message>> {
         Some(change @ Value::Object(_)) => std::slice::from_ref(change),
         _ => std::slice::from_ref(arguments),
     };
+    let path = text(arguments, PATH)?;
+    let is_insertion = is_insertion(tool, arguments);
     let replacement = |change| {
         let (old, new) = (text(change, OLD).unwrap_or_default(), text(change, NEW)?);
-        (!old.is_empty() || !new.is_empty()).then(|| diff::replaced(old, new))
+        match old.is_empty() {
+            true if new.is_empty() => None,
+            true if is_insertion => Some(diff::inserted(new)),
+            _ => Some(diff::replaced(old, new)),
+        }
     };
     let replacements: Vec<String> = changes.iter().filter_map(replacement).collect();
     let body = match replacements.is_empty() {
         true => {
             let content = text(arguments, CONTENT);
             let blocks = content.or(patch).and_then(diff::search_replace_blocks);
-            blocks.or_else(|| content.map(diff::created)).or(patch.map(str::to_owned))?
+            match (blocks, content) {
+                (Some(blocks), _) => blocks,
+                (None, Some(content)) if is_insertion => diff::inserted(content),
+                (None, Some(content)) => return Some(vec![diff::written(path, content)]),
+                (None, None) => patch?.to_owned(),
+            }
         }
         false => replacements.join("\n@@\n"),
     };
-    Some(vec![Message::edit(text(arguments, PATH)?, body)])
+    Some(vec![Message::edit(path, body)])
+}
+
+/// Whether the call's text is added to the file, and does not replace it.
+fn is_insertion(tool: &str, arguments: &Value) -> bool {
+    let mut verbs = text(arguments, &["command", "mode"]).into_iter().chain([tool]);
+    verbs.any(|verb| verb.contains("append") || verb.contains("insert"))
+        || field(arguments, &["insert_line"]).is_some()
+        || arguments["append"] == true
 }
 
 /// The result of a tool call.

@@ -46,12 +46,12 @@ pub(super) fn read(name: &str, input: &RawValue) -> serde_json::Result<ToolUse> 
     let interpret: fn(&Input) -> Option<ToolUse> = match name {
         // The names in lower case are iFlow's.
         "Bash" | "PowerShell" | "run_shell_command" => |input| input.command(),
-        "Write" | "write_file" => |input| input.edit(diff::created(&input.content)),
+        "Write" | "write_file" => |input| input.write(),
         "Edit" | "replace" => {
             |input| input.edit(diff::replaced(&input.old_string, &input.new_string))
         }
         "MultiEdit" => |input| input.edit(edits::joined_diff(&input.edits)),
-        "NotebookEdit" => |input| input.edit(diff::created(&input.new_source)),
+        "NotebookEdit" => |input| input.edit(diff::inserted(&input.new_source)),
         _ => return call(name, input),
     };
     let fields: Field<Input> = serde_json::from_str(input.get())?;
@@ -75,9 +75,18 @@ impl Input<'_> {
         Some(ToolUse { message, kind, description: self.description.owned() })
     }
 
+    fn write(&self) -> Option<ToolUse> {
+        Some(ToolUse::of_edit(diff::written(self.file_path.given()?, &self.content)))
+    }
+
     fn edit(&self, diff: String) -> Option<ToolUse> {
         let path = self.file_path.given().or(self.notebook_path.given())?;
-        let kind = CallKind::Edit(edits::hash(&diff));
-        Some(ToolUse { message: Message::edit(path, diff), kind, description: None })
+        Some(ToolUse::of_edit(Message::edit(path, diff)))
+    }
+}
+
+impl ToolUse {
+    fn of_edit(message: Message) -> Self {
+        Self { kind: CallKind::Edit(edits::hash(&message.text)), message, description: None }
     }
 }

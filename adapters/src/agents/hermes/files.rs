@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::tools::Call;
 use crate::formats::diff;
 use crate::formats::file_states::KnownFiles;
+use crate::formats::replay::replay;
 use crate::{FileStates, Message};
 
 /// Tools that change no file.
@@ -43,7 +44,7 @@ impl Files {
         let written = call.arguments["content"].as_str().filter(|_| call.name == "write_file");
         let mut states = self.known.edit(path, &edit.text, before.as_deref(), written);
         // The diff of a write gives the file, whatever it held before.
-        states.after.take_if(|after| diff::apply("", &edit.text).as_ref() == Some(after));
+        states.after.take_if(|after| replay("", &edit.text).is_some_and(|it| it.text == *after));
         states
     }
 }

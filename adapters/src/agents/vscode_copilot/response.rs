@@ -242,7 +242,7 @@ impl Part<'_> {
     /// The editor stores only an edit's new text, so the diff has only additions. A new cell of a
     /// notebook has its text in `source`.
     fn edit(&self) -> Option<Message> {
-        let added = texts(&self.edits, &["text", "source"]).into_iter().map(diff::created);
+        let added = texts(&self.edits, &["text", "source"]).into_iter().map(diff::inserted);
         Some(Message::edit(self.uri.object()?.path()?, Vec::from_iter(added).join("\n")))
     }
 }

@@ -193,7 +193,7 @@ fn an_edit_keeps_the_file_states_that_its_diff_does_not_give() {
             (Some(""), Some("a a")),
             (None, Some("b b")),
             (None, None),
-            (Some("c\nx\n"), Some("c\n")),
+            (Some("c\nx\n"), None),
             (None, Some("e\n")),
             (None, None),
             (None, None),

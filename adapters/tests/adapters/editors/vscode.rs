@@ -64,7 +64,7 @@ fn calls_have_their_outcomes_and_what_the_model_was_told() {
             "call: readFile",
             "tool: x = 1",
             "command (refused): make clean",
-            "edit: +df = load()\n+df.head()",
+            "edit: @@ part of the file\n+df = load()\n@@ part of the file\n+df.head()",
         ]
     );
 }
@@ -75,5 +75,8 @@ fn the_fences_around_an_edit_are_not_part_of_the_reply() {
     let edit = json!({"kind": "textEditGroup", "uri": {"path": "/a"}, "edits": [[{"text": "x"}]]});
     let response = json!([{"value": "Editing."}, fence, edit, fence, {"value": "Done."}]);
     let session = read(json!([{"message": "go", "response": response}]));
-    assert_eq!(lines(&session)[1..], ["assistant: Editing.", "edit: +x", "assistant: Done."]);
+    assert_eq!(
+        lines(&session)[1..],
+        ["assistant: Editing.", "edit: @@ part of the file\n+x", "assistant: Done."]
+    );
 }
