@@ -18,8 +18,10 @@ const SESSIONS_PER_SECRET: usize = 25;
 pub fn report_all(home: &Path, scale: usize, queries: &[String]) {
     (0..SESSIONS * scale).for_each(|number| write_session(home, number));
     run(home, &["index"]);
-    let questions: [(&str, &[&str]); 7] = [
+    let questions: [(&str, &[&str]); 9] = [
         ("blame, a file that every project has", &["blame", "/work/project-1/src/lib.rs"]),
+        ("restore, the same file", &["restore", "/work/project-1/src/lib.rs"]),
+        ("restore --list", &["restore", "/work/project-1/src/lib.rs", "--list"]),
         (
             "fix, a common error",
             &["fix", "src/db.rs:9: error: connection to 10.1.1.1:5432 refused"],

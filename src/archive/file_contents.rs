@@ -1,6 +1,7 @@
 //! What files held before and after edits. Equal content is stored once, whichever sessions saw it.
 
 use anyhow::Result;
+use deja_adapters::FileStates;
 
 use super::blocks::{DamagedText, compress, decompress};
 use super::{Archive, Writer};
@@ -8,6 +9,17 @@ use crate::model::{FileContent, SessionNumber};
 use crate::redact::Redactor;
 
 impl Archive {
+    /// What the file held before and after the edit at this position, as far as that is stored.
+    pub fn file_states(&self, session: SessionNumber, position: u32) -> Result<FileStates> {
+        let sql = "SELECT file_before, file_after FROM messages WHERE session = ? AND position = ?";
+        let mut rows = self.all(sql, (session, position), |row| row.try_into())?;
+        let (before, after) = rows.pop().unwrap_or_default();
+        let read = |hash: Option<i64>| {
+            hash.map(|hash| self.file_content(hash).map(|text| self.masked(text))).transpose()
+        };
+        Ok(FileStates { before: read(before)?, after: read(after)? })
+    }
+
     pub fn file_content(&self, hash: i64) -> Result<String> {
         let mut read =
             self.all("SELECT data, length FROM file_contents WHERE hash = ?", [hash], |row| {

@@ -28,7 +28,7 @@ pub struct SessionMessage {
 }
 
 /// Where a session ran, which says what the paths of its edits mean.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct SessionFolders {
     pub cwd: Option<String>,
     pub repository: Option<String>,

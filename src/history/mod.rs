@@ -21,6 +21,7 @@ pub mod stats;
 mod stores;
 mod transcript;
 mod transfer;
+mod write_guard;
 
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};

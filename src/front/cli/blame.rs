@@ -15,8 +15,8 @@ const USUAL_LIMIT: usize = 10;
 
 /// List the sessions that edited a file, each with the prompt that led to it
 ///
-/// Edits in other worktrees of the repository count too. A relative path that does not exist here
-/// is looked for in every project.
+/// Edits in other worktrees of the repository count too, and so does a command that removed or moved
+/// the file. A relative path that does not exist here is looked for in every project.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -24,7 +24,7 @@ Examples:
   deja blame src/pool.py:42
   deja blame Dockerfile --all-projects --since 30d")]
 pub(super) struct Arguments {
-    /// The file. With :LINE, only the edits that wrote what that line says now
+    /// The file. With :LINE, only the edits that wrote what that line says now, with the agent's reason
     path: String,
     /// Take any file whose path ends in this one
     #[arg(long)]

@@ -26,6 +26,7 @@ mod pick;
 mod read;
 mod rename;
 mod report;
+mod restore;
 mod resume;
 mod search;
 mod secrets;
@@ -86,6 +87,7 @@ enum Command {
     Stats(stats::Arguments),
     Statusline(statusline::Arguments),
     Blame(blame::Arguments),
+    Restore(restore::Arguments),
     Fix(fix::Arguments),
     How(how::Arguments),
     Ctx(ctx::Arguments),
@@ -153,6 +155,7 @@ fn dispatch(cli: Cli, open: impl Fn(Config) -> Result<History>) -> Result<()> {
         Command::Stats(arguments) => stats::run(&history()?, arguments),
         Command::Statusline(arguments) => statusline::run(Config::load()?, arguments),
         Command::Blame(arguments) => blame::run(&history()?, arguments),
+        Command::Restore(arguments) => restore::run(&history()?, arguments),
         Command::Fix(arguments) => fix::run(&history()?, arguments),
         Command::How(arguments) => how::run(&history()?, arguments),
         Command::Ctx(arguments) => ctx::run(&history()?, arguments),

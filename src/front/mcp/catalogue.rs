@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value, json};
 
 use super::arguments::Arguments;
-use super::tools;
+use super::{file_versions, tools};
 use crate::common::advice::Advice;
 use crate::history::History;
 use crate::history::answers::shortened;
@@ -100,6 +100,19 @@ const TOOLS: &[Listed] = &[
             HARNESS,
         ],
         answer: tools::read,
+    },
+    Listed {
+        name: "file_versions",
+        modes: &[],
+        description: "The versions that agents left of a file, even a deleted one, or the text of one.",
+        subject: Some(Parameter("path", "string", "The file")),
+        options: &[
+            Parameter("number", "integer", "The version to read"),
+            Parameter("skip_bytes", "integer", "To read on"),
+            PROJECT,
+            OFFSET,
+        ],
+        answer: file_versions::answer,
     },
 ];
 

@@ -3,6 +3,7 @@
 
 mod arguments;
 mod catalogue;
+mod file_versions;
 mod pending;
 mod protocol;
 mod reply;

@@ -19,7 +19,7 @@ use crate::search::{Query, Tier, when};
 
 /// More would not fit in a reply.
 const MOST_RESULTS: u32 = 50;
-const READING_BYTES: usize = 8192 - OVERHEAD;
+pub(super) const READING_BYTES: usize = 8192 - OVERHEAD;
 /// What one of several messages may take in a reading, unless it is the first.
 const LONGEST_FURTHER_MESSAGE: usize = 1500;
 const LONGEST_NAME: usize = 200;
@@ -159,7 +159,7 @@ fn inexactness(tier: Tier) -> Option<&'static str> {
     }
 }
 
-fn filter(history: &History, arguments: &Arguments) -> Result<Filter> {
+pub(super) fn filter(history: &History, arguments: &Arguments) -> Result<Filter> {
     let environment = history.environment();
     let agent = arguments.text("harness").as_deref().map(search::known_agent).transpose()?;
     let project = arguments.text("project").map(|name| match &name[..] {
@@ -176,7 +176,7 @@ fn filter(history: &History, arguments: &Arguments) -> Result<Filter> {
 }
 
 /// A limit of 0 is one that was left out.
-fn page(arguments: &Arguments, usual_limit: u32) -> Result<Range<usize>> {
+pub(super) fn page(arguments: &Arguments, usual_limit: u32) -> Result<Range<usize>> {
     let limit = arguments.number("limit")?.filter(|&limit| limit > 0).unwrap_or(usual_limit);
     let offset = arguments.number("offset")?.unwrap_or(0) as usize;
     Ok(offset..offset + limit.min(MOST_RESULTS) as usize)

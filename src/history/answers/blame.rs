@@ -1,6 +1,7 @@
-//! Which sessions edited a file, and at whose request.
+//! Which sessions edited, moved or removed a file, and at whose request.
 
 use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -9,12 +10,13 @@ use deja_adapters::Role;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::file_commands::Effect;
 use super::target::{EditedFile, Target};
-use super::{Corpus, on_page, shortened};
+use super::{Corpus, LONGEST_TURN, on_page, shortened};
 use crate::archive::Filter;
 use crate::history::History;
 use crate::index::{Anchor, DocumentKey};
-use crate::model::Session;
+use crate::model::{Session, SessionNumber};
 use crate::refresh::Progress;
 use crate::search::Tier;
 
@@ -22,6 +24,9 @@ const MOST_PROMPTS: usize = 3;
 /// Prompts are looked up for this many of a session's last edits.
 const EDITS_CONSIDERED: usize = 20;
 const LONGEST_PROMPT: usize = 600;
+/// How many lines of an edit are shown on each side of the line that was asked for.
+const LINES_AROUND: usize = 4;
+const LONGEST_LINE: usize = 300;
 
 pub struct BlameQuery<'a> {
     /// May end in `:LINE`.
@@ -53,17 +58,49 @@ pub struct Blame {
     /// For deja-vu's scripts: it falls along the list.
     pub score: f32,
     pub tier: Tier,
-    /// The rest is about the last edit.
+    /// The last command with which it removed or moved the file.
+    pub removal: Option<Removal>,
+    /// The rest is about the last edit or, if there is none, that command.
     pub prompt: Option<String>,
     pub path: String,
     pub at: u32,
     pub time: Option<Timestamp>,
+    /// If a line was asked for: the diff around it, and what the agent said before it made the edit.
+    pub edit: Option<String>,
+    pub reason: Option<String>,
 }
 
-struct Edit {
-    place: DocumentKey,
-    path: PathBuf,
-    time: Option<Timestamp>,
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Serialize)]
+pub struct Removal {
+    pub command: String,
+    pub moved_to: Option<String>,
+    pub at: u32,
+    pub time: Option<Timestamp>,
+}
+
+#[derive(Clone)]
+pub(super) struct Edit {
+    pub place: DocumentKey,
+    pub path: PathBuf,
+    pub time: Option<Timestamp>,
+}
+
+/// What one session did to the file.
+#[derive(Default)]
+struct Work {
+    edits: Vec<Edit>,
+    removal: Option<(Edit, Removal)>,
+}
+
+impl Work {
+    /// The edits and the removal, in order.
+    fn changes(&self) -> Vec<&Edit> {
+        let mut changes =
+            Vec::from_iter(self.edits.iter().chain(self.removal.iter().map(|it| &it.0)));
+        changes.sort_by_key(|change| change.place);
+        changes
+    }
 }
 
 impl Blames {
@@ -82,41 +119,81 @@ impl History {
     pub fn blame(&self, query: &BlameQuery, progress: &dyn Progress) -> Result<Blames> {
         let target = Target::new(query.path, &self.config.environment)?;
         let line = target.line_text()?;
-        // A path that is not here, or that comes with a project, may be meant for another folder.
-        let may_be_elsewhere = !query.filter.projects.is_empty()
-            || query.filter.here.is_some()
-            || (target.is_relative && !target.exists());
+        let home = &self.config.environment.home;
         self.within(&query.filter, progress, |corpus| {
-            let mut edits = match query.in_any_project {
-                true => Vec::new(),
-                false => corpus.edits(&target.inner, |file| target.is(file))?,
+            let mut work = match query.in_any_project {
+                true => BTreeMap::new(),
+                false => corpus.work(&target, &target.inner, home, |file| target.is(file))?,
             };
-            let in_any_project = query.in_any_project || (edits.is_empty() && may_be_elsewhere);
+            let in_any_project =
+                query.in_any_project || (work.is_empty() && target.may_be_elsewhere(&query.filter));
             if in_any_project {
-                edits = corpus.edits(&target.ending, |file| file.path.ends_with(&target.ending))?;
+                let fits = |file: &EditedFile| file.path.ends_with(&target.ending);
+                work = corpus.work(&target, &target.ending, home, fits)?;
             }
-            let of_line = line.as_deref().map(|line| corpus.adding(line, &edits)).transpose()?;
-            let of_line = of_line.filter(|places| !places.is_empty());
-            edits.retain(|it| {
-                of_line.as_ref().is_none_or(|places| places.binary_search(&it.place).is_ok())
-            });
+            let mut sessions = Vec::from_iter(work.into_values());
+            let of_line = line.as_deref().map(|line| corpus.adding(line, &sessions)).transpose()?;
+            let of_line = of_line.filter(|sessions| !sessions.is_empty());
+            let line = line.as_deref().filter(|_| of_line.is_some());
+            sessions = of_line.unwrap_or(sessions);
 
-            let mut sessions: Vec<&[Edit]> =
-                edits.chunk_by(|a, b| a.place.session() == b.place.session()).collect();
-            sessions.sort_by_key(|edits| Reverse(edits.last().map(|edit| edit.time)));
+            sessions.sort_by_cached_key(|work| Reverse(work.changes().last().map(|it| it.time)));
             let mut hits = Vec::new();
-            for (rank, edits) in on_page(sessions.iter().enumerate(), &query.page) {
-                hits.extend(corpus.blame(edits, rank)?);
+            for (rank, work) in on_page(sessions.iter().enumerate(), &query.page) {
+                hits.extend(corpus.blame(work, line, rank)?);
             }
-            let lacks_line = target.line.is_some() && of_line.is_none();
+            let lacks_line = target.line.is_some() && line.is_none();
             Ok(Blames { total: sessions.len(), in_any_project, lacks_line, hits })
         })
     }
 }
 
 impl Corpus<'_> {
+    /// What each session did to the files that `fits` takes.
+    fn work(
+        &self,
+        target: &Target,
+        ending: &Path,
+        home: &Path,
+        fits: impl Fn(&EditedFile) -> bool,
+    ) -> Result<BTreeMap<SessionNumber, Work>> {
+        let (mut work, mut first_edits) = (BTreeMap::<_, Work>::new(), HashMap::new());
+        for edit in self.edits(ending, &fits)? {
+            let first = first_edits.entry(edit.path.clone()).or_insert(edit.time);
+            *first = edit.time.min(*first);
+            work.entry(edit.place.session()).or_default().edits.push(edit);
+        }
+        let file = first_edits.keys().min().unwrap_or(&target.spellings[1]);
+        for command in self.removing_commands(file, home)? {
+            let (place, time) = (command.place, command.time);
+            for (operation, text) in command.operations {
+                let named = EditedFile::new(&operation.path.to_string_lossy(), &command.folders);
+                // A folder or a glob counts only for a file that is known to have been there by then.
+                let earlier = first_edits.iter().filter(|&(_, first)| *first <= time);
+                let files = fits(&named).then_some(&named.path).into_iter();
+                let mut files = files.chain(earlier.map(|(path, _)| path));
+                let Some((path, moved_to)) = files.find_map(|path| match operation.on(path)? {
+                    Effect::Removed => Some((path.clone(), None)),
+                    Effect::MovedTo(to) => Some((path.clone(), Some(to.to_string_lossy().into()))),
+                    _ => None,
+                }) else {
+                    continue;
+                };
+                let command = shortened(&text, LONGEST_PROMPT).into_owned();
+                let removal = Removal { command, moved_to, at: place.position() + 1, time };
+                work.entry(place.session()).or_default().removal =
+                    Some((Edit { place, path, time }, removal));
+            }
+        }
+        Ok(work)
+    }
+
     /// The edits that `fits` takes among those whose path may end in `ending`, in order.
-    fn edits(&self, ending: &Path, fits: impl Fn(&EditedFile) -> bool) -> Result<Vec<Edit>> {
+    pub(super) fn edits(
+        &self,
+        ending: &Path,
+        fits: impl Fn(&EditedFile) -> bool,
+    ) -> Result<Vec<Edit>> {
         let ending = ending.to_string_lossy();
         let mut places = self.places(&ending, Anchor::Anywhere, &[Role::Edit])?;
         // An edit's text starts with its path, which from a subfolder is only a part of ours.
@@ -147,42 +224,94 @@ impl Corpus<'_> {
         Ok(edits)
     }
 
-    /// The edits that added this line.
-    fn adding(&self, line: &str, edits: &[Edit]) -> Result<Vec<DocumentKey>> {
-        let adds = |added: &str| added.strip_prefix('+').is_some_and(|it| it.trim() == line);
-        let mut places = Vec::new();
-        for edit in edits {
-            if self.message(edit.place)?.is_some_and(|diff| diff.text.lines().any(adds)) {
-                places.push(edit.place);
+    /// Only the edits that added this line.
+    fn adding(&self, line: &str, sessions: &[Work]) -> Result<Vec<Work>> {
+        let mut narrowed = Vec::new();
+        for work in sessions {
+            let mut edits = Vec::new();
+            for edit in &work.edits {
+                if self
+                    .message(edit.place)?
+                    .is_some_and(|diff| addition(&diff.text, line).is_some())
+                {
+                    edits.push(edit.clone());
+                }
             }
+            narrowed.extend((!edits.is_empty()).then_some(Work { edits, removal: None }));
         }
-        Ok(places)
+        Ok(narrowed)
     }
 
-    fn blame(&self, edits: &[Edit], rank: usize) -> Result<Option<Blame>> {
-        let Some(last) = edits.last() else { return Ok(None) };
+    fn blame(&self, work: &Work, line: Option<&str>, rank: usize) -> Result<Option<Blame>> {
+        let changes = work.changes();
+        let Some(last) = work.edits.last().or(changes.last().copied()) else { return Ok(None) };
         let Some(session) = self.archive.session(last.place.session())? else { return Ok(None) };
-        let (mut prompts, mut asked_at) = (Vec::new(), u32::MAX);
-        for edit in edits.iter().rev().take(EDITS_CONSIDERED) {
-            if edit.place.position() < asked_at
+        let (mut prompts, mut last_prompt, mut asked_at) = (Vec::new(), None, u32::MAX);
+        for change in changes.iter().rev().take(EDITS_CONSIDERED) {
+            if change.place.position() < asked_at
                 && prompts.len() < MOST_PROMPTS
-                && let Some(prompt) = self.prompt_before(session.number, edit.place.position())?
+                && let Some(prompt) = self.prompt_before(session.number, change.place.position())?
             {
                 asked_at = prompt.number - 1;
                 prompts.push(shortened(prompt.text.trim(), LONGEST_PROMPT).into_owned());
             }
+            if change.place == last.place && asked_at < last.place.position() {
+                last_prompt = prompts.last().cloned();
+            }
         }
+        let (edit, reason) = match line {
+            Some(line) => {
+                let edit = self.message(last.place)?.and_then(|diff| around(&diff.text, line));
+                (edit, self.reason(last.place)?)
+            }
+            None => (None, None),
+        };
         Ok(Some(Blame {
             title: session.title().map(str::to_owned),
             session,
-            count: edits.len(),
-            prompt: prompts.first().cloned(),
+            count: work.edits.len(),
+            prompt: last_prompt,
             snippets: prompts,
             score: 1.0 / (rank + 1) as f32,
             tier: Tier::Exact,
+            removal: work.removal.as_ref().map(|(_, removal)| removal.clone()),
             path: last.path.to_string_lossy().into_owned(),
             at: last.place.position() + 1,
             time: last.time,
+            edit,
+            reason,
         }))
     }
+
+    /// The last thing that the agent said since the prompt, or else the last that it thought.
+    fn reason(&self, edit: DocumentKey) -> Result<Option<String>> {
+        let (session, end) = (edit.session(), edit.position());
+        let roles = self.archive.roles(session, end.saturating_sub(LONGEST_TURN)..end)?;
+        let turn = || roles.iter().rev().take_while(|&&role| role != Role::User);
+        let distance = [Role::Assistant, Role::Reasoning]
+            .iter()
+            .find_map(|wanted| turn().position(|role| role == wanted));
+        let Some(distance) = distance else { return Ok(None) };
+        let message = self.archive.message(session, end - 1 - distance as u32)?;
+        Ok(message.map(|it| last_paragraphs(it.text.trim())))
+    }
+}
+
+/// The index of the diff's line that adds this one.
+fn addition(diff: &str, line: &str) -> Option<usize> {
+    diff.lines().position(|added| added.strip_prefix('+').is_some_and(|it| it.trim() == line))
+}
+
+fn around(diff: &str, line: &str) -> Option<String> {
+    let index = addition(diff, line)?;
+    let lines =
+        diff.lines().take(index + 1 + LINES_AROUND).skip(index.saturating_sub(LINES_AROUND));
+    Some(Vec::from_iter(lines.map(|line| shortened(line, LONGEST_LINE))).join("\n"))
+}
+
+/// A long message ends with what the agent is about to do.
+fn last_paragraphs(text: &str) -> String {
+    let starts = || [0].into_iter().chain(text.match_indices("\n\n").map(|(at, _)| at));
+    let start = starts().find(|start| text.len() - start <= LONGEST_PROMPT).or(starts().last());
+    shortened(text[start.unwrap_or(0)..].trim_start(), LONGEST_PROMPT).into_owned()
 }

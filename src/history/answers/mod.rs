@@ -7,6 +7,7 @@ mod command;
 mod digest;
 mod episode;
 mod error_line;
+mod file_commands;
 mod fix;
 mod handoff;
 mod how;
@@ -15,6 +16,7 @@ mod pipeline;
 mod purpose;
 mod quotation;
 mod remedy;
+mod restore;
 mod secrets;
 mod target;
 mod task;
@@ -34,6 +36,7 @@ pub use how::KnownCommand;
 use jiff::Timestamp;
 pub use quotation::{quoted, shortened};
 pub use remedy::{Remedy, most_relevant};
+pub use restore::{Completeness, RestoreQuery, RestoredFile, Version};
 pub use secrets::Exposure;
 
 use super::History;
@@ -70,6 +73,16 @@ impl History {
         progress: &dyn Progress,
         answer: impl Fn(&Corpus) -> Result<T>,
     ) -> Result<T> {
+        self.within_corpus(filter, filter.session.is_some(), progress, answer)
+    }
+
+    fn within_corpus<T>(
+        &self,
+        filter: &Filter,
+        with_copies: bool,
+        progress: &dyn Progress,
+        answer: impl Fn(&Corpus) -> Result<T>,
+    ) -> Result<T> {
         self.asking_index(progress, || {
             let index = Reader::open(&self.config.index_folder())?;
             let _snapshot = self.archive.snapshot()?;
@@ -81,7 +94,7 @@ impl History {
                 archive: &self.archive,
                 index,
                 heads,
-                with_copies: filter.session.is_some(),
+                with_copies,
                 roles: &filter.roles,
             })
         })

@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use deja_adapters::Environment;
 
-use crate::archive::SessionFolders;
+use crate::archive::{Filter, SessionFolders};
 use crate::common::advice::Advice;
 use crate::common::git;
 use crate::common::git::WORKTREE_FOLDERS;
@@ -89,6 +89,11 @@ impl<'a> Target<'a> {
 
     pub fn exists(&self) -> bool {
         self.spellings[0].is_file()
+    }
+
+    /// A path that is not here, or that comes with a project, may be meant for another folder.
+    pub fn may_be_elsewhere(&self, filter: &Filter) -> bool {
+        !filter.projects.is_empty() || filter.here.is_some() || (self.is_relative && !self.exists())
     }
 
     /// What the line that was asked for says now.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::sessions::Printer;
-use super::style::{BAD, FAINT, GOOD, PLAIN, PROJECT, STRONG, WARNING, paint};
+use super::style::{BAD, FAINT, GOOD, PLAIN, PROJECT, STRONG, WARNING, diff_style, paint};
 use crate::common::wording::{age, counted};
 use crate::history::History;
 use crate::history::answers::{
@@ -69,8 +69,27 @@ impl<'a> Cards<'a> {
         for prompt in &blame.snippets {
             card += &self.line("prompt", PLAIN, prompt);
         }
-        let last = self.moment(blame.at, blame.time);
-        Ok(card + &self.line("", FAINT, &format!("{} · {last}", counted(blame.count, "edit"))))
+        if let Some(reason) = &blame.reason {
+            let reason = Vec::from_iter(reason.split_whitespace()).join(" ");
+            let lines = textwrap::wrap(&reason, self.columns.max(1));
+            for (index, line) in lines.iter().enumerate() {
+                card += &self.line(if index == 0 { "reason" } else { "" }, PLAIN, line);
+            }
+        }
+        for (index, line) in blame.edit.iter().flat_map(|edit| edit.lines()).enumerate() {
+            let label = if index == 0 { "edit" } else { "" };
+            card += &self.line(label, diff_style(line), &line.replace('\t', "    "));
+        }
+        if blame.count > 0 {
+            let last = self.moment(blame.at, blame.time);
+            card += &self.line("", FAINT, &format!("{} · {last}", counted(blame.count, "edit")));
+        }
+        if let Some(removal) = &blame.removal {
+            let label = if removal.moved_to.is_some() { "moved" } else { "removed" };
+            card += &self.line(label, WARNING, &removal.command);
+            card += &self.line("", FAINT, &self.moment(removal.at, removal.time));
+        }
+        Ok(card)
     }
 
     pub fn fix(&self, Fix { session, episode }: &Fix) -> Result<String> {

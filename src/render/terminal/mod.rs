@@ -13,6 +13,7 @@ pub mod sessions;
 pub mod style;
 mod table;
 pub mod transcript;
+pub mod versions;
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 

@@ -116,3 +116,40 @@ fn a_line_narrows_it_to_the_edits_that_wrote_that_line() {
     ");
     home.run(&["blame", "shop/src"]).assert_says("~/shop/src is a folder");
 }
+
+#[test]
+fn a_line_comes_with_its_edit_and_the_agents_reason() {
+    let home = with_repository();
+    Claude::new(&home, "s1")
+        .cwd(home.path("shop"))
+        .user("checkout hangs")
+        .assistant("Nothing limits the wait for a connection.")
+        .edit("src/pool.py", "size = 20\ntimeout = 5\n")
+        .assistant("Now the retries.")
+        .edit("src/pool.py", "retries = 3\n");
+    let hit = &home.json(&["blame", "shop/src/pool.py:2"])[0];
+    assert_eq!(hit["edit"], "+size = 20\n+timeout = 5");
+    home.ok(&["blame", "shop/src/pool.py:2"]).assert_says(
+        "reason    Nothing limits the wait for a connection.\n  edit      +size = 20\n",
+    );
+}
+
+#[test]
+fn a_command_that_removed_or_moved_the_file_is_listed() {
+    let home = Home::new();
+    let session =
+        |id, day| Claude::new(&home, id).at(&format!("2026-03-0{day}T09:00:00Z")).user(id);
+    session("too-early", 1).command("rm -rf src", "", 0);
+    session("writing", 2).edit("src/pool.py", "size = 5");
+    session("moving", 3).command("cd src && git mv pool.py db.py && make", "", 0);
+    session("cleaning", 4).command("rm -rf src", "", 0).command("rm notes.txt", "", 0);
+    session("failing", 5).command("rm src/pool.py", "No such file", 1);
+    session("telling", 6).command("git commit -m 'rm src/pool.py'", "", 0);
+
+    let hits = home.json(&["blame", "/work/shop/src/pool.py"]);
+    assert_eq!(ids(&hits), ["cleaning", "moving", "writing"]);
+    assert_eq!(each(&hits, "/prompt"), ids(&hits));
+    assert_eq!(hits[1]["removal"]["moved_to"], "/work/shop/src/db.py");
+    home.ok(&["blame", "src/pool.py"]).assert_says("moved     git mv pool.py db.py\n");
+    home.ok(&["blame", "notes.txt"]).assert_says("removed   rm notes.txt\n");
+}

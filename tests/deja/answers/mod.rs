@@ -1,9 +1,10 @@
-//! `blame`, `fix`, `how`, `ctx`, `handoff` and `secrets`.
+//! `blame`, `restore`, `fix`, `how`, `ctx`, `handoff` and `secrets`.
 
 mod blame;
 mod digest;
 mod fix;
 mod how;
+mod restore;
 mod secrets;
 
 use std::fs;

@@ -23,7 +23,7 @@ fn home_with(extra: &str) -> Home {
     home
 }
 
-fn calls() -> [(&'static str, Value); 7] {
+fn calls() -> [(&'static str, Value); 8] {
     [
         ("recall", json!({"query": "walrus", "harness": "claude", "limit": 5, "offset": 0})),
         ("recall_context", json!({"query": "walrus", "harness": "claude"})),
@@ -35,6 +35,7 @@ fn calls() -> [(&'static str, Value); 7] {
         ("how", json!({"what": "pytest", "project": "shop", "limit": 8})),
         ("recent", json!({})),
         ("read", json!({"session": "claude:source"})),
+        ("file_versions", json!({"path": "pool.py", "project": "shop"})),
     ]
 }
 
@@ -58,6 +59,7 @@ fn the_tools_are_few_marked_read_only_and_answer() {
         "/work/shop",
         "Pool",
         "exit 1",
+        "written  whole",
     ];
     for (index, (name, arguments)) in calls().into_iter().enumerate() {
         let tool = &tools[index];
@@ -71,6 +73,21 @@ fn the_tools_are_few_marked_read_only_and_answer() {
         assert_holds(&client.call(name, arguments), telling[index]);
     }
     assert_eq!(home.fingerprint(), before);
+}
+
+#[test]
+fn a_long_version_of_a_file_comes_in_parts() {
+    let home = Home::new();
+    Claude::new(&home, "s1").user("go").edit("pool.py", &format!("{}end\n", "é\n".repeat(3000)));
+    let mut client = Client::initialized(&home);
+    let start = client.call("file_versions", json!({"path": "pool.py", "number": 1}));
+    assert!(start.len() <= 8192);
+    assert_holds(&start, "Version 1 (whole). This is only a part of it");
+    let skipped = start.split("skip_bytes=").nth(1).unwrap().split('.').next();
+    let rest = client
+        .call("file_versions", json!({"path": "pool.py", "number": 1, "skip_bytes": skipped}));
+    assert_holds(&rest, "é\nend\n</deja-recall>");
+    assert_eq!((start + &rest).matches('é').count(), 3000);
 }
 
 #[test]

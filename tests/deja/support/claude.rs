@@ -106,7 +106,17 @@ impl Claude {
         self.clone()
     }
 
-    fn tool(&self, name: &str, input: Value, output: &str, failed: bool) -> Self {
+    /// A call that succeeds, with what Claude Code records of its result besides the output.
+    pub fn tool_with_details(&self, name: &str, input: Value, details: Value) -> Self {
+        let id = format!("call-{}", self.uuid(json_lines::count(&self.path)));
+        let call = json!({"type": "tool_use", "id": id, "name": name, "input": input});
+        let result = json!({"type": "tool_result", "tool_use_id": id, "content": "Done"});
+        let message = json!({"role": "user", "content": [result]});
+        self.message("assistant", json!([call]))
+            .record(json!({"type": "user", "message": message, "toolUseResult": details}))
+    }
+
+    pub fn tool(&self, name: &str, input: Value, output: &str, failed: bool) -> Self {
         let id = format!("call-{}", self.uuid(json_lines::count(&self.path)));
         let call = json!({"type": "tool_use", "id": id, "name": name, "input": input});
         let result = json!({

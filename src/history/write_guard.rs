@@ -1,0 +1,78 @@
+//! Keeps a file that the user asks for out of the agents' stores, and out of deja's own.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Result, bail};
+use deja_adapters::{AGENTS, Medium};
+
+use super::History;
+use crate::common::advice::Advice;
+use crate::refresh::Survey;
+
+impl History {
+    /// Where writing to the path would land, unless that is in a store.
+    pub fn writable_path(&self, path: &Path) -> Result<PathBuf> {
+        let path = resolved(&self.environment().resolve(path));
+        let refuse = |owner: &str| {
+            Advice::new(format!("{} is among the files of {owner}", path.display()))
+                .hint("deja writes no file there; name another place")
+        };
+        let own_folders = [&self.config.data_folder, &self.config.cache_folder];
+        if own_folders.iter().any(|folder| path.starts_with(resolved(folder))) {
+            bail!(refuse("deja"));
+        }
+        let survey = Survey::new(&self.config, &self.archive)?;
+        for found in &survey.agents {
+            let scans = found.stores.iter().filter_map(|store| store.scan.as_ref());
+            // A source may be a link to a file outside its store.
+            if path.exists()
+                && scans.flat_map(|it| &it.sources).any(|it| resolved(&it.path) == path)
+            {
+                bail!(refuse(found.agent.name));
+            }
+        }
+        for agent in AGENTS {
+            // The settings may hide an agent, whose store is still its own.
+            let stores = agent
+                .adapter
+                .stores(&survey.environment)
+                .into_iter()
+                .chain(self.config.stores_in(&survey.environment, agent));
+            let mut roots =
+                stores.filter(|it| it.medium == Medium::Disk).map(|it| resolved(&it.root));
+            if roots.any(|root| is_in_store(&path, &root)) {
+                bail!(refuse(agent.name));
+            }
+        }
+        Ok(path)
+    }
+}
+
+/// Some agents keep worktrees below their store's root, and those are the user's.
+fn is_in_store(path: &Path, root: &Path) -> bool {
+    let mut between = path.ancestors().take_while(|&folder| folder != root);
+    let is_side_file = path
+        .to_string_lossy()
+        .strip_prefix(&*root.to_string_lossy())
+        .is_some_and(|suffix| matches!(suffix, "-wal" | "-shm" | "-journal"));
+    is_side_file || (path.starts_with(root) && !between.any(|folder| folder.join(".git").exists()))
+}
+
+/// With its links followed, as far as it exists.
+fn resolved(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| {
+        let mut components = path.components();
+        match (components.next_back(), components.as_path()) {
+            (Some(Component::Normal(name)), folder) => {
+                let path = resolved(folder).join(name);
+                path.canonicalize().unwrap_or(path)
+            }
+            (Some(Component::ParentDir), folder) => {
+                let mut folder = resolved(folder);
+                folder.pop();
+                folder
+            }
+            _ => path.to_owned(),
+        }
+    })
+}
