@@ -95,7 +95,8 @@ fn call<'a>(tool: &'a str, argument: &str, body: &str) -> Piece<'a> {
     let body = body.trim_matches('\n');
     let arguments = match tool {
         "shell" => json!({"command": body.trim()}),
-        "save" | "append" | "patch" => json!({"path": argument, "content": body}),
+        "save" => json!({"path": argument, "content": format!("{body}\n")}),
+        "append" | "patch" => json!({"path": argument, "content": body}),
         _ => json!([argument, body]),
     };
     Piece::Call(tool, arguments)
