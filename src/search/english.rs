@@ -56,8 +56,10 @@ pub fn forms(word: &str) -> Vec<String> {
     if word.len() < 2 || !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
         return Vec::new();
     }
+    let adjective = adjective_of(word);
     let mut forms = regular_forms(word);
-    let stem = stem(word);
+    forms.extend(adjective.iter().flat_map(|adjective| regular_forms(adjective)));
+    let stem = stem(adjective.as_deref().unwrap_or(word));
     let families = IRREGULAR.split(',').map(str::split_ascii_whitespace);
     for family in families.filter(|family| family.clone().any(|form| form == word || form == stem))
     {
@@ -77,22 +79,23 @@ fn regular_forms(word: &str) -> Vec<String> {
     let endings = || ENDINGS.split_ascii_whitespace().chain([""]);
     let candidates =
         bases.iter().flat_map(|base| endings().map(move |ending| format!("{base}{ending}")));
-    candidates.filter(|candidate| self::stem(candidate) == stem).collect()
+    let has_stem = |word: &str| self::stem(word) == stem;
+    candidates
+        .filter(|it| has_stem(it) || adjective_of(it).is_some_and(|it| has_stem(&it)))
+        .collect()
 }
 
-/// The stemmer leaves the ending on adverbs such as `slowly` and `lazily`.
+/// For adverbs such as `slowly` and `lazily`, on which the stemmer leaves the ending.
+fn adjective_of(adverb: &str) -> Option<String> {
+    let start = adverb.strip_suffix("ly")?;
+    match start.strip_suffix('i') {
+        Some(start) => (start.len() >= 3).then(|| format!("{start}y")),
+        None => (start.len() >= 3 && start.ends_with(['w', 'x'])).then(|| start.to_owned()),
+    }
+}
+
 fn stem(word: &str) -> String {
-    let adjective = match word.strip_suffix("ly") {
-        Some(start) if start.len() >= 3 && start.ends_with(['w', 'x']) => start.to_owned(),
-        Some(start)
-            if start.len() >= 4
-                && let Some(start) = start.strip_suffix('i') =>
-        {
-            format!("{start}y")
-        }
-        _ => word.to_owned(),
-    };
-    Stemmer::new(Algorithm::English).stem(&adjective).into_owned()
+    Stemmer::new(Algorithm::English).stem(word).into_owned()
 }
 
 #[cfg(test)]

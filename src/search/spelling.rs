@@ -42,7 +42,7 @@ pub fn expand(
         if is_hash(word) {
             let longer = commonest(index.completions(word)?, MOST_COMPLETIONS);
             let hashes = longer.into_iter().chain(abbreviations(word, index)?);
-            clause.variants.extend(hashes.map(|hash| Variant::new(vec![hash], 1.0)));
+            clause.variants.extend(hashes.map(|hash| Variant::new(vec![hash], OTHER_FORM)));
         }
         if clause.need != Need::Wanted {
             continue;
@@ -103,7 +103,8 @@ fn respellings(word: &str, frequency: u64, index: &Reader) -> Result<Vec<String>
     let length = word.chars().count();
     // Most short words are a slip away from another, so one that occurs is taken as meant.
     let shortest = if frequency == 0 { 4 } else { 7 };
-    if length < shortest || word.contains(|letter: char| letter.is_ascii_digit()) {
+    let has_digit = word.contains(|letter: char| letter.is_ascii_digit());
+    if length < shortest || has_digit || english::is_framing_word(word) {
         return Ok(Vec::new());
     }
     let mut near = index.near(word, 1)?;

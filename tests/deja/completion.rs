@@ -119,7 +119,7 @@ fn projects_models_and_tags_complete() {
 #[test]
 fn the_key_opens_the_picker_on_the_line_and_the_agent_runs_in_the_shell() {
     let mut home = empty_home();
-    home.install_agent("claude", "read answer; echo \"agent got $* and $answer\"");
+    home.install_agent("claude", "echo asks $*; read answer; echo \"agent got $* and $answer\"");
     Claude::new(&home, "s1").cwd("/").user("It's the pool! $(touch owned)");
     home.ok(&["index"]);
     for (shell, flag, setup) in [
@@ -132,7 +132,7 @@ fn the_key_opens_the_picker_on_the_line_and_the_agent_runs_in_the_shell() {
         terminal.press(&format!("{setup}; printf 'rea%s\\n' dy\n")).wait_for("ready");
         terminal.press("it's pool! $(touch owned)").wait_for("owned)").press("\x07");
         terminal.wait_for("[All]").wait_for("> it's pool! $(touch owned)").wait_for("1 session");
-        terminal.press("\r").wait_until_gone("[All]");
+        terminal.press("\r").wait_for("asks --resume");
         terminal.press("more\n").wait_for("agent got --resume s1 and more");
         terminal.press("\x07").wait_for("? help").press("\x03").wait_until_gone("[All]");
         assert!(!home.path("owned").exists());

@@ -136,7 +136,7 @@ fn a_hash_is_found_whichever_side_has_the_longer_form() {
     let whole = "8f31c0a9d2e47b6615aa03c4f19e8d7b2c5a6e01";
     let home = home_saying(&[&format!("revert {whole}"), "see 8f31c0a for that", "see 8f31c0b"]);
     assert_eq!(sorted(home.search(&["8f31c0a"])), ["s0", "s1"]);
-    assert_eq!(home.search(&[whole]), ["s0", "s1"]);
+    assert_eq!(sorted(home.search(&[whole])), ["s0", "s1"]);
 }
 
 #[test]

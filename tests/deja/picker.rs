@@ -98,7 +98,7 @@ fn every_row_shows_why_it_matched_also_after_scrolling() {
     for number in 10..50 {
         let session = Claude::new(&home, &format!("s{number}"));
         session
-            .user(&format!("Task {number}"))
+            .user(&format!("Describe animal {number} of the arctic"))
             .assistant(&format!("a narwhal with {number} spots"));
     }
     home.ok(&["index"]);
@@ -107,7 +107,7 @@ fn every_row_shows_why_it_matched_also_after_scrolling() {
     let mut seen = std::collections::HashSet::new();
     for _ in 0..3 {
         let screen = picker.screen();
-        let titles = screen.lines().filter_map(|line| line.split_once("claude   Task "));
+        let titles = screen.lines().filter_map(|line| line.split_once("claude   Describe animal "));
         for number in Vec::from_iter(titles.map(|(_, rest)| rest[..2].to_owned())) {
             picker.wait_for(&format!("agent    a narwhal with {number} spots"));
             seen.insert(number);

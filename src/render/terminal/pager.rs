@@ -89,6 +89,8 @@ impl Pager {
         if self.is_less() {
             // Colour, and no paging of what fits on the screen.
             command.arg(if self.quits_if_short { "-RF" } else { "-R" });
+            // Without a locale, as in a container, it would show every other byte in hex.
+            command.env("LESSCHARSET", "utf-8");
         }
         if self.can_open_at_line() {
             command.args(opening.less_arguments());

@@ -74,5 +74,6 @@ fn words_are_still_found_when_the_model_is_damaged_or_gone() {
     home.ok(&["doctor"])
         .assert_says("problem: cannot use the model in ~/m: there is no such folder");
     assert_eq!(home.search(&["walrus"]), ["s1"]);
+    home.ok(&["where the walrus sleeps"]).assert_says("warning: searched by words alone");
     home.ok(&["embed", "--off"]);
 }
