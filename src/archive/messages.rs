@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use deja_adapters::Role;
+use deja_adapters::{Role, Status};
 use jiff::Timestamp;
 
 use super::Archive;
@@ -119,6 +119,16 @@ impl Archive {
         let mut messages = self.all_messages(&sql, parameters)?;
         messages.reverse();
         Ok(messages)
+    }
+
+    /// The last `most` commands that failed, the latest first. Those that it copied are left out.
+    pub fn last_failed_commands(&self, session: SessionNumber, most: u32) -> Result<Vec<Message>> {
+        let columns = &*COLUMNS;
+        let sql = format!(
+            "SELECT {columns} FROM messages m WHERE session = ? AND role = ? AND status = ? AND NOT is_copy
+             ORDER BY position DESC LIMIT ?"
+        );
+        self.all_messages(&sql, (session, Role::Command as u8, Status::Failed as u8, most))
     }
 
     /// A session's messages with these roles, in order. Damaged ones are left out.

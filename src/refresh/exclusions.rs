@@ -4,6 +4,8 @@
 //! A pattern may mask the very name that a rule names. So a folder is judged before it is masked, and the
 //! archive keeps the verdict.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use crate::archive::{Archive, Meta, Writer};
@@ -23,9 +25,21 @@ pub fn is_excluded(writer: &Writer, config: &Config, session: &Session) -> Resul
     Ok(is_excluded)
 }
 
+/// A subagent or a continuation need not say where it ran, so its ancestors count too.
 pub fn is_private(archive: &Archive, config: &Config, session: &Session) -> Result<bool> {
-    let mut rules = config.private_projects.iter();
-    rules.try_fold(false, |found, rule| Ok(found || matches(archive, config, rule, session)?))
+    let mut next = (!config.private_projects.is_empty()).then(|| session.clone());
+    let mut seen = HashSet::new();
+    while let Some(session) = next.take_if(|it| seen.insert(it.number)) {
+        for rule in &config.private_projects {
+            if matches(archive, config, rule, &session)? {
+                return Ok(true);
+            }
+        }
+        if let Some(parent) = &session.parent {
+            next = archive.session_of(&session.agent, parent)?;
+        }
+    }
+    Ok(false)
 }
 
 pub fn idle_exclusions<'a>(config: &'a Config, archive: &Archive) -> Result<Vec<&'a str>> {

@@ -29,6 +29,21 @@ pub struct Hints {
     callers: Vec<SessionNumber>,
 }
 
+/// The sessions from which deja is being run, by the variables that their agents set.
+pub fn calling_sessions(
+    archive: &Archive,
+    environment: &Environment,
+) -> Result<Vec<SessionNumber>> {
+    let mut callers = Vec::new();
+    for agent in AGENTS {
+        let variable = agent.adapter.session_variable();
+        if let Some(id) = variable.and_then(|name| environment.variable(name)?.to_str()) {
+            callers.extend(archive.session_of(agent.id, &id.into())?.map(|session| session.number));
+        }
+    }
+    Ok(callers)
+}
+
 impl Hints {
     /// Finds the hints, and makes their words optional as long as others are left to search for.
     pub fn take(
@@ -37,18 +52,8 @@ impl Hints {
         archive: &Archive,
         environment: &Environment,
     ) -> Result<Self> {
-        let mut hints = Self::default();
-        for agent in AGENTS {
-            if let Some(id) = agent
-                .adapter
-                .session_variable()
-                .and_then(|name| environment.variable(name)?.to_str())
-            {
-                hints.callers.extend(
-                    archive.session_of(agent.id, &id.into())?.map(|session| session.number),
-                );
-            }
-        }
+        let mut hints =
+            Self { callers: calling_sessions(archive, environment)?, ..Self::default() };
         if clauses.iter().filter(|clause| clause.need.is_sought()).count() < 2 {
             return Ok(hints);
         }

@@ -6,6 +6,7 @@
 mod clause;
 mod english;
 mod hints;
+mod prompt;
 mod query;
 mod rank;
 mod scan;
@@ -17,11 +18,13 @@ mod words;
 use anyhow::Result;
 use clause::Need;
 use hints::Hints;
+pub use hints::calling_sessions;
+use prompt::Evidence;
 pub use query::{Order, Query, known_agent, known_kind, known_role, project};
 use rank::{ClauseMatches, Corpus, Ranked, Ranking};
 use serde::Serialize;
 pub use snippet::{Highlighter, Snippet};
-pub use spelling::Correction;
+pub use spelling::{Correction, Spelling};
 pub use words::{WordMatch, Words};
 
 use crate::archive::{Archive, Filter};
@@ -62,6 +65,8 @@ pub struct Hit {
     /// The other sessions that are copies of the same conversation, most recent first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub copies: Vec<Session>,
+    #[serde(skip)]
+    pub evidence: Evidence,
 }
 
 impl Hit {
@@ -112,7 +117,7 @@ pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Resul
 
     let mut clauses = if query.is_regex { Vec::new() } else { clause::parse(&query.text) };
     let hints = Hints::take(&mut clauses, query, archive, &config.environment)?;
-    let mut corrections = spelling::expand(&mut clauses, &index, query.is_unfinished)?;
+    let mut corrections = spelling::expand(&mut clauses, &index, query.spelling)?;
     let pattern = scan::pattern(query, &clauses)?;
 
     let mut matched = ClauseMatches::find_all(&clauses, &index)?;
@@ -204,5 +209,6 @@ fn hit(
         tier: ranked.tier,
         missing: ranked.missing,
         by_meaning: ranked.is_by_meaning,
+        evidence: ranked.evidence,
     }))
 }

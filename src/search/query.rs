@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use deja_adapters::{Environment, Kind, Role};
 use strum::VariantArray;
 
-use super::{clause, when};
+use super::{Spelling, clause, prompt, when};
 use crate::archive::{Filter, Project};
 use crate::common::advice::Advice;
 use crate::common::git;
@@ -19,8 +19,7 @@ const LONGEST_QUERY: usize = 64 << 10;
 pub struct Query {
     pub text: String,
     pub is_regex: bool,
-    /// The last word may be only the start of one, because it is still being typed.
-    pub is_unfinished: bool,
+    pub spelling: Spelling,
     pub filter: Filter,
     pub order: Order,
     pub offset: usize,
@@ -59,6 +58,12 @@ impl Query {
         Self::new(pattern, true, filter)
     }
 
+    /// For what someone asked an agent, where nothing is a filter or a slip. `None` if it is chatter.
+    pub fn of_prompt(prompt: &str, filter: Filter) -> Option<Self> {
+        let query = Self::new(&prompt::subject(prompt)?, false, filter).ok()?;
+        Some(Self { spelling: Spelling::AsTyped, with_meaning: false, ..query })
+    }
+
     /// Whether it is long enough that a session may answer it and yet lack a word.
     pub(super) fn is_sentence(&self) -> bool {
         !self.is_regex && clause::is_sentence(&self.text)
@@ -74,7 +79,7 @@ impl Query {
         Ok(Self {
             text: text.to_owned(),
             is_regex,
-            is_unfinished: false,
+            spelling: Spelling::default(),
             with_snippets: true,
             with_meaning: true,
             with_repeats: !filter.kinds.is_empty(),

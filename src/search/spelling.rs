@@ -25,11 +25,27 @@ pub struct Correction {
     pub corrected: String,
 }
 
+/// How far a query's words may be from those that were meant.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Spelling {
+    AsTyped,
+    #[default]
+    MaySlip,
+    /// The last word may also be only the start of one, because it is still being typed.
+    Unfinished,
+}
+
+impl Spelling {
+    pub fn while_typing(text: &str) -> Self {
+        if text.ends_with([' ', '"']) { Self::MaySlip } else { Self::Unfinished }
+    }
+}
+
 /// Adds variants to the clauses, and returns the likeliest correction of each word that got any.
 pub fn expand(
     clauses: &mut [Clause],
     index: &Reader,
-    is_unfinished: bool,
+    spelling: Spelling,
 ) -> Result<Vec<Correction>> {
     let last = clauses.iter().rposition(|clause| clause.need == Need::Wanted);
     let mut corrections = Vec::new();
@@ -44,7 +60,7 @@ pub fn expand(
             let hashes = longer.into_iter().chain(abbreviations(word, index)?);
             clause.variants.extend(hashes.map(|hash| Variant::new(vec![hash], OTHER_FORM)));
         }
-        if clause.need != Need::Wanted {
+        if clause.need != Need::Wanted || spelling == Spelling::AsTyped {
             continue;
         }
 
@@ -58,7 +74,8 @@ pub fn expand(
         }
         let mut meant =
             if frequency <= RARE { respellings(word, frequency, index)? } else { Vec::new() };
-        let is_cut_short = is_unfinished || (frequency <= RARE && word.chars().count() >= 3);
+        let is_cut_short =
+            spelling == Spelling::Unfinished || (frequency <= RARE && word.chars().count() >= 3);
         if Some(number) == last && is_cut_short {
             let completions = commonest(index.completions(word)?, MOST_COMPLETIONS);
             meant.splice(..0, completions);

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::clause::{self, Clause, Variant};
 use super::rank::{idf, weight};
-use super::{Highlighter, spelling};
+use super::{Highlighter, Spelling, spelling};
 use crate::index::{Anchor, DocumentKey, Reader};
 
 pub struct Words {
@@ -26,7 +26,7 @@ impl Words {
     pub fn new(text: &str, index: &Reader) -> Result<Self> {
         let mut sought = clause::parse(text);
         sought.retain(|clause| clause.need.is_sought());
-        spelling::expand(&mut sought, index, false)?;
+        spelling::expand(&mut sought, index, Spelling::MaySlip)?;
         Ok(Self { sought })
     }
 

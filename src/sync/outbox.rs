@@ -1,6 +1,5 @@
 //! What a peer lacks, of all that may leave this machine.
 
-use std::collections::HashSet;
 use std::vec;
 
 use anyhow::Result;
@@ -73,20 +72,12 @@ impl<'a> Outbox<'a> {
         Ok(None)
     }
 
-    /// A subagent or a continuation need not say where it ran, so its ancestors count too.
     fn is_private(&self, session: &Session) -> Result<bool> {
-        let (mut next, mut seen) = (
-            (!self.context.config.private_projects.is_empty()).then(|| session.clone()),
-            HashSet::new(),
-        );
-        while let Some(session) = next.take_if(|it| seen.insert(it.number)) {
-            if crate::refresh::is_private(self.context.archive, self.context.config, &session)? {
-                log::debug!("{session} is private, so it and its descendants stay here");
-                return Ok(true);
-            } else if let Some(parent) = &session.parent {
-                next = self.context.archive.session_of(&session.agent, parent)?;
-            }
+        let is_private =
+            crate::refresh::is_private(self.context.archive, self.context.config, session)?;
+        if is_private {
+            log::debug!("{session} is private, so it stays here");
         }
-        Ok(false)
+        Ok(is_private)
     }
 }

@@ -3,6 +3,7 @@
 mod answer;
 mod arguments;
 mod blame;
+mod brief;
 mod completion;
 mod cost;
 mod ctx;
@@ -24,6 +25,7 @@ mod matches;
 mod mcp;
 mod pick;
 mod read;
+mod recall;
 mod rename;
 mod report;
 mod restore;
@@ -91,6 +93,8 @@ enum Command {
     Fix(fix::Arguments),
     How(how::Arguments),
     Ctx(ctx::Arguments),
+    Brief(brief::Arguments),
+    Recall(recall::Arguments),
     Secrets(secrets::Arguments),
     Rename(rename::Arguments),
     Tag(tag::Arguments),
@@ -159,6 +163,8 @@ fn dispatch(cli: Cli, open: impl Fn(Config) -> Result<History>) -> Result<()> {
         Command::Fix(arguments) => fix::run(&history()?, arguments),
         Command::How(arguments) => how::run(&history()?, arguments),
         Command::Ctx(arguments) => ctx::run(&history()?, arguments),
+        Command::Brief(arguments) => brief::run(&history()?, arguments),
+        Command::Recall(arguments) => recall::run(&history()?, arguments),
         Command::Secrets(arguments) => secrets::run(&history()?, arguments),
         Command::Rename(arguments) => rename::run(&history()?, arguments),
         Command::Tag(arguments) => tag::run(&history()?, arguments),

@@ -16,7 +16,7 @@ use crate::common::wording::age;
 use crate::history::History;
 use crate::model::{Session, SessionNumber};
 use crate::refresh::Silent;
-use crate::search::{Highlighter, Query, Results, Tier};
+use crate::search::{Highlighter, Query, Results, Spelling, Tier};
 
 /// Nobody scrolls further; they type.
 const MOST_ROWS: usize = 200;
@@ -80,8 +80,8 @@ pub(super) fn find(
         });
     }
 
-    let is_unfinished = !asked.query.ends_with([' ', '"']);
-    let query = Query { is_unfinished, limit: MOST_ROWS, with_snippets: false, ..query };
+    let spelling = Spelling::while_typing(&asked.query);
+    let query = Query { spelling, limit: MOST_ROWS, with_snippets: false, ..query };
     let results = history.search(&query, &Silent)?;
     let remark = remark(&results);
     let sessions = results.hits.into_iter().map(|hit| (hit.session, Some(hit.at))).collect();

@@ -142,6 +142,11 @@ pub(super) fn reports_failure(output: &str) -> bool {
     })
 }
 
+/// Whether the line says what went wrong, and not only that something did.
+pub(super) fn states_cause(line: &str) -> bool {
+    rank(line) <= 1
+}
+
 /// Without the `[lint] ` that a task runner puts before each line.
 pub(super) fn without_task_label(line: &str) -> &str {
     let labelled = line.strip_prefix('[').and_then(|rest| rest.split_once("] "));

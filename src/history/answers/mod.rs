@@ -2,19 +2,23 @@
 //!
 //! The index names the messages that may matter, and the archive gives those and their neighbours.
 
+mod audience;
 mod blame;
+mod brief;
 mod command;
 mod digest;
 mod episode;
 mod error_line;
 mod file_commands;
 mod fix;
+mod habits;
 mod handoff;
 mod how;
 mod markdown;
 mod pipeline;
 mod purpose;
 mod quotation;
+mod recall;
 mod remedy;
 mod restore;
 mod secrets;
@@ -25,6 +29,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use anyhow::Result;
+pub use audience::Audience;
 pub use blame::{Blame, BlameQuery};
 pub use command::without_documents;
 use deja_adapters::Role;

@@ -25,6 +25,7 @@ pub use weights::{idf, weight};
 
 use super::clause::Need;
 use super::hints::Hints;
+use super::prompt::Evidence;
 use super::{Order, Query, Tier};
 use crate::index::SessionFacts;
 use crate::meaning::Nearest;
@@ -43,6 +44,7 @@ pub struct Ranked {
     pub missing: Vec<String>,
     /// It has none of the words.
     pub is_by_meaning: bool,
+    pub evidence: Evidence,
 }
 
 #[derive(Default)]
@@ -106,7 +108,7 @@ impl Ranking<'_> {
         let length = candidates.iter().rposition(counts).map_or(0, |last| last + 1);
         let length = if self.query.offset < end { length.max(end) } else { length };
         let page = candidates.into_iter().take(end).skip(self.query.offset);
-        let sessions = page.map(|candidate| self.ranked(candidate)).collect();
+        let sessions = page.map(|candidate| self.ranked(candidate, &idfs)).collect();
         Page { sessions, best_tier: Some(best_tier), total, repeats, length }
     }
 
@@ -246,10 +248,20 @@ impl Ranking<'_> {
         }
     }
 
-    fn ranked(
-        &self,
-        Candidate { session, tally, nearest, tier, score, passage, .. }: Candidate,
-    ) -> Ranked {
+    fn evidence(&self, candidate: &Candidate, idfs: &[f32]) -> Evidence {
+        let sought =
+            || with_bits(self.matched).map(|(_, bit)| bit).zip(idfs).filter(|it| it.0 != 0);
+        let found = sought().filter(|(bit, _)| candidate.tally.found & bit != 0);
+        Evidence {
+            strength: candidate.by_words / sought().map(|(_, idf)| idf).sum::<f32>(),
+            rarity: found.map(|(_, idf)| idf).sum::<f32>()
+                / idf(1, self.corpus.conversation_documents),
+        }
+    }
+
+    fn ranked(&self, candidate: Candidate, idfs: &[f32]) -> Ranked {
+        let evidence = self.evidence(&candidate, idfs);
+        let Candidate { session, tally, nearest, tier, score, passage, .. } = candidate;
         let by_meaning = nearest.filter(|_| tally.found == 0);
         let (count, positions) =
             passage.map(|it| (it.matching_messages, it.positions)).unwrap_or_default();
@@ -262,6 +274,7 @@ impl Ranking<'_> {
             best_positions: by_meaning.map_or(positions, |it| vec![it.position]),
             missing: missing.map(|(matched, _)| matched.typed.clone()).collect(),
             is_by_meaning: by_meaning.is_some(),
+            evidence,
         }
     }
 }

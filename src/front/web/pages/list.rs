@@ -13,7 +13,7 @@ use crate::front::web::view::{Key, Tab, View};
 use crate::front::web::with_history;
 use crate::history::History;
 use crate::refresh::Silent;
-use crate::search::{Order, Query, Results, Tier};
+use crate::search::{Order, Query, Results, Spelling, Tier};
 
 const PAGE_LENGTH: usize = 20;
 
@@ -59,7 +59,7 @@ pub(in crate::front::web) async fn show(refresh_state: RefreshState, view: View)
 /// The words of a search box, whose last may not be typed to its end.
 pub(super) fn query(history: &History, words: &str, filter: Filter) -> Result<Query> {
     let query = Query::parse(words, filter, history.environment())?;
-    Ok(Query { is_unfinished: !words.ends_with([' ', '"']), ..query })
+    Ok(Query { spelling: Spelling::while_typing(words), ..query })
 }
 
 fn order(view: &View) -> Order {
