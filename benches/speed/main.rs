@@ -2,6 +2,7 @@
 //! and Codex. `cargo bench -- 10` makes the history ten times as large.
 
 mod answers;
+mod commits;
 mod cost;
 mod history;
 mod page;
@@ -117,5 +118,6 @@ fn main() {
     watch.wait().unwrap();
 
     answers::report_all(home, scale, &queries);
+    commits::report_all(home);
     cost::report_all(home, scale);
 }

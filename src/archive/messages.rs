@@ -54,7 +54,7 @@ const STORED_MESSAGES: &str =
     "SELECT * FROM messages WHERE session = ? AND position >= ? ORDER BY position";
 
 /// An edit that neither failed nor was refused.
-const IS_MADE_EDIT: &str = "path IS NOT NULL AND ifnull(status, 1) NOT IN (2, 3)";
+pub(super) const IS_MADE_EDIT: &str = "path IS NOT NULL AND ifnull(status, 1) NOT IN (2, 3)";
 const SEARCHABLE: &str =
     "messages m CROSS JOIN sessions s ON s.id = m.session WHERE NOT s.excluded";
 

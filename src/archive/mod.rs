@@ -27,6 +27,7 @@ mod session_row;
 mod sessions;
 mod sources;
 pub mod stats;
+mod timeline;
 mod tombstones;
 mod upgrade;
 mod values;
@@ -47,6 +48,7 @@ use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension};
 pub use sessions::Change;
 pub use sources::{Location, ScannedSource};
+pub use timeline::TimelineRow;
 pub use values::Field;
 pub use writer::Writer;
 

@@ -25,7 +25,7 @@ pub fn remote(root: &Path) -> Option<String> {
     pairs.find(|(key, _)| key.trim() == "url").and_then(|(_, url)| host_and_path(url.trim()))
 }
 
-fn host_and_path(url: &str) -> Option<String> {
+pub fn host_and_path(url: &str) -> Option<String> {
     let (authority, path) = match url.split_once("://") {
         Some((_, rest)) => rest.rsplit('@').next()?.split_once('/')?,
         None => url.rsplit('@').next()?.split_once(':')?,

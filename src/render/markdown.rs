@@ -123,7 +123,7 @@ fn is_inert(markdown: &str) -> bool {
         })
 }
 
-fn escaped(text: &str) -> String {
+pub(super) fn escaped(text: &str) -> String {
     let mut escaped = String::new();
     for letter in clean(text).chars() {
         escaped.extend("\\`*[]<>&#".contains(letter).then_some('\\').into_iter().chain([letter]));
@@ -131,7 +131,7 @@ fn escaped(text: &str) -> String {
     escaped
 }
 
-fn code(text: &str) -> String {
+pub(super) fn code(text: &str) -> String {
     let (text, ticks) = (clean(text), backticks_around(text, 1));
     let padding = if text.is_empty() || text.contains('`') { " " } else { "" };
     format!("{ticks}{padding}{text}{padding}{ticks}")

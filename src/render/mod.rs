@@ -4,6 +4,7 @@
 pub mod cost;
 pub mod export;
 pub mod html;
+pub mod journal;
 pub mod json;
 pub mod markdown;
 pub mod terminal;

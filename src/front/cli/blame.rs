@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::answer;
 use super::filters::Filters;
+use super::{answer, blame_commit};
 use crate::history::History;
 use crate::history::answers::BlameQuery;
 use crate::render::json;
@@ -13,7 +13,7 @@ use crate::render::terminal::progress::Bar;
 
 const USUAL_LIMIT: usize = 10;
 
-/// List the sessions that edited a file, each with the prompt that led to it
+/// List the sessions that edited a file or made a commit, each with the prompt that led to it
 ///
 /// Edits in other worktrees of the repository count too, and so does a command that removed or moved
 /// the file. A relative path that does not exist here is looked for in every project.
@@ -22,11 +22,17 @@ const USUAL_LIMIT: usize = 10;
 Examples:
   deja blame src/pool.py
   deja blame src/pool.py:42
-  deja blame Dockerfile --all-projects --since 30d")]
+  deja blame Dockerfile --all-projects --since 30d
+  deja blame --commit HEAD~2
+  deja blame --pr 255")]
 pub(super) struct Arguments {
     /// The file. With :LINE, only the edits that wrote what that line says now, with the agent's reason
-    path: String,
-    /// Take any file whose path ends in this one
+
+    #[arg(required_unless_present = "work")]
+    path: Option<String>,
+    #[command(flatten)]
+    work: blame_commit::Arguments,
+    /// Look in every project: for a file, at any whose path ends in this one
     #[arg(long)]
     all_projects: bool,
     /// Print one JSON array
@@ -40,7 +46,11 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
-    let Arguments { path, all_projects, json, filters, .. } = arguments;
+    let Arguments { path, work, all_projects, json, filters, .. } = arguments;
+    if let Some(work) = work.named() {
+        return blame_commit::run(history, work, &filters, all_projects, json);
+    }
+    let path = path.unwrap_or_default();
     let (filter, page) = (filters.after_refresh(history)?, filters.page(USUAL_LIMIT));
     let query = BlameQuery { path: &path, in_any_project: all_projects, filter, page };
     let blames = history.blame(&query, &Bar::new())?;

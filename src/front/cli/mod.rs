@@ -3,6 +3,7 @@
 mod answer;
 mod arguments;
 mod blame;
+mod blame_commit;
 mod brief;
 mod completion;
 mod cost;
@@ -20,6 +21,7 @@ mod import;
 mod index;
 mod install;
 mod list;
+mod log;
 mod man_page;
 mod matches;
 mod mcp;
@@ -88,6 +90,7 @@ enum Command {
     Serve(serve::Arguments),
     Stats(stats::Arguments),
     Statusline(statusline::Arguments),
+    Log(log::Arguments),
     Blame(blame::Arguments),
     Restore(restore::Arguments),
     Fix(fix::Arguments),
@@ -158,6 +161,7 @@ fn dispatch(cli: Cli, open: impl Fn(Config) -> Result<History>) -> Result<()> {
         Command::Serve(arguments) => serve::run(Config::load()?, arguments),
         Command::Stats(arguments) => stats::run(&history()?, arguments),
         Command::Statusline(arguments) => statusline::run(Config::load()?, arguments),
+        Command::Log(arguments) => log::run(&history()?, arguments),
         Command::Blame(arguments) => blame::run(&history()?, arguments),
         Command::Restore(arguments) => restore::run(&history()?, arguments),
         Command::Fix(arguments) => fix::run(&history()?, arguments),

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value, json};
 
 use super::arguments::Arguments;
-use super::{file_versions, tools};
+use super::{file_versions, tools, work};
 use crate::common::advice::Advice;
 use crate::history::History;
 use crate::history::answers::shortened;
@@ -113,6 +113,26 @@ const TOOLS: &[Listed] = &[
             OFFSET,
         ],
         answer: file_versions::answer,
+    },
+    Listed {
+        name: "log",
+        modes: &[],
+        description: "What was done, by day and project: times, files, commits.",
+        subject: None,
+        options: &[
+            Parameter("when", "string", "Today, or e.g. monday, last week, 3d"),
+            PROJECT,
+            OFFSET,
+        ],
+        answer: work::log,
+    },
+    Listed {
+        name: "blame_commit",
+        modes: &[],
+        description: "Sessions that made a commit or pull request, with prompts.",
+        subject: Some(Parameter("commit", "string", "A revision, or #N for a pull request")),
+        options: &[PROJECT, OFFSET],
+        answer: work::blame_commit,
     },
 ];
 

@@ -9,6 +9,7 @@ mod protocol;
 mod reply;
 mod tools;
 mod transport;
+mod work;
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};

@@ -11,7 +11,8 @@ use super::style::{BAD, FAINT, GOOD, PLAIN, PROJECT, STRONG, WARNING, diff_style
 use crate::common::wording::{age, counted};
 use crate::history::History;
 use crate::history::answers::{
-    Blame, Exposure, Fix, FixStatus, KnownCommand, Remedy, most_relevant, without_documents,
+    Author, Blame, Exposure, Fix, FixStatus, Involvement, KnownCommand, Remedy, Sign,
+    most_relevant, without_documents,
 };
 use crate::model::{Message, Session};
 use crate::render::text::{clean, clean_lines, cut, ending};
@@ -90,6 +91,18 @@ impl<'a> Cards<'a> {
             card += &self.line("", FAINT, &self.moment(removal.at, removal.time));
         }
         Ok(card)
+    }
+
+    pub fn author(&self, author: &Author) -> Result<String> {
+        let mut card = self.row(&author.session)?;
+        card.extend(author.prompt.iter().map(|prompt| self.line("prompt", PLAIN, prompt)));
+        card.extend(author.evidence.iter().take(MOST_STEPS).map(|it| self.sign(&it.sign)));
+        let verdict = match author.relation {
+            Involvement::Made => "made it",
+            Involvement::Mentioned => "only mentioned it",
+        };
+        let moment = self.moment(author.at, author.time);
+        Ok(card + &self.line("", FAINT, &format!("{verdict} · {moment}")))
     }
 
     pub fn fix(&self, Fix { session, episode }: &Fix) -> Result<String> {
@@ -175,6 +188,22 @@ impl<'a> Cards<'a> {
             card += &labelled("", WARNING, &clean(&problem));
         }
         Ok(card)
+    }
+
+    fn sign(&self, sign: &Sign) -> String {
+        match sign {
+            Sign::Lines { lines, total_lines, files } => {
+                let total = counted(*total_lines, "changed line");
+                let files = Vec::from_iter(files.iter().map(String::as_str)).join(", ");
+                self.line("wrote", GOOD, &format!("{lines} of {total}, in {files}"))
+            }
+            Sign::Committed(commit) => self.line("committed", GOOD, &commit.to_string()),
+            Sign::Rewritten(commit) => {
+                self.line("committed", GOOD, &format!("an earlier form, {commit}"))
+            }
+            Sign::Opened(opened) => self.line("opened", GOOD, &opened.url),
+            Sign::Mentioned { text, .. } => self.line("mention", WARNING, text),
+        }
     }
 
     fn step(&self, step: &Message) -> String {

@@ -1,9 +1,11 @@
 //! `blame`, `restore`, `fix`, `how`, `ctx`, `handoff` and `secrets`.
 
 mod blame;
+mod commits;
 mod digest;
 mod fix;
 mod how;
+mod journal;
 mod restore;
 mod secrets;
 
@@ -72,7 +74,13 @@ fn no_answer_acts_on_a_terminal() {
     let home = Home::new();
     let hostile = "\u{9b}2J\u{202e}x\u{7}\ry";
     eventful(&Claude::new(&home, "s1").cwd(format!("/work/{hostile}")), hostile);
-    for question in QUESTIONS.into_iter().chain([&["handoff", "s1", "--to", "codex"][..]]) {
+    Claude::new(&home, "s1").command("git commit", &format!("[main 76608be] {hostile}"), 0);
+    let others: [&[&str]; 3] = [
+        &["handoff", "s1", "--to", "codex"],
+        &["log", "2026-03-02"],
+        &["blame", "--commit", "76608be"],
+    ];
+    for question in QUESTIONS.into_iter().chain(others) {
         for format in [&[][..], &["--json"]] {
             let run = home.ok(&[question, format].concat());
             assert!(run.stdout.contains("s1"), "{question:?}\n{run}");

@@ -19,11 +19,12 @@ fn home_with(extra: &str) -> Home {
         .command(&format!("pytest {extra}"), &format!("Error: pool exhausted {extra}"), 1)
         .edit("pool.py", &format!("size = 9 {extra}"))
         .command(&format!("pytest {extra}"), "1 passed", 0)
+        .command("git commit -m Pool", "[main 76608be] Pool", 0)
         .title(&format!("Pool {extra}"));
     home
 }
 
-fn calls() -> [(&'static str, Value); 8] {
+fn calls() -> [(&'static str, Value); 10] {
     [
         ("recall", json!({"query": "walrus", "harness": "claude", "limit": 5, "offset": 0})),
         ("recall_context", json!({"query": "walrus", "harness": "claude"})),
@@ -36,6 +37,8 @@ fn calls() -> [(&'static str, Value); 8] {
         ("recent", json!({})),
         ("read", json!({"session": "claude:source"})),
         ("file_versions", json!({"path": "pool.py", "project": "shop"})),
+        ("log", json!({"when": "2026-03-02", "project": "shop"})),
+        ("blame_commit", json!({"commit": "76608be"})),
     ]
 }
 
@@ -49,7 +52,7 @@ fn the_tools_are_few_marked_read_only_and_answer() {
     let home = home_with("");
     let (before, mut client) = (home.fingerprint(), Client::initialized(&home));
     let tools = client.request("tools/list", json!({}))["result"]["tools"].take();
-    assert!(tools.to_string().len() < 4500, "{}", tools.to_string().len());
+    assert!(tools.to_string().len() < 5500, "{}", tools.to_string().len());
     assert_eq!(tools.as_array().unwrap().len(), calls().len());
     let telling = [
         "mend the walrus",
@@ -60,6 +63,8 @@ fn the_tools_are_few_marked_read_only_and_answer() {
         "Pool",
         "exit 1",
         "written  whole",
+        "commit 76608be Pool",
+        "committed 76608be Pool",
     ];
     for (index, (name, arguments)) in calls().into_iter().enumerate() {
         let tool = &tools[index];
