@@ -95,7 +95,10 @@ impl<'a> Cards<'a> {
 
     pub fn author(&self, author: &Author) -> Result<String> {
         let mut card = self.row(&author.session)?;
-        card.extend(author.prompt.iter().map(|prompt| self.line("prompt", PLAIN, prompt)));
+        let is_in_prompt =
+            matches!(author.evidence[0].sign, Sign::Mentioned { role: Role::User, .. });
+        let prompt = author.prompt.iter().filter(|_| !is_in_prompt);
+        card.extend(prompt.map(|prompt| self.line("prompt", PLAIN, prompt)));
         card.extend(author.evidence.iter().take(MOST_STEPS).map(|it| self.sign(&it.sign)));
         let verdict = match author.relation {
             Involvement::Made => "made it",

@@ -29,6 +29,7 @@ fn a_day_has_its_projects_files_commits_and_pull_requests() {
     Claude::new(&home, "pool")
         .user("limit the pool")
         .edit("/work/shop/src/pool.py", "size = 5")
+        .edit("/work/shop.worktrees/limit/src/pool.py", "size = 6")
         .edit("/tmp/try.py", "print(5)")
         .command("git commit -m 'Limit the pool'", "[main 1e610df] Limit the pool", 0)
         .command("git commit --amend --no-edit", "[main 76608be] Limit the pool", 0)

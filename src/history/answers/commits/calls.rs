@@ -169,7 +169,7 @@ fn commits(script: &[Invocation], status: Option<Status>, output: &str) -> Vec<C
 }
 
 fn is_experiment(script: &[Invocation]) -> bool {
-    let is_temporary = |word: &String| word == "mktemp" || word.starts_with("/tmp/");
+    let is_temporary = |word: &String| word == "mktemp" || word.starts_with("/tmp");
     script.iter().any(|it| runs(it, "git", &["init"]))
         && script.iter().flat_map(|it| &it.words).any(is_temporary)
 }
@@ -199,7 +199,7 @@ fn subject(script: &[Invocation], index: usize) -> Option<&str> {
             let substitutions = earlier.iter().rev().take_while(|it| it.is_substituted);
             substitutions.last()?.input.as_deref()?
         }
-        Some(message) if message.starts_with('$') => return None,
+        Some(message) if has_variable(message) => return None,
         // PowerShell's here-strings start with `@` on a line of its own.
         Some(message) => message.strip_prefix("@\n").unwrap_or(message),
         None => match option(commit.subcommand(), 'F', "--file")? {
@@ -209,6 +209,12 @@ fn subject(script: &[Invocation], index: usize) -> Option<&str> {
         },
     };
     message.lines().map(str::trim).find(|line| !line.is_empty())
+}
+
+/// Whether the shell may have put other text in its first line.
+fn has_variable(message: &str) -> bool {
+    let mut after_signs = message.lines().take(1).flat_map(|line| line.split('$').skip(1));
+    after_signs.any(|it| it.starts_with(|it: char| it.is_alphabetic() || "{(".contains(it)))
 }
 
 /// The first value of an option, given as `-m X`, `-am X`, `--message X` or `--message=X`.
@@ -239,7 +245,7 @@ fn requested_titles(call: &Message) -> Vec<Option<String>> {
     }
     let opens = |it: &&Invocation| OPENING.iter().any(|(program, words)| runs(it, program, words));
     let given = |it: &Invocation| {
-        option(it.subcommand(), 't', "--title").filter(|it| !it.starts_with('$')).map(title)
+        option(it.subcommand(), 't', "--title").filter(|it| !has_variable(it)).map(title)
     };
     invocations(&call.text).iter().filter(opens).map(given).collect()
 }
@@ -292,11 +298,12 @@ mod tests {
     }
 
     #[test]
-    fn an_attempt_is_no_commit() {
+    fn an_attempt_or_an_unknown_subject_gives_no_commit() {
         for (script, status, output) in [
             ("git commit -m Limit", Status::Failed, "the hook says no"),
             ("git commit -m Limit", Status::Refused, ""),
             ("git commit -m Limit | tail", Status::Ok, "nothing to commit, working tree clean"),
+            ("git commit -qm \"Step $n\"", Status::Ok, ""),
             ("git commit --dry-run -m Limit", Status::Ok, ""),
             ("echo 'git commit -m Limit' > todo", Status::Ok, ""),
             ("cd $(mktemp -d); git init; git commit -m Try", Status::Ok, "[main 76608be] Try"),

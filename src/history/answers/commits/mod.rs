@@ -81,7 +81,7 @@ pub struct Author {
     pub session: Session,
     pub title: Option<String>,
     pub relation: Involvement,
-    /// The strongest comes first, and the rest is about that.
+    /// Never empty. The rest is about the first.
     pub evidence: Vec<Evidence>,
     pub prompt: Option<String>,
     pub at: u32,

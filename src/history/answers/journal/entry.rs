@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::iter;
-use std::path::Path;
 
 use anyhow::Result;
 use deja_adapters::Role;
@@ -19,7 +18,7 @@ use super::Team;
 use super::active_time::Stretches;
 use crate::archive::{SessionFolders, TimelineRow};
 use crate::index::DocumentKey;
-use crate::model::project::with_slashes;
+use crate::model::project::{main_checkout, with_slashes};
 use crate::model::{Session, SessionNumber};
 use crate::search::when::Period;
 
@@ -145,9 +144,9 @@ impl<'a> Reader<'a> {
             let Some(call) = self.corpus.message(place)? else { continue };
             pull_requests.extend(self.corpus.pull_requests_by(place, &call)?);
             for commit in self.corpus.commits_by(place, &call)? {
-                // An amended commit takes the place of its earlier form.
+                // An amended commit takes the place of its earlier form, as does one that may be a retry.
                 let earlier = commits.iter().rposition(|it| it.subject == commit.subject);
-                match earlier.filter(|_| commit.is_amended) {
+                match earlier.filter(|&it| commit.is_amended || commits[it].hash.is_none()) {
                     Some(index) => commits[index] = commit,
                     None => commits.push(commit),
                 }
@@ -173,11 +172,15 @@ fn files(events: &[Event]) -> Vec<String> {
     files.into_iter().map(|(_, name)| name).collect()
 }
 
-/// Whether the file lies in the session's folder or repository, and its path from there if so.
+/// Whether the file lies in the session's folder or a worktree of it, and its path from there if so.
 fn within_project(path: &str, session: &Session) -> (bool, String) {
     let folders = SessionFolders { cwd: session.cwd.clone(), ..SessionFolders::default() };
-    let path = EditedFile::new(path, &folders).path;
-    let inner =
-        session.folders().find_map(|it| path.strip_prefix(Path::new(&*with_slashes(it))).ok());
-    (inner.is_some(), inner.unwrap_or(&path).to_string_lossy().into_owned())
+    let path = EditedFile::new(path, &folders).path.to_string_lossy().into_owned();
+    let inner = session.folders().map(with_slashes).find_map(|folder| {
+        let rest = path.strip_prefix(folder.trim_end_matches('/'))?;
+        let in_worktree = || Some(rest.split_once("worktrees/")?.1.split_once('/')?.1);
+        let is_ours = main_checkout(&path) == Some(&folder);
+        is_ours.then(in_worktree).flatten().or(rest.strip_prefix('/'))
+    });
+    (inner.is_some(), inner.unwrap_or(&path).to_owned())
 }
