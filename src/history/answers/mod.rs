@@ -31,7 +31,6 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use anyhow::Result;
-pub use audience::Audience;
 pub use blame::{Blame, BlameQuery};
 pub use command::without_documents;
 pub use commits::{Author, AuthorQuery, Involvement, Sign, Work};

@@ -56,8 +56,11 @@ impl History {
         for hit in hits {
             text += &format!("- {}\n", self.mention(&hit.session));
             for snippet in &hit.snippets {
-                let speaker =
-                    if snippet.role == Role::Assistant { "agent" } else { snippet.role.into() };
+                let speaker = if snippet.role == Role::Assistant {
+                    "agent".into()
+                } else {
+                    snippet.role.to_string()
+                };
                 text += &format!("  {speaker}: {}\n", line(&snippet.text, LONGEST_SNIPPET));
             }
             let id = line(&quote(&hit.session.to_string()), LONGEST_SNIPPET);
