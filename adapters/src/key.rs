@@ -16,6 +16,11 @@ const SEPARATOR: char = '\u{1f}';
 pub struct SessionKey(String);
 
 impl SessionKey {
+    /// A note keeps its id when it is edited, so its key has the time of the edit, in milliseconds.
+    pub fn of_note(id: &str, written: Timestamp) -> Self {
+        Self(format!("{id}{SEPARATOR}{}", written.as_millisecond()))
+    }
+
     /// The agent's own id.
     pub fn id(&self) -> &str {
         own_id(&self.0)

@@ -15,6 +15,7 @@ pub mod hcom;
 mod key;
 mod layout;
 mod model;
+mod note;
 mod reading;
 mod scan;
 mod structure;
@@ -35,6 +36,7 @@ use key::{dated_id, own_id};
 pub use model::{
     Details, FileStates, Kind, Message, Outcome, Parent, Relation, Role, Status, Title, TitleRank,
 };
+pub use note::{NOTES_AGENT, NoteState};
 pub use reading::{Earlier, Label, Labelled, Part, Reading, Report, Skipped};
 pub use scan::{Scan, Source, Unlisted};
 pub use structure::{Shape, Structure};

@@ -261,6 +261,8 @@ pub enum Kind {
     /// Started by a schedule or a webhook.
     Automation,
     Subagent,
+    /// Not a conversation, but something that deja or deja-vu was asked to remember.
+    Note,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -279,4 +281,6 @@ pub enum Relation {
     Fork,
     /// Carries on after the parent was compacted.
     Continuation,
+    /// Was promoted from the parent, which is another agent's and so is named as `agent:id`.
+    Note,
 }

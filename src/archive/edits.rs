@@ -198,7 +198,7 @@ impl Writer<'_> {
         let is_distinctive =
             undated.as_ref().is_some_and(|it| it.len() >= SHORTEST_DISTINCTIVE_PROMPT);
         self.execute(
-            "UPDATE sessions SET opening = iif(? OR kind <> 'chat', ?, NULL),
+            "UPDATE sessions SET opening = iif((? OR kind <> 'chat') AND kind <> 'note', ?, NULL),
                                  title = iif(title_rank = 0, ?, title) WHERE id = ?",
             (is_distinctive, undated.map(|it| xxh3_64(&it).cast_signed()), title, session),
         )?;

@@ -1,14 +1,15 @@
 //! Choosing sessions by what is known about them.
 
 use anyhow::Result;
-use deja_adapters::{Kind, Role, SessionKey};
+use deja_adapters::{Kind, NOTES_AGENT, Role, SessionKey};
 use jiff::Timestamp;
 use rusqlite::Connection;
 use rusqlite::functions::FunctionFlags;
 use rusqlite::types::Value;
 
 use super::Archive;
-use crate::model::SessionNumber;
+use crate::model::project::project_name;
+use crate::model::{DEJA_VU_GLOBAL, SessionNumber};
 
 /// A session passes if it meets every condition that is set. A list is met by any of its values, and an
 /// empty one is not set. Letter case never matters.
@@ -40,6 +41,18 @@ pub struct Filter {
     pub session: Option<SessionNumber>,
     /// Has a message of any of these roles.
     pub roles: Vec<Role>,
+    pub notes: Notes,
+}
+
+/// Whether notes can pass a filter. They are stored as sessions, but no one would count them as such.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Notes {
+    /// Only if the filter names their kind, their agent or one of them.
+    #[default]
+    IfNamed,
+    Included,
+    /// The notes for every project also pass as any project's.
+    WithGlobal,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -58,6 +71,13 @@ impl Filter {
         if let [agent] = self.agents[..] { Some(agent) } else { None }
     }
 
+    fn admits_notes(&self) -> bool {
+        self.notes != Notes::IfNamed
+            || self.kinds.contains(&Kind::Note)
+            || self.agents.contains(&NOTES_AGENT)
+            || self.session.is_some()
+    }
+
     pub(super) fn to_sql(&self, archive: &Archive) -> Result<(String, Vec<Value>)> {
         let (mut sql, mut values) = (String::from("1"), Vec::new());
         let time = |time: Timestamp| Value::from(time.as_millisecond());
@@ -73,10 +93,26 @@ impl Filter {
                 conditions.push(format!(
                     "{condition} OR remote IN (SELECT value FROM json_each(?{remotes}))"
                 ));
+                if let Some(name) =
+                    project.folder_name().filter(|_| self.notes == Notes::WithGlobal)
+                {
+                    // Such a note has a project's name in place of a folder.
+                    values.push(name.to_lowercase().into());
+                    conditions.push(format!(
+                        "kind = 'note' AND cwd NOT LIKE '/%' AND folded(project) = ?{}",
+                        values.len()
+                    ));
+                }
             }
             if !conditions.is_empty() {
+                conditions.extend((self.notes == Notes::WithGlobal).then(|| {
+                    format!("kind = 'note' AND (cwd IS NULL OR cwd = '{DEJA_VU_GLOBAL}' AND native_id LIKE 'deja-%')")
+                }));
                 sql += &format!(" AND ({})", conditions.join(" OR "));
             }
+        }
+        if !self.admits_notes() {
+            sql += " AND kind <> 'note'";
         }
         let mut require = |condition: &str, value: Option<Value>| {
             if let Some(value) = value {
@@ -142,6 +178,13 @@ impl Filter {
 }
 
 impl Project {
+    fn folder_name(&self) -> Option<String> {
+        match self {
+            Self::Named(_) => None,
+            Self::Within(folder) | Self::Repository { root: folder, .. } => project_name(folder),
+        }
+    }
+
     fn to_sql(&self, archive: &Archive, is_exact: bool) -> Result<(&'static str, Value)> {
         let (condition, value) = match self {
             Self::Named(name) if archive.has_project(name)? => {

@@ -22,6 +22,12 @@ impl Archive {
         Ok(self.value("SELECT host FROM machines WHERE number = ?", [machine.number])?.flatten())
     }
 
+    /// Whether deja has synced with it. A machine that an imported file merely names is no host to connect to.
+    pub fn is_peer(&self, machine: &Machine) -> Result<bool> {
+        let sql = "SELECT 1 FROM machines WHERE number = ? AND (is_peer OR host IS NOT NULL)";
+        self.exists(sql, [machine.number])
+    }
+
     /// Grows whenever a machine changes its name.
     pub fn machine_renames(&self) -> Result<u64> {
         let sql = "SELECT sum(renames - 1) FROM machines WHERE renames > 1";

@@ -56,6 +56,7 @@ CREATE INDEX sessions_by_folder ON sessions (cwd, repository);
 CREATE INDEX sessions_by_project ON sessions (project COLLATE NOCASE);
 CREATE INDEX sessions_by_machine ON sessions (machine);
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
+CREATE INDEX sessions_with_tags ON sessions (tags) WHERE tags IS NOT NULL;
 CREATE INDEX sessions_by_family ON sessions (family) WHERE family IS NOT NULL;
 
 CREATE TABLE messages (

@@ -36,7 +36,11 @@ impl Archive {
             Some(mask) => mask.redact_all(session).into_inner(),
             None => session,
         };
-        self.all(&sql, parameters, |row| read(row).map(masked))
+        let sessions = self.all(&sql, parameters, |row| read(row).map(masked))?;
+        sessions
+            .into_iter()
+            .map(|it| Ok(Session { lifecycle: self.lifecycle(&it)?, ..it }))
+            .collect()
     }
 }
 
@@ -72,6 +76,7 @@ fn read(row: &Row) -> rusqlite::Result<Session> {
         renames: row.counter("renames")?,
         tag_states: tags.chain(tag_changes).collect(),
         names: row.words("names")?,
+        lifecycle: None,
         machine: Machine {
             number: row.get("machine")?,
             id: row.get("machine_id")?,

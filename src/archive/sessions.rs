@@ -7,7 +7,7 @@ use rusqlite::params_from_iter;
 
 use super::columns::RowExt;
 use super::session_row::NAMES;
-use super::{Archive, Filter, Writer, is_damage};
+use super::{Archive, Filter, Notes, Writer, is_damage};
 use crate::model::{Session, SessionNumber};
 use crate::redact::MARKER;
 
@@ -116,8 +116,12 @@ impl Archive {
     }
 
     /// The sessions that pass, excluded ones too. A project here is just the one that is named.
+    /// A whole project takes its notes with it, but clearing out old sessions leaves them.
     pub fn sessions_to_forget(&self, filter: &Filter) -> Result<Vec<Session>> {
-        let (condition, values) = Filter { is_exact: true, ..filter.clone() }.to_sql(self)?;
+        let is_whole_project = !filter.projects.is_empty() && filter.idle_since.is_none();
+        let notes = if is_whole_project { Notes::Included } else { Notes::IfNamed };
+        let (condition, values) =
+            Filter { is_exact: true, notes, ..filter.clone() }.to_sql(self)?;
         self.sessions_where(
             &format!("{condition} ORDER BY updated DESC, id"),
             params_from_iter(values),

@@ -12,6 +12,7 @@ SELECT
     branch, model, channel, profile, path, kind, parent, relation, archived, deleted, excluded, started,
     updated, input_tokens, output_tokens, cached_tokens, machine, edition, revision
 FROM old_sessions;
+UPDATE sessions SET kind = 'note' WHERE agent = 'deja';
 
 INSERT INTO messages (
     id, session, position, key, digest, origin, state, role, time, exit_code, status, path, block, start, length)

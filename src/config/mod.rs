@@ -191,6 +191,16 @@ impl Config {
         self.cache_folder.join("vectors")
     }
 
+    /// Files that quote the archive.
+    pub fn excerpts_folder(&self) -> PathBuf {
+        self.cache_folder.join("excerpts")
+    }
+
+    /// What hooks have given to which session.
+    pub fn hooks_folder(&self) -> PathBuf {
+        self.cache_folder.join("hooks")
+    }
+
     /// The program that a shell would run, by a path that holds in any folder.
     pub fn require_program(&self, name: &str) -> Result<PathBuf, Advice> {
         let found = self.find_program(name).next().map(|path| self.environment.resolve(&path));

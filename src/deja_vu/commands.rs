@@ -2,8 +2,8 @@
 
 use crate::common::advice::Advice;
 
-const MISSING_COMMANDS: &str = "aider audit bench check files friction goose origin promote
-    recap remember repo review rules status tests trail update warmup-status wip";
+const MISSING_COMMANDS: &str = "aider audit bench check files friction goose origin recap repo
+    review rules status tests trail update warmup-status wip";
 
 /// A hook must succeed at once and say nothing: an agent blocks on its failure, and shows its output
 /// to the model.

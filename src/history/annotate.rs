@@ -33,16 +33,17 @@ impl History {
         removed: &[String],
         progress: &dyn Progress,
     ) -> Result<Session> {
-        let redactor = self.config.redactor()?;
-        let tags = |typed: &[String]| {
-            typed.iter().map(|it| tag(&redactor.redact(it))).collect::<Result<Vec<_>, _>>()
-        };
-        let (added, removed) = (tags(added)?, tags(removed)?);
+        let (added, removed) = (self.checked_tags(added)?, self.checked_tags(removed)?);
         self.annotate(session, progress, |session| {
             let kept = added.iter().filter(|tag| !removed.contains(tag));
             kept.for_each(|tag| session.set_tag(tag, true));
             removed.iter().for_each(|tag| session.set_tag(tag, false));
         })
+    }
+
+    pub(super) fn checked_tags(&self, typed: &[String]) -> Result<Vec<String>> {
+        let redactor = self.config.redactor()?;
+        typed.iter().map(|it| Ok(tag(&redactor.redact(it))?)).collect()
     }
 
     fn annotate(

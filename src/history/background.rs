@@ -40,6 +40,7 @@ impl BackgroundRefresh {
 
     /// Does nothing while an earlier one still runs, so that they cannot pile up.
     pub fn run(&self, config: Config) -> Result<()> {
+        self.file.parent().map(create_folder).transpose()?;
         let at_once = LockTimeout::After(Duration::ZERO);
         let Some(_lock) = FileLock::acquire(&self.file, at_once, || ())? else { return Ok(()) };
         History::open(config)?.catch_up(&Silent).map(drop)

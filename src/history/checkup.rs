@@ -79,7 +79,7 @@ impl Checkup {
         Ok(checkup)
     }
 
-    fn find(&mut self, problem: impl Into<String>, remedy: impl Into<String>) {
+    pub fn find(&mut self, problem: impl Into<String>, remedy: impl Into<String>) {
         self.findings.push(Finding { problem: problem.into(), remedy: remedy.into() });
     }
 

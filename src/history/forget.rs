@@ -45,7 +45,7 @@ pub struct ForgetPlan {
     pub messages: u64,
     /// How many of them no agent holds any more, so that they could not be brought back.
     pub only_copies: usize,
-    /// Their forks and continuations, which stay.
+    /// Their forks, continuations and notes, which stay.
     pub kept: Vec<Session>,
     /// Whether there is a hub or another machine on which they will be erased too.
     pub travels: bool,
@@ -185,12 +185,9 @@ impl History {
         let (sessions, mut kept) = (self.archive.with_subagents(chosen)?, Vec::new());
         let going: HashSet<_> = sessions.iter().map(|session| session.number).collect();
         for session in &sessions {
-            kept.extend(
-                self.archive
-                    .children(session)?
-                    .into_iter()
-                    .filter(|it| !going.contains(&it.number)),
-            );
+            let related =
+                [self.archive.children(session)?, self.archive.notes_promoted_from(session)?];
+            kept.extend(related.into_iter().flatten().filter(|it| !going.contains(&it.number)));
         }
         Ok(ForgetPlan {
             messages: sessions.iter().map(|session| u64::from(session.message_count)).sum(),

@@ -87,6 +87,10 @@ impl History {
         if by_prefix.is_empty() && lookup == Lookup::ToRead {
             by_prefix = self.find_by_part_of_title(text.trim(), agent)?;
         }
+        // A note that was promoted from a session may have its title.
+        if by_prefix.iter().any(|session| !session.is_note()) {
+            by_prefix.retain(|session| !session.is_note());
+        }
         self.only(text, by_prefix)
     }
 

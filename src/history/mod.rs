@@ -6,16 +6,20 @@ mod background;
 mod checkup;
 mod conversation;
 pub mod cost;
+mod excerpts;
 mod forget;
 mod freshness;
 mod home_folders;
+mod hooks;
 mod live;
 mod lookup;
 mod matches;
 mod meaning;
+mod notes;
 mod privacy;
 mod rescue;
 mod resume;
+mod revival;
 mod share;
 pub mod stats;
 mod stores;
@@ -32,25 +36,28 @@ pub use checkup::{Checkup, Health};
 pub use conversation::{Passage, ToolRun};
 use deja_adapters::Environment;
 pub use forget::{ForgetPlan, ForgetSelection, Restored};
+pub use hooks::{Addition, Caller};
 use jiff::tz::TimeZone;
 pub use lookup::Lookup;
 pub use matches::MessageMatch;
 pub use meaning::MeaningStatus;
+pub use notes::{Author, Draft};
 pub use privacy::PendingSettings;
 pub use rescue::Rescue;
 pub use resume::{ResumeOptions, ResumePlan};
+pub use revival::{Action, Revival, Step, new_uuid};
 pub use share::{LeftOut, SharedSession};
 pub use stores::{Emptiness, StoreReport, StoreState};
 pub use transcript::{Outline, Sequence};
 pub use transfer::Destination;
 
-use crate::archive::{Archive, Filter, Losses, Project};
+use crate::archive::{Archive, Filter, Losses, Notes, Project};
 use crate::common::files::LockTimeout;
 use crate::common::git;
 use crate::config::{Config, scratch};
 use crate::index::{Damaged, Lag};
 use crate::meaning::Vectors;
-use crate::model::Session;
+use crate::model::{Session, SessionNumber};
 use crate::refresh::{Context, Problem, Progress, SearchIndex, Silent};
 use crate::search::{Query, Results};
 use crate::sync::Backup;
@@ -198,10 +205,17 @@ impl History {
     /// Without `everything`, it leaves out subagents, empty sessions and earlier runs of a job.
     pub fn list(&self, filter: &Filter, everything: bool, page: Range<usize>) -> Result<Listing> {
         let _snapshot = self.archive.snapshot()?;
-        let numbers = match everything || !filter.kinds.is_empty() || filter.session.is_some() {
-            true => self.archive.select(filter)?,
-            false => self.archive.select_notable(filter)?,
-        };
+        self.page_of(&self.listed(filter, everything)?, page)
+    }
+
+    fn listed(&self, filter: &Filter, everything: bool) -> Result<Vec<SessionNumber>> {
+        match everything || !filter.kinds.is_empty() || filter.session.is_some() {
+            true => self.archive.select(filter),
+            false => self.archive.select_notable(filter),
+        }
+    }
+
+    fn page_of(&self, numbers: &[SessionNumber], page: Range<usize>) -> Result<Listing> {
         let on_page = numbers.iter().take(page.end).skip(page.start);
         let sessions = on_page.filter_map(|&number| self.archive.session(number).transpose());
         Ok(Listing { sessions: sessions.collect::<Result<_>>()?, total: numbers.len() })
@@ -213,7 +227,8 @@ impl History {
 
     /// Those of the sessions that pass the filter.
     pub fn passing(&self, mut sessions: Vec<Session>, filter: &Filter) -> Result<Vec<Session>> {
-        let numbers = foldhash::HashSet::from_iter(self.archive.select(filter)?);
+        let filter = Filter { notes: Notes::WithGlobal, ..filter.clone() };
+        let numbers = foldhash::HashSet::from_iter(self.archive.select(&filter)?);
         sessions.retain(|session| numbers.contains(&session.number));
         Ok(sessions)
     }
@@ -228,15 +243,17 @@ impl History {
         self.archive.copies_of(session)
     }
 
+    /// Its subagents, forks and continuations, and the notes that were promoted from it.
     pub fn children(&self, session: &Session) -> Result<Vec<Session>> {
-        Ok(self.archive.children(session)?.into_iter().filter(|child| !child.excluded).collect())
+        let children = self.archive.children(session)?.into_iter().filter(|child| !child.excluded);
+        Ok(children.chain(self.archive.notes_promoted_from(session)?).collect())
     }
 
     fn context<'a>(&'a self, progress: &'a dyn Progress) -> Context<'a> {
         Context {
             config: &self.config,
             archive: &self.archive,
-            derived: &[&SearchIndex, &Backup, &Vectors],
+            derived: &[&SearchIndex, &Backup, &Vectors, &excerpts::Excerpts],
             progress,
         }
     }

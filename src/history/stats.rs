@@ -172,6 +172,7 @@ impl Totals {
                 Kind::Chat => totals.chats += 1,
                 Kind::Automation => totals.automations += 1,
                 Kind::Subagent => totals.subagents += 1,
+                Kind::Note => {}
             }
             sources.insert((&summary.agent, &summary.channel));
         }

@@ -114,6 +114,7 @@ pub struct SessionFacts {
     pub job: u32,
     /// Whether a person began it.
     pub is_chat: bool,
+    pub is_note: bool,
     /// The same for sessions that are copies of one conversation.
     pub family: Option<SessionNumber>,
 }
@@ -131,7 +132,8 @@ impl SessionFacts {
     }
 
     pub(super) fn to_columns(self) -> [u64; HEAD_COLUMNS.len()] {
-        let job = u64::from(self.job) << 1 | u64::from(self.is_chat);
+        let job =
+            u64::from(self.is_note) << 33 | u64::from(self.job) << 1 | u64::from(self.is_chat);
         [
             self.started.cast_unsigned(),
             self.updated.cast_unsigned(),
@@ -154,6 +156,7 @@ impl SessionFacts {
             conversation_messages: conversation_messages as u32,
             job: (job >> 1) as u32,
             is_chat: job & 1 == 1,
+            is_note: job >> 33 == 1,
             family: (family > 0).then_some(SessionNumber(family as u32)),
         }
     }

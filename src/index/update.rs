@@ -206,6 +206,7 @@ impl<'a> Update<'a> {
             conversation_messages: change.conversation_messages,
             job: change.opening.unwrap_or_default() as u32,
             is_chat: change.kind == Kind::Chat,
+            is_note: change.kind == Kind::Note,
             family: change.family,
         };
         let columns = self.fields.head_columns.into_iter().zip(head.to_columns());

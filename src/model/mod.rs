@@ -2,6 +2,7 @@
 
 mod ids;
 mod message;
+mod note;
 mod order;
 mod privacy;
 pub mod project;
@@ -16,10 +17,11 @@ pub use message::{
     CallOutcome, FileContent, Message, MessageMeta, MessageState, NewMessage, Origin,
     StoredMessage, key_of, may_be_same_moment,
 };
+pub use note::{AGENT_CHANNEL, DEJA_VU_GLOBAL, Lifecycle, Note};
 pub use order::{LONGEST_CALL, reading_order};
 pub use privacy::{PrivacyKind, PrivacyRule};
 pub use request::Request;
 pub use session::{LONGEST_TAG, Machine, Session, is_tag};
-pub use title::derive_title;
+pub use title::{HANDOFF_OPENING, derive_title};
 pub use toggle::Toggle;
 pub use tombstone::{ForgetEvent, Opening, Tombstone};

@@ -7,7 +7,7 @@ use deja_adapters::{Details, Kind, Relation, SessionKey, Title, TitleRank, Token
 use jiff::{SignedDuration, Timestamp};
 
 use super::project::{main_checkout, project_name};
-use super::{MachineNumber, SessionNumber, Toggle};
+use super::{Lifecycle, MachineNumber, SessionNumber, Toggle};
 use crate::redact::{HasText, Redactor};
 
 pub const LONGEST_TAG: usize = 64;
@@ -56,6 +56,8 @@ pub struct Session {
     pub tag_states: BTreeMap<String, Toggle>,
     /// hcom's names for it.
     pub names: Vec<String>,
+    /// It is read from a note, and neither stored nor sent with the session.
+    pub lifecycle: Option<Lifecycle>,
 
     /// The machine that last read it from its agent.
     pub machine: Machine,
@@ -219,6 +221,7 @@ impl HasText for Session {
             number: _, agent: _, key: _, title_rank: _, path: _, kind: _, parent: _, relation: _,
             started: _, updated: _, tokens: _, deleted: _, archived: _, renames: _, version: _,
             has_requests: _, excluded: _, family: _, length: _, message_count: _, tool_calls: _,
+            lifecycle: _,
         } = self;
         let optional = [
             agent_title,

@@ -10,6 +10,10 @@ const LONGEST_TITLE: usize = 100;
 const LONGEST_LEAD_IN: usize = 40;
 const LINES_CONSIDERED: usize = 12;
 
+/// Starts the prompt of a handoff, so that it cannot pass for a flag or a slash command. The old session's
+/// title follows, and a closing quote.
+pub const HANDOFF_OPENING: &str = "Carry on with \"";
+
 /// A line of only these words says nothing about its session.
 const EMPTY_WORDS: &str = "afternoon again ahead and are background carry claude codex context continue \
     description do evening fine following go goal going good great hello hermes hey hi how image \
@@ -57,6 +61,10 @@ fn first_telling_line(text: &str) -> Option<String> {
 /// Empty for a line that is only a fence or a tag.
 fn without_markup(line: &str) -> &str {
     let line = line.trim();
+    if let Some(title) = line.strip_prefix(HANDOFF_OPENING).and_then(|rest| rest.strip_suffix('"'))
+    {
+        return title;
+    }
     let is_within = |(open, close)| line.starts_with(open) && line.ends_with(close);
     if line.starts_with("```") || [("<", ">"), ("[[", "]]")].into_iter().any(is_within) {
         return "";

@@ -84,7 +84,7 @@ fn matches(
 }
 
 /// Saves what each rule says of the session's folder, if `redactor` is about to mask that.
-pub(super) fn judge_before_masking(
+pub fn judge_before_masking(
     writer: &Writer,
     config: &Config,
     redactor: &Redactor,

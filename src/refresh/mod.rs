@@ -22,7 +22,9 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use deja_adapters::{AGENTS, Environment, Medium, Store};
 pub use derived::{Derived, SearchIndex};
-pub use exclusions::{idle_exclusions, idle_private_projects, is_excluded, is_private};
+pub use exclusions::{
+    idle_exclusions, idle_private_projects, is_excluded, is_private, judge_before_masking,
+};
 use intake::Target;
 use plan::Plan;
 pub use policy::is_applied as is_policy_applied;

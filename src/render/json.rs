@@ -6,12 +6,12 @@
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
-use deja_adapters::{Kind, Relation, Role, SessionKey, Status, Tokens};
+use deja_adapters::{Kind, NoteState, Relation, Role, SessionKey, Status, Tokens};
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 use crate::common::shell::is_unprintable;
-use crate::model::{Message, Session, Tombstone};
+use crate::model::{Message, Note, Session, Tombstone};
 
 const SCHEMA_VERSION: u32 = 2;
 
@@ -42,7 +42,21 @@ struct SessionJson<'a> {
     tags: Vec<&'a str>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     names: &'a [String],
+    /// Of a note: `user` or `agent`.
+    author: Option<&'static str>,
+    lifecycle: Option<NoteState>,
+    lifecycle_note: Option<String>,
+    lifecycle_at: Option<Timestamp>,
     source: SourceJson<'a>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Serialize)]
+struct NoteJson<'a> {
+    text: &'a str,
+    time: Option<Timestamp>,
+    global: bool,
+    session: &'a Session,
 }
 
 #[derive(Serialize)]
@@ -83,6 +97,8 @@ struct TombstoneJson<'a> {
 impl Serialize for Session {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let origin = if self.is_local() { "local" } else { "imported" };
+        let author = if self.is_agents_note() { "agent" } else { "user" };
+        let lifecycle = self.lifecycle.as_ref();
         let json = SessionJson {
             harness: &self.agent,
             id: self.id(),
@@ -107,9 +123,21 @@ impl Serialize for Session {
             archived: self.archived,
             tags: self.tags(),
             names: &self.names,
+            author: self.is_note().then_some(author),
+            lifecycle: lifecycle.map(|it| it.state),
+            lifecycle_note: lifecycle.map(|it| it.attributed_reason()),
+            lifecycle_at: lifecycle.and_then(|it| it.time),
             source: SourceJson { origin, instance: &self.machine.name },
         };
         json.serialize(serializer)
+    }
+}
+
+impl Serialize for Note {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { session, text, time } = self;
+        NoteJson { text, time: *time, global: session.is_global_note(), session }
+            .serialize(serializer)
     }
 }
 

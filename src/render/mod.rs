@@ -7,5 +7,6 @@ pub mod html;
 pub mod journal;
 pub mod json;
 pub mod markdown;
+pub mod resumable;
 pub mod terminal;
 pub mod text;

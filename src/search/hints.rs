@@ -10,7 +10,7 @@ use deja_adapters::{AGENTS, Environment};
 use super::Query;
 use super::clause::{self, Clause, Need};
 use super::when::{Calendar, Period};
-use crate::archive::{Archive, Filter, Project};
+use crate::archive::{Archive, Filter, Notes, Project};
 use crate::index::SessionFacts;
 use crate::model::SessionNumber;
 
@@ -44,6 +44,11 @@ pub fn calling_sessions(
     Ok(callers)
 }
 
+pub fn is_called_by_agent(environment: &Environment) -> bool {
+    let variables = AGENTS.iter().filter_map(|agent| agent.adapter.session_variable());
+    variables.into_iter().any(|name| environment.variable(name).is_some())
+}
+
 impl Hints {
     /// Finds the hints, and makes their words optional as long as others are left to search for.
     pub fn take(
@@ -74,6 +79,7 @@ impl Hints {
                 }
                 None => continue,
             };
+            let filter = Filter { notes: Notes::Included, ..filter };
             let sessions: HashSet<_> = archive.select(&filter)?.into_iter().collect();
             if !sessions.is_empty() {
                 hints.named.push(sessions);

@@ -18,7 +18,7 @@ mod words;
 use anyhow::Result;
 use clause::Need;
 use hints::Hints;
-pub use hints::calling_sessions;
+pub use hints::{calling_sessions, is_called_by_agent};
 use prompt::Evidence;
 pub use query::{Order, Query, known_agent, known_kind, known_role, project};
 use rank::{ClauseMatches, Corpus, Ranked, Ranking};
@@ -27,7 +27,7 @@ pub use snippet::{Highlighter, Snippet};
 pub use spelling::{Correction, Spelling};
 pub use words::{WordMatch, Words};
 
-use crate::archive::{Archive, Filter};
+use crate::archive::{Archive, Filter, Notes};
 use crate::common::logging::Timer;
 use crate::config::Config;
 use crate::index::Reader;
@@ -112,7 +112,7 @@ pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Resul
     // Roles choose messages, not sessions, and the index knows them.
     let filter = Filter { roles: Vec::new(), ..query.filter.clone() };
     if filter != Filter::default() {
-        corpus.keep_only(&archive.select(&filter)?);
+        corpus.keep_only(&archive.select(&Filter { notes: Notes::WithGlobal, ..filter })?);
     }
 
     let mut clauses = if query.is_regex { Vec::new() } else { clause::parse(&query.text) };

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use deja_adapters::{FileStates, Outcome, Role, SessionKey};
+use deja_adapters::{FileStates, Kind, NOTES_AGENT, Outcome, Role, SessionKey};
 use jiff::Timestamp;
 
 use super::details;
@@ -58,6 +58,10 @@ impl CheckedRecord {
         session.extend_times(messages.iter().filter_map(|message| message.time));
         if format_version == 1 {
             session.name_project();
+        }
+        // deja-vu's exports and format 1 have no such kind.
+        if session.agent == NOTES_AGENT {
+            session.kind = Kind::Note;
         }
         link_by_numbers(&mut messages);
 

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use crate::formats::json::{Field, Text};
 use crate::formats::jsonl::{self, Format};
 use crate::{
-    Adapter, Deletion, Environment, Launch, Message, ReadError, Reading, Role, Scan, Store, Target,
-    TitleRank,
+    Adapter, Deletion, Environment, Kind, Launch, Message, NoteState, Parent, ReadError, Reading,
+    Relation, Role, Scan, Store, Target, TitleRank,
 };
 
 const VARIABLE: &str = "DEJA_NOTES_FILE";
@@ -59,6 +59,7 @@ struct Note<'a> {
     tags: Field<'a>,
     kind: Text<'a>,
     session: Text<'a>,
+    state: Text<'a>,
     title: Text<'a>,
 }
 
@@ -82,7 +83,7 @@ impl Format for Notebook {
         }
         let tags = note.tags.items().iter().filter_map(Field::text);
         let text = tags.fold(note.text.to_owned(), |text, tag| format!("{text} #{tag}"));
-        let message = Message::new(Role::User, text).at(Some(time));
+        let message = |text| Message::new(Role::User, text).at(Some(time));
         let project = note.project.given().unwrap_or("notes");
         let promoted_from = note.session.given().filter(|_| &*note.kind == "promoted");
         let id = match promoted_from {
@@ -96,11 +97,17 @@ impl Format for Notebook {
         let details = reading.details(&id);
         // A note has a project's name in place of a folder.
         details.cwd = Some(project.to_owned());
-        details.offer_title(TitleRank::Given, &note.title);
-        match promoted_from {
-            Some(_) => drop(self.promoted.insert(id, message)),
-            None => reading.push(&id, message),
+        details.kind = Some(Kind::Note);
+        let Some(session) = promoted_from else {
+            reading.push(&id, message(text));
+            return Ok(());
+        };
+        let state: NoteState = note.state.parse().unwrap_or_default();
+        if let Some(title) = note.title.given() {
+            details.offer_title(TitleRank::Given, &state.prefixed_to(title));
         }
+        details.parent = Some(Parent { id: session.to_owned(), relation: Relation::Note });
+        self.promoted.insert(id, message(state.prefixed_to(&text)));
         Ok(())
     }
 }

@@ -167,7 +167,7 @@ pub static AGENTS: &[Agent] = &[
     Agent::new("poolside", "Poolside", OneReader, &poolside::POOLSIDE),
     Agent::new("codearts", "CodeArts Desktop", OneReader, &codearts::CODEARTS),
     // Notes
-    Agent::new("deja", "deja-vu", Source, &deja_vu::Notes),
+    Agent::new(crate::NOTES_AGENT, "Notes", Source, &deja_vu::Notes).version(2),
 ];
 
 /// The agent with this id, in any letter case.

@@ -10,12 +10,16 @@ use super::Cli;
 use crate::common::advice::Advice;
 use crate::common::shell::quote;
 use crate::deja_vu::commands as deja_vu;
+use crate::launch::register::hooks;
 
 /// Returns `None` if there is nothing more to do, as after `--help`.
 pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<Option<Cli>> {
     let first = arguments.get(1).and_then(|word| word.to_str()).unwrap_or_default().to_owned();
     let is_command = <super::Command as clap::Subcommand>::has_subcommand(&first);
-    if deja_vu::is_hook(&first) {
+    if first == hooks::COMMAND {
+        // A hook succeeds even with flags that only a later deja knows.
+        return Ok(Cli::try_parse_from(&arguments).ok());
+    } else if !is_command && deja_vu::is_hook(&first) {
         return Ok(None);
     } else if first == "version" && arguments.len() == 2 {
         arguments[1] = "--version".into();

@@ -5,12 +5,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use deja_adapters::Structure;
+use serde::Serialize;
 
 use super::sources::print_stores;
 use crate::common::wording::counted;
 use crate::config::Config;
 use crate::front::watch;
 use crate::history::{Checkup, Health, MeaningStatus, Rescue};
+use crate::launch::register::hooks::{Hooks, InstalledHooks};
 use crate::render::terminal::progress::Bar;
 use crate::render::terminal::style::{BAD, GOOD, STRONG, WARNING, paint};
 use crate::render::text::clean;
@@ -41,6 +43,13 @@ pub(super) struct Arguments {
     deep: u8,
 }
 
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    checkup: &'a Checkup,
+    hooks: Vec<InstalledHooks>,
+}
+
 pub(super) fn run(config: Config, arguments: Arguments) -> Result<()> {
     if let Some(file) = &arguments.structure {
         let structure = Structure::of(file, &config.environment)
@@ -55,15 +64,23 @@ pub(super) fn run(config: Config, arguments: Arguments) -> Result<()> {
         return if arguments.json { json::print(&rescue) } else { print_rescue(&rescue) };
     }
     let watching = watch::is_running(&config);
-    let checkup = Checkup::run(config, watching, &Bar::new())?;
-    if arguments.json { json::print(&checkup) } else { print(&checkup) }?;
+    let hooks = Hooks::installed(&config);
+    let mut checkup = Checkup::run(config, watching, &Bar::new())?;
+    for InstalledHooks { harness, path, .. } in hooks.iter().filter(|it| !it.runs_this_deja) {
+        checkup.find(
+            format!("the hooks in {path} run another deja, or one that has moved"),
+            format!("run `deja install {harness} --auto`"),
+        );
+    }
+    let report = Report { checkup: &checkup, hooks };
+    if arguments.json { json::print(&report) } else { print(&report) }?;
     if checkup.archive.state == Health::Damaged {
         bail!("the archive is damaged; deja has left it as it is");
     }
     Ok(())
 }
 
-fn print(checkup: &Checkup) -> Result<()> {
+fn print(Report { checkup, hooks }: &Report) -> Result<()> {
     let mut out = terminal::stdout();
     for (name, component) in [("archive", &checkup.archive), ("index  ", &checkup.index)] {
         let style = if component.state == Health::Ok { GOOD } else { BAD };
@@ -78,6 +95,7 @@ fn print(checkup: &Checkup) -> Result<()> {
     if let Some(meaning) = &checkup.meaning {
         writeln!(out, "{}  {}", paint(STRONG, "meaning"), describe(meaning))?;
     }
+    writeln!(out, "{}  {}", paint(STRONG, "hooks  "), describe_hooks(hooks))?;
     writeln!(
         out,
         "{}  {}\n",
@@ -101,6 +119,14 @@ fn describe(meaning: &MeaningStatus) -> String {
     };
     let current = coverage.sessions - coverage.waiting();
     format!("on, with current vectors for {current} of {}", counted(coverage.sessions, "session"))
+}
+
+fn describe_hooks(hooks: &[InstalledHooks]) -> String {
+    if hooks.is_empty() {
+        return "off; `deja install AGENT --auto` turns them on".to_owned();
+    }
+    let agents = Vec::from_iter(hooks.iter().map(|it| it.harness)).join(", ");
+    format!("on in {agents}; `deja hook-log` shows what they last added")
 }
 
 fn print_rescue(Rescue { kept, sessions, incomplete, unreadable }: &Rescue) -> Result<()> {

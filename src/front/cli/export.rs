@@ -1,14 +1,15 @@
 //! `deja export`.
 
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
+use clap::builder::PossibleValue;
 
 use super::filters::Filters;
 use super::report;
-use crate::archive::Filter;
+use crate::archive::{Filter, Notes};
 use crate::common::advice::Advice;
 use crate::common::files;
 use crate::common::wording::counted;
@@ -16,6 +17,7 @@ use crate::history::{History, Lookup};
 use crate::model::Session;
 use crate::render::export;
 use crate::render::export::Format;
+use crate::render::resumable::Target;
 use crate::render::terminal::notice;
 use crate::render::terminal::progress::Bar;
 
@@ -23,11 +25,15 @@ use crate::render::terminal::progress::Bar;
 ///
 /// A session that is named by its id comes with its subagents. The text is redacted, as all that deja
 /// keeps is.
+///
+/// The formats `claude` and `codex` make one session, of any agent, into a transcript that Claude Code or
+/// Codex can resume. deja prints the commands that open it.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   deja export --all -o backup.jsonl
   deja export 3f2a9c1e --format md
+  deja export 3f2a9c1e --format claude -o revived.jsonl
   deja export --project shop-api --since 30d -o december.html")]
 pub(super) struct Arguments {
     /// Sessions, by id, the start of one, or part of a title
@@ -35,7 +41,7 @@ pub(super) struct Arguments {
     ids: Vec<String>,
     /// [default: as the output's name ends, or else jsonl]
     #[arg(long, value_enum, ignore_case = true)]
-    format: Option<Format>,
+    format: Option<Output>,
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     json: bool,
@@ -46,13 +52,74 @@ pub(super) struct Arguments {
     filters: Filters,
 }
 
+#[derive(Clone, Copy)]
+enum Output {
+    Document(Format),
+    Transcript(Target),
+}
+
+impl ValueEnum for Output {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[
+            Self::Document(Format::JsonLines),
+            Self::Document(Format::Json),
+            Self::Document(Format::Markdown),
+            Self::Document(Format::Html),
+            Self::Transcript(Target::Claude),
+            Self::Transcript(Target::Codex),
+        ]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        match self {
+            Self::Document(format) => format.to_possible_value(),
+            Self::Transcript(target) => target.to_possible_value(),
+        }
+    }
+}
+
 pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
+    match arguments.format {
+        Some(Output::Transcript(target)) => write_transcript(history, &arguments, target),
+        Some(Output::Document(format)) => write_document(history, arguments, Some(format)),
+        None => write_document(history, arguments, None),
+    }
+}
+
+fn write_transcript(history: &History, arguments: &Arguments, target: Target) -> Result<()> {
+    let filter = arguments.filters.parse(history)?;
+    let ([_], []) = (&arguments.ids[..], &filter.roles[..]) else {
+        bail!(
+            Advice::new("this format holds one whole session").hint("give one id, and no --role")
+        );
+    };
+    let session = choose(history, arguments, filter)?.into_iter().next();
+    let revival =
+        history.revive(session.context("the session does not pass the filters")?, &Bar::new())?;
+    let write = |out: &mut dyn Write| target.write(&revival, &mut BufWriter::new(out));
+    let Some(path) = arguments.output.as_ref().filter(|path| *path != Path::new("-")) else {
+        write(&mut io::stdout().lock())?;
+        notice::note("save this as FILE, and open it with:");
+        target
+            .way_in(&revival, "FILE".as_ref(), history.environment())
+            .iter()
+            .for_each(notice::hint);
+        return Ok(());
+    };
+    let path = history.writable_path(path)?;
+    files::replace(&path, write).with_context(|| format!("cannot write {}", path.display()))?;
+    notice::note(format_args!("wrote {}; these commands open it:", path.display()));
+    let commands = target.way_in(&revival, &path, history.environment());
+    Ok(commands.iter().try_for_each(|command| writeln!(io::stdout(), "{command}"))?)
+}
+
+fn write_document(history: &History, arguments: Arguments, format: Option<Format>) -> Result<()> {
     let filter = arguments.filters.parse(history)?;
     let roles = filter.roles.clone();
     let sessions = choose(history, &arguments, filter)?;
     let output = arguments.output.filter(|path| path != Path::new("-"));
     let by_name = output.as_ref().and_then(|path| format_of(path));
-    let format = arguments.format.or(arguments.json.then_some(Format::Json)).or(by_name);
+    let format = format.or(arguments.json.then_some(Format::Json)).or(by_name);
     let write = |out: &mut dyn io::Write| {
         export::write(
             history,
@@ -93,6 +160,7 @@ fn choose(history: &History, arguments: &Arguments, mut filter: Filter) -> Resul
     filters.find_session(history, &mut filter)?;
     let page = filters.page(usize::MAX);
     if ids.is_empty() {
+        let filter = Filter { notes: Notes::Included, ..filter };
         return Ok(history.list(&filter, true, page)?.sessions);
     }
     let mut named = Vec::new();

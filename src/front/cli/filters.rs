@@ -32,7 +32,7 @@ pub(super) struct Filters {
     /// Only this channel: cli, telegram, cron...
     #[arg(long)]
     channel: Vec<String>,
-    /// Only this kind: chat, automation or subagent
+    /// Only this kind: chat, automation, subagent or note
     #[arg(long)]
     kind: Vec<String>,
     /// Only models whose name holds this

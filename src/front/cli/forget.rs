@@ -156,7 +156,7 @@ fn is_selection(arguments: &Arguments) -> bool {
 }
 
 fn is_confirmed(history: &History, arguments: &Arguments, plan: &ForgetPlan) -> Result<bool> {
-    let sessions = counted(plan.sessions.len(), "session");
+    let sessions = sessions_and_notes(plan);
     if !terminal::is_interactive() && is_selection(arguments) {
         bail!(
             Advice::new(format!("this would forget {sessions}, and needs confirmation"))
@@ -172,7 +172,7 @@ fn is_confirmed(history: &History, arguments: &Arguments, plan: &ForgetPlan) -> 
     if plan.only_copies > 0 {
         notice::warn(format_args!(
             "deja holds the only copy of {}: this cannot be undone",
-            counted(plan.only_copies, "session")
+            only_copies(plan)
         ));
     }
     let is_confirmed = terminal::confirm(&format!("Forget {sessions}?"))?;
@@ -206,17 +206,16 @@ fn print_plan(history: &History, plan: &ForgetPlan, arguments: &Arguments) -> Re
         Printer::new(history).rows(&mut out, &plan.sessions)?;
     }
     let verb = if arguments.dry_run { "Would forget" } else { "Forgot" };
-    writeln!(
-        out,
-        "{verb} {} ({}).",
-        counted(plan.sessions.len(), "session"),
-        counted(plan.messages, "message")
-    )?;
+    if plan.sessions.iter().all(|it| it.is_note() && !it.is_deja_vus_note()) {
+        writeln!(out, "{verb} {}.", sessions_and_notes(plan))?;
+        return Ok(out.flush()?);
+    }
+    writeln!(out, "{verb} {} ({}).", sessions_and_notes(plan), counted(plan.messages, "message"))?;
     if plan.only_copies > 0 {
         writeln!(
             out,
             "deja's is the only copy of {}, so this cannot be undone.",
-            counted(plan.only_copies, "session")
+            only_copies(plan)
         )?;
     }
     for kept in &plan.kept {
@@ -225,6 +224,22 @@ fn print_plan(history: &History, plan: &ForgetPlan, arguments: &Arguments) -> Re
     }
     writeln!(out, "The agent's own copy, where there is one, is untouched.")?;
     Ok(out.flush()?)
+}
+
+/// `2 sessions and 1 note`.
+fn sessions_and_notes(plan: &ForgetPlan) -> String {
+    let notes = plan.sessions.iter().filter(|session| session.is_note()).count();
+    let counts = [(plan.sessions.len() - notes, "session"), (notes, "note")];
+    let present = counts.into_iter().filter(|(count, _)| *count > 0);
+    Vec::from_iter(present.map(|(count, noun)| counted(count, noun))).join(" and ")
+}
+
+fn only_copies(plan: &ForgetPlan) -> String {
+    match plan.sessions.iter().any(Session::is_note) {
+        true if plan.only_copies == plan.sessions.len() => sessions_and_notes(plan),
+        true => format!("{} of them", plan.only_copies),
+        false => counted(plan.only_copies, "session"),
+    }
 }
 
 fn print_restored(restored: &Restored, arguments: &Arguments) -> Result<()> {

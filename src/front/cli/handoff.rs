@@ -1,12 +1,16 @@
 //! `deja handoff`.
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::ctx::Size;
+use crate::common::files;
+use crate::history::answers::HandoffOptions;
 use crate::history::{History, Lookup};
+use crate::model::Session;
+use crate::render::export::{self, Format};
 use crate::render::json;
 use crate::render::terminal::notice;
 use crate::render::terminal::progress::Bar;
@@ -39,6 +43,9 @@ pub(super) struct Arguments {
     agent: Option<String>,
     #[command(flatten)]
     size: Size,
+    /// Also write the whole conversation to a private file, which the prompt names
+    #[arg(long)]
+    full: bool,
     /// Print one JSON document, and start nothing
     #[arg(long)]
     json: bool,
@@ -52,8 +59,13 @@ pub(super) fn run(history: History, arguments: Arguments) -> Result<()> {
         Some(id) => history.find(id, from, Lookup::PrefixOrTitle)?,
         None => history.latest(from, None)?,
     };
-    let handoff =
-        history.plan_handoff(session, to, arguments.cwd, arguments.size.budget, &Bar::new())?;
+    let options = HandoffOptions {
+        agent: to,
+        cwd: arguments.cwd,
+        budget: arguments.size.budget,
+        conversation: arguments.full.then(|| write_conversation(&history, &session)).transpose()?,
+    };
+    let handoff = history.plan_handoff(session, options, &Bar::new())?;
     if arguments.exec {
         return launch::hand_off(history, &handoff);
     } else if arguments.json {
@@ -72,4 +84,12 @@ pub(super) fn run(history: History, arguments: Arguments) -> Result<()> {
         _ => {}
     }
     Ok(())
+}
+
+fn write_conversation(history: &History, session: &Session) -> Result<PathBuf> {
+    let (file, sessions) = (history.conversation_file(session)?, std::slice::from_ref(session));
+    files::replace(&file, |out| {
+        export::write(history, sessions, &[], Format::Markdown, &mut BufWriter::new(out))
+    })?;
+    Ok(file)
 }

@@ -7,32 +7,42 @@ use serde::Serialize;
 
 use crate::common::wording::counted;
 use crate::config::Config;
+use crate::front::mcp;
+use crate::launch::register::hooks::{HookPlan, Hooks};
 use crate::launch::register::{Client, Direction, Plan, State};
 use crate::render::terminal::notice;
 use crate::render::text::clean;
 use crate::render::{json, terminal};
 
-/// Register deja's MCP server with an agent
+/// Register deja's MCP server with an agent, and with `--auto` its hooks too
 ///
 /// deja runs the agent's own `mcp add` command, for all of your projects. Where there is none, it
-/// prints what to add and where. It edits no agent's file itself.
+/// prints what to add and where.
+///
+/// Hooks add to a session without being asked: the project's brief at the start, earlier sessions that
+/// bear on a prompt, and the session's own work after a compaction. That text goes to the agent's model
+/// provider. deja shows what it changes, and `deja uninstall` undoes it.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   deja install claude codex
+  deja install claude --auto
   deja install --all --dry-run")]
 pub(super) struct Arguments {
     #[command(flatten)]
     choice: Choice,
+    /// Set up hooks as well. With no AGENT, for every one on this machine
+    #[arg(long)]
+    auto: bool,
 }
 
 #[derive(clap::Args)]
 pub(super) struct Choice {
     /// hermes, claude, codex, gemini, opencode or cursor
-    #[arg(value_name = "AGENT", required_unless_present = "all")]
+    #[arg(value_name = "AGENT", required_unless_present_any = ["all", "auto"])]
     agents: Vec<String>,
     /// Every one of them that is on this machine
-    #[arg(long, alias = "auto", conflicts_with = "agents")]
+    #[arg(long, conflicts_with = "agents")]
     all: bool,
     /// Show what would run, and run nothing
     #[arg(long)]
@@ -53,13 +63,18 @@ struct Document {
     agents: Vec<Plan>,
 }
 
-pub(super) fn run(config: &Config, Arguments { choice }: Arguments) -> Result<()> {
-    apply(config, &choice, Direction::Install)
+pub(super) fn run(config: &Config, Arguments { choice, auto }: Arguments) -> Result<()> {
+    apply(config, &choice, Direction::Install, auto)
 }
 
 /// An agent that fails costs only itself.
-pub(super) fn apply(config: &Config, choice: &Choice, direction: Direction) -> Result<()> {
-    let clients = match choice.all {
+pub(super) fn apply(
+    config: &Config,
+    choice: &Choice,
+    direction: Direction,
+    with_hooks: bool,
+) -> Result<()> {
+    let clients = match choice.agents.is_empty() {
         true => Client::present(config)?,
         false => choice.agents.iter().map(|name| Client::named(name)).collect::<Result<_, _>>()?,
     };
@@ -69,12 +84,28 @@ pub(super) fn apply(config: &Config, choice: &Choice, direction: Direction) -> R
         if !choice.dry_run {
             plan.carry_out(config);
         }
+        let hooks = Hooks::of(client, config).filter(|_| with_hooks);
+        if let Some(hooks) =
+            hooks.filter(|it| direction == Direction::Install || it.are_installed())
+        {
+            let hook_plan = plan.hooks.insert(hooks.plan(direction, config)?);
+            if !choice.dry_run {
+                hooks.carry_out(hook_plan, direction, config);
+            }
+        }
         if !choice.json {
             print(&plan, direction)?;
+            match &plan.hooks {
+                Some(hooks) => print_hooks(plan.name(), hooks, direction)?,
+                None if with_hooks && direction == Direction::Install => {
+                    notice::note(format_args!("{}: deja has no hooks for it", plan.name()))
+                }
+                None => {}
+            }
         }
         agents.push(plan);
     }
-    let failures = agents.iter().filter(|plan| plan.state == State::Failed).count();
+    let failures = agents.iter().filter(|plan| plan.has_failed()).count();
     if choice.json {
         json::print(&Document { agents })?;
     }
@@ -89,7 +120,11 @@ fn print(plan: &Plan, direction: Direction) -> Result<()> {
     match (plan.state, direction) {
         (State::Planned, _) => plan.command_lines().try_for_each(|line| writeln!(out, "{line}"))?,
         (State::Done, Direction::Install) => {
-            writeln!(out, "{name}: registered; its next session has deja's tools")?
+            writeln!(out, "{name}: registered; its next session has deja's tools")?;
+            if plan.harness == "claude" {
+                out.flush()?;
+                explain_permission();
+            }
         }
         (State::Done, Direction::Uninstall) => writeln!(out, "{name}: not registered any more")?,
         (State::Manual | State::Failed, _) => {}
@@ -104,4 +139,35 @@ fn print(plan: &Plan, direction: Direction) -> Result<()> {
         }
     }
     Ok(out.flush()?)
+}
+
+/// Claude Code asks before it uses a tool, and refuses it where it cannot ask.
+fn explain_permission() {
+    let tools = Vec::from_iter(mcp::read_only_tools().map(|name| format!("mcp__deja__{name}")));
+    notice::hint(format_args!(
+        "`claude -p` refuses them unless you allow them: add these, which only read, to \
+         `permissions.allow` in its settings, or pass `--allowedTools {}`",
+        tools.join(",")
+    ));
+}
+
+fn print_hooks(name: &str, plan: &HookPlan, direction: Direction) -> Result<()> {
+    let (mut out, path) = (terminal::stdout(), clean(&plan.path));
+    if let Some(problem) = &plan.problem {
+        notice::warn(format_args!("{name}: {problem}"));
+    }
+    let outcome = match (plan.state, direction) {
+        (State::Planned, _) => "hooks would change",
+        (State::Done, Direction::Install) => "hooks are on, in",
+        (State::Done, Direction::Uninstall) => "hooks are off, in",
+        (State::Manual | State::Failed, _) => "hooks need this change in",
+    };
+    writeln!(out, "{name}: {outcome} {path}")?;
+    plan.changes.iter().try_for_each(|change| writeln!(out, "  {}", clean(change)))?;
+    out.flush()?;
+    if (plan.state, direction) == (State::Done, Direction::Install) {
+        plan.next_step.into_iter().for_each(notice::hint);
+        notice::note("what they add goes to the agent's model provider; `deja hook-log` shows it");
+    }
+    Ok(())
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::filters::Filters;
 use super::report;
+use crate::archive::Notes;
 use crate::history::History;
 use crate::model::Session;
 use crate::render::terminal::notice;
@@ -20,8 +21,8 @@ const USUAL_LAST: NonZeroUsize = NonZeroUsize::new(10).unwrap();
 
 /// List the most recent sessions
 ///
-/// Subagents, empty sessions and earlier runs of a scheduled job are left out unless you pass --all
-/// or --kind.
+/// Those with the tag `pinned` come first. Subagents, empty sessions and earlier runs of a scheduled job
+/// are left out unless you pass --all or --kind.
 #[derive(clap::Args)]
 #[group(id = "list")]
 #[command(after_help = "\
@@ -35,6 +36,9 @@ pub(super) struct Arguments {
     pub json: bool,
     #[command(flatten)]
     pub filters: Filters,
+    /// Pinned sessions are not lifted, so that `deja last 1` is the last one.
+    #[arg(skip)]
+    pub is_by_time: bool,
 }
 
 #[derive(clap::Args)]
@@ -54,7 +58,7 @@ impl From<LastArguments> for Arguments {
     fn from(LastArguments { count, mut list }: LastArguments) -> Self {
         list.filters.limit =
             count.or(list.filters.limit).or((!list.filters.all).then_some(USUAL_LAST));
-        list
+        Self { is_by_time: true, ..list }
     }
 }
 
@@ -64,11 +68,16 @@ struct Document<'a> {
     sessions: &'a [Session],
 }
 
-pub(super) fn run(history: &History, Arguments { json, filters }: Arguments) -> Result<()> {
+pub(super) fn run(
+    history: &History,
+    Arguments { json, filters, is_by_time }: Arguments,
+) -> Result<()> {
     let mut filter = filters.parse(history)?;
     super::catch_up(history)?;
     filters.find_session(history, &mut filter)?;
-    let listing = history.list(&filter, filters.all, filters.page(USUAL_LIMIT))?;
+    filter.notes = Notes::Included;
+    let list = if is_by_time { History::list } else { History::list_pinned_first };
+    let listing = list(history, &filter, filters.all, filters.page(USUAL_LIMIT))?;
     let passing = history.count(&filter)?;
     if passing == 0 {
         report::emptiness(history.explain_emptiness(None, &Bar::new())?);

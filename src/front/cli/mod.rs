@@ -16,6 +16,8 @@ mod filters;
 mod fix;
 mod forget;
 mod handoff;
+mod hook;
+mod hook_log;
 mod how;
 mod import;
 mod index;
@@ -26,8 +28,10 @@ mod man_page;
 mod matches;
 mod mcp;
 mod pick;
+mod promote;
 mod read;
 mod recall;
+mod remember;
 mod rename;
 mod report;
 mod restore;
@@ -99,6 +103,8 @@ enum Command {
     Brief(brief::Arguments),
     Recall(recall::Arguments),
     Secrets(secrets::Arguments),
+    Remember(remember::Arguments),
+    Promote(promote::Arguments),
     Rename(rename::Arguments),
     Tag(tag::Arguments),
     Forget(forget::Arguments),
@@ -116,6 +122,9 @@ enum Command {
     Mcp(mcp::Arguments),
     Install(install::Arguments),
     Uninstall(uninstall::Arguments),
+    HookLog(hook_log::Arguments),
+    #[command(hide = true, name = crate::launch::register::hooks::COMMAND)]
+    Hook(hook::Arguments),
     Completion(completion::Arguments),
     Shell(shell::Arguments),
     #[command(hide = true)]
@@ -170,6 +179,8 @@ fn dispatch(cli: Cli, open: impl Fn(Config) -> Result<History>) -> Result<()> {
         Command::Brief(arguments) => brief::run(&history()?, arguments),
         Command::Recall(arguments) => recall::run(&history()?, arguments),
         Command::Secrets(arguments) => secrets::run(&history()?, arguments),
+        Command::Remember(arguments) => remember::run(&history()?, arguments),
+        Command::Promote(arguments) => promote::run(&history()?, arguments),
         Command::Rename(arguments) => rename::run(&history()?, arguments),
         Command::Tag(arguments) => tag::run(&history()?, arguments),
         Command::Forget(arguments) => forget::run(&history()?, arguments),
@@ -186,6 +197,8 @@ fn dispatch(cli: Cli, open: impl Fn(Config) -> Result<History>) -> Result<()> {
         Command::Mcp(arguments) => mcp::run(Config::load()?, arguments),
         Command::Install(arguments) => install::run(&Config::load()?, arguments),
         Command::Uninstall(arguments) => uninstall::run(&Config::load()?, arguments),
+        Command::HookLog(arguments) => hook_log::run(&history()?, arguments),
+        Command::Hook(arguments) => hook::run(&arguments),
         Command::Completion(arguments) => completion::run(arguments),
         Command::Shell(arguments) => shell::run(arguments),
         Command::ManPage(arguments) => man_page::run(arguments),

@@ -76,7 +76,7 @@ impl From<Sort> for Order {
 
 impl From<Arguments> for list::Arguments {
     fn from(Arguments { json, filters, .. }: Arguments) -> Self {
-        Self { json, filters }
+        Self { is_by_time: false, json, filters }
     }
 }
 

@@ -81,11 +81,14 @@ fn count(config: Config, filters: &Filters) -> Result<Option<(CostReport, bool)>
 }
 
 fn start(refresh: &BackgroundRefresh) -> Result<()> {
-    if refresh.claim()? {
-        let mut command = Command::new(std::env::current_exe()?);
-        // A shell waits until every process has closed the pipe that it reads the line from.
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        spawn_detached(command.args(["statusline", "--refresh"]))?;
-    }
+    if refresh.claim()? { start_refresh() } else { Ok(()) }
+}
+
+/// In a process of its own, which outlives this one.
+pub(super) fn start_refresh() -> Result<()> {
+    let mut command = Command::new(std::env::current_exe()?);
+    // The caller waits until every process has closed the pipe that it reads the answer from.
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    spawn_detached(command.args(["statusline", "--refresh"]))?;
     Ok(())
 }

@@ -6,7 +6,12 @@ const WISHES: &[(&[&str], &str)] = &[
         &["cost", "costs", "usage", "spending", "tokens"],
         "`deja stats cost` shows tokens and their cost",
     ),
-    (&["today"], "`deja stats cost --since today` shows what today has cost"),
+    (&["today"], "`deja log` shows what was done today"),
+    (&["pin", "pinned"], "`deja tag ID pinned` keeps a session at the top of lists"),
+    (
+        &["note", "notes"],
+        "`deja remember TEXT` keeps a note, and `deja remember --list` shows them",
+    ),
 ];
 
 /// What to say after a search for these words, if anything.

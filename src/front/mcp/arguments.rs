@@ -23,6 +23,13 @@ impl Arguments {
         }
     }
 
+    /// An array, or one text with commas or spaces between the words.
+    pub fn words(&self, name: &str) -> Vec<String> {
+        let text = self.text(name).unwrap_or_default();
+        let words = text.split(|letter: char| letter.is_whitespace() || ",[]\"".contains(letter));
+        words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    }
+
     pub fn number(&self, name: &str) -> Result<Option<u32>> {
         let parse = |text: String| text.trim_end_matches(".0").parse();
         let number = self.text(name).map(parse).transpose().ok();

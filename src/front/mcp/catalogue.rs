@@ -1,6 +1,6 @@
 //! The tools and their parameters. Every agent's context holds this list, so it is kept short.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
 use super::arguments::Arguments;
@@ -31,6 +31,9 @@ const PROJECT: Parameter = Parameter("project", "string", "Name or folder; . for
 const SINCE: Parameter = Parameter("since", "string", "e.g. 12h, 30d, 2026-03-02");
 const LIMIT: Parameter = Parameter("limit", "integer", "Most results");
 const OFFSET: Parameter = Parameter("offset", "integer", "Results to skip");
+
+/// The one tool that changes anything. It only adds to deja's own archive.
+const WRITING_TOOL: &str = "remember";
 
 const TOOLS: &[Listed] = &[
     Listed {
@@ -134,29 +137,53 @@ const TOOLS: &[Listed] = &[
         options: &[PROJECT, OFFSET],
         answer: work::blame_commit,
     },
+    Listed {
+        name: WRITING_TOOL,
+        modes: &[],
+        description: "Keep a short note for later sessions: a decision, a convention, a dead end.",
+        subject: Some(Parameter("text", "string", "One fact that makes sense alone")),
+        options: &[PROJECT, Parameter("tags", "array", "Single words")],
+        answer: tools::remember,
+    },
 ];
 
 pub(super) fn tools() -> Vec<Value> {
     let describe = |tool: &Listed| {
         let parameters = tool.subject.iter().chain(tool.options);
         let property = |&Parameter(name, kind, description): &Parameter| {
-            (name.to_owned(), json!({"type": kind, "description": description}))
+            let mut schema = json!({"type": kind, "description": description});
+            if kind == "array" {
+                schema["items"] = json!({"type": "string"});
+            }
+            (name.to_owned(), schema)
         };
         let properties: Map<_, _> = parameters.map(property).collect();
         let required = Vec::from_iter(tool.subject.map(|Parameter(name, ..)| name));
+        let annotations = match tool.name {
+            WRITING_TOOL => {
+                json!({"readOnlyHint": false, "destructiveHint": false, "openWorldHint": false})
+            }
+            _ => json!({"readOnlyHint": true, "openWorldHint": false}),
+        };
         json!({
             "name": tool.name,
             "description": tool.description,
             "inputSchema": {"type": "object", "properties": properties, "required": required},
-            "annotations": {"readOnlyHint": true, "openWorldHint": false},
+            "annotations": annotations,
         })
     };
     TOOLS.iter().map(describe).collect()
 }
 
-/// deja-vu's `deja` and `remember` are not listed, but set-ups still call them.
+/// The names of the tools that change nothing.
+pub fn read_only_tools() -> impl Iterator<Item = String> {
+    let tools = tools().into_iter().filter(|tool| tool["annotations"]["readOnlyHint"] == true);
+    tools.filter_map(|tool| Some(tool["name"].as_str()?.to_owned()))
+}
+
+/// deja-vu's one tool `deja` is not listed, but set-ups still call it.
 pub(super) fn answers_to(name: &str) -> bool {
-    matches!(name, "deja" | "remember") || TOOLS.iter().any(|tool| tool.name == name)
+    name == "deja" || TOOLS.iter().any(|tool| tool.name == name)
 }
 
 pub(super) fn unknown(name: &str) -> Advice {
@@ -176,9 +203,6 @@ impl Call {
             "deja" => arguments.text("mode").unwrap_or("recall".to_owned()),
             name => name.to_owned(),
         };
-        if name == "remember" {
-            bail!("deja only reads; whatever is said in this session can be recalled later anyway");
-        }
         let tool = TOOLS.iter().find(|tool| tool.name == name || tool.modes.contains(&&name[..]));
         let tool = tool.ok_or_else(|| unknown(&name))?;
         if let Some(Parameter(subject, ..)) = tool.subject {

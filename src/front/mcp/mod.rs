@@ -18,6 +18,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use catalogue::Call;
+pub use catalogue::read_only_tools;
 use pending::Pending;
 use protocol::{Action, Connection, ToolCall};
 use transport::Incoming;

@@ -9,7 +9,7 @@ use super::reply::{OVERHEAD, Page};
 use crate::archive::Filter;
 use crate::common::wording::counted;
 use crate::history::answers::{BlameQuery, DigestQuery, quoted, shortened};
-use crate::history::{History, Lookup, Sequence};
+use crate::history::{Author, Draft, History, Lookup, Sequence};
 use crate::model::Message;
 use crate::refresh::Silent;
 use crate::render::terminal::cards::Cards;
@@ -135,6 +135,17 @@ pub(super) fn read(history: &History, arguments: &Arguments) -> Result<String> {
         String::new()
     };
     Ok(format!("{}\nMessages {first}-{last} of {total}.{next}", quoted(&body)))
+}
+
+/// An agent cannot write a note for every project: text that it had picked up in one would reach them all.
+pub(super) fn remember(history: &History, arguments: &Arguments) -> Result<String> {
+    let project = arguments.text("project").unwrap_or(".".to_owned());
+    let project = search::project(&project, history.environment());
+    let draft =
+        Draft { text: &arguments.subject, tags: &arguments.words("tags"), author: Author::Agent };
+    let note = history.remember(&draft, Some(&project), &Silent)?.session;
+    let project = shortened(note.project.as_deref().unwrap_or_default(), LONGEST_NAME);
+    Ok(format!("Kept as {}, for the project `{project}`.", note.id()))
 }
 
 fn heading(message: &Message) -> String {

@@ -11,7 +11,7 @@ use crate::archive::Field;
 use crate::common::advice::Advice;
 use crate::common::wording::counted;
 use crate::config::Config;
-use crate::history::answers::Digest;
+use crate::history::answers::HandoffOptions;
 use crate::model::Session;
 use crate::refresh::Silent;
 use crate::search::known_agent;
@@ -88,10 +88,10 @@ impl Picker<'_> {
                 let suggested = Completion::of_value(&answer, agents);
                 let agent =
                     known_agent(suggested.as_ref().map_or(&answer, |it| &it.candidates[0]))?;
-                let (session, budget) = (session.clone(), Digest::USUAL_BUDGET);
+                let session = session.clone();
+                let options = HandoffOptions { agent: Some(agent), ..HandoffOptions::default() };
                 self.announce("Writing the digest…", screen)?;
-                let plan =
-                    self.history.plan_handoff(session, Some(agent), None, budget, &Silent)?;
+                let plan = self.history.plan_handoff(session, options, &Silent)?;
                 plan.runnable(self.history.config())?;
                 return Ok(Some(Choice::Handoff(Box::new(plan))));
             }

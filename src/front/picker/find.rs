@@ -69,7 +69,7 @@ pub(super) fn find(
     let awaits_word = query.text.chars().all(|letter| letter.is_ascii_punctuation())
         && !asked.query.ends_with(' ');
     if query.text.is_empty() || awaits_word {
-        let listing = history.list(&query.filter, false, 0..MOST_ROWS)?;
+        let listing = history.list_pinned_first(&query.filter, false, 0..MOST_ROWS)?;
         let sessions = listing.sessions.into_iter().map(|session| (session, None)).collect();
         return Ok(Found {
             rows: rows(history, sessions, live, None),

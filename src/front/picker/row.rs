@@ -99,6 +99,11 @@ impl Row {
     fn title(&self, columns: usize) -> Vec<Span<'static>> {
         let labels = String::from_iter(labels(&self.session).map(|label| format!(" {label}")));
         let state = match (self.session.deleted, self.is_live) {
+            _ if let Some(it) = self.session.warning() => {
+                Span::styled(format!(" {}", it.state), BAD)
+            }
+            _ if self.session.is_agents_note() => Span::styled(" agent's note", WARNING),
+            _ if self.session.is_note() => Span::styled(" note", WARNING),
             (true, _) => Span::styled(" deleted", BAD),
             (_, true) => Span::styled(" live", GOOD),
             _ => Span::raw(""),

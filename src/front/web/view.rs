@@ -43,6 +43,7 @@ pub(super) enum Tab {
     Automation,
     All,
     Deleted,
+    Notes,
 }
 
 /// Displays as its address.
@@ -130,6 +131,7 @@ impl Tab {
         match self {
             Self::Chats => Some(Kind::Chat),
             Self::Automation => Some(Kind::Automation),
+            Self::Notes => Some(Kind::Note),
             Self::All | Self::Deleted => None,
         }
     }

@@ -12,12 +12,14 @@ use super::{Corpus, is_assent};
 use crate::archive::{Filter, Project};
 use crate::history::History;
 use crate::index::DIGEST_MARK;
-use crate::model::{Message, Session};
+use crate::model::{Message, Note, Session, SessionNumber};
 use crate::refresh::Progress;
 
 /// In bytes.
 const BUDGET: usize = 1600;
 const MOST_RECENT: usize = 3;
+const MOST_PINNED: usize = 3;
+const LONGEST_NOTE: usize = 280;
 /// Habits are learned from this many of the latest sessions.
 const SESSIONS_READ: usize = 12;
 const LONGEST_ENDING: usize = 130;
@@ -27,6 +29,8 @@ const SHORT_ID: usize = 13;
 
 #[derive(Serialize)]
 pub struct Brief {
+    pub notes: Vec<Note>,
+    pub pinned: Vec<Ending>,
     pub recent: Vec<Ending>,
     pub commands: Vec<Check>,
     pub errors: Vec<RecurringError>,
@@ -50,10 +54,18 @@ impl History {
         audience: &Audience,
         progress: &dyn Progress,
     ) -> Result<Brief> {
-        let latest = self.latest_sessions(project, audience)?;
+        let filter = Filter { projects: vec![project.clone()], ..Filter::default() };
+        let (numbers, pins) = (self.archive.select_notable(&filter)?, self.archive.pinned()?);
+        let with_pin = numbers.iter().copied().filter(|number| pins.contains(number));
+        let pinned = self.first_sessions(with_pin, MOST_PINNED, project, audience)?;
+        let latest =
+            self.first_sessions(numbers.iter().copied(), SESSIONS_READ, project, audience)?;
         self.within(&Filter::default(), progress, |corpus| {
-            let chats = latest.iter().filter(|it| it.kind == Kind::Chat).take(MOST_RECENT);
+            let chats = latest.iter().filter(|it| it.kind == Kind::Chat && !pinned.contains(it));
+            let chats = chats.take(MOST_RECENT);
             let mut brief = Brief {
+                notes: self.standing_notes(project, audience)?,
+                pinned: pinned.iter().map(|it| corpus.ending_of(it)).collect::<Result<_>>()?,
                 recent: chats.map(|it| corpus.ending_of(it)).collect::<Result<_>>()?,
                 commands: corpus.checks(&latest)?,
                 errors: corpus.recurring_errors(&latest)?,
@@ -64,11 +76,34 @@ impl History {
         })
     }
 
-    /// One of each conversation, most recent first.
-    fn latest_sessions(&self, project: &Project, audience: &Audience) -> Result<Vec<Session>> {
+    /// Of several that were promoted from one session, only the last.
+    fn standing_notes(&self, project: &Project, audience: &Audience) -> Result<Vec<Note>> {
         let filter = Filter { projects: vec![project.clone()], ..Filter::default() };
+        let mut standing: Vec<Note> = Vec::new();
+        for note in self.notes(&filter)? {
+            let source = note.session.promoted_from();
+            let is_outdated =
+                source.is_some() && standing.iter().any(|it| it.session.promoted_from() == source);
+            if !is_outdated
+                && !note.session.is_merely_beneath(project)
+                && self.may_hear_of(audience, &note.session)?
+            {
+                standing.push(note);
+            }
+        }
+        Ok(standing)
+    }
+
+    /// The first of these that the audience may hear of, and only one of each conversation.
+    fn first_sessions(
+        &self,
+        numbers: impl Iterator<Item = SessionNumber>,
+        most: usize,
+        project: &Project,
+        audience: &Audience,
+    ) -> Result<Vec<Session>> {
         let mut latest: Vec<Session> = Vec::new();
-        for number in self.archive.select_notable(&filter)? {
+        for number in numbers {
             let Some(session) = self.archive.session(number)? else { continue };
             let is_copy =
                 latest.iter().any(|it| it.family.is_some() && it.family == session.family);
@@ -78,7 +113,7 @@ impl History {
             {
                 latest.push(session);
             }
-            if latest.len() == SESSIONS_READ {
+            if latest.len() == most {
                 break;
             }
         }
@@ -93,6 +128,8 @@ impl History {
         };
         let endings = |endings: &[Ending]| endings.iter().map(|it| self.describe(it)).collect();
         let sections = [
+            section("Notes", 6, brief.notes.iter().map(describe_note).collect()),
+            section("Pinned sessions", 3, endings(&brief.pinned)),
             section("Recent sessions", 4, endings(&brief.recent)),
             section("Commands that worked", 2, brief.commands.iter().map(describe_check).collect()),
             section("Errors that came back", 2, brief.errors.iter().map(describe_error).collect()),
@@ -129,6 +166,11 @@ impl Corpus<'_> {
             request.or(reply).map(|it| Message { text: line(&it.text, LONGEST_ENDING), ..it });
         Ok(Ending { session: session.clone(), last })
     }
+}
+
+fn describe_note(Note { session, text, .. }: &Note) -> String {
+    let author = if session.is_agents_note() { "(an agent's note) " } else { "" };
+    format!("{author}{}", line(text, LONGEST_NOTE))
 }
 
 fn describe_check(Check { command, folder }: &Check) -> String {

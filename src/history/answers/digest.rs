@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::command::Line;
 use super::error_line::ErrorLine;
+use super::highlights::decisions;
 use super::markdown::{self, Block, Section, code, line};
 use super::{Corpus, is_assent};
 use crate::archive::Filter;
@@ -115,7 +116,7 @@ impl History {
     }
 
     /// At most `budget` bytes. With `words`, it quotes the turns that match them.
-    pub(super) fn digest(
+    pub(in crate::history) fn digest(
         &self,
         session: &Session,
         words: &str,
@@ -140,6 +141,10 @@ impl History {
             session.cwd.as_deref().map(|cwd| format!("Folder: {}", code(cwd, longest))),
             session.branch.as_deref().map(|branch| format!("Branch: {}", code(branch, longest))),
             session.updated.map(|time| format!("Last used: {}", local(time))),
+            session.is_agents_note().then(|| "A note that an agent wrote".to_owned()),
+            session.warning().map(|it| {
+                format!("{}: {}", it.state.label(), line(&it.attributed_reason(), 2 * longest))
+            }),
             session.deleted.then(|| "Deleted in its agent".to_owned()),
         ];
         let facts: String = facts.into_iter().flatten().map(|fact| format!("- {fact}\n")).collect();
@@ -148,7 +153,7 @@ impl History {
 }
 
 impl Corpus<'_> {
-    fn sections(&self, session: &Session, words: &str) -> Result<[Section; 7]> {
+    fn sections(&self, session: &Session, words: &str) -> Result<Vec<Section>> {
         let last = |role, most| self.archive.last_messages(session.number, role, 0..u32::MAX, most);
         let goal = self.goal(session)?;
         let ending = self.ending(session, goal.as_ref())?;
@@ -161,23 +166,28 @@ impl Corpus<'_> {
         let mut requests =
             if words.is_empty() { last(Role::User, MOST_REQUESTS)? } else { Vec::new() };
         requests.retain(|it| it.active && is_new(it) && !is_assent(&it.text));
+        let mut replies = if words.is_empty() { self.last_replies(session)? } else { Vec::new() };
+        replies.retain(is_new);
+        let decided = decisions(&replies);
+        replies.retain(|it| !decided.iter().any(|whole| whole.text == it.text.trim()));
+        let summary = last(Role::Summary, 1)?;
+        let failures = self.failures(session, &last(Role::Command, COMMANDS_READ)?)?;
+
         let section = |heading, weight, entries| Section { heading, weight, entries };
-        Ok([
-            section(GOAL, 3, goal.iter().map(quote).collect()),
-            section(
-                "Summary of earlier turns",
-                3,
-                last(Role::Summary, 1)?.iter().map(quote).collect(),
-            ),
-            section("Later requests", 3, requests.iter().rev().map(quote).collect()),
-            section("Turns that match", 6, matches.iter().map(quote).collect()),
+        let quotes = |messages: &[Message]| messages.iter().map(quote).collect();
+        requests.reverse();
+        Ok(vec![
+            section(GOAL, 3, quotes(goal.as_slice())),
+            section("Summary of earlier turns", 3, quotes(&summary)),
+            section("Later requests", 3, quotes(&requests)),
+            section("Decisions and causes", 4, quotes(&decided)),
+            section("Earlier replies", 1, quotes(&self.closing_replies(session, &replies)?)),
+            section("Turns that match", 6, quotes(&matches)),
             section("Files changed", 2, self.files(session)?),
-            section(
-                "Commands that failed",
-                2,
-                self.failures(session, &last(Role::Command, COMMANDS_READ)?)?,
-            ),
-            section("Where it stopped", 4, ending.iter().map(quote).collect()),
+            section("Commands that worked", 1, self.working_commands(session)?),
+            section("Commands that failed", 1, failures),
+            section("Still to do", 3, self.open_tasks(session)?),
+            section("Where it stopped", 4, quotes(&ending)),
         ])
     }
 
@@ -186,7 +196,7 @@ impl Corpus<'_> {
             self.archive.last_messages(session.number, Role::User, 0..OPENING, OPENING)?;
         let goal = prompts.into_iter().min_by_key(|it| (is_assent(&it.text), !it.active));
         let Some(goal) = goal else { return Ok(None) };
-        if !goal.text.starts_with(super::handoff::REQUEST) {
+        if !super::handoff::is_handoff(&goal.text) {
             return Ok(Some(goal));
         }
         // It began with a handoff, whose digest has the goal. An adapter may have set the digest apart as context.
@@ -227,7 +237,7 @@ impl Corpus<'_> {
         Ok(matches)
     }
 
-    fn files(&self, session: &Session) -> Result<Vec<Block>> {
+    pub(super) fn files(&self, session: &Session) -> Result<Vec<Block>> {
         let item = |(path, edits): (String, u32)| {
             let inner =
                 session.cwd.as_ref().and_then(|cwd| Path::new(&path).strip_prefix(cwd).ok());

@@ -52,6 +52,9 @@ impl Section {
             room -= text.len();
             shown.push((entry.number(), text));
         }
+        if shown.is_empty() {
+            return String::new();
+        }
         let remark = match self.entries.len() - shown.len() {
             0 => String::new(),
             left_out => format!("\n\n({left_out} more)"),

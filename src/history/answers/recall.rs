@@ -56,10 +56,11 @@ impl History {
         for hit in hits {
             text += &format!("- {}\n", self.mention(&hit.session));
             for snippet in &hit.snippets {
-                let speaker = if snippet.role == Role::Assistant {
-                    "agent".into()
-                } else {
-                    snippet.role.to_string()
+                let speaker = match snippet.role {
+                    _ if hit.session.is_agents_note() => "agent's note".to_owned(),
+                    _ if hit.session.is_note() => "note".to_owned(),
+                    Role::Assistant => "agent".to_owned(),
+                    role => role.to_string(),
                 };
                 text += &format!("  {speaker}: {}\n", line(&snippet.text, LONGEST_SNIPPET));
             }
@@ -72,10 +73,15 @@ impl History {
         }
     }
 
-    /// Its title and day.
+    /// Its title and day, and what a note holds against it.
     pub(super) fn mention(&self, session: &Session) -> String {
         let day =
             session.updated.map(|time| format!(" ({})", self.time_zone().to_datetime(time).date()));
-        line(session.headline(), LONGEST_TITLE) + &day.unwrap_or_default()
+        let warning = session.warning().map(|it| {
+            format!(" [{}: {}]", it.state.label(), line(&it.attributed_reason(), LONGEST_TITLE))
+        });
+        line(session.headline(), LONGEST_TITLE)
+            + &day.unwrap_or_default()
+            + &warning.unwrap_or_default()
     }
 }

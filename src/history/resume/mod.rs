@@ -83,10 +83,23 @@ impl ResumePlan {
 impl History {
     /// Asks the agent's store, not the archive, whether the session is still there.
     pub fn plan_resume(&self, session: Session, options: &ResumeOptions) -> Result<ResumePlan> {
+        if session.is_note() {
+            let advice =
+                Advice::new(format!("{} is a note, so there is nothing to resume", session.id()));
+            bail!(match session.promoted_from() {
+                Some(source) => advice.hint(format!(
+                    "resume the session that it came from with `deja resume {}`",
+                    quote(&source.to_string())
+                )),
+                None => advice,
+            });
+        }
         let mut warnings = Vec::new();
         let session = self.resumable(session, &mut warnings)?;
         let agent = agent_of(&session)?;
-        if let Some(machine) = self.holder_elsewhere(&session)? {
+        if let Some(machine) = self.holder_elsewhere(&session)?
+            && self.archive.is_peer(&machine)?
+        {
             return self.plan_remote_resume(session, machine, options, warnings);
         }
         let location = self.live_location(agent, &session, &mut warnings)?;
@@ -164,6 +177,11 @@ impl History {
     /// Why deja will not delete the session, and the two things that the user may have meant.
     pub fn refuse_deletion(&self, session: &Session) -> Result<Advice> {
         let agent = agent_of(session)?;
+        if session.is_note() {
+            let id = quote(&self.whole_id(session)?);
+            return Ok(Advice::new(format!("{id} is a note"))
+                .hint(format!("to erase it, run `deja forget {id}`")));
+        }
         let mut advice = Advice::new(format!("deja never changes {}'s history", agent.name));
         let locations = self.archive.locations(session)?;
         let mut live = locations.iter().filter(|location| !location.backup).peekable();
@@ -265,7 +283,15 @@ impl History {
                 agent.name
             ),
         };
-        Err(self.refusal(session, problem)?.into())
+        let mut refusal = self.refusal(session, problem)?;
+        if matches!(agent.id, "claude" | "codex") {
+            let id = quote(&self.whole_id(session)?);
+            refusal = refusal.hint(format!(
+                "or write a transcript that {} can resume with `deja export {id} --format {} -o FILE`",
+                agent.name, agent.id
+            ));
+        }
+        Err(refusal.into())
     }
 
     fn refusal(&self, session: &Session, problem: String) -> Result<Advice> {

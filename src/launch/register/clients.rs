@@ -20,6 +20,8 @@ pub struct Client {
     /// A flag that its older versions refuse, and do not need.
     pub(super) newer_flag: Option<&'static str>,
     pub(super) settings_file: fn(&Environment) -> PathBuf,
+    /// The folder of its other settings, unless that is the one that holds this file.
+    pub(super) settings_folder: Option<fn(&Environment) -> PathBuf>,
     pub(super) snippet: fn(program: &str, arguments: &[String]) -> String,
 }
 
@@ -33,6 +35,7 @@ const USUAL: Client = Client {
     consent: "",
     newer_flag: None,
     settings_file: |environment| environment.home.clone(),
+    settings_folder: None,
     snippet: |program, arguments| {
         pretty(json!({"mcpServers": {"deja": {"command": program, "args": arguments}}}))
     },
@@ -65,6 +68,7 @@ pub(super) const CLIENTS: &[Client] = &[
         remove: Some("mcp remove --scope user deja"),
         must_remove_first: true,
         settings_file: |it| folder(it, "CLAUDE_CONFIG_DIR", "").join(".claude.json"),
+        settings_folder: Some(|it| folder(it, "CLAUDE_CONFIG_DIR", ".claude")),
         ..USUAL
     },
     Client {

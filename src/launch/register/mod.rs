@@ -1,6 +1,7 @@
-//! Registers the MCP server with agents, through their own commands. deja edits none of their files.
+//! Registers the MCP server with agents, through their own commands, and sets up their hooks.
 
 mod clients;
+pub mod hooks;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use anyhow::{Context, Result, bail};
 use clients::CLIENTS;
 pub use clients::Client;
 use deja_platform::permissions;
+use hooks::{HookPlan, Hooks};
 use serde::Serialize;
 
 use super::variables::variables;
@@ -40,20 +42,25 @@ pub enum State {
 #[serde_with::skip_serializing_none]
 #[derive(Serialize)]
 pub struct Plan {
-    harness: &'static str,
+    pub harness: &'static str,
     pub state: State,
     commands: Vec<Vec<String>>,
     /// Where the agent keeps its servers, and what belongs there.
     pub file: String,
     pub snippet: Option<String>,
     pub problem: Option<String>,
+    pub hooks: Option<HookPlan>,
     #[serde(skip)]
     client: &'static Client,
 }
 
 impl Client {
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        CLIENTS.iter()
+    }
+
     pub fn ids() -> impl Iterator<Item = &'static str> {
-        CLIENTS.iter().map(|client| client.id)
+        Self::all().map(|client| client.id)
     }
 
     pub fn named(name: &str) -> Result<&'static Self, Advice> {
@@ -66,12 +73,14 @@ impl Client {
         })
     }
 
-    /// Those whose program is on `PATH`, or whose settings are there to be edited.
+    /// Those whose program is on `PATH`, whose settings are there to be edited, or that have deja's hooks.
     pub fn present(config: &Config) -> Result<Vec<&'static Self>, Advice> {
-        let is_present = |client: &&Self| {
+        let is_present = |client: &&'static Self| {
             let has_folder =
                 || (client.settings_file)(&config.environment).parent().is_some_and(Path::is_dir);
-            client.is_on_path(config) || (client.add.is_none() && has_folder())
+            client.is_on_path(config)
+                || (client.add.is_none() && has_folder())
+                || Hooks::of(client, config).is_some_and(|hooks| hooks.are_installed())
         };
         Some(Vec::from_iter(CLIENTS.iter().filter(is_present)))
             .filter(|it| !it.is_empty())
@@ -82,7 +91,8 @@ impl Client {
     }
 
     pub fn plan(&'static self, direction: Direction, config: &Config) -> Result<Plan> {
-        let (program, arguments) = server_command(config)?;
+        let (program, arguments) =
+            own_command(config, &["mcp"]).map(|mut argv| (argv.remove(0), argv))?;
         let is_install = direction == Direction::Install;
         let remove = self.remove.filter(|_| !is_install || self.must_remove_first);
         let fill = |word| match word {
@@ -103,6 +113,7 @@ impl Client {
             file: (self.settings_file)(&config.environment).to_string_lossy().into_owned(),
             snippet: is_install.then(|| (self.snippet)(&program, &arguments)),
             problem: is_missing.then(|| format!("`{}` is not on your PATH", self.program)),
+            hooks: None,
             client: self,
         })
     }
@@ -146,6 +157,12 @@ impl Client {
         )
     }
 
+    fn settings_folder(&self, config: &Config) -> PathBuf {
+        let file = (self.settings_file)(&config.environment);
+        let named = self.settings_folder.map(|folder| folder(&config.environment));
+        named.unwrap_or_else(|| file.parent().unwrap_or(&file).to_owned())
+    }
+
     fn is_on_path(&self, config: &Config) -> bool {
         config.find_program(self.program).next().is_some()
     }
@@ -154,6 +171,10 @@ impl Client {
 impl Plan {
     pub fn name(&self) -> &'static str {
         deja_adapters::agent(self.harness).map_or(self.harness, |agent| agent.name)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.state == State::Failed || self.hooks.iter().any(|it| it.state == State::Failed)
     }
 
     pub fn command_lines(&self) -> impl Iterator<Item = String> {
@@ -175,23 +196,25 @@ impl Plan {
     }
 }
 
-/// The program and arguments that start the server as deja is set up now.
-fn server_command(config: &Config) -> Result<(String, Vec<String>)> {
+fn own_program(config: &Config) -> Result<String> {
     let binary =
         std::env::current_exe()?.canonicalize().context("cannot find deja's own program")?;
     // A package manager's link outlasts the version that it points to.
     let is_ours =
         |path: &PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|it| it == binary);
     let binary = config.find_program("deja").find(is_ours).unwrap_or_else(|| binary.clone());
-    let binary = binary.to_str().context("the path of deja's program is not UTF-8")?.to_owned();
+    Ok(binary.to_str().context("the path of deja's program is not UTF-8")?.to_owned())
+}
 
+/// The command that starts deja with these arguments, as it is set up now.
+fn own_command(config: &Config, arguments: &[&str]) -> Result<Vec<String>> {
     // Some agents start it with a bare environment: it would keep a second archive, or miss an exclusion.
     let variables = variables(&config.environment);
-    let settings = Vec::from_iter(variables.iter().map(|(name, value)| format!("{name}={value}")));
-    Ok(match settings.is_empty() {
-        true => (binary, vec!["mcp".to_owned()]),
-        false => ("env".to_owned(), [settings, vec![binary, "mcp".to_owned()]].concat()),
-    })
+    let mut argv = Vec::from_iter((!variables.is_empty()).then(|| "env".to_owned()));
+    argv.extend(variables.iter().map(|(name, value)| format!("{name}={value}")));
+    argv.push(own_program(config)?);
+    argv.extend(arguments.iter().map(|&word| word.to_owned()));
+    Ok(argv)
 }
 
 fn command_line(argv: &[String]) -> String {

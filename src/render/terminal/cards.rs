@@ -50,6 +50,10 @@ impl<'a> Cards<'a> {
     /// For an agent, to which "you" would mean itself.
     pub fn hit(&self, hit: &Hit) -> Result<String> {
         let mut card = self.row(&hit.session)?;
+        let warning = hit.session.warning();
+        card.extend(
+            warning.map(|it| self.line(&it.state.to_string(), WARNING, &it.attributed_reason())),
+        );
         for snippet in &hit.snippets {
             card += &self.line(&snippet.role.to_string(), PLAIN, &snippet.text);
         }

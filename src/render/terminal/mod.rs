@@ -6,6 +6,7 @@ pub mod chart;
 mod line;
 mod markdown;
 pub mod matches;
+pub mod notes;
 pub mod notice;
 pub mod pager;
 pub mod progress;

@@ -3,7 +3,6 @@
 use std::io::Write;
 
 use anyhow::Result;
-use deja_adapters::Kind;
 use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
 
@@ -74,8 +73,16 @@ impl<'a> Printer<'a> {
         facts.extend(plain.into_iter().chain(matches).map(|fact| paint(FAINT, fact).to_string()));
         facts.extend(hit.shortfall().map(|it| paint(WARNING, cut(&it, 46)).to_string()));
         writeln!(out, "  {}", facts.join(&paint(FAINT, " · ").to_string()))?;
+        let room = self.width.map_or(usize::MAX, |width| width.saturating_sub(ROLE_COLUMNS));
+        if let Some(warning) = session.warning() {
+            let reason = format!("{}: {}", warning.state, warning.attributed_reason());
+            writeln!(
+                out,
+                "  {}",
+                paint(WARNING, cut(&reason, room.saturating_add(ROLE_COLUMNS - 2)))
+            )?;
+        }
         for snippet in &hit.snippets {
-            let room = self.width.map_or(usize::MAX, |width| width.saturating_sub(ROLE_COLUMNS));
             let speaker = paint(FAINT, fit(speaker(snippet.role), ROLE_COLUMNS - 3));
             writeln!(out, "  {speaker} {}", highlighted(snippet, room))?;
         }
@@ -109,7 +116,8 @@ impl<'a> Printer<'a> {
         let labels = clean(&labels(session).collect::<Vec<_>>().join(" ")).into_owned();
         let marks = [
             (!labels.is_empty()).then_some((PROJECT, labels)),
-            (session.kind != Kind::Chat).then(|| (FAINT, session.kind.to_string())),
+            session.kind_label().map(|kind| (FAINT, kind)),
+            session.warning().map(|it| (BAD, it.state.to_string())),
             session.archived.then(|| (FAINT, "archived".to_owned())),
             session.deleted.then(|| (BAD, "deleted".to_owned())),
         ];

@@ -89,6 +89,10 @@ impl<'a> Transcript<'a> {
             let line = format!("copy: {}  {}", copy.id(), counted(copy.message_count, "message"));
             writeln!(out, "{}", paint(FAINT, clean(&line)))?;
         }
+        if let Some(warning) = session.warning() {
+            let line = format!("{}: {}", warning.state, warning.attributed_reason());
+            writeln!(out, "{}", paint(BAD, clean(&line)))?;
+        }
         if session.deleted {
             writeln!(out, "{}", paint(BAD, "deleted in its agent; this is deja's copy"))?;
         }

@@ -18,8 +18,8 @@ use jiff::Timestamp;
 pub use matches::ClauseMatches;
 use passage::{Mark, Passage};
 use weights::{
-    ECHO_PENALTY, LEAST_COSINE, MEANING_WEIGHT, PAIR_WEIGHT, RECENCY_BOOST, RECENCY_DAYS,
-    REPEAT_PENALTY, RUNS_SHOWN, SESSION_WEIGHT,
+    ECHO_PENALTY, LEAST_COSINE, MEANING_WEIGHT, NOTE_BOOST, PAIR_WEIGHT, RECENCY_BOOST,
+    RECENCY_DAYS, REPEAT_PENALTY, RUNS_SHOWN, SESSION_WEIGHT,
 };
 pub use weights::{idf, weight};
 
@@ -67,6 +67,13 @@ struct Candidate {
     boost: f32,
     score: f32,
     passage: Option<Passage>,
+}
+
+impl Candidate {
+    /// Someone chose a note's words to be found again, so it leads if it has all of the query's.
+    fn is_complete_note(&self) -> bool {
+        self.head.is_note && self.tier != Tier::Relevance
+    }
 }
 
 pub struct Ranking<'a> {
@@ -129,6 +136,7 @@ impl Ranking<'_> {
             let days_old = ((now - head.updated).max(0) / 86_400) as f32;
             let recency = 1.0 + RECENCY_BOOST / (1.0 + days_old / RECENCY_DAYS);
             let echo = if tally.echoed == sought { ECHO_PENALTY } else { 1.0 };
+            let note = if head.is_note { NOTE_BOOST } else { 1.0 };
             let tier = match (tally.found_as_spelt == sought, tally.found == sought) {
                 (true, _) => Tier::Exact,
                 (_, true) => Tier::Close,
@@ -141,7 +149,7 @@ impl Ranking<'_> {
                 nearest,
                 tier,
                 by_words: tally.best_messages + SESSION_WEIGHT * tally.as_a_whole,
-                boost: tally.boost.exp() * self.hints.boost(session, &head) * recency * echo,
+                boost: tally.boost.exp() * self.hints.boost(session, &head) * recency * echo * note,
                 score: 0.0,
                 passage: None,
             })
@@ -163,10 +171,11 @@ impl Ranking<'_> {
         let is_sentence = self.query.is_sentence();
         candidates.sort_unstable_by(|a, b| {
             let by_score = b.score.total_cmp(&a.score);
+            let by_kind = b.is_complete_note().cmp(&a.is_complete_note());
             let by_merit = match self.query.order {
                 // A long session has every word of a sentence somewhere, so that says little.
-                Order::Relevance if is_sentence => by_score,
-                Order::Relevance => a.tier.cmp(&b.tier).then(by_score),
+                Order::Relevance if is_sentence => by_kind.then(by_score),
+                Order::Relevance => a.tier.cmp(&b.tier).then(by_kind).then(by_score),
                 Order::Date => Ordering::Equal,
             };
             by_merit.then(b.head.updated.cmp(&a.head.updated)).then(a.session.cmp(&b.session))

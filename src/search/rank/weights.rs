@@ -40,6 +40,8 @@ pub const RECENCY_DAYS: f32 = 30.0;
 /// How many runs of one job keep their place, and what becomes of the others' scores.
 pub const RUNS_SHOWN: u32 = 3;
 pub const REPEAT_PENALTY: f32 = 0.5;
+/// For a note that lacks a word. One that has them all comes before every session.
+pub const NOTE_BOOST: f32 = 1.5;
 /// A session that got every word from deja goes on to repeat them, but is not their source.
 pub const ECHO_PENALTY: f32 = 0.35;
 

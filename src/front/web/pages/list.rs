@@ -72,7 +72,8 @@ fn offset(view: &View) -> usize {
 
 fn list(history: &History, frame: &Frame, filter: &Filter) -> Result<Result<Found, Notice>> {
     let view = &frame.view;
-    let listing = history.list(filter, true, offset(view)..offset(view) + PAGE_LENGTH)?;
+    let listing =
+        history.list_pinned_first(filter, true, offset(view)..offset(view) + PAGE_LENGTH)?;
     if listing.total > 0 {
         let shown = listing.sessions.len();
         return Ok(Found::new(view, Rows::new(history, listing.sessions)?, shown, listing.total));

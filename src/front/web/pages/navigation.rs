@@ -4,6 +4,7 @@
 
 use anyhow::Result;
 use askama::Template;
+use deja_adapters::Kind;
 use jiff::{Timestamp, ToSpan};
 use strum::VariantArray;
 
@@ -56,6 +57,8 @@ impl Navigation {
             ..filter.clone()
         };
         let summaries = history.summaries(&wider)?;
+        let notes = Filter { kinds: vec![Kind::Note], only_deleted: false, ..filter.clone() };
+        let notes = history.count(&notes)? as u64;
         let tab = view.tab();
         let in_tab = |it: &&Summary| {
             tab.kind().is_none_or(|kind| kind == it.kind) && (it.deleted || tab != Tab::Deleted)
@@ -77,13 +80,13 @@ impl Navigation {
         let projects = shares(&summaries, |it| it.project.as_ref());
         Ok(Self {
             sidebar: Sidebar::new(history, view, filter, [agents, channels, projects])?,
-            tabs: tabs(view, &totals),
+            tabs: tabs(view, &totals, notes),
             counters: Counters { totals },
         })
     }
 }
 
-fn tabs(view: &View, totals: &Totals) -> Vec<Link> {
+fn tabs(view: &View, totals: &Totals, notes: u64) -> Vec<Link> {
     let link = |&tab: &Tab| Link {
         name: tab.to_string(),
         address: view.in_tab(tab).to_string(),
@@ -93,9 +96,11 @@ fn tabs(view: &View, totals: &Totals) -> Vec<Link> {
             Tab::Automation => totals.automations,
             Tab::All => totals.all.sessions,
             Tab::Deleted => totals.deleted,
+            Tab::Notes => notes,
         }),
     };
-    Tab::VARIANTS.iter().map(link).collect()
+    let is_shown = |tab: &&Tab| **tab != Tab::Notes || notes > 0 || view.tab() == Tab::Notes;
+    Tab::VARIANTS.iter().filter(is_shown).map(link).collect()
 }
 
 impl Sidebar {

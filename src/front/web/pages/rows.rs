@@ -74,7 +74,10 @@ impl Row {
 
     /// Each with its class.
     pub fn labels(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let state = self.session.warning().map(|it| it.state.label());
         let labels = [
+            (state.is_some(), "deleted", state.unwrap_or_default()),
+            (self.session.is_agents_note(), "", "Written by an agent"),
             (self.is_live, "live", "Live"),
             (self.session.deleted, "deleted", "Deleted"),
             (self.session.archived, "", "Archived"),

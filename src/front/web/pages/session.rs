@@ -143,13 +143,16 @@ fn transcript(
 
 fn relatives(history: &History, session: &Session) -> Result<Vec<Relative>> {
     let parent = session.parent.as_ref().and_then(|key| {
-        let session = find(history, &format!("{}:{key}", session.agent)).ok()?;
+        let name =
+            session.promoted_from().map_or(format!("{}:{key}", session.agent), |it| it.to_string());
+        let session = find(history, &name).ok()?;
         Some(Relative { relation: "Parent", session })
     });
     let child = |session: Session| {
         let relation = match (session.relation, session.kind) {
             (Some(Relation::Subagent), _) | (None, Kind::Subagent) => "Subagent",
             (Some(Relation::Continuation), _) => "Continuation",
+            (Some(Relation::Note), _) => "Note",
             _ => "Fork",
         };
         Relative { relation, session }
