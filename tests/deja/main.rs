@@ -28,6 +28,7 @@ mod logging;
 mod manual;
 mod mcp;
 mod meaning;
+mod memory;
 mod model;
 mod output;
 mod picker;

@@ -183,3 +183,15 @@ fn a_machine_that_only_pulls_sends_no_forget_and_overrules_none() {
     assert_eq!((laptop.list(&[]).len(), server.list(&[]).len()), (0, 0));
     laptop.run(&["sync", "ssh", "laptop"]).assert_says("both ends have the same archive");
 }
+
+#[test]
+fn a_note_travels_and_so_does_its_edit() {
+    let (_sshd, laptop, server) = pair();
+    laptop.ok(&["remember", "--global", "the narwhal is on port 1"]);
+    sync_with(&laptop, BOTH);
+    let id = server.search(&["narwhal"]).remove(0);
+    server.ok(&["remember", "--edit", &id, "the beluga is on port 2"]);
+    sync_with(&laptop, BOTH);
+    assert_eq!(laptop.transcript(&id), ["user: the beluga is on port 2"]);
+    Remains::of(&laptop).assert_none("narwhal");
+}

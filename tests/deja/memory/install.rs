@@ -1,0 +1,64 @@
+//! `install --auto` and `uninstall`. `scripts/try-agents` tries the result on the real agents.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::Home;
+
+const AGENTS: [&str; 5] = ["hermes", "claude", "codex", "gemini", "opencode"];
+const SETTINGS: &str = ".claude/settings.json";
+const OWN_SETTINGS: &str = "\u{feff}{\r\n\t\"model\" :\"opus\",\r\n\t\"hooks\": {\"Stop\": [{\"hooks\": []}]}\r\n}";
+
+/// Only these are on `PATH`, so that no real agent of this machine is run.
+fn home_with_agents() -> Home {
+    let mut home = Home::new();
+    AGENTS.iter().for_each(|name| home.install_agent(name, "exit 0"));
+    home.set("PATH", home.path("bin"));
+    home
+}
+
+fn with_hooks(home: &Home) -> Vec<Value> {
+    let hooks = home.json(&["doctor"])["hooks"].take();
+    hooks.as_array().unwrap().iter().map(|it| it["harness"].clone()).collect()
+}
+
+#[test]
+fn hooks_are_off_until_they_are_asked_for_and_go_with_uninstall() {
+    let home = home_with_agents();
+    home.ok(&["install", "--all"]).assert_says("--allowedTools mcp__deja__recall");
+    home.ok(&["install", "--auto", "--dry-run"]).assert_says("+ hooks.SessionStart");
+    assert_eq!(with_hooks(&home), Vec::<Value>::new());
+
+    home.ok(&["install", "--auto"]).assert_says("goes to the agent's model provider");
+    assert_eq!(with_hooks(&home), AGENTS.map(|name| json!(name)));
+    home.ok(&["uninstall", "--all"]);
+    assert_eq!(with_hooks(&home), Vec::<Value>::new());
+    assert!(!home.path(SETTINGS).exists());
+}
+
+#[test]
+fn uninstall_gives_back_every_byte_and_keeps_what_the_user_changed_since() {
+    let home = home_with_agents();
+    let file = home.write(SETTINGS, OWN_SETTINGS);
+    let text = || fs::read_to_string(&file).unwrap();
+    home.ok(&["install", "claude", "--auto"]);
+    let installed = text();
+    home.ok(&["install", "claude", "--auto"]);
+    assert_eq!(text(), installed);
+
+    home.write(SETTINGS, installed.replace("opus", "sonnet"));
+    home.ok(&["uninstall", "claude"]);
+    assert_eq!(text(), OWN_SETTINGS.replace("opus", "sonnet"));
+}
+
+#[test]
+fn settings_that_deja_cannot_read_are_left_alone_and_cost_only_their_agent() {
+    let home = home_with_agents();
+    let file = home.write(SETTINGS, "{\"model\": ");
+    let run = home.run(&["install", "claude", "codex", "--auto"]);
+    run.assert_says("has left it as it is");
+    assert_eq!(run.code, Some(1));
+    assert_eq!(fs::read_to_string(file).unwrap(), "{\"model\": ");
+    assert_eq!(with_hooks(&home), [json!("codex")]);
+}
