@@ -20,6 +20,7 @@ use clause::Need;
 use hints::Hints;
 pub use hints::{calling_sessions, is_called_by_agent};
 use prompt::Evidence;
+pub use prompt::clear_hits;
 pub use query::{Order, Query, known_agent, known_kind, known_role, project};
 use rank::{ClauseMatches, Corpus, Ranked, Ranking};
 use serde::Serialize;

@@ -1,7 +1,7 @@
 //! Turns a prompt into a query, and judges whether a hit clearly bears on it. No one asked for such a
 //! hit, so a wrong one costs more than a missed one.
 
-use super::english;
+use super::{Hit, english};
 use crate::index;
 
 /// A prompt names its subject first, and each further word costs time.
@@ -16,23 +16,30 @@ const CHATTER: &str = "ahead all amend apply awesome branch bye carry change cha
     next nice no nope not now ok okay open perfect please pr proceed push ready rerun retry revert right run ship
     sorry sounds step stop sure test tests thank thanks think try undo wait work works wrong y yeah yep yes";
 
-/// The least [`Evidence::strength`] and [`Evidence::rarity`] of a clear hit.
-const LEAST_STRENGTH: f32 = 1.5;
-const LEAST_RARITY: f32 = 1.0;
+/// In a small history every word that occurs at all would look common, so it is taken to have this many messages.
+pub(super) const FEWEST_DOCUMENTS: f32 = 1000.0;
+/// A hit's lead is measured against the hit in this place, from 0. Those in between may be about the same work.
+const RIVAL: usize = 4;
+/// More rarity, or a greater lead, than this makes a hit no clearer.
+const AMPLE: f32 = 2.0;
+const LEAST_CLARITY: f32 = 4.9;
 
 /// How well a session matches. Unlike a score, it does not grow with the query or with the history.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Evidence {
-    /// Its score by words, where 1 is a reply that has each word once.
+    /// Its score by words, for each unit of the query's idf. A reply with every word gives nearly 3.
     pub strength: f32,
     /// How rare the words that it has are together, where 1 is a word that a single message has.
     pub rarity: f32,
 }
 
-impl Evidence {
-    pub fn is_clear(self) -> bool {
-        self.strength >= LEAST_STRENGTH && self.rarity >= LEAST_RARITY
-    }
+/// Those of a prompt's hits, best first, that match it well, in rare words, and better than the rest do.
+pub fn clear_hits(mut hits: Vec<Hit>) -> Vec<Hit> {
+    let rival = hits.get(RIVAL).map_or(0.0, |hit| hit.score);
+    hits.retain(|Hit { score, evidence: Evidence { strength, rarity }, .. }| {
+        strength * rarity.min(AMPLE).sqrt() * (score / rival).min(AMPLE) >= LEAST_CLARITY
+    });
+    hits
 }
 
 /// The prompt's first words, without what a query would take for quotes or exclusions. `None` if it is chatter.

@@ -19,6 +19,8 @@ const LONGEST_QUERY: usize = 64 << 10;
 pub struct Query {
     pub text: String,
     pub is_regex: bool,
+    /// It is what someone asked an agent, and was not typed as a query.
+    pub is_prompt: bool,
     pub spelling: Spelling,
     pub filter: Filter,
     pub order: Order,
@@ -61,7 +63,7 @@ impl Query {
     /// For what someone asked an agent, where nothing is a filter or a slip. `None` if it is chatter.
     pub fn of_prompt(prompt: &str, filter: Filter) -> Option<Self> {
         let query = Self::new(&prompt::subject(prompt)?, false, filter).ok()?;
-        Some(Self { spelling: Spelling::AsTyped, with_meaning: false, ..query })
+        Some(Self { is_prompt: true, spelling: Spelling::AsTyped, with_meaning: false, ..query })
     }
 
     /// Whether it is long enough that a session may answer it and yet lack a word.
@@ -79,6 +81,7 @@ impl Query {
         Ok(Self {
             text: text.to_owned(),
             is_regex,
+            is_prompt: false,
             spelling: Spelling::default(),
             with_snippets: true,
             with_meaning: true,

@@ -25,7 +25,7 @@ pub use weights::{idf, weight};
 
 use super::clause::Need;
 use super::hints::Hints;
-use super::prompt::Evidence;
+use super::prompt::{Evidence, FEWEST_DOCUMENTS};
 use super::{Order, Query, Tier};
 use crate::index::SessionFacts;
 use crate::meaning::Nearest;
@@ -87,7 +87,7 @@ pub struct Ranking<'a> {
 
 impl Ranking<'_> {
     pub fn page(mut self) -> Page {
-        let documents = self.corpus.conversation_documents;
+        let documents = self.documents();
         let idfs = Vec::from_iter(self.matched.iter().map(|it| it.idf(documents)));
         let mut candidates = self.candidates(&idfs);
         if candidates.is_empty() && self.query.filter.roles.is_empty() {
@@ -117,6 +117,11 @@ impl Ranking<'_> {
         let page = candidates.into_iter().take(end).skip(self.query.offset);
         let sessions = page.map(|candidate| self.ranked(candidate, &idfs)).collect();
         Page { sessions, best_tier: Some(best_tier), total, repeats, length }
+    }
+
+    fn documents(&self) -> f32 {
+        let fewest = if self.query.is_prompt { FEWEST_DOCUMENTS } else { 0.0 };
+        self.corpus.conversation_documents.max(fewest)
     }
 
     /// Every session that matches, in order of its rough score or its date.
@@ -263,8 +268,7 @@ impl Ranking<'_> {
         let found = sought().filter(|(bit, _)| candidate.tally.found & bit != 0);
         Evidence {
             strength: candidate.by_words / sought().map(|(_, idf)| idf).sum::<f32>(),
-            rarity: found.map(|(_, idf)| idf).sum::<f32>()
-                / idf(1, self.corpus.conversation_documents),
+            rarity: found.map(|(_, idf)| idf).sum::<f32>() / idf(1, self.documents()),
         }
     }
 

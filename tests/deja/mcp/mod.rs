@@ -113,10 +113,15 @@ fn deja_vus_single_tool_answers_as_the_others_do() {
             client.call(name, arguments)
         );
     }
-    assert_holds(
-        &client.try_call("remember", &json!({"text": "x"})).unwrap_err(),
-        "deja only reads",
-    );
+}
+
+#[test]
+fn an_agents_note_is_kept_for_its_project_and_labelled() {
+    let home = home_with("");
+    let mut client = Client::initialized(&home);
+    let note = json!({"text": "the walrus pool holds 20", "project": "shop", "tags": ["ops"]});
+    assert_holds(&client.call("remember", note), "for the project `shop`");
+    assert_holds(&client.call("recall", json!({"query": "walrus"})), "[#ops] [agent's note]");
 }
 
 #[test]

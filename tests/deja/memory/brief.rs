@@ -15,7 +15,8 @@ fn recalls(home: &Home, project: &str, flags: &[&str]) -> bool {
 fn the_brief_has_notes_sessions_commands_and_errors_that_come_back() {
     let home = Home::new();
     assert_eq!(output_in(&home, "shop", &["brief"]), "");
-    for (id, day, goal) in [("s1", 1, "add a cart"), ("s2", 2, "add coupons"), ("s3", 3, "add tax")] {
+    for (id, day, goal) in [("s1", 1, "add a cart"), ("s2", 2, "add coupons"), ("s3", 3, "add tax")]
+    {
         session_in(&home, "shop", id)
             .at(&format!("2026-03-0{day}T09:00:00Z"))
             .user(goal)
@@ -63,9 +64,13 @@ fn recall_never_gives_the_calling_session_nor_more_than_two() {
     home.set("CLAUDE_CODE_SESSION_ID", "s1");
     assert!(!recalls(&home, "shop", &[]));
     for id in ["s2", "s3", "s4"] {
-        session_in(&home, "shop", id).user(&format!("{id} says that the walrus connection pool leaks"));
+        session_in(&home, "shop", id)
+            .user(&format!("{id} says that the walrus connection pool leaks"));
     }
-    assert_eq!(home.json(&["recall", PROMPT, "--all-projects"])["hits"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        home.json(&["recall", PROMPT, "--all-projects"])["hits"].as_array().unwrap().len(),
+        2
+    );
 }
 
 #[test]

@@ -59,7 +59,10 @@ fn prompt(text: &str) -> Value {
 fn a_session_gets_the_brief_once_and_each_hit_once() {
     let home = home_with_history();
     let brief = addition(&home, "shop", "new", start("startup"));
-    assert!(brief.starts_with("<deja-recall>\n") && brief.contains("## Recent sessions"), "{brief}");
+    assert!(
+        brief.starts_with("<deja-recall>\n") && brief.contains("## Recent sessions"),
+        "{brief}"
+    );
     assert_eq!(addition(&home, "shop", "new", start("resume")), "");
     assert_eq!(addition(&home, "shop", "new", prompt("yes, commit it")), "");
     let recalled = addition(&home, "shop", "new", prompt(PROMPT));
@@ -91,7 +94,9 @@ fn what_was_added_can_be_seen_until_a_forget_and_is_never_found_again() {
     let added = addition(&home, "shop", "new", prompt(PROMPT));
     assert_eq!(home.json(&["hook-log"])["additions"][0]["text"], added);
     let context = json!({"type": "hook_additional_context", "content": [added]});
-    session_in(&home, "shop", "new").user("go on").record(json!({"type": "attachment", "attachment": context}));
+    session_in(&home, "shop", "new")
+        .user("go on")
+        .record(json!({"type": "attachment", "attachment": context}));
     assert_eq!(home.search(&["sockets"]), ["s1"]);
 
     home.ok(&["forget", "s1", "new", "--yes"]);
@@ -114,7 +119,7 @@ fn a_hook_succeeds_in_silence_whatever_is_wrong() {
         assert_eq!(run_hook(&home, &["--no-refresh"], input), "");
     }
     assert_eq!(run_hook(&home, &["--from-a-later-deja"], ""), "");
-    for file in [".config/deja/deja.toml", ".local/share/deja/archive.db"] {
+    for file in [".config/deja/deja.toml", ".local/share/deja/archive.sqlite"] {
         let home = home_with_history();
         home.write(file, "damaged");
         assert_eq!(addition(&home, "shop", "new", prompt(PROMPT)), "");
@@ -137,7 +142,7 @@ fn the_end_of_a_turn_archives_it_in_the_background() {
     let stop = json!({"hook_event_name": "Stop", "session_id": "s2"});
     assert_eq!(run_hook(&home, &[], &stop.to_string()), "");
     let mut sessions = 0..;
-    eventually(|| {
+    eventually("the brief has the new session", || {
         let session = sessions.next().unwrap().to_string();
         addition(&home, "blog", &session, start("startup")).contains("narwhals")
     });

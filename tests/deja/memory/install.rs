@@ -8,7 +8,8 @@ use crate::support::Home;
 
 const AGENTS: [&str; 5] = ["hermes", "claude", "codex", "gemini", "opencode"];
 const SETTINGS: &str = ".claude/settings.json";
-const OWN_SETTINGS: &str = "\u{feff}{\r\n\t\"model\" :\"opus\",\r\n\t\"hooks\": {\"Stop\": [{\"hooks\": []}]}\r\n}";
+const OWN_SETTINGS: &str =
+    "\u{feff}{\r\n\t\"model\" :\"opus\",\r\n\t\"hooks\": {\"Stop\": [{\"hooks\": []}]}\r\n}";
 
 /// Only these are on `PATH`, so that no real agent of this machine is run.
 fn home_with_agents() -> Home {

@@ -48,7 +48,8 @@ fn a_note_is_redacted_and_an_edit_or_a_forget_leaves_nothing_of_it() {
     let home = Home::new();
     let mut random = fastrand::Rng::with_seed(1);
     let secret = String::from_iter((0..36).map(|_| random.alphanumeric()));
-    home.ok(&["remember", &format!("the narwhal takes ghp_{secret}"), "--tag", "ops"]).assert_says("is masked");
+    home.ok(&["remember", &format!("the narwhal takes ghp_{secret}"), "--tag", "ops"])
+        .assert_says("is masked");
     Remains::of(&home).assert_none(&secret);
 
     let id = home.search(&["narwhal"]).remove(0);
@@ -68,7 +69,7 @@ fn notes_outlast_a_lost_archive_a_clearing_out_and_an_export() {
     remember(&home, "shop", &["we use a hard cap"]);
     home.ok(&["forget", "--before", "2099-01-01", "--yes"]).assert_says("Forgot 1 session (");
     home.ok(&["index", "--rebuild"]);
-    std::fs::remove_file(home.path(".local/share/deja/archive.db")).unwrap();
+    std::fs::remove_file(home.path(".local/share/deja/archive.sqlite")).unwrap();
     assert_eq!(texts(&home, "shop"), ["we use a hard cap"]);
     assert_eq!(home.deleted(), NOTHING);
 
@@ -82,7 +83,8 @@ fn notes_outlast_a_lost_archive_a_clearing_out_and_an_export() {
 fn an_excluded_project_takes_no_note() {
     let home = Home::new();
     home.write(".config/deja/deja.toml", "exclude_projects = ['client']");
-    home.run(&["remember", "--project", "client", "the narwhal"]).assert_says("exclude this project");
+    home.run(&["remember", "--project", "client", "the narwhal"])
+        .assert_says("exclude this project");
     Remains::of(&home).assert_none("narwhal");
 }
 
@@ -92,7 +94,13 @@ fn a_rejected_approach_shows_on_every_hit_until_it_is_accepted_again() {
     about_the_pool(&session_in(&home, "shop", "s1"));
     home.ok(&["promote", "s1", "--state", "rejected", "--note", "it starves the workers"]);
     assert_eq!(home.session("s1")["lifecycle"], "rejected");
-    for question in [&["walrus"][..], &["ctx", "s1"], &["show", "s1"], &["recall", "walrus pool leaks"], &["brief"]] {
+    for question in [
+        &["walrus"][..],
+        &["ctx", "s1"],
+        &["show", "s1"],
+        &["recall", "walrus pool leaks"],
+        &["brief"],
+    ] {
         let printed = output_in(&home, "shop", question).to_lowercase();
         assert!(printed.contains("rejected: it starves the workers"), "{question:?}\n{printed}");
     }
