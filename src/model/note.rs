@@ -11,6 +11,7 @@ pub const AGENT_CHANNEL: &str = "agent";
 /// The project under which deja-vu files a note that has none.
 pub const DEJA_VU_GLOBAL: &str = "notes";
 
+#[derive(Clone)]
 pub struct Note {
     pub session: Session,
     pub text: String,

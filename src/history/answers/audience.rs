@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use deja_adapters::Kind;
 
+use crate::archive::Project;
 use crate::history::History;
 use crate::model::{Session, SessionNumber};
+use crate::refresh;
 use crate::search::{self, Hit};
-use crate::{archive::Project, refresh};
 
 /// The session that a brief or a recall is for.
 pub struct Audience {

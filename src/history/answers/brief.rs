@@ -60,11 +60,12 @@ impl History {
         let pinned = self.first_sessions(with_pin, MOST_PINNED, project, audience)?;
         let latest =
             self.first_sessions(numbers.iter().copied(), SESSIONS_READ, project, audience)?;
+        let notes = self.standing_notes(project, audience)?;
         self.within(&Filter::default(), progress, |corpus| {
             let chats = latest.iter().filter(|it| it.kind == Kind::Chat && !pinned.contains(it));
             let chats = chats.take(MOST_RECENT);
             let mut brief = Brief {
-                notes: self.standing_notes(project, audience)?,
+                notes: notes.clone(),
                 pinned: pinned.iter().map(|it| corpus.ending_of(it)).collect::<Result<_>>()?,
                 recent: chats.map(|it| corpus.ending_of(it)).collect::<Result<_>>()?,
                 commands: corpus.checks(&latest)?,

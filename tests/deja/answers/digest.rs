@@ -51,6 +51,10 @@ fn a_digest_has_the_goal_matches_files_failures_and_ending() {
 
     - `report.py` (2 edits)
 
+    ## Commands that worked
+
+    - `pytest -q`
+
     ## Commands that failed
 
     - `ruff check`, exit 1: `report.py:3:1: F401 unused import`
