@@ -133,9 +133,9 @@ fn its_hooks_succeed_at_once_and_in_silence() {
 #[test]
 fn a_command_that_deja_lacks_is_not_taken_for_a_search() {
     let home = Home::new();
-    Claude::new(&home, "s1").user("remember the walrus");
-    let run = home.run(&["remember", "the walrus"]);
+    Claude::new(&home, "s1").user("review the walrus");
+    let run = home.run(&["review", "the walrus"]);
     assert_eq!((run.code, run.stdout.as_str()), (Some(1), ""));
-    run.assert_says("`remember` is a command of deja-vu");
-    assert_eq!(home.search(&["remember"]), ["s1"]);
+    run.assert_says("`review` is a command of deja-vu");
+    assert_eq!(home.search(&["review"]), ["s1"]);
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::audience::Audience;
 use super::command::Line;
-use super::habits::{Check, RecurringError};
+use super::habits::{Check, RecurringError, fixing_steps};
 use super::markdown::{self, Block, Section, code, line};
 use super::{Corpus, is_assent};
 use crate::archive::{Filter, Project};
@@ -95,7 +95,7 @@ impl History {
         Ok(standing)
     }
 
-    /// The first of these that the audience may hear of, and only one of each conversation.
+    /// The first of these that the audience may hear of, and only one of each conversation or title.
     fn first_sessions(
         &self,
         numbers: impl Iterator<Item = SessionNumber>,
@@ -106,8 +106,10 @@ impl History {
         let mut latest: Vec<Session> = Vec::new();
         for number in numbers {
             let Some(session) = self.archive.session(number)? else { continue };
-            let is_copy =
-                latest.iter().any(|it| it.family.is_some() && it.family == session.family);
+            let is_copy = latest.iter().any(|it| {
+                (it.family.is_some() && it.family == session.family)
+                    || it.title() == session.title()
+            });
             if !is_copy
                 && !session.is_merely_beneath(project)
                 && self.may_hear_of(audience, &session)?
@@ -180,8 +182,6 @@ fn describe_check(Check { command, folder }: &Check) -> String {
 }
 
 fn describe_error(RecurringError { episode, .. }: &RecurringError) -> String {
-    // With no step between, the command itself was put right.
-    let steps = if episode.steps.is_empty() { episode.success.as_slice() } else { &episode.steps };
     let describe = |step: &Message| match step.path.as_deref() {
         Some(path) => format!(
             "editing {}",
@@ -189,7 +189,7 @@ fn describe_error(RecurringError { episode, .. }: &RecurringError) -> String {
         ),
         None => code(Line::new(&step.text).text, LONGEST_CODE),
     };
-    let mut steps = Vec::from_iter(steps.iter().map(describe));
+    let mut steps = Vec::from_iter(fixing_steps(episode).iter().map(describe));
     steps.dedup();
     format!("{}: fixed by {}", code(&episode.line, LONGEST_CODE), steps.join(", "))
 }

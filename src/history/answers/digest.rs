@@ -32,7 +32,10 @@ const OPENING: u32 = 200;
 const LEAD: usize = 120;
 const GOAL: &str = "Goal";
 const ELLIPSIS: char = '…';
-/// Of a title, path, command or error.
+const LONGEST_PATH: usize = 250;
+/// A folder this short is not worth a line of its own.
+const SHORT_FOLDER: usize = 20;
+/// Of a title, folder, command or error.
 const LONGEST_NAME: usize = 120;
 
 pub struct DigestQuery<'a> {
@@ -168,8 +171,9 @@ impl Corpus<'_> {
         requests.retain(|it| it.active && is_new(it) && !is_assent(&it.text));
         let mut replies = if words.is_empty() { self.last_replies(session)? } else { Vec::new() };
         replies.retain(is_new);
-        let decided = decisions(&replies);
-        replies.retain(|it| !decided.iter().any(|whole| whole.text == it.text.trim()));
+        let mut closing = self.closing_replies(session, &replies)?;
+        let decided = decisions(&replies, &closing);
+        closing.retain(|it| !decided.iter().any(|whole| whole.text == it.text.trim()));
         let summary = last(Role::Summary, 1)?;
         let failures = self.failures(session, &last(Role::Command, COMMANDS_READ)?)?;
 
@@ -181,7 +185,7 @@ impl Corpus<'_> {
             section("Summary of earlier turns", 3, quotes(&summary)),
             section("Later requests", 3, quotes(&requests)),
             section("Decisions and causes", 4, quotes(&decided)),
-            section("Earlier replies", 1, quotes(&self.closing_replies(session, &replies)?)),
+            section("Earlier replies", 2, quotes(&closing)),
             section("Turns that match", 6, quotes(&matches)),
             section("Files changed", 2, self.files(session)?),
             section("Commands that worked", 1, self.working_commands(session)?),
@@ -238,13 +242,22 @@ impl Corpus<'_> {
     }
 
     pub(super) fn files(&self, session: &Session) -> Result<Vec<Block>> {
-        let item = |(path, edits): (String, u32)| {
-            let inner =
-                session.cwd.as_ref().and_then(|cwd| Path::new(&path).strip_prefix(cwd).ok());
-            let name = code(inner.and_then(Path::to_str).unwrap_or(&path), LONGEST_NAME);
-            Block::Item(if edits > 1 { format!("{name} ({edits} edits)") } else { name })
+        let counts = self.archive.edit_counts(session.number)?;
+        let is_common =
+            |folder: &&Path| counts.iter().all(|(path, _)| Path::new(path).starts_with(folder));
+        let cwd = session.cwd.as_deref().map(Path::new);
+        // An agent may work in a worktree elsewhere, whose long path would crowd out the names.
+        let elsewhere = (counts.first().filter(|_| counts.len() > 2 && !cwd.iter().any(is_common)))
+            .and_then(|(path, _)| Path::new(path).ancestors().find(is_common))
+            .filter(|folder| folder.as_os_str().len() > SHORT_FOLDER);
+        let item = |(path, edits): &(String, u32)| {
+            let inner = elsewhere.or(cwd).and_then(|base| Path::new(path).strip_prefix(base).ok());
+            let name = code(inner.and_then(Path::to_str).unwrap_or(path), LONGEST_PATH);
+            Block::Item(if *edits > 1 { format!("{name} ({edits} edits)") } else { name })
         };
-        Ok(self.archive.edit_counts(session.number)?.into_iter().map(item).collect())
+        let base = elsewhere
+            .map(|it| Block::Item(format!("All in {}", code(&it.to_string_lossy(), LONGEST_PATH))));
+        Ok(base.into_iter().chain(counts.iter().map(item)).collect())
     }
 
     /// The last failure of each command. Those that never succeeded afterwards come first.

@@ -7,13 +7,14 @@ use anyhow::Result;
 use deja_adapters::Role;
 use serde::Serialize;
 
+use super::command::Line;
 use super::episode::{Episode, Usefulness};
 use super::error_line::{self, ErrorLine};
 use super::pipeline::Pipeline;
 use super::purpose::{BUILD, LINT, Purpose, TEST, TYPECHECK, Wording};
 use super::{Corpus, is_among};
 use crate::index::{DocumentKey, DocumentKind};
-use crate::model::{Session, SessionNumber};
+use crate::model::{Message, Session, SessionNumber};
 
 /// A hook has only milliseconds, so these bound what is read of each session, and of all.
 const COMMANDS_READ: u32 = 25;
@@ -113,7 +114,7 @@ impl Corpus<'_> {
                 let place =
                     DocumentKey::new(session.number, position, DocumentKind::Message(Role::Tool));
                 let episode = self.episode(error, place)?;
-                if let Some(episode) = episode.filter(|it| it.usefulness() == Usefulness::Fixed) {
+                if let Some(episode) = episode.filter(has_plain_fix) {
                     errors.push(RecurringError {
                         sessions: places.len(),
                         session: session.clone(),
@@ -126,6 +127,21 @@ impl Corpus<'_> {
         errors.truncate(MOST_ERRORS);
         Ok(errors)
     }
+}
+
+/// Whether its steps can be followed as they are written, and each of them changes something.
+fn has_plain_fix(episode: &Episode) -> bool {
+    let is_plain = |step: &Message| {
+        let line = Line::new(&step.text);
+        step.role == Role::Edit
+            || (line.text.len() <= LONGEST_CHECK && !line.text.contains('\n') && !line.only_looks())
+    };
+    episode.usefulness() == Usefulness::Fixed && fixing_steps(episode).iter().all(is_plain)
+}
+
+/// With no step between, the command itself was put right.
+pub(super) fn fixing_steps(episode: &Episode) -> &[Message] {
+    if episode.steps.is_empty() { episode.success.as_slice() } else { &episode.steps }
 }
 
 impl Runs {

@@ -11,7 +11,7 @@ use crate::model::{Message, Session};
 
 const REPLIES_READ: u32 = 300;
 const CALLS_READ: u32 = 1000;
-const MOST_DECISIONS: usize = 12;
+const MOST_DECISIONS: usize = 8;
 const LONGEST_TASK: usize = 200;
 
 /// Wordings that state a choice or a cause, and how surely.
@@ -19,7 +19,13 @@ const CUES: [(u32, &[&str]); 2] = [
     (
         3,
         &[
-            "decision",
+            "decision:",
+            "decision**",
+            "decision is ",
+            "decisions:",
+            "# decision",
+            "key decision",
+            "design decision",
             "decided",
             "we use ",
             "we'll use ",
@@ -89,11 +95,12 @@ impl Corpus<'_> {
 }
 
 /// The replies that state a decision, each cut down to the lines that do. The surest come first, and
-/// then the latest.
-pub(super) fn decisions(replies: &[Message]) -> Vec<Message> {
+/// then the latest. A reply that closed a turn is surer than one that announced a step.
+pub(super) fn decisions(replies: &[Message], closing: &[Message]) -> Vec<Message> {
     let mut found = Vec::from_iter(replies.iter().filter_map(|reply| {
         let (weight, text) = deciding_lines(&reply.text)?;
-        Some((weight, Message { text, ..reply.clone() }))
+        let closes = closing.iter().any(|it| it.number == reply.number);
+        Some((weight + u32::from(closes), Message { text, ..reply.clone() }))
     }));
     found.sort_by_key(|(weight, reply)| Reverse((*weight, reply.number)));
     found.into_iter().map(|(_, reply)| reply).take(MOST_DECISIONS).collect()

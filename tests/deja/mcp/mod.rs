@@ -52,8 +52,13 @@ fn the_tools_are_few_marked_read_only_and_answer() {
     let home = home_with("");
     let (before, mut client) = (home.fingerprint(), Client::initialized(&home));
     let tools = client.request("tools/list", json!({}))["result"]["tools"].take();
-    assert!(tools.to_string().len() < 5500, "{}", tools.to_string().len());
-    assert_eq!(tools.as_array().unwrap().len(), calls().len());
+    assert!(tools.to_string().len() < 6000, "{}", tools.to_string().len());
+    let writing = tools.as_array().unwrap().last().unwrap();
+    assert_eq!(
+        (&writing["name"], &writing["annotations"]["readOnlyHint"]),
+        (&json!("remember"), &json!(false))
+    );
+    assert_eq!(tools.as_array().unwrap().len(), calls().len() + 1);
     let telling = [
         "mend the walrus",
         "## Goal",

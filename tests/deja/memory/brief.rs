@@ -28,7 +28,30 @@ fn the_brief_has_notes_sessions_commands_and_errors_that_come_back() {
     session_in(&home, "shop", "s3").at("2026-03-03T10:00:00Z").user("now round the cents");
     home.ok(&["tag", "s1", "pinned"]);
     output_in(&home, "shop", &["remember", "prices are in cents"]);
-    assert_snapshot!(output_in(&home, "shop", &["brief"]), @"");
+    assert_snapshot!(output_in(&home, "shop", &["brief"]), @"
+    ## Notes
+
+    - prices are in cents
+
+    ## Pinned sessions
+
+    - `s1` add a cart (2026-03-01). Ended: The tests pass.
+
+    ## Recent sessions
+
+    - `s3` add tax (2026-03-03). Unanswered: now round the cents
+    - `s2` add coupons (2026-03-02). Ended: The tests pass.
+
+    ## Commands that worked
+
+    - `pytest -q`
+
+    ## Errors that came back
+
+    - `ModuleNotFoundError: No module named 'walrus'`: fixed by `pip install walrus`
+
+    <!-- deja digest -->
+    ");
     assert_eq!(output_in(&home, "blog", &["brief"]), "");
     assert_eq!(output_in(&home, "", &["brief"]), "", "the folder above is no project of theirs");
 }

@@ -14,7 +14,7 @@ const OWN_SETTINGS: &str =
 /// Only these are on `PATH`, so that no real agent of this machine is run.
 fn home_with_agents() -> Home {
     let mut home = Home::new();
-    AGENTS.iter().for_each(|name| home.install_agent(name, "exit 0"));
+    AGENTS.iter().for_each(|name| home.install_agent(name, "echo 7/7 tools enabled"));
     home.set("PATH", home.path("bin"));
     home
 }
