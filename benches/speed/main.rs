@@ -1,10 +1,12 @@
 //! Times the release build, a whole process at a time, on a generated history of Hermes, Claude Code
-//! and Codex. `cargo bench -- 10` makes the history ten times as large.
+//! and Codex. `cargo bench -- 10` makes the history ten times as large. `cargo bench -- FOLDER`
+//! times what it can on a copy of the agents' stores in a home folder.
 
 mod answers;
 mod commits;
 mod cost;
 mod history;
+mod memory;
 mod page;
 mod picker;
 
@@ -18,6 +20,14 @@ use wait4::Wait4;
 
 const DEJA: &str = env!("CARGO_BIN_EXE_deja");
 const ROUNDS: usize = 9;
+/// For a history that the benchmark has not written.
+const EVERYDAY_QUERIES: [&str; 5] = [
+    "socket timeout",
+    "file",
+    "why does the integration test fail after the rebase",
+    "recursoin limit",
+    "\"no such file\"",
+];
 
 fn deja(home: &Path, arguments: &[&str]) -> Command {
     let mut command = Command::new(DEJA);
@@ -62,22 +72,49 @@ fn megabytes(folder: &Path) -> u64 {
     files.map(|file| file.metadata().unwrap().len()).sum::<u64>() >> 20
 }
 
+fn report_first_index(home: &Path) {
+    let (time, memory) = run(home, &["index"]);
+    report("first index", time);
+    println!("{:44}{memory:>9} MB", "first index, peak memory");
+    let own = megabytes(&home.join(".local/share/deja")) + megabytes(&home.join(".cache"));
+    println!("{:44}{own:>9} MB", "archive and index");
+}
+
+fn report_picker(home: &Path, queries: &[String]) {
+    let (first_frame, keys) = picker::latencies(home, queries);
+    report("picker, first frame with rows", first_frame);
+    report("picker, key to results, median", median(keys.clone()));
+    report("picker, key to results, slowest", keys.into_iter().max().unwrap());
+}
+
+fn report_given(given: &str, home: &Path) {
+    assert!(
+        Command::new("cp")
+            .args(["-R", &format!("{given}/.")])
+            .arg(home)
+            .status()
+            .unwrap()
+            .success()
+    );
+    let queries = EVERYDAY_QUERIES.map(String::from);
+    report_first_index(home);
+    report_searches("", home, &queries);
+    report_picker(home, &queries);
+    memory::report_all(home, &queries);
+}
+
 fn main() {
     let scale = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(1);
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let home = folder.path();
+    if let Some(given) = std::env::args().skip(1).find(|argument| Path::new(argument).is_dir()) {
+        return report_given(&given, home);
+    }
     let mut history = History::write(home, scale);
     let queries = history.queries();
     println!("{:44}{:>9} MB", format!("history at scale {scale}"), megabytes(home));
 
-    let (time, memory) = run(home, &["index"]);
-    report("first index", time);
-    println!("{:44}{memory:>9} MB", "first index, peak memory");
-    println!(
-        "{:44}{:>9} MB",
-        "archive and index",
-        megabytes(&home.join(".local")) + megabytes(&home.join(".cache"))
-    );
+    report_first_index(home);
     report_searches("", home, &queries);
 
     let mut after = |figure: &str, rounds: usize, append: fn(&mut History)| {
@@ -91,10 +128,7 @@ fn main() {
     after("search after a new line in a transcript", 1000, History::append_to_transcript);
     report_searches(" after those 1,000", home, &queries);
 
-    let (first_frame, keys) = picker::latencies(home, &queries);
-    report("picker, first frame with rows", first_frame);
-    report("picker, key to results, median", median(keys.clone()));
-    report("picker, key to results, slowest", keys.into_iter().max().unwrap());
+    report_picker(home, &queries);
 
     let long_session = history.write_long_session(home);
     run(home, &["index"]);
@@ -118,6 +152,7 @@ fn main() {
     watch.wait().unwrap();
 
     answers::report_all(home, scale, &queries);
+    memory::report_all(home, &queries);
     commits::report_all(home);
     cost::report_all(home, scale);
 }

@@ -35,7 +35,8 @@ pub fn report_all(home: &Path, queries: &[String]) {
 }
 
 fn busiest_folder(home: &Path) -> String {
-    let list = deja(home, &["list", "--json", "-n", "1000"]).stdout(Stdio::piped()).output().unwrap();
+    let list =
+        deja(home, &["list", "--json", "-n", "1000"]).stdout(Stdio::piped()).output().unwrap();
     let list: Value = serde_json::from_slice(&list.stdout).unwrap();
     let mut counts = HashMap::<&str, usize>::new();
     for folder in list["sessions"].as_array().unwrap().iter().filter_map(|it| it["cwd"].as_str()) {
