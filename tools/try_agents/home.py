@@ -1,6 +1,7 @@
 """A scratch home folder with one small project, and the programs that run in it."""
 
 import json
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -12,7 +13,7 @@ TIMEOUT_SECONDS = 300
 
 
 class Home:
-    def __init__(self, folder: Path, agent: Agent, search_path: str, deja: Path) -> None:
+    def __init__(self, folder: Path, search_path: str, deja: Path) -> None:
         self.folder = folder
         self.path = folder / "home"
         self.project = self.path / "work/shop-api"
@@ -25,16 +26,20 @@ class Home:
             "LANG": "C.UTF-8",
             "DO_NOT_TRACK": "1",
             "NO_UPDATE_NOTIFIER": "1",
-            **{name: value.replace("{home}", str(self.path)) for name, value in agent.env.items()},
         }
         (folder / "tmp").mkdir()
-        files = {self.project / name: text for name, text in PROJECT_FILES.items()}
-        for name, content in agent.files.items():
-            files[self.path / name] = content if isinstance(content, str) else json.dumps(content)
-        for path, text in files.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text.replace("{project}", str(self.project)))
+        for name, text in PROJECT_FILES.items():
+            self.write(self.project / name, text)
         self.run("git", "init", "--quiet").check_returncode()
+
+    def set_up(self, agent: Agent) -> None:
+        self.env |= {name: value.replace("{home}", str(self.path)) for name, value in agent.env.items()}
+        for name, content in agent.files.items():
+            self.write(self.path / name, content if isinstance(content, str) else json.dumps(content))
+
+    def write(self, path: Path, text: str) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text.replace("{project}", str(self.project)))
 
     def run(self, *argv: str) -> subprocess.CompletedProcess[str]:
         """Runs a program in the project's folder."""
@@ -49,6 +54,14 @@ class Home:
             timeout=TIMEOUT_SECONDS,
             check=False,
         )
+
+    def tell_deja(self, *arguments: str) -> str:
+        """Runs a command that must succeed, and returns its standard output."""
+        done = self.run(self.deja, *arguments)
+        self.log(f"deja {shlex.join(arguments)}", done.stdout + done.stderr)
+        if done.returncode:
+            raise subprocess.SubprocessError(f"deja {arguments[0]}: {(done.stdout + done.stderr).strip()}")
+        return done.stdout
 
     def ask_deja(self, *arguments: str) -> Json:
         done = self.run(self.deja, *arguments, "--json")

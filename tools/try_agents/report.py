@@ -4,11 +4,6 @@ import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-CHECKS = (
-    *("prompts", "folder", "command", "failing command", "parallel calls", "edit", "subagent", "refused edit"),
-    *("resume", "live", "slash command", "compaction", "tokens", "format", "deletion"),
-)
-
 
 class WrongError(Exception):
     """deja's answer is not what the agent did."""
@@ -42,10 +37,15 @@ class Report:
             self.passed.append(name)
         return name in self.passed
 
-    def skip_the_rest(self, reason: str) -> None:
-        for name in CHECKS:
+    def skip_the_rest(self, checks: tuple[str, ...], reason: str) -> None:
+        for name in checks:
             if name not in (*self.passed, *self.failed):
                 self.not_tried.setdefault(name, reason)
+
+    def add(self, other: "Report") -> None:
+        self.passed += other.passed
+        self.failed |= other.failed
+        self.not_tried |= other.not_tried
 
     def lines(self) -> list[str]:
         by_reason: dict[str, list[str]] = {}

@@ -45,7 +45,7 @@ class Turn:
 
 # Agents decline to compact a conversation that is hardly longer than its summary.
 LIMITS = "ceiling of forty\n" + "".join(f"worker {number} may hold {number % 7} sockets\n" for number in range(150))
-PROJECT_FILES = {"limits.txt": LIMITS, "east.txt": "sunrise shard\n", "west.txt": "sunset shard\n"}
+PROJECT_FILES = {"limits.txt": LIMITS, "east.txt": "sunrise shard\n", "west.txt": "sunset shard\n", "check.sh": "echo all shelves level\n"}
 
 COMMAND = Shell("cat limits.txt", "ceiling of forty")
 FAILING_COMMAND = Shell("ls missing-folder", "No such file")
@@ -74,6 +74,23 @@ REFUSAL = Turn(
     (Reply("That takes one new file.", (REFUSED_EDIT,)), Reply("I was not allowed to change it.")),
 )
 TO_DELETE = Turn("Name a port for the staging server", (Reply("Port 8443 is free."),))
+
+NOTE = "Releases are signed with the marmalade key"
+EARLIER = Turn(
+    "Why does the kiln scheduler starve glaze jobs",
+    (Reply("The kiln scheduler starves glaze jobs because bisque firings jump the queue."),),
+)
+CHECK = Shell("sh check.sh", "all shelves level")
+RELATED = Turn(
+    "Glaze jobs starve in the kiln scheduler",
+    (
+        Reply("The checks come first.", (CHECK,)),
+        Reply("Then the file that caps the queue.", (EDIT,)),
+        Reply("Every job now gets its turn."),
+    ),
+)
+AFTER_UNINSTALL = Turn("The kiln scheduler and its starved glaze jobs", (Reply("I know nothing of that."),))
+REVIVED = Turn("Pick this up where we stopped", (Reply("I have the whole story."),))
 
 SUMMARY = "So far the socket leak was traced to an unbounded pool."
 LONG_SUMMARY = SUMMARY + "".join(f" Shard {number} was read and found to be in order." for number in range(15))

@@ -1,7 +1,8 @@
 from ..install import Package
-from .entry import KEY, URL, Agent
+from .entry import KEY, URL, Agent, HookSetup
 
 TRUSTED = {"hasCompletedOnboarding": True, "projects": {"{project}": {"hasTrustDialogAccepted": True}}}
+SETTINGS = '{\n\t"hooks": {"Stop": [ {"hooks": [{"type": "command", "command": "true"}]} ]}\n}'
 
 CLAUDE = Agent(
     "claude",
@@ -18,4 +19,6 @@ CLAUDE = Agent(
     slash_command="/context",
     compact="/compact",
     marks_open_sessions=True,
+    hooks=HookSetup((".claude/settings.json",), files={".claude/settings.json": SETTINGS}),
+    revives="codex",
 )

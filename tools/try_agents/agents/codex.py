@@ -1,5 +1,5 @@
 from ..install import Package
-from .entry import OPENAI_URL, Agent
+from .entry import OPENAI_URL, Agent, HookSetup
 
 CONFIG = f"""
 model_provider = "mock"
@@ -22,4 +22,6 @@ CODEX = Agent(
     slash_command="/status",
     compact="/compact",
     marks_open_sessions=True,
+    hooks=HookSetup((".codex/hooks.json",), approve="codex"),
+    revives="claude",
 )

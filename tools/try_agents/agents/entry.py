@@ -13,6 +13,18 @@ KEY = "mock"
 
 
 @dataclass(frozen=True)
+class HookSetup:
+    """What it takes to try `deja install --auto`."""
+
+    own_files: tuple[str, ...]
+    """The files and folders that deja itself writes, by their path in the home folder."""
+    files: dict[str, str] = field(default_factory=dict)
+    """What the user has there already."""
+    approve: str | None = None
+    """Opens the screen on which the entry's dialogs let the hooks run."""
+
+
+@dataclass(frozen=True)
 class Agent:
     id: str
     """The agent's id in deja."""
@@ -42,6 +54,10 @@ class Agent:
     compact: str | None = None
     marks_open_sessions: bool = False
     """Whether deja can tell from the agent's own files that a session is open."""
+
+    hooks: HookSetup | None = None
+    revives: str | None = None
+    """For an agent whose format `deja export` writes: another agent, whose session it is to resume too."""
 
     cannot: dict[str, str] = field(default_factory=dict)
     """The checks that cannot be tried on this agent, each with the reason."""

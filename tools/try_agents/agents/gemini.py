@@ -1,7 +1,7 @@
 """Gemini CLI and its forks."""
 
 from ..install import Package
-from .entry import KEY, MODEL, OPENAI_URL, URL, Agent
+from .entry import KEY, MODEL, OPENAI_URL, URL, Agent, HookSetup
 
 QUIET = {
     "general": {"enableAutoUpdate": False},
@@ -25,6 +25,7 @@ GEMINI = Agent(
     tool_arguments={"agent_name": "generalist"},
     slash_command="/about",
     compact="/compress",
+    hooks=HookSetup((".gemini/extensions/deja-memory",)),
 )
 
 QWEN = Agent(

@@ -1,5 +1,5 @@
 from ..install import Package
-from .entry import KEY, MODEL, OPENAI_URL, Agent
+from .entry import KEY, MODEL, OPENAI_URL, Agent, HookSetup
 
 PROVIDER = {"provider": "custom", "default": MODEL, "base_url": OPENAI_URL, "api_key": KEY, "context_length": 200_000}
 
@@ -21,4 +21,5 @@ HERMES = Agent(
     slash_command="/usage",
     compact="/compress",
     marks_open_sessions=True,
+    hooks=HookSetup((".hermes/plugins/deja-memory",)),
 )

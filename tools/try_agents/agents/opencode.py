@@ -1,7 +1,7 @@
 import json
 
 from ..install import Package
-from .entry import KEY, MODEL, OPENAI_URL, Agent
+from .entry import KEY, MODEL, OPENAI_URL, Agent, HookSetup
 
 PROVIDER = {
     "npm": "@ai-sdk/openai-compatible",
@@ -29,4 +29,5 @@ OPENCODE = Agent(
     },
     tool_arguments={"subagent_type": "general"},
     compact="/compact",
+    hooks=HookSetup((".config/opencode/plugins/deja-memory.js",)),
 )
