@@ -5,7 +5,6 @@ from contextlib import closing
 from . import checks, scenario
 from .agents.entry import HookSetup
 from .driver import Driver
-from .model.exchange import Json
 from .report import Report, expect
 from .terminal import Terminal
 
@@ -30,11 +29,9 @@ class Hooks(Driver):
         session = checks.session_of(self.home.sessions(), scenario.RELATED)
         command = self.home.ask_deja("resume", session["id"])["command"]
         with closing(self.open(command, scenario.RELATED.answer)) as terminal:
-            turns = [scenario.RELATED, scenario.FOLLOW_UP]
             check("no repeat", lambda: self.carry_on(terminal))
-            if check("hand-back", lambda: self.hand_back(terminal)):
-                turns.append(scenario.AFTER_COMPACTION)
-        check("no echo", lambda: self.leave_no_echo(self.check_conversation(*turns)))
+            check("hand-back", lambda: self.hand_back(terminal))
+        check("no echo", self.leave_no_echo)
         check("uninstall", lambda: self.uninstall(setup, before))
 
     def install(self, setup: HookSetup) -> None:
@@ -44,7 +41,8 @@ class Hooks(Driver):
         self.home.tell_deja("install", self.agent.id, "--auto")
         if setup.approve:
             with closing(Terminal(self.home, setup.approve, self.agent.dialogs, self.home.project)) as terminal:
-                terminal.settle()
+                unanswered = len(terminal.dialogs)
+                terminal.wait_for("a dialog about the hooks", lambda: len(terminal.dialogs) < unanswered)
                 terminal.settle()
         self.new_session(self.agent.run, scenario.RELATED)
 
@@ -70,7 +68,9 @@ class Hooks(Driver):
         for text in (scenario.CHECK.command, scenario.EDIT.name):
             expect(text in own_work, f"{text!r} was not handed back")
 
-    def leave_no_echo(self, session: Json) -> None:
+    def leave_no_echo(self) -> None:
+        turns = (scenario.RELATED, scenario.FOLLOW_UP, scenario.AFTER_COMPACTION)
+        session = self.check_conversation(*(it for it in turns if self.script.exchange_of(it.replies[0])))
         expect(FRAME not in session.get("title", ""), f"its title is {session.get('title')!r}")
         # One word that only the note has, and one that only the recalled reply has.
         for word in ("marmalade", "bisque"):

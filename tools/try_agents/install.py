@@ -29,6 +29,8 @@ class Package:
     version: str
     program: str | None = None
     """The agent's path inside an npm package that does not declare it as a command."""
+    extras: str = ""
+    """The optional parts of a Python package, as in `[mcp]`."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Installer:
         """Installs the pinned or the newest version. A pinned version is kept for later runs."""
         if not (self.runtimes / "bin/node").exists():
             self._conda(self.runtimes, *RUNTIMES)
-        name = package.name.removeprefix("@").replace("/", "-")
+        name = package.name.removeprefix("@").replace("/", "-") + package.extras.replace("[", "-").rstrip("]")
         prefix = self.folder / "packages" / f"{name}-{'latest' if latest else package.version}"
         marker = prefix / "installed-version"
         if latest or not marker.exists():
@@ -70,8 +72,9 @@ class Installer:
                 self._conda(prefix, f"{name}={version}" if version else name)
                 manifest = next(prefix.glob(f"conda-meta/{name}-[0-9]*.json"))
             case "pypi":
+                spec = name + package.extras + (f"=={version}" if version else "")
                 self._run("uv", "venv", "--python", self.runtimes / "bin/python", prefix)
-                self._run("uv", "pip", "install", "--python", prefix, f"{name}=={version}" if version else name)
+                self._run("uv", "pip", "install", "--python", prefix, spec)
                 query = f"from importlib.metadata import version; print(version({name!r}))"
                 return self._run(prefix / "bin/python", "-c", query).strip()
         return str(json.loads(manifest.read_text())["version"])

@@ -96,7 +96,9 @@ fn write_transcript(history: &History, arguments: &Arguments, target: Target) ->
     let session = choose(history, arguments, filter)?.into_iter().next();
     let revival =
         history.revive(session.context("the session does not pass the filters")?, &Bar::new())?;
-    let write = |out: &mut dyn Write| target.write(&revival, &mut BufWriter::new(out));
+    let write = |out: &mut dyn Write| {
+        target.write(&revival, history.environment(), &mut BufWriter::new(out))
+    };
     let Some(path) = arguments.output.as_ref().filter(|path| *path != Path::new("-")) else {
         write(&mut io::stdout().lock())?;
         notice::note("save this as FILE, and open it with:");

@@ -1,5 +1,6 @@
 //! Codex's rollout. The model gets its `response_item` records, and the screen shows its `event_msg` records.
 
+use std::fs;
 use std::path::PathBuf;
 
 use deja_adapters::Environment;
@@ -9,12 +10,15 @@ use serde_json::{Value, json};
 use super::{result_text, settings_folder, timestamp, tool_use};
 use crate::history::{Action, Revival, Step};
 
-pub(super) fn records(revival: &Revival) -> Vec<Value> {
+const DEFAULT_PROVIDER: &str = "openai";
+
+pub(super) fn records(revival: &Revival, environment: &Environment) -> Vec<Value> {
     let record = |time, kind, payload| json!({"timestamp": timestamp(time), "type": kind, "payload": payload});
     let started = started(revival);
     let header = json!({
         "id": revival.id, "timestamp": timestamp(started), "cwd": revival.folder,
         "originator": "deja", "cli_version": "0.0.0", "source": "cli",
+        "model_provider": provider(environment),
     });
     let mut records = vec![record(started, "session_meta", header)];
     for (index, &Step { time, ref action }) in revival.steps.iter().enumerate() {
@@ -48,6 +52,24 @@ pub(super) fn records(revival: &Revival) -> Vec<Value> {
     records
 }
 
+/// The one that the user's settings choose. Codex sends a resumed session to the provider that it names,
+/// and locks one that names none.
+fn provider(environment: &Environment) -> String {
+    let chosen = || {
+        let text = fs::read_to_string(folder(environment).join("config.toml")).ok()?;
+        let settings: Value = toml::from_str(&text).ok()?;
+        let profile = settings["profile"].as_str().map(|name| &settings["profiles"][name]);
+        let name =
+            profile.into_iter().chain([&settings]).find_map(|it| it["model_provider"].as_str());
+        name.map(str::to_owned)
+    };
+    chosen().unwrap_or_else(|| DEFAULT_PROVIDER.to_owned())
+}
+
+fn folder(environment: &Environment) -> PathBuf {
+    settings_folder(environment, "CODEX_HOME", ".codex")
+}
+
 fn message(role: &str, kind: &str, text: &str) -> Value {
     json!({"type": "message", "role": role, "content": [{"type": kind, "text": text}]})
 }
@@ -58,6 +80,5 @@ fn started(revival: &Revival) -> Timestamp {
 
 pub(super) fn place(revival: &Revival, environment: &Environment) -> PathBuf {
     let name = started(revival).strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S");
-    settings_folder(environment, "CODEX_HOME", ".codex")
-        .join(format!("sessions/{name}-{}.jsonl", revival.id))
+    folder(environment).join(format!("sessions/{name}-{}.jsonl", revival.id))
 }

@@ -27,10 +27,15 @@ pub enum Target {
 }
 
 impl Target {
-    pub fn write(self, revival: &Revival, out: &mut dyn Write) -> Result<()> {
+    pub fn write(
+        self,
+        revival: &Revival,
+        environment: &Environment,
+        out: &mut dyn Write,
+    ) -> Result<()> {
         let records = match self {
             Self::Claude => claude::records(revival)?,
-            Self::Codex => codex::records(revival),
+            Self::Codex => codex::records(revival, environment),
         };
         for record in records {
             json::write(&mut *out, &record)?;

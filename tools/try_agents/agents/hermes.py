@@ -5,7 +5,7 @@ PROVIDER = {"provider": "custom", "default": MODEL, "base_url": OPENAI_URL, "api
 
 HERMES = Agent(
     "hermes",
-    Package("pypi", "hermes-agent", "0.19.0"),
+    Package("pypi", "hermes-agent", "0.19.0", extras="[mcp]"),
     run="hermes chat --yolo -q {prompt}",
     delete="hermes sessions delete --yes {id}",
     files={
