@@ -45,7 +45,12 @@ class Turn:
 
 # Agents decline to compact a conversation that is hardly longer than its summary.
 LIMITS = "ceiling of forty\n" + "".join(f"worker {number} may hold {number % 7} sockets\n" for number in range(150))
-PROJECT_FILES = {"limits.txt": LIMITS, "east.txt": "sunrise shard\n", "west.txt": "sunset shard\n", "check.sh": "echo all shelves level\n"}
+PROJECT_FILES = {
+    "limits.txt": LIMITS,
+    "east.txt": "sunrise shard\n",
+    "west.txt": "sunset shard\n",
+    "check.sh": "echo all shelves level\n",
+}
 
 COMMAND = Shell("cat limits.txt", "ceiling of forty")
 FAILING_COMMAND = Shell("ls missing-folder", "No such file")

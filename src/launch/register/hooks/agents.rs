@@ -8,8 +8,8 @@ use crate::launch::register::command_line;
 
 /// The agent gives up after this long. deja's own deadline is much shorter.
 const TIMEOUT_SECONDS: u64 = 5;
-/// Stands in a plugin's source for the command that it runs.
-const PLACEHOLDER: &str = "DEJA_COMMAND";
+/// Stands in a plugin's source for the command that it runs. It is valid code, so that linters can read it.
+const PLACEHOLDER: &str = r#"["DEJA_COMMAND"]"#;
 
 /// The last two only start a refresh: for the hand-back, and for the next session's brief.
 pub(super) const SETTINGS_EVENTS: [&str; 4] =
