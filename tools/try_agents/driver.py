@@ -9,7 +9,7 @@ from .agents.entry import Agent
 from .home import Home
 from .model.exchange import Json
 from .model.script import Script
-from .report import NotTriedError, WrongError, expect
+from .report import NotTriedError, expect
 from .scenario import Turn
 from .terminal import Terminal
 
@@ -70,11 +70,10 @@ class Driver:
             raise NotTriedError("the agent discarded the summary")
 
     def request_for(self, turn: Turn) -> str:
-        """What the model was last sent for the turn's first reply. An earlier request may have been for a title."""
-        for exchange in reversed(self.script.exchanges):
-            if exchange.reply == turn.replies[0]:
-                return exchange.request
-        raise WrongError(f"the model was not asked {turn.prompt!r}")
+        """What the model was sent for the turn's first reply. A shorter request that got it was for a title."""
+        requests = [it.request for it in self.script.exchanges if it.reply == turn.replies[0]]
+        expect(requests, f"the model was not asked {turn.prompt!r}")
+        return max(requests, key=len)
 
     def check_conversation(self, *turns: Turn) -> Json:
         session = checks.session_of(self.home.sessions(), turns[0])

@@ -26,6 +26,8 @@ OPENCODE = Agent(
         "OPENCODE_CONFIG_CONTENT": json.dumps(CONFIG),
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
         "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+        # Once it has a plugin, it waits at each start for a package from npm, and retries for a minute.
+        "npm_config_offline": "true",
     },
     tool_arguments={"subagent_type": "general"},
     compact="/compact",
