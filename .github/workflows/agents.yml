@@ -27,7 +27,7 @@ jobs:
       - run: scripts/try-agents --latest --keep "$RUNNER_TEMP/trials"
       - name: Pack the agents' homes and logs
         if: failure()
-        run: tar -C "$RUNNER_TEMP" --exclude=.cache --exclude=node_modules --exclude='trials/*/tmp' -czf trials.tar.gz trials
+        run: tar -C "$RUNNER_TEMP" --exclude=.cache --exclude=node_modules --exclude='trials/*/*/tmp' -czf trials.tar.gz trials
       - uses: actions/upload-artifact@v4
         if: failure()
         with:

@@ -29,9 +29,9 @@ class Export(Driver):
         if author is self:
             self.usual_model = json.loads(self.request_for(scenario.WORK))["model"]
         history = self.revive(author, session, scenario.WORK)
-        position = 0
-        for text in (scenario.WORK.prompt, *self.texts_of(scenario.WORK), scenario.REVIVED.prompt):
+        for text in (scenario.WORK.prompt, *self.texts_of(scenario.WORK)):
             expect(text in history, f"the model was not sent {text!r}")
+        position = 0
         for text in (scenario.WORK.prompt, *(it.text for it in scenario.WORK.replies), scenario.REVIVED.prompt):
             position = history.find(text, position)
             expect(position >= 0, f"{text!r} is out of order")

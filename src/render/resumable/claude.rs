@@ -22,12 +22,15 @@ pub(super) fn records(revival: &Revival) -> Result<Vec<Value>> {
         let user =
             |content| json!({"type": "user", "message": {"role": "user", "content": content}});
         let assistant = |block, stop| {
-            let message = json!({
+            let mut message = json!({
                 "id": format!("msg_deja{index}"), "type": "message", "role": "assistant",
-                "content": [block], "stop_reason": stop, "model": model(revival),
+                "content": [block], "stop_reason": stop,
                 // The old session has paid for these tokens.
                 "usage": {"input_tokens": 0, "output_tokens": 0},
             });
+            if let Some(model) = model(revival) {
+                message["model"] = model.into();
+            }
             json!({"type": "assistant", "message": message})
         };
         match action {
@@ -65,9 +68,9 @@ pub(super) fn records(revival: &Revival) -> Result<Vec<Value>> {
     Ok(chain.records.into_iter().chain(title).collect())
 }
 
-/// Claude Code goes on with the model of the last reply, so that must be one of its own.
-fn model(revival: &Revival) -> &str {
-    revival.session.model.as_deref().filter(|it| it.starts_with("claude-")).unwrap_or("unknown")
+/// Claude Code goes on with the model of the last reply, and complains of one that is not its own.
+fn model(revival: &Revival) -> Option<&str> {
+    revival.session.model.as_deref().filter(|it| it.starts_with("claude-"))
 }
 
 impl Chain<'_> {
