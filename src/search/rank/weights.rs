@@ -14,7 +14,7 @@ pub const SESSION_WEIGHT: f32 = 0.7;
 /// How often one message can add to its session's count of a word.
 pub const MOST_MENTIONS: f32 = 3.0;
 /// The worth of a mention outside the conversation. A long session's output holds nearly every word.
-pub const MENTION_IN_WORK: f32 = 0.25;
+pub const MENTION_IN_WORK: f32 = 0.1;
 
 /// What a word is worth to a passage from its own message, from the next, and from the one after.
 pub const NEARNESS: [f32; 3] = [1.0, 0.8, 0.6];

@@ -116,6 +116,9 @@ fn a_host_name_is_never_an_option_or_a_command() {
         });
         home.write("in.jsonl", record.to_string());
         home.ok(&["import", "in.jsonl"]);
+        // As if its sessions had come through a hub, after which its name is taken for its host.
+        let archive = rusqlite::Connection::open(home.path(".local/share/deja/archive.sqlite"));
+        archive.unwrap().execute("UPDATE machines SET is_peer = number > 0", []).unwrap();
         home.run(&["resume", "s1", "--exec"]).assert_says("is not a host name");
     }
     assert!(!home.path("started").exists());
