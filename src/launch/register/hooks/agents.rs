@@ -31,9 +31,12 @@ pub(super) enum Form {
     Plugin(Plugin),
 }
 
+/// The path and text of each.
+type Files = Vec<(PathBuf, String)>;
+
 pub(super) struct Plugin {
     /// The files of a plugin at this path that runs this command. The last holds the command.
-    pub files: fn(&Path, &[String]) -> Vec<(PathBuf, String)>,
+    pub files: fn(&Path, &[String]) -> Files,
     /// The arguments of the agent's own commands, if it loads only the plugins that it is told to.
     pub enable: Option<&'static str>,
     pub disable: Option<&'static str>,
@@ -83,7 +86,7 @@ pub(super) fn settings_entry(argv: &[String]) -> String {
     )
 }
 
-fn gemini_extension(folder: &Path, argv: &[String]) -> Vec<(PathBuf, String)> {
+fn gemini_extension(folder: &Path, argv: &[String]) -> Files {
     let hooks = json!([{
         "name": "deja-memory", "type": "command",
         "command": command_line(argv), "timeout": TIMEOUT_SECONDS * 1000,
@@ -104,7 +107,7 @@ fn gemini_extension(folder: &Path, argv: &[String]) -> Vec<(PathBuf, String)> {
     ]
 }
 
-fn hermes_plugin(folder: &Path, argv: &[String]) -> Vec<(PathBuf, String)> {
+fn hermes_plugin(folder: &Path, argv: &[String]) -> Files {
     let manifest = concat!(
         "name: deja-memory\n",
         "description: Adds what earlier sessions learned, from deja\n",
