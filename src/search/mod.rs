@@ -19,8 +19,6 @@ use anyhow::Result;
 use clause::Need;
 use hints::Hints;
 pub use hints::{calling_sessions, is_called_by_agent};
-use prompt::Evidence;
-pub use prompt::clear_hits;
 pub use query::{Order, Query, known_agent, known_kind, known_role, project};
 use rank::{ClauseMatches, Corpus, Ranked, Ranking};
 use serde::Serialize;
@@ -66,8 +64,6 @@ pub struct Hit {
     /// The other sessions that are copies of the same conversation, most recent first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub copies: Vec<Session>,
-    #[serde(skip)]
-    pub evidence: Evidence,
 }
 
 impl Hit {
@@ -117,11 +113,13 @@ pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Resul
     }
 
     let mut clauses = if query.is_regex { Vec::new() } else { clause::parse(&query.text) };
+    // A prompt is no quotation, and looking for it as one would read the positions of its stop words.
+    clauses.retain(|it| !(query.is_prompt && it.typed == query.text && !it.need.is_scored()));
     let hints = Hints::take(&mut clauses, query, archive, &config.environment)?;
     let mut corrections = spelling::expand(&mut clauses, &index, query.spelling)?;
     let pattern = scan::pattern(query, &clauses)?;
 
-    let mut matched = ClauseMatches::find_all(&clauses, &index)?;
+    let mut matched = ClauseMatches::find_all(&clauses, &index, &corpus)?;
     if let Some(pattern) = &pattern {
         matched.push(ClauseMatches::scanned(&query.text, scan::matches(archive, pattern)?));
     }
@@ -130,8 +128,11 @@ pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Resul
         Ok(nearest) => (nearest, None),
         Err(error) => (Vec::new(), Some(error)),
     };
-    let page =
+    let mut page =
         Ranking { query, corpus, matched: &matched, hints: &hints, nearest: &nearest }.page();
+    if query.is_prompt {
+        prompt::keep_clear(&mut page.sessions);
+    }
 
     let highlighter = Highlighter::new(&clauses, pattern);
     let mut hits = Vec::new();
@@ -210,6 +211,5 @@ fn hit(
         tier: ranked.tier,
         missing: ranked.missing,
         by_meaning: ranked.is_by_meaning,
-        evidence: ranked.evidence,
     }))
 }

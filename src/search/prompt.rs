@@ -1,7 +1,8 @@
 //! Turns a prompt into a query, and judges whether a hit clearly bears on it. No one asked for such a
 //! hit, so a wrong one costs more than a missed one.
 
-use super::{Hit, english};
+use super::english;
+use super::rank::Ranked;
 use crate::index;
 
 /// A prompt names its subject first, and each further word costs time.
@@ -33,13 +34,12 @@ pub struct Evidence {
     pub rarity: f32,
 }
 
-/// Those of a prompt's hits, best first, that match it well, in rare words, and better than the rest do.
-pub fn clear_hits(mut hits: Vec<Hit>) -> Vec<Hit> {
+/// Keeps those of a prompt's hits that match it well, in rare words, and better than the rest do.
+pub(super) fn keep_clear(hits: &mut Vec<Ranked>) {
     let rival = hits.get(RIVAL).map_or(0.0, |hit| hit.score);
-    hits.retain(|Hit { score, evidence: Evidence { strength, rarity }, .. }| {
+    hits.retain(|Ranked { score, evidence: Evidence { strength, rarity }, .. }| {
         strength * rarity.min(AMPLE).sqrt() * (score / rival).min(AMPLE) >= LEAST_CLARITY
     });
-    hits
 }
 
 /// The prompt's first words, without what a query would take for quotes or exclusions. `None` if it is chatter.

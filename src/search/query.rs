@@ -19,7 +19,7 @@ const LONGEST_QUERY: usize = 64 << 10;
 pub struct Query {
     pub text: String,
     pub is_regex: bool,
-    /// It is what someone asked an agent, and was not typed as a query.
+    /// It is what someone asked an agent, and was not typed as a query. Only clear hits are given.
     pub is_prompt: bool,
     pub spelling: Spelling,
     pub filter: Filter,

@@ -21,7 +21,7 @@ const MOST_RECENT: usize = 3;
 const MOST_PINNED: usize = 3;
 const LONGEST_NOTE: usize = 280;
 /// Habits are learned from this many of the latest sessions.
-const SESSIONS_READ: usize = 12;
+const SESSIONS_READ: usize = 8;
 const LONGEST_ENDING: usize = 130;
 const LONGEST_CODE: usize = 100;
 /// Enough of an id to tell it from the others.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use deja_adapters::Role;
+use deja_adapters::{Role, Status};
 use serde::Serialize;
 
 use super::command::Line;
@@ -18,8 +18,9 @@ use crate::model::{Message, Session, SessionNumber};
 
 /// A hook has only milliseconds, so these bound what is read of each session, and of all.
 const COMMANDS_READ: u32 = 25;
-const FAILURES_READ: u32 = 6;
+const FAILURES_READ: u32 = 4;
 const ERRORS_FOLLOWED: usize = 3;
+const RUNS_VERIFIED: usize = 2;
 const MOST_CHECKS: usize = 4;
 const MOST_ERRORS: usize = 2;
 /// A longer command was written for its occasion.
@@ -43,12 +44,12 @@ pub struct RecurringError {
     pub episode: Episode,
 }
 
-/// The successful runs of one program and subcommand.
+/// The runs of one program and subcommand that their agent reported as successful.
 #[derive(Default)]
 struct Runs {
     sessions: Vec<SessionNumber>,
-    /// Each spelling with its folder, and how often it was run.
-    spellings: BTreeMap<(String, Option<String>), u32>,
+    /// Each spelling with its folder, and the command lines that ran it.
+    spellings: BTreeMap<(String, Option<String>), Vec<(SessionNumber, Message)>>,
 }
 
 impl Corpus<'_> {
@@ -57,23 +58,22 @@ impl Corpus<'_> {
         let mut by_name = BTreeMap::<String, Runs>::new();
         for session in sessions {
             let number = session.number;
-            for command in
-                self.archive.last_messages(number, Role::Command, 0..u32::MAX, COMMANDS_READ)?
-            {
-                let checks = Vec::from_iter(checks_in(&command.text, session));
-                if checks.is_empty() || self.succeeded(number, &command)? != Some(true) {
-                    continue;
-                }
-                for (name, Check { command, folder }) in checks {
+            let commands =
+                self.archive.last_messages(number, Role::Command, 0..u32::MAX, COMMANDS_READ)?;
+            for run in commands.iter().rev().filter(|it| it.status == Some(Status::Ok)) {
+                for (name, Check { command, folder }) in checks_in(&run.text, session) {
                     let runs = by_name.entry(name).or_default();
                     runs.sessions.extend((runs.sessions.last() != Some(&number)).then_some(number));
-                    *runs.spellings.entry((command, folder)).or_default() += 1;
+                    runs.spellings
+                        .entry((command, folder))
+                        .or_default()
+                        .push((number, run.clone()));
                 }
             }
         }
         let mut ranked = Vec::from_iter(by_name);
         ranked.sort_by_key(|(_, runs)| {
-            Reverse((runs.sessions.len(), runs.spellings.values().sum::<u32>()))
+            Reverse((runs.sessions.len(), runs.spellings.values().map(Vec::len).sum::<usize>()))
         });
         let mut kinds = Vec::new();
         let (firsts, rest): (Vec<_>, Vec<_>) = ranked.into_iter().partition(|(name, _)| {
@@ -84,16 +84,34 @@ impl Corpus<'_> {
             }
         });
         let habitual = rest.into_iter().filter(|(_, runs)| runs.sessions.len() > 1);
-        let chosen = firsts.into_iter().chain(habitual).take(MOST_CHECKS);
-        Ok(chosen.filter_map(|(_, runs)| runs.plainest()).collect())
+        let chosen = firsts.into_iter().chain(habitual);
+        chosen.filter_map(|(_, runs)| self.plainest(runs).transpose()).take(MOST_CHECKS).collect()
+    }
+
+    /// The spelling that is run most for its length, which is seldom the one that names a single test.
+    /// A pipe can hide a failure, so its output is read. That is slow, and so it comes last.
+    fn plainest(&self, runs: Runs) -> Result<Option<Check>> {
+        let mut spellings = Vec::from_iter(runs.spellings);
+        spellings.sort_by_key(|((command, _), runs)| {
+            Reverse(runs.len() * 1_000_000 / command.len().pow(2))
+        });
+        for ((command, folder), runs) in spellings.into_iter().take(RUNS_VERIFIED) {
+            for (session, run) in runs.iter().take(RUNS_VERIFIED) {
+                if self.succeeded(*session, run)? == Some(true) {
+                    return Ok(Some(Check { command, folder }));
+                }
+            }
+        }
+        Ok(None)
     }
 
     /// Those that stopped a command in several sessions, and that one of them fixed in a few steps.
     pub(super) fn recurring_errors(&self, sessions: &[Session]) -> Result<Vec<RecurringError>> {
         let mut by_words = BTreeMap::<_, (ErrorLine, Vec<(&Session, u32)>)>::new();
         for session in sessions {
-            for command in self.archive.last_failed_commands(session.number, FAILURES_READ)? {
-                let outputs = self.outputs_of(session.number, &command)?;
+            let failed = self.archive.last_failed_commands(session.number, FAILURES_READ)?;
+            for command in failed.iter().filter(|it| !Line::new(&it.text).only_looks()) {
+                let outputs = self.outputs_of(session.number, command)?;
                 let Some(output) = outputs.last() else { continue };
                 let error =
                     ErrorLine::pick(&output.text).filter(|it| error_line::states_cause(&it.text));
@@ -142,17 +160,6 @@ fn has_plain_fix(episode: &Episode) -> bool {
 /// With no step between, the command itself was put right.
 pub(super) fn fixing_steps(episode: &Episode) -> &[Message] {
     if episode.steps.is_empty() { episode.success.as_slice() } else { &episode.steps }
-}
-
-impl Runs {
-    /// The spelling that is run most for its length, which is seldom the one that names a single test.
-    fn plainest(self) -> Option<Check> {
-        let worth = |((command, _), runs): &((String, _), u32)| {
-            *runs as usize * 1_000_000 / command.len().pow(2)
-        };
-        let ((command, folder), _) = self.spellings.into_iter().max_by_key(worth)?;
-        Some(Check { command, folder })
-    }
 }
 
 /// The checks of a command line, each with the name of what it runs.

@@ -10,7 +10,7 @@ use crate::common::shell::quote;
 use crate::history::History;
 use crate::model::Session;
 use crate::refresh::Progress;
-use crate::search::{Hit, Query, clear_hits};
+use crate::search::{Hit, Query};
 
 const MOST_HITS: usize = 2;
 /// Enough to leave some when those that the audience may not hear of are gone.
@@ -33,7 +33,7 @@ impl History {
         let Some(query) = Query::of_prompt(prompt, filter) else { return Ok(Vec::new()) };
         let results = self.search(&Query { limit: HITS_CONSIDERED, ..query }, progress)?;
         let mut hits: Vec<Hit> = Vec::new();
-        for hit in clear_hits(results.hits) {
+        for hit in results.hits {
             let is_close = hits.first().is_none_or(|first| hit.score >= RUNNER_UP * first.score);
             if is_close
                 && here.as_ref().is_none_or(|here| !hit.session.is_merely_beneath(here))

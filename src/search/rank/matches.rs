@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::Corpus;
 use super::weights::{MESSAGE, MOST_MENTIONS, PAIR_REACH, USUAL_TOKENS, idf, weight};
 use crate::index::{DocumentKey, Match, Reader};
 use crate::search::clause::{Clause, Need};
@@ -49,19 +50,26 @@ impl ClauseMatches {
         }
     }
 
-    pub fn find_all(clauses: &[Clause], index: &Reader) -> Result<Vec<Self>> {
+    pub fn find_all(clauses: &[Clause], index: &Reader, corpus: &Corpus) -> Result<Vec<Self>> {
         let has_pairs = clauses.iter().filter(|clause| clause.need.is_scored()).count() > 1;
-        let find =
-            |clause: &Clause| Self::find(clause, index, has_pairs && clause.need.is_scored());
+        let find = |clause: &Clause| {
+            Self::find(clause, index, corpus, has_pairs && clause.need.is_scored())
+        };
         clauses.iter().map(find).collect()
     }
 
-    fn find(clause: &Clause, index: &Reader, with_tokens: bool) -> Result<Self> {
+    fn find(clause: &Clause, index: &Reader, corpus: &Corpus, with_tokens: bool) -> Result<Self> {
         let (mut occurrences, mut tokens) = (Vec::new(), Vec::new());
         for variant in &clause.variants {
             let mut add = |found: Match, positions: &[u32]| {
-                occurrences.push(Occurrence::new(found, variant.weight, variant.is_correction));
-                tokens.extend(positions.iter().map(|&position| (found.place, position)));
+                let passes = corpus.head(found.place.session()).is_some();
+                // Rarity is that in all conversations, whatever the filters.
+                if passes || found.place.kind().is_conversation() {
+                    occurrences.push(Occurrence::new(found, variant.weight, variant.is_correction));
+                }
+                if passes {
+                    tokens.extend(positions.iter().map(|&position| (found.place, position)));
+                }
             };
             match with_tokens {
                 true => index.each_match_with_positions(&variant.words, add)?,

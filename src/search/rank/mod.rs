@@ -32,6 +32,8 @@ use crate::meaning::Nearest;
 use crate::model::SessionNumber;
 
 const FINALISTS: usize = 200;
+/// Only a hit that stands out counts for a prompt, and such a one is near the top by its rough score too.
+const FINALISTS_OF_PROMPT: usize = 30;
 
 pub struct Ranked {
     pub session: SessionNumber,
@@ -107,8 +109,11 @@ impl Ranking<'_> {
 
         let end = self.query.offset.saturating_add(self.query.limit).min(candidates.len());
         // Only the finalists change places, so that pages do not overlap however many are asked for.
-        let finalists =
-            if self.query.order == Order::Date { 0 } else { candidates.len().min(FINALISTS) };
+        let finalists = candidates.len().min(match self.query.order {
+            Order::Date => 0,
+            Order::Relevance if self.query.is_prompt => FINALISTS_OF_PROMPT,
+            Order::Relevance => FINALISTS,
+        });
         self.find_passages(&mut candidates[..end.max(finalists)], &idfs);
         self.score_and_sort(&mut candidates[..finalists]);
 

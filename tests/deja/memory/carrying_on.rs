@@ -146,3 +146,15 @@ fn a_session_too_long_for_a_model_is_resumed_from_its_digest() {
     assert!(given.contains("the walrus connection pool leaks") && given.contains("step 5"));
     assert!(given.len() < 430_000, "{}", given.len());
 }
+
+#[test]
+fn a_transcript_for_codex_names_the_provider_that_codex_will_use() {
+    let home = Home::new();
+    about_the_pool(&Claude::new(&home, "s1"));
+    for (settings, provider) in [("", "openai"), ("model_provider = 'local'", "local")] {
+        home.write(".codex/config.toml", settings);
+        let transcript = home.ok(&["export", "s1", "--format", "codex"]).stdout;
+        let header: Value = serde_json::from_str(transcript.lines().next().unwrap()).unwrap();
+        assert_eq!(header["payload"]["model_provider"], provider);
+    }
+}
