@@ -28,7 +28,7 @@ const LONGEST_CHECK: usize = 100;
 
 /// A command that builds, tests or lints the project.
 #[serde_with::skip_serializing_none]
-#[derive(Serialize)]
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Check {
     pub command: String,
     /// Where it changed to first, within the project.
@@ -48,8 +48,8 @@ pub struct RecurringError {
 #[derive(Default)]
 struct Runs {
     sessions: Vec<SessionNumber>,
-    /// Each spelling with its folder, and the command lines that ran it.
-    spellings: BTreeMap<(String, Option<String>), Vec<(SessionNumber, Message)>>,
+    /// Each spelling, and the command lines that ran it.
+    spellings: BTreeMap<Check, Vec<(SessionNumber, Message)>>,
 }
 
 impl Corpus<'_> {
@@ -61,13 +61,10 @@ impl Corpus<'_> {
             let commands =
                 self.archive.last_messages(number, Role::Command, 0..u32::MAX, COMMANDS_READ)?;
             for run in commands.iter().rev().filter(|it| it.status == Some(Status::Ok)) {
-                for (name, Check { command, folder }) in checks_in(&run.text, session) {
+                for (name, check) in checks_in(&run.text, session) {
                     let runs = by_name.entry(name).or_default();
                     runs.sessions.extend((runs.sessions.last() != Some(&number)).then_some(number));
-                    runs.spellings
-                        .entry((command, folder))
-                        .or_default()
-                        .push((number, run.clone()));
+                    runs.spellings.entry(check).or_default().push((number, run.clone()));
                 }
             }
         }
@@ -92,13 +89,13 @@ impl Corpus<'_> {
     /// A pipe can hide a failure, so its output is read. That is slow, and so it comes last.
     fn plainest(&self, runs: Runs) -> Result<Option<Check>> {
         let mut spellings = Vec::from_iter(runs.spellings);
-        spellings.sort_by_key(|((command, _), runs)| {
-            Reverse(runs.len() * 1_000_000 / command.len().pow(2))
+        spellings.sort_by_key(|(check, runs)| {
+            Reverse(runs.len() * 1_000_000 / check.command.len().pow(2))
         });
-        for ((command, folder), runs) in spellings.into_iter().take(RUNS_VERIFIED) {
+        for (check, runs) in spellings.into_iter().take(RUNS_VERIFIED) {
             for (session, run) in runs.iter().take(RUNS_VERIFIED) {
                 if self.succeeded(*session, run)? == Some(true) {
-                    return Ok(Some(Check { command, folder }));
+                    return Ok(Some(check));
                 }
             }
         }
