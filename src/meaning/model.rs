@@ -56,7 +56,7 @@ impl ModelFiles {
 
 pub struct Model {
     network: rten::Model,
-    tokenizer: Tokenizer,
+    pub(super) tokenizer: Tokenizer,
 }
 
 impl Model {

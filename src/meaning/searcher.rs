@@ -38,7 +38,12 @@ impl Searcher {
     /// Every session that has a vector, nearest first. It fails if the model cannot be used.
     pub fn nearest(&self, text: &str) -> Result<Vec<Nearest>> {
         let _timer = Timer::start("the search by meaning");
-        let query = self.setting.model()?.embed(&plain(text))?;
+        let (model, text) = (self.setting.model()?, plain(text));
+        // To the model, gibberish is close to any hash or unusual name.
+        if !model.tokenizer.knows_a_word_of(&text) {
+            return Ok(Vec::new());
+        }
+        let query = model.embed(&text)?;
         let sessions = store::shards(&self.folder).flat_map(|shard| shard.0);
         let mut nearest =
             Vec::from_iter(sessions.filter_map(|(number, it)| compare(&query, number, &it)));

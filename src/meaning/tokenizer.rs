@@ -59,6 +59,15 @@ impl Tokenizer {
         tokens
     }
 
+    /// Whether the vocabulary has one of the text's words whole. It has every letter, so those do not count.
+    pub fn knows_a_word_of(&self, text: &str) -> bool {
+        let is_word = |word: &&str| word.len() > 1 && word.chars().all(char::is_alphabetic);
+        normalize(text)
+            .split_whitespace()
+            .filter(is_word)
+            .any(|it| self.vocabulary.contains_key(it))
+    }
+
     /// Takes the longest known piece from the front, until nothing is left.
     fn pieces(&self, word: &str) -> Option<Vec<i32>> {
         let (mut pieces, mut rest) =

@@ -32,7 +32,7 @@ pub const COVERAGE_POWER: i32 = 4;
 /// What a cosine of 1 adds, beside the best score by words.
 pub const MEANING_WEIGHT: f32 = 1.5;
 /// The cosine from which a session is a hit without any of the words.
-pub const LEAST_COSINE: f32 = 0.4;
+pub const LEAST_COSINE: f32 = 0.35;
 
 /// The most that being new adds, and the age at which it adds half of that.
 pub const RECENCY_BOOST: f32 = 0.06;

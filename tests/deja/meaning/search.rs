@@ -39,7 +39,11 @@ fn a_hit_that_has_a_word_is_not_labelled() {
 #[test]
 fn nonsense_and_other_subjects_match_nothing() {
     let home = embedded_home();
-    for query in ["xqzvw", "flurb gnarx wibblet", "penguins migrate across antarctica"] {
+    Claude::new(&home, "names").user("qzxv9982 xqzvy blorptix");
+    home.embed();
+    for query in
+        ["xqzvwk", "qzxv7710kk", "flurb gnarx wibblet", "penguins migrate across antarctica"]
+    {
         assert_eq!(home.search(&[query]), [""; 0], "{query}");
     }
 }
