@@ -30,7 +30,7 @@ pub const COVERAGE_WEIGHT: f32 = 0.5;
 pub const COVERAGE_POWER: i32 = 4;
 
 /// What a cosine of 1 adds, beside the best score by words.
-pub const MEANING_WEIGHT: f32 = 1.5;
+pub const MEANING_WEIGHT: f32 = 1.25;
 /// The cosine from which a session is a hit without any of the words.
 pub const LEAST_COSINE: f32 = 0.35;
 
