@@ -104,6 +104,11 @@ impl Environment {
         self.variable(name).map(|value| self.resolve(Path::new(value)))
     }
 
+    /// The folder that a variable names, or else the usual one under the home folder.
+    pub fn named_folder(&self, variable: &str, usual: &str) -> PathBuf {
+        self.path_variable(variable).unwrap_or_else(|| self.home.join(usual))
+    }
+
     /// Expands a leading `~`, starts a relative path at the current folder and drops a final slash.
     pub fn resolve(&self, path: &Path) -> PathBuf {
         let absolute = match path.strip_prefix("~") {
@@ -129,9 +134,7 @@ impl Environment {
     /// - `<projects>`, each folder that may be a project.
     pub fn folders(&self, path: &str) -> Vec<PathBuf> {
         let (base, rest) = path.split_once('/').unwrap_or((path, ""));
-        let on_windows = |variable, usual| {
-            vec![self.path_variable(variable).unwrap_or_else(|| self.home.join(usual))]
-        };
+        let on_windows = |variable, usual| vec![self.named_folder(variable, usual)];
         let bases = match (base, self.platform) {
             ("~", _)
             | ("<linux>", Platform::Linux)

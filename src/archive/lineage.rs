@@ -13,6 +13,20 @@ impl Archive {
         self.sessions_where(condition, [parent.key.as_stored(), &parent.agent])
     }
 
+    /// The session, then its parent and so on, as far as an excluded one.
+    pub fn with_ancestors(&self, session: &Session) -> Result<Vec<Session>> {
+        let (mut lineage, mut next) = (Vec::new(), Some(session.clone()));
+        // A damaged store can name sessions as each other's parents.
+        let mut seen = HashSet::default();
+        while let Some(session) = next.take_if(|it| seen.insert(it.number)) {
+            if let Some(parent) = &session.parent {
+                next = self.session_of(&session.agent, parent)?;
+            }
+            lineage.push(session);
+        }
+        Ok(lineage)
+    }
+
     /// The sessions, each followed by its subagents and theirs, excluded ones too.
     pub fn with_subagents(&self, mut stack: Vec<Session>) -> Result<Vec<Session>> {
         // A subagent that is among them must come after its parent.

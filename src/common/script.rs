@@ -5,6 +5,8 @@
 
 use std::mem;
 
+use super::files::file_name;
+
 /// Substitutions and `sh -c` scripts that are nested deeper than this are taken as text.
 const DEEPEST: usize = 8;
 /// What may stand before a command: the shell's keywords, and programs that run their arguments.
@@ -36,8 +38,7 @@ pub struct Invocation {
 impl Invocation {
     /// Without its folder and `.exe`.
     pub fn program(&self) -> &str {
-        let name = self.words.first().and_then(|path| path.rsplit(['/', '\\']).next());
-        name.unwrap_or_default().trim_end_matches(".exe")
+        self.words.first().map_or("", |path| file_name(path)).trim_end_matches(".exe")
     }
 
     pub fn arguments(&self) -> &[String] {

@@ -202,11 +202,12 @@ impl History {
         let mut blank = match project {
             Project::Named(name) => {
                 let filter = Filter { projects: vec![project.clone()], ..Filter::default() };
-                let latest = self.list(&filter, true, 0..1)?.sessions.pop();
-                match latest.filter(|_| self.archive.has_project(name).unwrap_or(false)) {
-                    Some(session) => return self.placed_with(&session),
-                    None => Session { cwd: Some(name.clone()), ..Session::default() },
+                if self.archive.has_project(name)?
+                    && let Some(latest) = self.list(&filter, true, 0..1)?.sessions.pop()
+                {
+                    return self.placed_with(&latest);
                 }
+                Session { cwd: Some(name.clone()), ..Session::default() }
             }
             Project::Within(folder) | Project::Repository { root: folder, .. } => {
                 let root = git::root(folder.as_ref(), &self.environment().home);
@@ -226,15 +227,12 @@ impl History {
     /// A blank session in the folder of this one, so that the same privacy rules match it. A subagent or
     /// a continuation need not say where it ran, but its ancestors do.
     fn placed_with(&self, session: &Session) -> Result<Session> {
-        let (mut next, mut seen) = (Some(session.clone()), HashSet::new());
-        while let Some(session) = next.take_if(|it| seen.insert(it.number)) {
-            let Session { agent, project, cwd, repository, remote, parent, .. } = session;
-            if cwd.is_some() {
-                return Ok(Session { project, cwd, repository, remote, ..Session::default() });
+        match self.archive.with_ancestors(session)?.into_iter().find(|it| it.cwd.is_some()) {
+            Some(Session { project, cwd, repository, remote, .. }) => {
+                Ok(Session { project, cwd, repository, remote, ..Session::default() })
             }
-            next = parent.map(|key| self.archive.session_of(&agent, &key)).transpose()?.flatten();
+            None => self.placed_in(&self.current_project()),
         }
-        self.placed_in(&self.current_project())
     }
 
     fn conclusion(&self, session: &Session) -> Result<String> {

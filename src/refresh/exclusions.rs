@@ -4,8 +4,6 @@
 //! A pattern may mask the very name that a rule names. So a folder is judged before it is masked, and the
 //! archive keeps the verdict.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 
 use crate::archive::{Archive, Meta, Writer};
@@ -27,16 +25,14 @@ pub fn is_excluded(writer: &Writer, config: &Config, session: &Session) -> Resul
 
 /// A subagent or a continuation need not say where it ran, so its ancestors count too.
 pub fn is_private(archive: &Archive, config: &Config, session: &Session) -> Result<bool> {
-    let mut next = (!config.private_projects.is_empty()).then(|| session.clone());
-    let mut seen = HashSet::new();
-    while let Some(session) = next.take_if(|it| seen.insert(it.number)) {
+    if config.private_projects.is_empty() {
+        return Ok(false);
+    }
+    for session in archive.with_ancestors(session)? {
         for rule in &config.private_projects {
             if matches(archive, config, rule, &session)? {
                 return Ok(true);
             }
-        }
-        if let Some(parent) = &session.parent {
-            next = archive.session_of(&session.agent, parent)?;
         }
     }
     Ok(false)

@@ -45,8 +45,8 @@ pub fn calling_sessions(
 }
 
 pub fn is_called_by_agent(environment: &Environment) -> bool {
-    let variables = AGENTS.iter().filter_map(|agent| agent.adapter.session_variable());
-    variables.into_iter().any(|name| environment.variable(name).is_some())
+    let mut variables = AGENTS.iter().filter_map(|agent| agent.adapter.session_variable());
+    variables.any(|name| environment.variable(name).is_some())
 }
 
 impl Hints {

@@ -53,9 +53,7 @@ pub(super) fn run(
     }
     let is_repeat = |index: usize| by[..index].contains(&by[index]);
     let keys = Vec::from_iter((0..by.len()).filter(|&it| !is_repeat(it)).map(|it| by[it]));
-    let mut filter = filters.parse(history)?;
-    super::catch_up(history)?;
-    filters.find_session(history, &mut filter)?;
+    let filter = filters.after_refresh(history)?;
     let usual_rows =
         if keys == [Key::Session] && !csv && !json { USUAL_SESSIONS } else { usize::MAX };
     let report = history.cost(&filter, &keys, filters.page(usual_rows))?;

@@ -72,9 +72,7 @@ pub(super) fn run(
     history: &History,
     Arguments { json, filters, is_by_time }: Arguments,
 ) -> Result<()> {
-    let mut filter = filters.parse(history)?;
-    super::catch_up(history)?;
-    filters.find_session(history, &mut filter)?;
+    let mut filter = filters.after_refresh(history)?;
     filter.notes = Notes::Included;
     let list = if is_by_time { History::list } else { History::list_pinned_first };
     let listing = list(history, &filter, filters.all, filters.page(USUAL_LIMIT))?;

@@ -62,9 +62,7 @@ pub(super) fn run(history: &History, Arguments { report, json, filters }: Argume
     if let Some(Report::Cost(arguments)) = report {
         return cost::run(history, arguments, json, &filters);
     }
-    let mut filter = filters.parse(history)?;
-    super::catch_up(history)?;
-    filters.find_session(history, &mut filter)?;
+    let filter = filters.after_refresh(history)?;
     let (stats, rows) = (history.stats(&filter)?, filters.page(USUAL_ROWS));
     let is_empty = stats.totals.all.sessions == 0;
     if is_empty {

@@ -176,9 +176,8 @@ pub(super) fn tools() -> Vec<Value> {
 }
 
 /// The names of the tools that change nothing.
-pub fn read_only_tools() -> impl Iterator<Item = String> {
-    let tools = tools().into_iter().filter(|tool| tool["annotations"]["readOnlyHint"] == true);
-    tools.filter_map(|tool| Some(tool["name"].as_str()?.to_owned()))
+pub fn read_only_tools() -> impl Iterator<Item = &'static str> {
+    TOOLS.iter().map(|tool| tool.name).filter(|&name| name != WRITING_TOOL)
 }
 
 /// deja-vu's one tool `deja` is not listed, but set-ups still call it.

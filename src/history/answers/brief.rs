@@ -10,6 +10,7 @@ use super::habits::{Check, RecurringError, fixing_steps};
 use super::markdown::{self, Block, Section, code, line};
 use super::{Corpus, is_assent};
 use crate::archive::{Filter, Project};
+use crate::common::files::file_name;
 use crate::history::History;
 use crate::index::DIGEST_MARK;
 use crate::model::{Message, Note, Session, SessionNumber};
@@ -183,10 +184,7 @@ fn describe_check(Check { command, folder }: &Check) -> String {
 
 fn describe_error(RecurringError { episode, .. }: &RecurringError) -> String {
     let describe = |step: &Message| match step.path.as_deref() {
-        Some(path) => format!(
-            "editing {}",
-            code(path.rsplit(['/', '\\']).next().unwrap_or(path), LONGEST_CODE)
-        ),
+        Some(path) => format!("editing {}", code(file_name(path), LONGEST_CODE)),
         None => code(Line::new(&step.text).text, LONGEST_CODE),
     };
     let mut steps = Vec::from_iter(fixing_steps(episode).iter().map(describe));

@@ -175,7 +175,7 @@ impl Corpus<'_> {
         let decided = decisions(&replies, &closing);
         closing.retain(|it| !decided.iter().any(|whole| whole.text == it.text.trim()));
         let summary = last(Role::Summary, 1)?;
-        let failures = self.failures(session, &last(Role::Command, COMMANDS_READ)?)?;
+        let commands = last(Role::Command, COMMANDS_READ)?;
 
         let section = |heading, weight, entries| Section { heading, weight, entries };
         let quotes = |messages: &[Message]| messages.iter().map(quote).collect();
@@ -188,8 +188,8 @@ impl Corpus<'_> {
             section("Earlier replies", 2, quotes(&closing)),
             section("Turns that match", 6, quotes(&matches)),
             section("Files changed", 2, self.files(session)?),
-            section("Commands that worked", 1, self.working_commands(session)?),
-            section("Commands that failed", 1, failures),
+            section("Commands that worked", 1, self.working_commands(session, &commands)?),
+            section("Commands that failed", 1, self.failures(session, &commands)?),
             section("Still to do", 3, self.open_tasks(session)?),
             section("Where it stopped", 4, quotes(&ending)),
         ])

@@ -13,7 +13,7 @@ use super::target::EditedFile;
 use super::{Corpus, is_among};
 use crate::archive::SessionFolders;
 use crate::common::script::{Invocation, invocations};
-use crate::index::{Anchor, DocumentKey};
+use crate::index::DocumentKey;
 use crate::model::Message;
 use crate::model::project::is_windows_path;
 
@@ -93,34 +93,22 @@ impl Corpus<'_> {
     /// The same, and those that name the file and may have changed it.
     pub(super) fn changing_commands(&self, file: &Path, home: &Path) -> Result<Vec<FileCommand>> {
         let mut places = self.removing_places(file)?;
-        places.extend(self.commands_with(file.file_name().map(|name| name.to_string_lossy()))?);
+        let name = file.file_name().map(|name| name.to_string_lossy());
+        places.extend(self.places_of_any(name, &[Role::Command])?);
         places.sort();
         places.dedup();
         self.file_commands(places, home)
     }
 
     fn removing_places(&self, file: &Path) -> Result<Vec<DocumentKey>> {
-        let mut places = self.commands_with(REMOVERS.split(' ').chain(MOVERS.split(' ')))?;
+        let programs = REMOVERS.split(' ').chain(MOVERS.split(' '));
+        let mut places = self.places_of_any(programs, &[Role::Command])?;
         if !places.is_empty() {
             let names = file.ancestors().take(1 + FOLDERS_CONSIDERED).filter_map(Path::file_name);
-            let naming =
-                self.commands_with(names.chain(file.extension()).map(|it| it.to_string_lossy()))?;
+            let words = names.chain(file.extension()).map(|it| it.to_string_lossy());
+            let naming = self.places_of_any(words, &[Role::Command])?;
             places.retain(|place| naming.binary_search(place).is_ok());
         }
-        Ok(places)
-    }
-
-    /// The commands that hold any of these phrases, in order.
-    fn commands_with(
-        &self,
-        phrases: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Vec<DocumentKey>> {
-        let mut places = Vec::new();
-        for phrase in phrases {
-            places.extend(self.places(phrase.as_ref(), Anchor::Anywhere, &[Role::Command])?);
-        }
-        places.sort();
-        places.dedup();
         Ok(places)
     }
 

@@ -10,7 +10,7 @@ use super::markdown::{self, Block, Section, code};
 use super::purpose::Purpose;
 use crate::archive::Filter;
 use crate::history::History;
-use crate::model::Session;
+use crate::model::{Message, Session};
 use crate::refresh::Silent;
 
 const HEADING: &str = "# This session, before it was compacted\n\n";
@@ -25,9 +25,15 @@ impl History {
     /// Markdown, or `None` if the session has neither.
     pub(in crate::history) fn hand_back(&self, session: &Session) -> Result<Option<String>> {
         self.within(&Filter::default(), &Silent, |corpus| {
+            let commands = self.archive.last_messages(
+                session.number,
+                Role::Command,
+                0..u32::MAX,
+                COMMANDS_READ,
+            )?;
             let section = |heading, entries| Section { heading, weight: 1, entries };
             let sections = [
-                section("Commands that worked", corpus.working_commands(session)?),
+                section("Commands that worked", corpus.working_commands(session, &commands)?),
                 section("Files changed", corpus.files(session)?),
             ];
             let body = markdown::fit(&sections, BUDGET - HEADING.len());
@@ -38,20 +44,18 @@ impl History {
 
 impl Corpus<'_> {
     /// Those that build, test or lint come first, and then the latest.
-    pub(super) fn working_commands(&self, session: &Session) -> Result<Vec<Block>> {
-        let commands = self.archive.last_messages(
-            session.number,
-            Role::Command,
-            0..u32::MAX,
-            COMMANDS_READ,
-        )?;
+    pub(super) fn working_commands(
+        &self,
+        session: &Session,
+        commands: &[Message],
+    ) -> Result<Vec<Block>> {
         let mut working = Vec::<Line>::new();
-        for command in commands.iter().rev() {
+        for command in commands.iter().rev().take(COMMANDS_READ as usize) {
             let line = Line::new(&command.text);
             if line.text.len() <= LONGEST_COMMAND
                 && !line.text.contains('\n')
                 && !working.iter().any(|known| known.is_same(&line))
-                && line.purposes().any(|it| matches!(it, Purpose::Check | Purpose::Other))
+                && line.purposes().any(Purpose::runs_code)
                 && self.succeeded(session.number, command)? == Some(true)
             {
                 working.push(line);

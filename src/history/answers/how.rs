@@ -359,7 +359,7 @@ impl Success {
 
 /// Whatever the prompt, agents also look around, tidy up and commit.
 fn may_be_asked_for(pipeline: &Pipeline) -> bool {
-    pipeline.stages.iter().any(|it| matches!(Purpose::of(it), Purpose::Check | Purpose::Other))
+    pipeline.stages.iter().any(|it| Purpose::of(it).runs_code())
 }
 
 /// What one success counts for. A long command was written for its occasion.

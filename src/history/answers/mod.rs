@@ -133,6 +133,21 @@ impl Corpus<'_> {
         Ok(self.index.places(&index::phrase(text), anchor, |place| self.admits(place, roles))?)
     }
 
+    /// The messages of these roles that hold any of the phrases, in order.
+    fn places_of_any(
+        &self,
+        phrases: impl IntoIterator<Item: AsRef<str>>,
+        roles: &[Role],
+    ) -> Result<Vec<DocumentKey>> {
+        let mut places = Vec::new();
+        for phrase in phrases {
+            places.extend(self.places(phrase.as_ref(), Anchor::Anywhere, roles)?);
+        }
+        places.sort();
+        places.dedup();
+        Ok(places)
+    }
+
     /// Sorts the most recent session first.
     fn recency(&self, session: SessionNumber) -> impl Ord + use<> {
         Reverse((self.head(session).map(|head| head.updated), session))

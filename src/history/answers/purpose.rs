@@ -95,6 +95,11 @@ impl Purpose {
     pub fn acts(self) -> bool {
         !matches!(self, Self::Setup | Self::Look)
     }
+
+    /// Whether it may run the project's code, which a tool such as `rm` or `git` does not.
+    pub fn runs_code(self) -> bool {
+        matches!(self, Self::Check | Self::Other)
+    }
 }
 
 impl<'a> Wording<'a> {

@@ -9,6 +9,7 @@ use super::command::Line;
 use super::error_line::{self, without_task_label};
 use super::is_among;
 use super::purpose::Purpose;
+use crate::common::files::file_name;
 use crate::common::script::Invocation;
 use crate::model::Message;
 
@@ -109,8 +110,7 @@ impl<'a> Clues<'a> {
                 .is_some_and(|path| !PROSE_EXTENSIONS.iter().any(|it| path.ends_with(it)))
         };
         // No edit makes a remote accept a push.
-        let reads_code =
-            failed.iter().map(Purpose::of).any(|it| matches!(it, Purpose::Check | Purpose::Other));
+        let reads_code = failed.iter().map(Purpose::of).any(Purpose::runs_code);
         let steps = chosen(&|_, step| step.role == Role::Command || (reads_code && is_code(step)))?;
         let is_clear =
             steps.len() <= MOST_UNLINKED && steps.iter().all(|it| it.role == Role::Command);
@@ -130,7 +130,7 @@ impl<'a> Clues<'a> {
 
     fn link(&self, step: &Message) -> Link {
         let is_in_file = |&file: &&str| match &step.path {
-            Some(path) => path.rsplit(['/', '\\']).next() == Some(file),
+            Some(path) => file_name(path) == file,
             None => step.text.contains(file),
         };
         let changed =

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::is_among;
 use super::pipeline::Pipeline;
 use super::purpose::{BUILD, LINT, Purpose, TEST, TYPECHECK, Wording};
+use crate::common::files::file_name;
 use crate::common::script::Invocation;
 use crate::index::{self, Reader};
 use crate::search::{Highlighter, Words};
@@ -119,8 +120,7 @@ impl Task {
         let wording = Wording::of(invocation);
         let purpose = Purpose::of(invocation);
         // git does the same in any folder.
-        let folder = folder.filter(|_| matches!(purpose, Purpose::Check | Purpose::Other));
-        let folder = folder.and_then(|path| path.rsplit(['/', '\\']).next());
+        let folder = folder.filter(|_| purpose.runs_code()).map(file_name);
         let all = Vec::from_iter(wording.words().chain(folder)).join(" ");
         let held = self.required.clauses_in(&all);
         if held == 0 {

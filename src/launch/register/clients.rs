@@ -51,7 +51,7 @@ pub(super) const CLIENTS: &[Client] = &[
         says_when_added: "tools enabled",
         // To replacing or removing an entry, and to enabling its tools.
         consent: "y\ny\n",
-        settings_file: |it| folder(it, "HERMES_HOME", ".hermes").join("config.yaml"),
+        settings_file: |it| it.named_folder("HERMES_HOME", ".hermes").join("config.yaml"),
         snippet: |program, arguments| {
             format!(
                 "mcp_servers:\n  deja:\n    command: {}\n    args: {}",
@@ -67,8 +67,8 @@ pub(super) const CLIENTS: &[Client] = &[
         add: Some("mcp add --scope user deja -- {program} {arguments}"),
         remove: Some("mcp remove --scope user deja"),
         must_remove_first: true,
-        settings_file: |it| folder(it, "CLAUDE_CONFIG_DIR", "").join(".claude.json"),
-        settings_folder: Some(|it| folder(it, "CLAUDE_CONFIG_DIR", ".claude")),
+        settings_file: |it| it.named_folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"),
+        settings_folder: Some(|it| it.named_folder("CLAUDE_CONFIG_DIR", ".claude")),
         ..USUAL
     },
     Client {
@@ -76,7 +76,7 @@ pub(super) const CLIENTS: &[Client] = &[
         program: "codex",
         add: Some("mcp add deja -- {program} {arguments}"),
         remove: Some("mcp remove deja"),
-        settings_file: |it| folder(it, "CODEX_HOME", ".codex").join("config.toml"),
+        settings_file: |it| it.named_folder("CODEX_HOME", ".codex").join("config.toml"),
         snippet: |program, arguments| {
             format!("[mcp_servers.deja]\ncommand = {}\nargs = {}", json!(program), json!(arguments))
         },
@@ -87,7 +87,7 @@ pub(super) const CLIENTS: &[Client] = &[
         program: "gemini",
         add: Some("mcp add --scope user deja {program} {arguments}"),
         remove: Some("mcp remove --scope user deja"),
-        settings_file: |it| folder(it, "GEMINI_CLI_HOME", "").join(".gemini/settings.json"),
+        settings_file: |it| it.named_folder("GEMINI_CLI_HOME", "").join(".gemini/settings.json"),
         ..USUAL
     },
     Client {
@@ -113,10 +113,6 @@ pub(super) const CLIENTS: &[Client] = &[
         ..USUAL
     },
 ];
-
-fn folder(environment: &Environment, variable: &str, usual: &str) -> PathBuf {
-    environment.path_variable(variable).unwrap_or_else(|| environment.home.join(usual))
-}
 
 fn pretty(value: Value) -> String {
     format!("{value:#}")

@@ -7,7 +7,7 @@ use deja_adapters::Environment;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{result_text, settings_folder, timestamp, tool_use};
+use super::{result_text, timestamp, tool_use};
 use crate::history::{Action, Revival, Step, new_uuid};
 
 struct Chain<'a> {
@@ -89,6 +89,6 @@ impl Chain<'_> {
 
 pub(super) fn place(revival: &Revival, environment: &Environment) -> PathBuf {
     let project = revival.folder.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
-    let projects = settings_folder(environment, "CLAUDE_CONFIG_DIR", ".claude").join("projects");
+    let projects = environment.named_folder("CLAUDE_CONFIG_DIR", ".claude").join("projects");
     projects.join(project).join(format!("{}.jsonl", revival.id))
 }

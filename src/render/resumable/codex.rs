@@ -7,7 +7,7 @@ use deja_adapters::Environment;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{result_text, settings_folder, timestamp, tool_use};
+use super::{result_text, timestamp, tool_use};
 use crate::history::{Action, Revival, Step};
 
 const DEFAULT_PROVIDER: &str = "openai";
@@ -67,7 +67,7 @@ fn provider(environment: &Environment) -> String {
 }
 
 fn folder(environment: &Environment) -> PathBuf {
-    settings_folder(environment, "CODEX_HOME", ".codex")
+    environment.named_folder("CODEX_HOME", ".codex")
 }
 
 fn message(role: &str, kind: &str, text: &str) -> Value {

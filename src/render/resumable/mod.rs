@@ -81,11 +81,6 @@ fn result_text<'a>(call: &Message, output: &'a str) -> &'a str {
     }
 }
 
-fn settings_folder(environment: &Environment, variable: &str, usual: &str) -> std::path::PathBuf {
-    let named = environment.variable(variable).map(|folder| environment.resolve(Path::new(folder)));
-    named.unwrap_or_else(|| environment.home.join(usual))
-}
-
 fn timestamp(time: jiff::Timestamp) -> String {
     format!("{time:.3}")
 }

@@ -11,6 +11,7 @@ use super::line::{Line, MARKED};
 use super::style::{
     AGENT, BAD, FAINT, GOOD, PLAIN, PROJECT, STRONG, USER, WARNING, diff_style, paint,
 };
+use crate::common::files::file_name;
 use crate::common::wording::{counted, speaker};
 use crate::history::ToolRun;
 use crate::model::{Message, Session};
@@ -134,7 +135,7 @@ impl<'a> Transcript<'a> {
     /// One line, such as `⋯ #4-9  2 commands, 1 edit: pool.py`.
     pub fn tool_run(&self, out: &mut dyn Write, run: &ToolRun) -> io::Result<()> {
         let last = if run.last > run.first { format!("-{}", run.last) } else { String::new() };
-        let names = run.files.iter().filter_map(|path| path.rsplit(['/', '\\']).next());
+        let names = run.files.iter().map(|path| file_name(path));
         let files = Vec::from_iter(names).join(", ");
         let colon = if files.is_empty() { "" } else { ": " };
         let line = format!("⋯ #{}{last}  {run}{colon}{files}", run.first);

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::super::{Corpus, shortened};
 use crate::common::script::{Invocation, invocations};
-use crate::index::{Anchor, DocumentKey};
+use crate::index::DocumentKey;
 use crate::model::Message;
 
 pub(super) const SHORTEST_HASH: usize = 7;
@@ -91,20 +91,6 @@ impl Corpus<'_> {
         let mut places = self.places_of_any(&phrases, &[Role::Command])?;
         places.extend(self.places_of_any(OPENING_TOOLS, &[Role::Call])?);
         places.sort();
-        Ok(places)
-    }
-
-    pub(super) fn places_of_any(
-        &self,
-        phrases: impl IntoIterator<Item: AsRef<str>>,
-        roles: &[Role],
-    ) -> Result<Vec<DocumentKey>> {
-        let mut places = Vec::new();
-        for phrase in phrases {
-            places.extend(self.places(phrase.as_ref(), Anchor::Anywhere, roles)?);
-        }
-        places.sort();
-        places.dedup();
         Ok(places)
     }
 

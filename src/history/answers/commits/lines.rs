@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use deja_adapters::Status;
 use foldhash::HashSet;
 
+use crate::common::files::file_name;
 use crate::common::fingerprint;
 use crate::common::script::invocations;
 use crate::model::Message;
@@ -97,10 +98,6 @@ fn hash(line: &str) -> Option<u64> {
     let letters = line.chars().filter(|letter| letter.is_alphanumeric());
     (letters.take(FEWEST_LETTERS).count() == FEWEST_LETTERS)
         .then(|| fingerprint(&line.replace(is_layout, "")))
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
 #[cfg(test)]
