@@ -9,8 +9,9 @@ use crate::render::terminal::notice;
 
 /// Let agents ask the history: an MCP server on standard input and output
 ///
-/// Its tools are recall, recall_context, blame, fix, how, recent, read, log and blame_commit. All
-/// of them only read. An agent starts the server itself, once `deja install` has registered it.
+/// Its tools are recall, recall_context, blame, fix, how, recent, read, file_versions, log and
+/// blame_commit, which only read, and remember, which adds a note to deja's archive. An agent starts
+/// the server itself, once `deja install` has registered it.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
