@@ -138,7 +138,7 @@ fn main() {
     std::io::Read::read_exact(watch.stderr.as_mut().unwrap(), &mut [0]).unwrap();
     std::thread::sleep(Duration::from_secs(1));
     report_searches(" with a watcher", home, &queries);
-    let meta = home.join(".cache/deja/tantivy/meta.json");
+    let meta = home.join(".cache/deja/index/manifest.json");
     let latency = |_| {
         let (before, start) = (fs::read(&meta).unwrap(), Instant::now());
         history.append_to_transcript();

@@ -6,7 +6,6 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::io::Read;
-use std::rc::Rc;
 
 use anyhow::Result;
 use deja_adapters::Role;
@@ -76,7 +75,7 @@ impl TextPlace {
 /// The blocks that were read last. A block only ever grows, and gets a new id if it must lose text, so
 /// a cached one is never wrong. It can only be too short.
 #[derive(Default)]
-pub(super) struct BlockCache(RefCell<VecDeque<(i64, Rc<[u8]>)>>);
+pub(super) struct BlockCache(RefCell<VecDeque<(i64, Vec<u8>)>>);
 
 impl BlockCache {
     /// For after a rollback, which frees ids for other blocks.
@@ -93,11 +92,14 @@ impl Archive {
             cache.iter().position(|(id, text)| *id == place.block && place.within(text).is_some());
         let block = match cached.and_then(|index| cache.remove(index)) {
             Some((_, block)) => block,
-            None => self.block(place.block)?.into(),
+            None => {
+                // First, so that the new block can take the memory of the oldest.
+                cache.truncate(CACHED_BLOCKS - 1);
+                self.block(place.block)?
+            }
         };
         let text =
             place.within(&block).and_then(|bytes| str::from_utf8(bytes).ok()).map(str::to_owned);
-        cache.truncate(CACHED_BLOCKS - 1);
         cache.push_front((place.block, block));
         Ok(text.ok_or(DamagedText)?)
     }
@@ -122,7 +124,7 @@ impl Archive {
 
     fn block(&self, id: i64) -> Result<Vec<u8>> {
         let mut read = self.all("SELECT data, length FROM blocks WHERE id = ?", [id], |row| {
-            Ok(decompress(row.get_ref("data")?.as_blob()?, row.get("length")?))
+            Ok(decompress(row.get_ref("data")?.as_blob()?, row.get("length")?, &[]))
         })?;
         Ok(read.pop().ok_or(DamagedText)??)
     }
@@ -219,14 +221,18 @@ impl Writer<'_> {
         text: &[u8],
     ) -> Result<i64> {
         let sql = "REPLACE INTO blocks (id, session, lane, length, data) VALUES (?, ?, ?, ?, ?)";
-        self.execute(sql, (id, session, lane as u8, text.len(), compress(text)?))?;
+        self.execute(sql, (id, session, lane as u8, text.len(), compress(text, &[])?))?;
         Ok(self.connection.last_insert_rowid())
     }
 }
 
-pub(super) fn compress(text: &[u8]) -> Result<Vec<u8>> {
+/// What `text` shares with `base` takes next to no room. The same base is needed to decompress it.
+pub(super) fn compress(text: &[u8], base: &[u8]) -> Result<Vec<u8>> {
     let mut frame = Vec::with_capacity(zstd_safe::compress_bound(text.len()));
     let written = COMPRESSOR.with_borrow_mut(|zstd| {
+        if !base.is_empty() {
+            return zstd.compress_using_dict(&mut frame, text, base, LEVEL);
+        }
         zstd.set_parameter(CParameter::CompressionLevel(LEVEL))?;
         zstd.set_parameter(CParameter::ChecksumFlag(true))?;
         zstd.compress2(&mut frame, text)
@@ -237,11 +243,11 @@ pub(super) fn compress(text: &[u8]) -> Result<Vec<u8>> {
 }
 
 /// `length` is that of the text.
-pub(super) fn decompress(frame: &[u8], length: usize) -> Result<Vec<u8>, DamagedText> {
+pub(super) fn decompress(frame: &[u8], length: usize, base: &[u8]) -> Result<Vec<u8>, DamagedText> {
     let mut text = Vec::new();
     text.try_reserve_exact(length).map_err(|_| DamagedText)?;
     DECOMPRESSOR
-        .with_borrow_mut(|zstd| zstd.decompress(&mut text, frame))
+        .with_borrow_mut(|zstd| zstd.decompress_using_dict(&mut text, frame, base))
         .map_err(|_| DamagedText)?;
     Ok(text)
 }

@@ -1,12 +1,22 @@
 //! What files held before and after edits. Equal content is stored once, whichever sessions saw it.
+//!
+//! Most contents are versions of one another, so one is compressed against a *base* that is much like it. A base
+//! has none itself.
 
 use anyhow::Result;
 use deja_adapters::FileStates;
+use rusqlite::types::Null;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::blocks::{DamagedText, compress, decompress};
-use super::{Archive, Writer};
+use super::{Archive, Writer, is_damage};
 use crate::model::{FileContent, SessionNumber};
 use crate::redact::Redactor;
+
+/// Shorter lines, such as braces and imports, are in every file.
+const SHORTEST_TELLING_LINE: usize = 40;
+/// A version that shrinks less than this against the base becomes a base itself.
+const LEAST_SHRINKING: usize = 12;
 
 impl Archive {
     /// What the file held before and after the edit at this position, as far as that is stored.
@@ -21,12 +31,23 @@ impl Archive {
     }
 
     pub fn file_content(&self, hash: i64) -> Result<String> {
-        let mut read =
-            self.all("SELECT data, length FROM file_contents WHERE hash = ?", [hash], |row| {
-                Ok(decompress(row.get_ref("data")?.as_blob()?, row.get("length")?))
-            })?;
-        Ok(String::from_utf8(read.pop().ok_or(DamagedText)??).map_err(|_| DamagedText)?)
+        let sql = "SELECT it.data, it.length, base.data, base.length
+                   FROM file_contents it LEFT JOIN file_contents base ON base.hash = it.base WHERE it.hash = ?";
+        let mut read = self.all(sql, [hash], |row| row.try_into())?;
+        let (frame, length, base, base_length): (Vec<u8>, _, Option<Vec<u8>>, Option<_>) =
+            read.pop().ok_or(DamagedText)?;
+        let base = base.zip(base_length).map(|(frame, length)| decompress(&frame, length, &[]));
+        let text = decompress(&frame, length, &base.transpose()?.unwrap_or_default())?;
+        let text = String::from_utf8(text).ok().filter(|text| FileContent::hash_of(text) == hash);
+        Ok(text.ok_or(DamagedText)?)
     }
+}
+
+/// Two texts have the same likeness about as often as they have the same lines: it is the least of their lines'
+/// hashes.
+fn likeness(text: &str) -> Option<i32> {
+    let lines = text.lines().filter(|line| line.len() >= SHORTEST_TELLING_LINE);
+    lines.map(|line| xxh3_64(line.as_bytes()) as i32).min()
 }
 
 impl Writer<'_> {
@@ -36,19 +57,52 @@ impl Writer<'_> {
     ) -> Result<()> {
         for FileContent { hash, text } in contents {
             if !self.exists("SELECT 1 FROM file_contents WHERE hash = ?", [hash])? {
-                let sql = "INSERT INTO file_contents (hash, length, data) VALUES (?, ?, ?)";
-                self.execute(sql, (hash, text.len(), compress(text.as_bytes())?))?;
+                self.store_file_content(*hash, text)?;
             }
         }
         Ok(())
     }
 
-    /// Deletes the contents that no edit names any more.
+    fn store_file_content(&self, hash: i64, text: &str) -> Result<()> {
+        let likeness = likeness(text);
+        let sql = "SELECT hash FROM file_contents WHERE likeness = ? ORDER BY id DESC";
+        // A damaged base is of no use.
+        let base = self
+            .value(sql, [likeness])?
+            .and_then(|hash| Some((hash, self.file_content(hash).ok()?)));
+        let sql =
+            "INSERT INTO file_contents (hash, base, likeness, length, data) VALUES (?, ?, ?, ?, ?)";
+        if let Some((base, base_text)) = base {
+            let frame = compress(text.as_bytes(), base_text.as_bytes())?;
+            if frame.len() * LEAST_SHRINKING < text.len() {
+                return self.execute(sql, (hash, base, Null, text.len(), frame)).map(drop);
+            }
+        }
+        self.execute(sql, (hash, Null, likeness, text.len(), compress(text.as_bytes(), &[])?))
+            .map(drop)
+    }
+
+    /// Deletes the contents that no edit names any more. What had one of them as its base is stored anew.
     pub(super) fn drop_unused_file_contents(&self) -> Result<()> {
-        let sql = "DELETE FROM file_contents WHERE hash NOT IN (
-                       SELECT file_before FROM messages WHERE file_before IS NOT NULL
-                       UNION ALL SELECT file_after FROM messages WHERE file_after IS NOT NULL)";
-        self.execute(sql, []).map(drop)
+        let used = "SELECT file_before FROM messages WHERE file_before IS NOT NULL
+                    UNION ALL SELECT file_after FROM messages WHERE file_after IS NOT NULL";
+        self.execute(
+            &format!("UPDATE file_contents SET likeness = NULL WHERE hash NOT IN ({used})"),
+            [],
+        )?;
+        let sql = format!(
+            "SELECT hash FROM file_contents WHERE hash IN ({used}) AND base NOT IN ({used})"
+        );
+        for hash in self.column(&sql, [])? {
+            let text = match self.file_content(hash) {
+                // It is lost anyway, and must not stop a forget.
+                Err(error) if is_damage(&error) => continue,
+                text => text?,
+            };
+            self.execute("DELETE FROM file_contents WHERE hash = ?", [hash])?;
+            self.store_file_content(hash, &text)?;
+        }
+        self.execute(&format!("DELETE FROM file_contents WHERE hash NOT IN ({used})"), []).map(drop)
     }
 
     /// Returns the sessions whose contents changed.

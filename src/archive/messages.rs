@@ -50,6 +50,13 @@ static COLUMNS: LazyLock<String> = LazyLock::new(|| {
     )
 });
 
+static BY_POSITION: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "SELECT {} FROM messages m WHERE session = ? AND position >= ? AND position < ? ORDER BY position",
+        *COLUMNS
+    )
+});
+
 const STORED_MESSAGES: &str =
     "SELECT * FROM messages WHERE session = ? AND position >= ? ORDER BY position";
 
@@ -61,14 +68,9 @@ const SEARCHABLE: &str =
 impl Archive {
     /// Positions count from 0. A message that is damaged has a text that says so.
     pub fn messages(&self, session: SessionNumber, positions: Range<u32>) -> Result<Vec<Message>> {
-        let columns = &*COLUMNS;
-        let sql = format!(
-            "SELECT {columns} FROM messages m
-             WHERE session = ? AND position >= ? AND position < ? ORDER BY position"
-        );
         let mut messages = Vec::new();
         let lost = self.read_session_past_damage(session, positions.clone(), |next| {
-            self.each_row(&sql, (session, *next, positions.end), |row| {
+            self.each_row(&BY_POSITION, (session, *next, positions.end), |row| {
                 *next = row.message.number.into();
                 messages.push(row.message);
                 Ok(())
@@ -298,25 +300,20 @@ impl Archive {
         self.read_past_damage(*ids.start(), || Ok(ids.end() + 1), read).map(drop)
     }
 
-    /// The same for one session's messages with ids up to `last_id`, in order.
-    pub fn each_searchable_of(
+    /// Visits a session's messages at these positions, in order. Damaged ones are left out.
+    pub fn each_sound_message(
         &self,
         session: SessionNumber,
-        last_id: i64,
+        positions: Range<u32>,
         mut visit: impl FnMut(SessionMessage) -> Result<()>,
     ) -> Result<()> {
-        let columns = &*COLUMNS;
-        let sql = format!(
-"SELECT {columns} FROM {SEARCHABLE} AND m.session = ? AND m.position >= ? AND +m.id <= ?
-             ORDER BY m.position"
-);
         let read = |next: &mut i64| {
-            self.each_row(&sql, (session, *next, last_id), |row| {
+            self.each_row(&BY_POSITION, (session, *next, positions.end), |row| {
                 *next = row.message.number.into();
                 if row.is_damaged { Ok(()) } else { visit(row) }
             })
         };
-        self.read_session_past_damage(session, 0..u32::MAX, read).map(drop)
+        self.read_session_past_damage(session, positions.clone(), read).map(drop)
     }
 
     fn all_messages(&self, sql: &str, parameters: impl rusqlite::Params) -> Result<Vec<Message>> {
@@ -337,34 +334,46 @@ impl Archive {
         let mut select = self.connection.prepare_cached(sql)?;
         let mut rows = select.query(parameters)?;
         while let Some(row) = rows.next()? {
-            let (session, role, path) =
-                (row.get("session")?, row.role()?, row.get::<_, Option<String>>("path")?);
-            let digest: i64 = row.get("digest")?;
+            // In the order of `COLUMNS`: looking each up by its name would cost more than all the rest.
+            let (
+                id,
+                session,
+                position,
+                role,
+                time,
+                state,
+                is_copy,
+                status,
+                exit_code,
+                path,
+                digest,
+                block,
+                start,
+                length,
+                call,
+            ) = row.try_into()?;
+            let (time, status, path, digest): (Option<i64>, Option<u8>, Option<String>, i64) =
+                (time, status, path, digest);
+            let role = Role::from_repr(role).ok_or(DamagedText)?;
             let is_sound =
                 |text: &String| MessageMeta::digest(role, path.as_deref(), text) == digest;
-            let text = self.salvaged_text_at(TextPlace::of(row)?)?.filter(is_sound);
+            let text = self.salvaged_text_at(TextPlace { block, start, length })?.filter(is_sound);
             let is_damaged = text.is_none();
             if is_damaged {
                 self.note_loss(session);
             }
             let message = Message {
-                number: row.get::<_, u32>("position")?.saturating_add(1),
+                number: u32::saturating_add(position, 1),
                 role,
-                time: row.time("time")?,
-                active: row.get::<_, MessageState>("state")? == MessageState::Active,
-                exit_code: row.get("exit_code")?,
+                time: time.and_then(|it| Timestamp::from_millisecond(it).ok()),
+                active: matches!(state, MessageState::Active),
+                exit_code,
                 path: path.map(|path| self.masked(path)),
-                status: row.status()?,
-                call: row.get("answers")?,
+                status: status.and_then(Status::from_repr),
+                call,
                 text: text.map_or_else(|| LOST_TEXT.to_owned(), |text| self.masked(text)),
             };
-            visit(SessionMessage {
-                id: row.get("id")?,
-                session,
-                message,
-                is_copy: row.get("is_copy")?,
-                is_damaged,
-            })?;
+            visit(SessionMessage { id, session, message, is_copy, is_damaged })?;
         }
         Ok(())
     }

@@ -75,6 +75,12 @@ impl Archive {
         move || Ok(Self { mask: mask.clone(), losses: losses.clone(), ..Self::open(&file)? })
     }
 
+    /// The same for the writer's helpers, which must see what is stored.
+    pub fn unmasked_opener(&self) -> impl Fn() -> Result<Self> + Sync + use<> {
+        let open = self.opener();
+        move || Ok(Self { mask: None, ..open()? })
+    }
+
     pub fn is_writable(&self) -> bool {
         self.access == Access::Write
     }

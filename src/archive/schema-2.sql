@@ -96,10 +96,14 @@ CREATE INDEX blocks_by_session ON blocks (session, lane);
 
 -- What files held before or after an edit.
 CREATE TABLE file_contents (
-    hash   INTEGER PRIMARY KEY,
-    length INTEGER NOT NULL,
-    data   BLOB NOT NULL  -- a zstd frame
+    id       INTEGER PRIMARY KEY,
+    hash     INTEGER NOT NULL UNIQUE,
+    base     INTEGER,  -- the hash of a similar content, which is the dictionary for `data`
+    likeness INTEGER,  -- by which one that has no base is found to be one
+    length   INTEGER NOT NULL,
+    data     BLOB NOT NULL  -- a zstd frame
 ) STRICT;
+CREATE INDEX file_contents_by_likeness ON file_contents (likeness) WHERE likeness IS NOT NULL;
 
 -- Requests to a model. No token is in two columns.
 CREATE TABLE requests (

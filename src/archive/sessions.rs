@@ -13,9 +13,11 @@ use crate::redact::MARKER;
 
 /// What the index needs to know of a session that changed.
 pub struct Change {
-    pub session: SessionNumber,
-    /// Whether messages that were there before have changed or moved.
-    pub rewritten: bool,
+    pub number: SessionNumber,
+    /// The revision at which messages that were there before last changed or moved.
+    pub rewritten: i64,
+    /// How many messages it has, with context.
+    pub length: u32,
     pub excluded: bool,
     /// Its titles, tags and names. A title that is merely the first prompt is left out.
     pub title: String,
@@ -197,16 +199,27 @@ impl Archive {
     }
 
     pub fn changes_since(&self, revision: i64) -> Result<Vec<Change>> {
+        self.changes_where("revision > ?", revision)
+    }
+
+    /// `None` if the session is gone or damaged.
+    pub fn change_of(&self, session: SessionNumber) -> Result<Option<Change>> {
+        let found = self.changes_where("id = ?", session.0.into());
+        Ok(self.unless_damaged(session, found)?.and_then(|mut found| found.pop()))
+    }
+
+    fn changes_where(&self, condition: &str, value: i64) -> Result<Vec<Change>> {
         let sql = format!(
-            "SELECT id, rewritten > ?1 AS is_rewritten, excluded, started, updated, opening, family, kind,
+            "SELECT id, rewritten, length, excluded, started, updated, opening, family, kind,
                     text_bytes, conversation_bytes, conversation_messages,
                     concat_ws(char(10), own_title, iif(title_rank > 0, title, NULL), tags, ({NAMES})) AS titles
-             FROM sessions WHERE revision > ?1"
+             FROM sessions WHERE {condition}"
         );
-        self.all(&sql, [revision], |row| {
+        self.all(&sql, [value], |row| {
             Ok(Change {
-                session: row.get("id")?,
-                rewritten: row.get("is_rewritten")?,
+                length: row.get("length")?,
+                number: row.get("id")?,
+                rewritten: row.get("rewritten")?,
                 excluded: row.get("excluded")?,
                 title: row.get("titles")?,
                 started: row.time("started")?,

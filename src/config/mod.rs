@@ -175,7 +175,7 @@ impl Config {
     }
 
     pub fn index_folder(&self) -> PathBuf {
-        self.cache_folder.join("tantivy")
+        self.cache_folder.join("index")
     }
 
     /// It exists while search by meaning is on.

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use super::{History, Sequence};
 use crate::archive::Filter;
-use crate::index::{DocumentKind, Reader};
+use crate::index::DocumentKind;
 use crate::model::{Message, Session};
 use crate::refresh::Progress;
 use crate::search::{Highlighter, Query, Snippet, Words};
@@ -24,9 +24,7 @@ impl History {
         if query.text.is_empty() {
             return Ok(None);
         }
-        let words = self.asking_index(progress, || {
-            Words::new(&query.text, &Reader::open(&self.config.index_folder())?)
-        })?;
+        let words = self.asking_index(progress, |index| Words::new(&query.text, index))?;
         Ok(Some(match words.count() {
             0 => Highlighter::literal(&query.text)?,
             _ => words.highlighter(),
@@ -67,10 +65,9 @@ impl History {
         query: &Query,
         progress: &dyn Progress,
     ) -> Result<Option<HashMap<u32, bool>>> {
-        self.asking_index(progress, || {
-            let index = Reader::open(&self.config.index_folder())?;
-            let words = Words::new(if query.is_regex { "" } else { &query.text }, &index)?;
-            let found = words.find(&index, |place| {
+        self.asking_index(progress, |index| {
+            let words = Words::new(if query.is_regex { "" } else { &query.text }, index)?;
+            let found = words.find(index, &self.archive, |place| {
                 place.session() == session.number && place.kind() != DocumentKind::Title
             })?;
             let found = found.iter().map(|it| (it.place.position() + 1, it.words == words.count()));

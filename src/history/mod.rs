@@ -27,8 +27,9 @@ mod transcript;
 mod transfer;
 mod write_guard;
 
+use std::cell::RefCell;
 use std::ops::Range;
-use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 pub use background::BackgroundRefresh;
@@ -55,7 +56,7 @@ use crate::archive::{Archive, Filter, Losses, Notes, Project};
 use crate::common::files::LockTimeout;
 use crate::common::git;
 use crate::config::{Config, scratch};
-use crate::index::{Damaged, Lag};
+use crate::index::{Damaged, Lag, Reader};
 use crate::meaning::Vectors;
 use crate::model::{Session, SessionNumber};
 use crate::refresh::{Context, Problem, Progress, SearchIndex, Silent};
@@ -66,6 +67,8 @@ use crate::{index, refresh, search};
 pub struct History {
     config: Config,
     archive: Archive,
+    /// As it was last seen. A front that stays reads only the segments that are new.
+    index: RefCell<Arc<Reader>>,
     /// What opening it had to mend.
     mended: Vec<Problem>,
 }
@@ -89,7 +92,7 @@ impl History {
     }
 
     fn new(config: Config, archive: Archive) -> Self {
-        Self { config, archive, mended: Vec::new() }
+        Self { config, archive, index: RefCell::default(), mended: Vec::new() }
     }
 
     /// Takes up the privacy settings, and restores what the archive has lost.
@@ -162,20 +165,31 @@ impl History {
     }
 
     pub fn search(&self, query: &Query, progress: &dyn Progress) -> Result<Results> {
-        self.asking_index(progress, || search::search(&self.config, &self.archive, query))
+        self.asking_index(progress, |index| {
+            search::search(&self.config, &self.archive, index, query)
+        })
     }
 
     /// A damaged index is built again, and then asked again.
-    fn asking_index<T>(&self, progress: &dyn Progress, ask: impl Fn() -> Result<T>) -> Result<T> {
-        // tantivy trusts its files, and may panic on a damaged one.
-        match panic::catch_unwind(AssertUnwindSafe(&ask)) {
-            Ok(Err(error)) if error.is::<Damaged>() => {}
-            Ok(answer) => return answer,
-            Err(_) => {}
+    fn asking_index<T>(
+        &self,
+        progress: &dyn Progress,
+        ask: impl Fn(&Reader) -> Result<T>,
+    ) -> Result<T> {
+        let folder = self.config.index_folder();
+        let ask = || {
+            let index = self.index.borrow().reopen(&folder)?;
+            self.index.replace(Arc::clone(&index));
+            ask(&index)
+        };
+        match ask() {
+            Err(error) if error.is::<Damaged>() => {}
+            answer => return answer,
         }
         let writer = self.context(progress).writer()?;
         progress.indexing();
-        index::rebuild(&self.config.index_folder(), &writer)?;
+        index::rebuild(&folder, &writer)?;
+        drop(writer);
         ask()
     }
 
@@ -192,7 +206,9 @@ impl History {
         }
         let open = self.archive.opener();
         let (refreshed, early) = std::thread::scope(|scope| {
-            let early = scope.spawn(|| search::search(config, &open()?, query));
+            let early = scope.spawn(|| {
+                search::search(config, &open()?, &*Reader::open(&config.index_folder())?, query)
+            });
             (refresh(), early.join())
         });
         let refreshed = refreshed?;

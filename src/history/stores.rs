@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::History;
 use crate::archive::Filter;
 use crate::common::wording::counted;
-use crate::index::{self, Anchor, DocumentKey, DocumentKind, Reader};
+use crate::index::{self, Anchor, DocumentKey, DocumentKind};
 use crate::redact;
 use crate::refresh::{Problem, Progress, Survey};
 use crate::search::{Query, Tier};
@@ -192,8 +192,7 @@ impl History {
             query.filter.roles.is_empty().then(|| look_in(Role::Context, query)).transpose()?;
         let is_output =
             |key: DocumentKey| key.kind() == DocumentKind::Message(Role::Tool) && !key.is_copy();
-        let shortened = self.asking_index(progress, || {
-            let index = Reader::open(&self.config.index_folder())?;
+        let shortened = self.asking_index(progress, |index| {
             Ok(index.places(&index::phrase(redact::LEFT_OUT), Anchor::Anywhere, is_output)?)
         })?;
         Ok(Unsearched {

@@ -2,32 +2,30 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use anyhow::Result;
-use tantivy::columnar::ColumnValues;
-use tantivy::fieldnorm::FieldNormReader;
-use tantivy::postings::{Postings, SegmentPostings};
-use tantivy::query::FuzzyTermQuery;
-use tantivy::schema::{Field, IndexRecordOption};
-use tantivy::{DocId, DocSet, Index, InvertedIndexReader, SegmentReader, TERMINATED, Term};
+use levenshtein_automata::LevenshteinAutomatonBuilder;
 
-use super::Damaged;
-use super::layout::{self, DocumentKey, HEAD_COLUMNS, PLACE, SessionFacts};
+use super::dictionary::Entry;
+use super::document::{DocumentKey, SessionFacts, length_from_byte};
+use super::manifest::{Manifest, SegmentFile};
+use super::postings::Posting;
+use super::segment::{Head, Run, Segment};
+use super::{Damaged, phrases};
+use crate::model::SessionNumber;
 
-/// How many words one prefix or misspelling may stand for in each segment.
-const MOST_EXPANSIONS: usize = 2000;
+/// About how many words one prefix may stand for in each segment.
+const MOST_COMPLETIONS: usize = 2000;
 
+/// The index as it was when it was opened. It takes no lock and writes nothing.
+#[derive(Default)]
 pub struct Reader {
-    text: Field,
-    segments: Vec<Segment>,
-}
-
-struct Segment {
-    reader: SegmentReader,
-    words: Arc<InvertedIndexReader>,
-    lengths: FieldNormReader,
-    places: Arc<dyn ColumnValues<u64>>,
+    pub(super) segments: Vec<Arc<Segment>>,
+    /// By session number, which segment has its newest head, and which of its heads that is.
+    newest_heads: Vec<Option<(u16, u32)>>,
+    /// For each segment, whether each of its runs is still true.
+    current_runs: Vec<Vec<bool>>,
+    facts: Vec<Option<SessionFacts>>,
 }
 
 /// A document that holds a word or phrase.
@@ -37,107 +35,124 @@ pub struct Match {
     pub count: u32,
     /// The document's length in tokens, roughly.
     pub length: u32,
+    /// A phrase in output or context is only likely. [`count_phrase`](super::count_phrase) in its text settles it.
+    pub is_certain: bool,
 }
 
 /// Where in a document a phrase may stand.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Anchor {
     Anywhere,
+    /// Output is never found this way.
     Start,
 }
 
-fn damaged(error: impl std::fmt::Display) -> Damaged {
-    Damaged(error.to_string())
-}
-
 impl Reader {
-    /// Takes no lock and writes nothing. An index that has not been built yet is empty.
-    pub fn open(folder: &Path) -> Result<Self, Damaged> {
-        let text = layout::schema().1.text;
-        if !folder.join("meta.json").exists() {
-            return Ok(Self { text, segments: Vec::new() });
-        }
+    /// An index that has not been built yet is empty.
+    pub fn open(folder: &Path) -> Result<Arc<Self>, Damaged> {
+        Arc::<Self>::default().reopen(folder)
+    }
+
+    /// The index as it is now. What this reader has open already is not read again.
+    pub fn reopen(self: &Arc<Self>, folder: &Path) -> Result<Arc<Self>, Damaged> {
         let open = || {
-            let segments = Index::open_in_dir(folder)?.searchable_segments()?;
-            segments
+            let listed = Manifest::read(folder)?.unwrap_or_default().segments;
+            if listed.iter().map(|it| &it.name).eq(self.segments.iter().map(|it| &it.entry.name)) {
+                return Ok(Arc::clone(self));
+            }
+            let open = |entry: SegmentFile| match self
+                .segments
                 .iter()
-                .map(|segment| Segment::open(segment, text))
-                .collect::<tantivy::Result<_>>()
+                .find(|it| it.entry.name == entry.name)
+            {
+                Some(segment) => Ok(Arc::clone(segment)),
+                None => Segment::open(folder, entry).map(Arc::new),
+            };
+            Ok(Arc::new(Self::new(listed.into_iter().map(open).collect::<Result<_, _>>()?)))
         };
         // A writer may remove a segment between our reading of the list and our opening of it.
-        let segments = open().or_else(|_| open()).or_else(|_| open());
-        Ok(Self { text, segments: segments.map_err(damaged)? })
+        open().or_else(|_: Damaged| open()).or_else(|_| open())
     }
 
-    pub fn document_count(&self) -> u64 {
-        self.segments.iter().map(|segment| u64::from(segment.reader.num_docs())).sum()
-    }
-
-    /// Every session's head, at the index of its number.
-    pub fn heads(&self) -> Result<Vec<Option<SessionFacts>>, Damaged> {
-        let mut heads = Vec::new();
-        for segment in &self.segments {
-            let open = |name| segment.reader.fast_fields().column_opt::<u64>(name).transpose();
-            let columns = HEAD_COLUMNS.into_iter().filter_map(open).collect::<Result<Vec<_>, _>>();
-            let Ok(columns) = <[_; HEAD_COLUMNS.len()]>::try_from(columns.map_err(damaged)?) else {
-                continue;
-            };
-            let mut documents = Vec::new();
-            columns[0].get_docids_for_value_range(
-                0..=u64::MAX,
-                0..segment.reader.max_doc(),
-                &mut documents,
-            );
-            // Only heads have these columns, so the nth head has the nth value of each.
-            for (row, document) in (0..).zip(documents) {
-                if segment.reader.is_deleted(document) {
-                    continue;
-                }
-                let session = DocumentKey(segment.places.get_val(document)).session().index();
-                heads.resize(heads.len().max(session + 1), None);
-                let values = columns.each_ref().map(|column| column.values.get_val(row));
-                heads[session] = Some(SessionFacts::from_columns(values));
+    fn new(segments: Vec<Arc<Segment>>) -> Self {
+        let sessions =
+            segments.iter().flat_map(|it| &it.contents.heads).map(|it| it.session.index() + 1);
+        let sessions = sessions.max().unwrap_or(0);
+        let (mut newest_heads, mut facts) = (vec![None; sessions], vec![None; sessions]);
+        for (segment, number) in segments.iter().zip(0..) {
+            for (head, row) in segment.contents.heads.iter().zip(0..) {
+                newest_heads[head.session.index()] = Some((number, row));
+                facts[head.session.index()] = Some(head.facts);
             }
         }
-        Ok(heads)
+        let mut reader = Self { segments, newest_heads, current_runs: Vec::new(), facts };
+        let of_segment = |(segment, number): (&Arc<Segment>, u16)| {
+            let is_current = |run: &Run| match reader.newest_head(run.session) {
+                Some((holder, _)) if run.is_title => holder == number,
+                Some((_, head)) => head.rewritten <= segment.entry.revision,
+                None => false,
+            };
+            segment.contents.documents.runs.iter().map(is_current).collect()
+        };
+        reader.current_runs = reader.segments.iter().zip(0..).map(of_segment).collect();
+        reader
+    }
+
+    /// With the number of the segment that has it.
+    pub(super) fn newest_head(&self, session: SessionNumber) -> Option<(u16, &Head)> {
+        let (segment, row) = (*self.newest_heads.get(session.index())?)?;
+        Some((segment, &self.segments[usize::from(segment)].contents.heads[row as usize]))
+    }
+
+    /// The runs of one segment that are still true.
+    pub(super) fn runs(&self, segment: usize) -> impl Iterator<Item = &Run> {
+        let runs = self.segments[segment].contents.documents.runs.iter();
+        runs.zip(&self.current_runs[segment]).filter(|(_, is_current)| **is_current).map(|it| it.0)
+    }
+
+    pub fn document_count(&self) -> usize {
+        (0..self.segments.len()).flat_map(|it| self.runs(it)).map(|run| run.positions.len()).sum()
+    }
+
+    /// What is known of every session, at the index of its number.
+    pub fn heads(&self) -> &[Option<SessionFacts>] {
+        &self.facts
     }
 
     /// About how many documents hold the word.
     pub fn frequency(&self, word: &str) -> Result<u64, Damaged> {
-        let in_segment = |segment: &Segment| {
-            Ok(segment.words.terms().get(word).map_err(damaged)?.map_or(0, |it| it.doc_freq.into()))
-        };
+        let in_segment = |it: &Arc<Segment>| Ok(it.word(word)?.map_or(0, |it| it.documents.into()));
         self.segments.iter().map(in_segment).sum()
     }
 
     /// The words that start with `prefix`, with their frequencies.
     pub fn completions(&self, prefix: &str) -> Result<HashMap<String, u64>, Damaged> {
         let mut found = HashMap::new();
-        let end = [prefix.as_bytes(), &[0xff]].concat();
         for segment in &self.segments {
-            let range = segment.words.terms().range().gt(prefix).lt(&end);
-            let mut words = range.into_stream().map_err(damaged)?;
-            for _ in 0..MOST_EXPANSIONS {
-                let Some((word, info)) = words.next() else { break };
-                *found.entry(String::from_utf8_lossy(word).into_owned()).or_default() +=
-                    u64::from(info.doc_freq);
-            }
+            let dictionary = &segment.contents.dictionary;
+            dictionary.each_completion(
+                &segment.file,
+                prefix,
+                MOST_COMPLETIONS,
+                add_to(&mut found),
+            )?;
         }
         Ok(found)
     }
 
-    /// The words within `distance` edits of `word`, with their frequencies. A swap is one edit.
-    pub fn near(&self, word: &str, distance: u8) -> Result<HashMap<String, u64>, Damaged> {
-        let query = FuzzyTermQuery::new(Term::from_field_text(self.text, word), distance, true);
-        let automaton = query.automaton().map_err(damaged)?;
+    /// The words within one edit of `word`, or two, with their frequencies. A swap is one edit.
+    pub fn near(&self, word: &str, edits: u8) -> Result<HashMap<String, u64>, Damaged> {
+        type Builder = LevenshteinAutomatonBuilder;
+        static ONE_EDIT: LazyLock<Builder> = LazyLock::new(|| Builder::new(1, true));
+        static TWO_EDITS: LazyLock<Builder> = LazyLock::new(|| Builder::new(2, true));
+        let automaton = if edits == 1 { &ONE_EDIT } else { &TWO_EDITS }.build_dfa(word);
         let mut found = HashMap::new();
         for segment in &self.segments {
-            let mut words =
-                segment.words.terms().search(&automaton).into_stream().map_err(damaged)?;
-            while let Some((word, info)) = words.next() {
-                *found.entry(String::from_utf8_lossy(word).into_owned()).or_default() +=
-                    u64::from(info.doc_freq);
-            }
+            segment.contents.dictionary.each_accepted(
+                &segment.file,
+                &automaton,
+                add_to(&mut found),
+            )?;
         }
         Ok(found)
     }
@@ -148,46 +163,44 @@ impl Reader {
         words: &[String],
         mut visit: impl FnMut(Match),
     ) -> Result<(), Damaged> {
-        for segment in &self.segments {
-            let mut found = |document: DocId, count: u32| {
-                if let Some(found) = segment.match_of(document, count) {
-                    visit(found);
-                }
-            };
-            match words {
-                [word] => segment.each_with_word(word, &mut found),
-                _ => segment.each_with_phrase(words, |_| true, &mut |document, ends| {
-                    found(document, ends.len() as u32);
-                }),
-            }
-            .map_err(damaged)?;
+        let [word] = words else { return self.each_match_with_positions(words, |it, _| visit(it)) };
+        for (segment, mut locator) in self.locators() {
+            let postings = segment.postings(word)?.map(|it| it.documents).unwrap_or_default();
+            postings.into_iter().filter_map(|it| locator.match_of(it, true)).for_each(&mut visit);
         }
         Ok(())
     }
 
-    /// Like [`each_match`](Self::each_match), and for a document of the conversation it also gives the
-    /// positions of the matches' last tokens.
+    /// Like [`each_match`](Self::each_match), and for a document that has positions it also gives those of
+    /// the matches' last tokens.
     pub fn each_match_with_positions(
         &self,
         words: &[String],
         mut visit: impl FnMut(Match, &[u32]),
     ) -> Result<(), Damaged> {
-        for segment in &self.segments {
+        for (segment, mut locator) in self.locators() {
+            let mut found = |posting, ends: &[u32]| {
+                if let Some(found) = locator.match_of(posting, words.len() == 1 || !ends.is_empty())
+                {
+                    visit(found, ends);
+                }
+            };
+            let has_positions = |document| segment.contents.documents.has_positions(document);
             match words {
-                [word] => segment.each_with_positions(word, &mut visit),
-                _ => segment.each_with_phrase(words, |_| true, &mut |document, ends| {
-                    if let Some(found) = segment.match_of(document, ends.len() as u32) {
-                        visit(found, if found.place.kind().is_conversation() { ends } else { &[] });
-                    }
-                }),
+                [word] => segment
+                    .postings(word)?
+                    .into_iter()
+                    .for_each(|it| it.each_with_positions(has_positions, &mut found)),
+                _ => phrases::find(segment, words, |_| true)?
+                    .iter()
+                    .for_each(|it| found(it.posting, &it.ends)),
             }
-            .map_err(damaged)?;
         }
         Ok(())
     }
 
-    /// The admitted documents in which these words follow one another, in order. For common words
-    /// it is quicker than [`each_match`](Self::each_match), since it asks before it reads positions.
+    /// The admitted documents in which these words follow one another, in order. Of output and context it
+    /// may give a few too many, as [`Match::is_certain`] explains.
     pub fn places(
         &self,
         words: &[String],
@@ -195,133 +208,70 @@ impl Reader {
         admits: impl Fn(DocumentKey) -> bool,
     ) -> Result<Vec<DocumentKey>, Damaged> {
         let mut places = Vec::new();
-        for segment in &self.segments {
-            let place = |document| DocumentKey(segment.places.get_val(document));
-            let admits = |document| admits(place(document)) && !segment.reader.is_deleted(document);
-            match (words, anchor) {
-                ([word], Anchor::Anywhere) => segment.each_with_word(word, &mut |document, _| {
-                    places.extend(admits(document).then(|| place(document)));
-                }),
-                _ => segment.each_with_phrase(words, admits, &mut |document, ends| {
-                    let is_at_start = ends[0] as usize + 1 == words.len();
-                    if is_at_start || anchor == Anchor::Anywhere {
-                        places.push(place(document));
-                    }
-                }),
+        if let ([_], Anchor::Anywhere) = (words, anchor) {
+            self.each_match(words, |it| places.extend(admits(it.place).then_some(it.place)))?;
+        } else {
+            for (segment, mut locator) in self.locators() {
+                let mut early = locator.clone();
+                let found =
+                    phrases::find(segment, words, |it| early.key_of(it).is_some_and(&admits))?;
+                let at_start = words.len().checked_sub(1).map(|last| last as u32);
+                let anchored = found.iter().filter(|it| {
+                    anchor == Anchor::Anywhere || it.ends.first().copied() == at_start
+                });
+                places.extend(anchored.filter_map(|it| locator.key_of(it.posting.document)));
             }
-            .map_err(damaged)?;
         }
-        places.sort_unstable();
+        places.sort();
         Ok(places)
+    }
+
+    fn locators(&self) -> impl Iterator<Item = (&Segment, Locator<'_>)> {
+        self.segments.iter().zip(&self.current_runs).map(|(segment, is_current)| {
+            (&**segment, Locator { segment, is_current, run: 0, first_document: 0 })
+        })
     }
 }
 
-impl Segment {
-    fn open(segment: &tantivy::Segment, text: Field) -> tantivy::Result<Self> {
-        let reader = SegmentReader::open(segment)?;
-        Ok(Self {
-            words: reader.inverted_index(text)?,
-            lengths: reader.get_fieldnorms_reader(text)?,
-            places: reader.fast_fields().u64(PLACE)?.values,
-            reader,
-        })
+fn add_to(frequencies: &mut HashMap<String, u64>) -> impl FnMut(&[u8], Entry) {
+    |word, entry| {
+        *frequencies.entry(String::from_utf8_lossy(word).into_owned()).or_default() +=
+            u64::from(entry.documents);
+    }
+}
+
+/// Says which message each of a segment's documents is. It only moves forward.
+#[derive(Clone)]
+struct Locator<'a> {
+    segment: &'a Segment,
+    is_current: &'a [bool],
+    run: usize,
+    first_document: u32,
+}
+
+impl Locator<'_> {
+    /// `None` if the document is out of date.
+    fn key_of(&mut self, document: u32) -> Option<DocumentKey> {
+        let documents = &self.segment.contents.documents;
+        loop {
+            let Run { session, ref positions, .. } = documents.runs[self.run];
+            let position = positions.start + (document - self.first_document);
+            if position < positions.end {
+                let tag = documents.tags[document as usize];
+                return self.is_current[self.run]
+                    .then(|| DocumentKey::from_parts(session, position, tag));
+            }
+            (self.run, self.first_document) =
+                (self.run + 1, self.first_document + (positions.end - positions.start));
+        }
     }
 
-    /// `None` if the document is deleted.
-    fn match_of(&self, document: DocId, count: u32) -> Option<Match> {
-        (!self.reader.is_deleted(document)).then(|| Match {
-            place: DocumentKey(self.places.get_val(document)),
-            count,
-            length: self.lengths.fieldnorm(document),
-        })
-    }
-
-    fn each_with_positions(
-        &self,
-        word: &str,
-        visit: &mut impl FnMut(Match, &[u32]),
-    ) -> std::io::Result<()> {
-        let Some(info) = self.words.terms().get(word)? else { return Ok(()) };
-        let option = IndexRecordOption::WithFreqsAndPositions;
-        let (mut list, mut positions) =
-            (self.words.read_postings_from_terminfo(&info, option)?, Vec::new());
-        while list.doc() != TERMINATED {
-            if let Some(found) = self.match_of(list.doc(), list.term_freq()) {
-                positions.clear();
-                if found.place.kind().is_conversation() {
-                    list.positions(&mut positions);
-                }
-                visit(found, &positions);
-            }
-            list.advance();
-        }
-        Ok(())
-    }
-
-    fn each_with_word(
-        &self,
-        word: &str,
-        found: &mut impl FnMut(DocId, u32),
-    ) -> std::io::Result<()> {
-        let Some(info) = self.words.terms().get(word)? else { return Ok(()) };
-        let mut block =
-            self.words.read_block_postings_from_terminfo(&info, IndexRecordOption::WithFreqs)?;
-        while !block.docs().is_empty() {
-            block
-                .docs()
-                .iter()
-                .zip(block.freqs())
-                .for_each(|(&document, &count)| found(document, count));
-            block.advance();
-        }
-        Ok(())
-    }
-
-    /// Gives each document with the positions at which the phrase ends in it.
-    fn each_with_phrase(
-        &self,
-        words: &[String],
-        admits: impl Fn(DocId) -> bool,
-        found: &mut impl FnMut(DocId, &[u32]),
-    ) -> std::io::Result<()> {
-        // Each list comes with the offset that puts its positions on the phrase's last word.
-        let mut lists: Vec<(SegmentPostings, u32)> = Vec::new();
-        for (word, offset) in words.iter().rev().zip(0..) {
-            let Some(info) = self.words.terms().get(word)? else { return Ok(()) };
-            let option = IndexRecordOption::WithFreqsAndPositions;
-            lists.push((self.words.read_postings_from_terminfo(&info, option)?, offset));
-        }
-        lists.sort_by_key(|(list, _)| list.doc_freq());
-        let Some(((rarest, first_offset), others)) = lists.split_first_mut() else { return Ok(()) };
-
-        let (mut ends, mut positions) = (Vec::new(), Vec::new());
-        let mut document = rarest.doc();
-        while document != TERMINATED {
-            if !admits(document) {
-                document = rarest.advance();
-                continue;
-            }
-            let mut ahead = others.iter_mut().map(|(list, _)| match list.doc() {
-                at if at < document => list.seek(document),
-                at => at,
-            });
-            if let Some(next) = ahead.find(|&at| at > document) {
-                document = rarest.seek(next);
-                continue;
-            }
-            rarest.positions_with_offset(*first_offset, &mut ends);
-            for (list, offset) in others.iter_mut() {
-                list.positions_with_offset(*offset, &mut positions);
-                ends.retain(|end| positions.binary_search(end).is_ok());
-                if ends.is_empty() {
-                    break;
-                }
-            }
-            if !ends.is_empty() {
-                found(document, &ends);
-            }
-            document = rarest.advance();
-        }
-        Ok(())
+    fn match_of(
+        &mut self,
+        Posting { document, count }: Posting,
+        is_certain: bool,
+    ) -> Option<Match> {
+        let length = length_from_byte(self.segment.contents.documents.lengths[document as usize]);
+        Some(Match { place: self.key_of(document)?, count, length, is_certain })
     }
 }

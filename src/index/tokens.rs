@@ -6,7 +6,6 @@
 
 use std::ops::Range;
 
-use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
@@ -20,19 +19,6 @@ pub(super) enum SnakeCase {
     /// It is still found, as a phrase. That is good enough for tools' output, and makes the index a
     /// seventh smaller.
     PartsOnly,
-}
-
-impl SnakeCase {
-    /// tantivy gives a tokenizer nothing but the text, so the choice travels as its first byte.
-    pub fn attach_to(self, mut text: String) -> String {
-        text.insert(0, char::from(self as u8));
-        text
-    }
-
-    fn detach_from(text: &str) -> (Self, &str) {
-        let is_parts_only = text.starts_with(char::from(Self::PartsOnly as u8));
-        (if is_parts_only { Self::PartsOnly } else { Self::WholeAndParts }, &text[1..])
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,20 +39,30 @@ pub struct Tokens<'a> {
     next_position: usize,
     snake_case: SnakeCase,
     shape: TokenKind,
-    token: Token,
+    span: Range<usize>,
+    position: usize,
+    /// The term, unless that is the text of `span` as it stands, which is most often so.
+    folded: String,
+    is_folded: bool,
 }
 
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a str) -> Self {
-        let token = Token::default();
+        Self::with(text, SnakeCase::WholeAndParts)
+    }
+
+    pub(super) fn with(text: &'a str, snake_case: SnakeCase) -> Self {
         Self {
             text,
-            snake_case: SnakeCase::WholeAndParts,
+            snake_case,
             cursor: 0,
             parts: 0..0,
             next_position: 0,
             shape: TokenKind::Word,
-            token,
+            span: 0..0,
+            position: 0,
+            folded: String::new(),
+            is_folded: false,
         }
     }
 
@@ -79,7 +75,14 @@ impl<'a> Tokens<'a> {
             let mut rest = word.clone();
             let first = match build {
                 Build::Character => return self.give(word, TokenKind::Character),
-                Build::Plain => Some(word.clone()),
+                // Most words take this way, which copies nothing.
+                Build::Lowercase
+                    if word.len() <= LONGEST_TOKEN && self.with_symbols(&word).is_none() =>
+                {
+                    self.is_folded = false;
+                    return self.advance_to(word, TokenKind::Word);
+                }
+                Build::Lowercase | Build::Plain => Some(word.clone()),
                 Build::Mixed => first_part(self.text, &mut rest),
             };
             let Some(first) = first else { continue };
@@ -99,15 +102,15 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn term(&self) -> &str {
-        &self.token.text
+        if self.is_folded { &self.folded } else { &self.text[self.span()] }
     }
 
     pub fn span(&self) -> Range<usize> {
-        self.token.offset_from..self.token.offset_to
+        self.span.clone()
     }
 
     pub fn position(&self) -> usize {
-        self.token.position
+        self.position
     }
 
     pub fn shape(&self) -> TokenKind {
@@ -115,9 +118,17 @@ impl<'a> Tokens<'a> {
     }
 
     fn give(&mut self, span: Range<usize>, shape: TokenKind) -> bool {
-        fold(&self.text[span.clone()], shape, &mut self.token.text);
-        (self.token.offset_from, self.token.offset_to) = (span.start, span.end);
-        self.token.position = self.next_position;
+        let is_plain = |byte: &u8| BYTE_CLASSES[usize::from(*byte)] == PLAIN;
+        self.is_folded =
+            span.len() > LONGEST_TOKEN || !self.text.as_bytes()[span.clone()].iter().all(is_plain);
+        if self.is_folded {
+            fold(&self.text[span.clone()], shape, &mut self.folded);
+        }
+        self.advance_to(span, shape)
+    }
+
+    fn advance_to(&mut self, span: Range<usize>, shape: TokenKind) -> bool {
+        (self.span, self.position) = (span, self.next_position);
         self.next_position += usize::from(shape != TokenKind::Whole);
         self.shape = shape;
         true
@@ -133,7 +144,9 @@ impl<'a> Tokens<'a> {
             }
             let (start, letter) = (self.cursor, self.peek()?);
             self.cursor += letter.len_utf8();
-            if is_unspaced(letter) {
+            if is_symbol(letter) {
+                continue;
+            } else if is_unspaced(letter) {
                 while let Some(mark) = self.peek().filter(|&next| completes_character(next)) {
                     self.cursor += mark.len_utf8();
                 }
@@ -145,13 +158,16 @@ impl<'a> Tokens<'a> {
 
         // A capital at the very start does not make an identifier.
         self.cursor += usize::from(bytes[start].is_ascii_uppercase());
-        let mut build = Build::Plain;
+        let mut build = if self.cursor == start { Build::Lowercase } else { Build::Plain };
         while let Some(&byte) = bytes.get(self.cursor) {
             match BYTE_CLASSES[usize::from(byte)] {
                 PLAIN => self.cursor += 1,
                 JOINT => (build, self.cursor) = (Build::Mixed, self.cursor + 1),
                 FOREIGN => match self.peek().filter(|&letter| continues_word(letter)) {
-                    Some(letter) => self.cursor += letter.len_utf8(),
+                    Some(letter) => {
+                        self.cursor += letter.len_utf8();
+                        build = build.max(Build::Plain);
+                    }
                     None => break,
                 },
                 _ => break,
@@ -190,8 +206,29 @@ pub fn phrase(text: &str) -> Vec<String> {
     words
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// How often these words follow one another in the text.
+pub fn count_phrase(words: &[String], text: &str) -> u32 {
+    let (mut tokens, mut count) = (Tokens::new(text), 0);
+    // For each start that may still become a match, how many of the words it has had.
+    let mut begun: Vec<usize> = Vec::new();
+    while tokens.step() {
+        if tokens.shape() != TokenKind::Whole {
+            begun.push(0);
+            begun.retain_mut(|matched| {
+                let goes_on = words.get(*matched).is_some_and(|word| word == tokens.term());
+                *matched += 1;
+                count += u32::from(goes_on && *matched == words.len());
+                goes_on
+            });
+        }
+    }
+    count
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Build {
+    /// Only small ASCII letters and digits.
+    Lowercase,
     Plain,
     /// Holds a capital or an underscore, and so may have parts.
     Mixed,
@@ -275,37 +312,17 @@ fn completes_character(letter: char) -> bool {
     is_combining_mark(letter) || matches!(letter, '\u{1160}'..='\u{11ff}' | '\u{ff9e}' | '\u{ff9f}')
 }
 
+/// Dashes, arrows and box drawing. Output is full of them, and Unicode's tables are slow to ask.
+fn is_symbol(letter: char) -> bool {
+    matches!(letter, '\u{2000}'..='\u{206f}' | '\u{2190}'..='\u{245f}' | '\u{2500}'..='\u{2775}')
+}
+
 fn continues_word(letter: char) -> bool {
     let is_emoji_selector = matches!(letter, '\u{fe00}'..='\u{fe0f}' | '\u{20e3}');
-    (letter.is_alphanumeric() || is_combining_mark(letter))
+    !is_symbol(letter)
+        && (letter.is_alphanumeric() || is_combining_mark(letter))
         && !is_unspaced(letter)
         && !is_emoji_selector
-}
-
-#[derive(Clone)]
-pub(super) struct CodeAndProse;
-
-impl Tokenizer for CodeAndProse {
-    type TokenStream<'a> = Tokens<'a>;
-
-    fn token_stream<'a>(&'a mut self, text: &'a str) -> Tokens<'a> {
-        let (snake_case, text) = SnakeCase::detach_from(text);
-        Tokens { snake_case, ..Tokens::new(text) }
-    }
-}
-
-impl TokenStream for Tokens<'_> {
-    fn advance(&mut self) -> bool {
-        self.step()
-    }
-
-    fn token(&self) -> &Token {
-        &self.token
-    }
-
-    fn token_mut(&mut self) -> &mut Token {
-        &mut self.token
-    }
 }
 
 #[cfg(test)]
@@ -349,6 +366,11 @@ mod tests {
     #[test]
     fn scripts_without_spaces_give_characters() {
         assert_eq!(terms("修改youer服务端。"), "修 改 youer 服 务 端");
+    }
+
+    #[test]
+    fn a_phrase_is_counted_through_identifiers_and_after_a_false_start() {
+        assert_eq!(count_phrase(&phrase("a a b"), "a a a b, a_aB; a b a"), 2);
     }
 
     proptest! {

@@ -71,7 +71,8 @@ impl Derived for Vectors {
             fs::remove_file(&file).with_context(|| format!("cannot remove {}", file.display()))?;
         }
         let changes = writer.changes_since(before.revision)?;
-        let rewritten = changes.iter().filter(|it| it.rewritten).map(|it| it.session);
+        let rewritten =
+            changes.iter().filter(|it| it.rewritten > before.revision).map(|it| it.number);
         let affected = rewritten.chain(writer.erased_since(before.revision)?);
         for (file, sessions) in by_shard(&folder, affected.map(|session| (session, ()))) {
             if file.exists() {

@@ -196,7 +196,11 @@ impl CallOutcome {
 
 impl FileContent {
     pub fn new(text: Redacted) -> Self {
-        Self { hash: xxh3_64(text.as_bytes()).cast_signed(), text }
+        Self { hash: Self::hash_of(&text), text }
+    }
+
+    pub fn hash_of(text: &str) -> i64 {
+        xxh3_64(text.as_bytes()).cast_signed()
     }
 }
 

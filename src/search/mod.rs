@@ -83,6 +83,9 @@ pub struct Results {
     pub tier: Tier,
     /// The sessions that have every word or, if none has, those that have some.
     pub total: usize,
+    /// Whether that may be a little too high, since a phrase in output is confirmed only up to this page's end.
+    #[serde(rename = "estimated", skip_serializing_if = "std::ops::Not::not")]
+    pub is_estimate: bool,
     /// Whether more of them follow this page.
     pub capped: bool,
     /// How many of them are left out as further runs of a job that is shown.
@@ -101,11 +104,15 @@ pub struct Results {
     pub highlighter: Highlighter,
 }
 
-pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Results> {
+pub fn search(
+    config: &Config,
+    archive: &Archive,
+    index: &Reader,
+    query: &Query,
+) -> Result<Results> {
     let _timer = Timer::start("the search");
-    let index = Reader::open(&config.index_folder())?;
     let _snapshot = archive.snapshot()?;
-    let mut corpus = Corpus::new(&index, &query.filter.roles)?;
+    let mut corpus = Corpus::new(index, &query.filter.roles);
     // Roles choose messages, not sessions, and the index knows them.
     let filter = Filter { roles: Vec::new(), ..query.filter.clone() };
     if filter != Filter::default() {
@@ -116,10 +123,10 @@ pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Resul
     // A prompt is no quotation, and looking for it as one would read the positions of its stop words.
     clauses.retain(|it| !(query.is_prompt && it.typed == query.text && !it.need.is_scored()));
     let hints = Hints::take(&mut clauses, query, archive, &config.environment)?;
-    let mut corrections = spelling::expand(&mut clauses, &index, query.spelling)?;
+    let mut corrections = spelling::expand(&mut clauses, index, query.spelling)?;
     let pattern = scan::pattern(query, &clauses)?;
 
-    let mut matched = ClauseMatches::find_all(&clauses, &index, &corpus)?;
+    let mut matched = ClauseMatches::find_all(&clauses, index, &corpus)?;
     if let Some(pattern) = &pattern {
         matched.push(ClauseMatches::scanned(&query.text, scan::matches(archive, pattern)?));
     }
@@ -129,7 +136,7 @@ pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Resul
         Err(error) => (Vec::new(), Some(error)),
     };
     let mut page =
-        Ranking { query, corpus, matched: &matched, hints: &hints, nearest: &nearest }.page();
+        Ranking { query, corpus, matched, hints: &hints, nearest: &nearest }.page(archive)?;
     if query.is_prompt {
         prompt::keep_clear(&mut page.sessions);
     }
@@ -149,6 +156,7 @@ pub fn search(config: &Config, archive: &Archive, query: &Query) -> Result<Resul
     Ok(Results {
         tier,
         total: page.total,
+        is_estimate: page.is_estimate,
         capped,
         repeats: page.repeats,
         corrections,

@@ -56,6 +56,7 @@ pub fn matches(archive: &Archive, pattern: &Regex) -> Result<Vec<Match>> {
                     place: if is_copy { place.as_copy() } else { place },
                     count: count as u32,
                     length: (message.text.len() / 6) as u32,
+                    is_certain: true,
                 });
             }
             Ok(())

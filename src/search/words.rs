@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use super::clause::{self, Clause, Variant};
-use super::rank::{idf, weight};
+use super::rank::{idf, phrase_count, weight};
 use super::{Highlighter, Spelling, spelling};
+use crate::archive::Archive;
 use crate::index::{Anchor, DocumentKey, Reader};
 
 pub struct Words {
@@ -57,13 +58,19 @@ impl Words {
     pub fn find(
         &self,
         index: &Reader,
+        archive: &Archive,
         admits: impl Fn(DocumentKey) -> bool,
     ) -> Result<Vec<WordMatch>> {
         let mut found = Vec::new();
         for clause in &self.sought {
             let mut places = Vec::new();
             for variant in &clause.variants {
-                places.extend(index.places(&variant.words, Anchor::Anywhere, &admits)?);
+                for place in index.places(&variant.words, Anchor::Anywhere, &admits)? {
+                    let is_certain = variant.words.len() == 1 || place.kind().has_positions();
+                    if is_certain || phrase_count(archive, place, &variant.words)? > 0 {
+                        places.push(place);
+                    }
+                }
             }
             places.sort();
             places.dedup();

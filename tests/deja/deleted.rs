@@ -111,9 +111,9 @@ fn a_wiped_cache_keeps_deleted_sessions() {
 #[test]
 fn the_repair_of_a_damaged_index_keeps_deleted_sessions() {
     let home = after_deletion();
-    for damaged in [".json", ".term", ".idx"] {
+    for damaged in [".json", ".segment"] {
         home.ok(&["index"]);
-        let files = walkdir::WalkDir::new(home.path(".cache/deja/tantivy")).into_iter();
+        let files = walkdir::WalkDir::new(home.path(".cache/deja/index")).into_iter();
         let files: Vec<_> = files
             .map(|entry| entry.unwrap().path().to_owned())
             .filter(|path| path.to_str().unwrap().ends_with(damaged))
@@ -129,11 +129,9 @@ fn the_repair_of_a_damaged_index_keeps_deleted_sessions() {
 fn a_new_index_format_keeps_deleted_sessions() {
     let home = after_deletion();
     home.ok(&["index"]);
-    let path = home.path(".cache/deja/tantivy/meta.json");
+    let path = home.path(".cache/deja/index/manifest.json");
     let mut meta: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
-    let mut payload: Value = serde_json::from_str(meta["payload"].as_str().unwrap()).unwrap();
-    *payload.get_mut("format").unwrap() = 0.into();
-    meta["payload"] = payload.to_string().into();
+    *meta.get_mut("format").unwrap() = 0.into();
     fs::write(path, meta.to_string()).unwrap();
 
     assert_all_kept(&home, &SESSIONS);

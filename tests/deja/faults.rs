@@ -105,7 +105,7 @@ fn a_full_disk_loses_nothing_and_old_answers_still_come() {
 #[test]
 fn any_index_file_that_is_cut_or_missing_is_built_again() {
     let home = home_with_only_copy(Home::new());
-    for extension in ["term", "idx", "pos", "fast", "fieldnorm", "json"] {
+    for extension in ["segment", "json"] {
         for removes in [false, true] {
             for file in own_files(&home)
                 .filter(|file| file.extension().is_some_and(|it| it == extension))
@@ -130,7 +130,7 @@ fn any_index_file_that_is_cut_or_missing_is_built_again() {
 fn doctor_finds_a_flipped_byte_in_the_index() {
     let home = home_with_only_copy(Home::new());
     let postings =
-        own_files(&home).find(|file| file.extension().is_some_and(|it| it == "idx")).unwrap();
+        own_files(&home).find(|file| file.extension().is_some_and(|it| it == "segment")).unwrap();
     File::options().write(true).open(postings).unwrap().write_all_at(&[0x55], 9).unwrap();
     assert_eq!(home.json(&["doctor"])["index"]["state"], "damaged");
     home.ok(&["index", "--rebuild"]);
@@ -140,7 +140,7 @@ fn doctor_finds_a_flipped_byte_in_the_index() {
 #[test]
 fn a_read_only_index_answers_from_what_it_has_and_is_not_called_healthy() {
     let home = home_with_only_copy(Home::unprivileged());
-    let _restriction = Restriction::read_only(home.path(".cache/deja/tantivy"));
+    let _restriction = Restriction::read_only(home.path(".cache/deja/index"));
     Claude::new(&home, "new").user("walrus");
     home.ok(&["walrus"]).assert_says("may be stale");
     assert_eq!(home.search(&["walrus"]), ["kept"]);
@@ -186,10 +186,10 @@ fn an_archive_restored_from_a_backup_gets_an_index_of_its_own() {
 #[test]
 fn files_of_a_newer_deja_are_refused_and_left_alone() {
     let home = home_with_only_copy(Home::new());
-    let meta = home.path(".cache/deja/tantivy/meta.json");
-    let newer = fs::read_to_string(&meta).unwrap().replace(r#"\"format\":"#, r#"\"format\":99"#);
+    let meta = home.path(".cache/deja/index/manifest.json");
+    let newer = fs::read_to_string(&meta).unwrap().replace(r#""format":"#, r#""format":99"#);
     fs::write(&meta, &newer).unwrap();
-    home.run(&["walrus"]).assert_says("tantivy was written by a newer deja");
+    home.run(&["walrus"]).assert_says("index was written by a newer deja");
     assert_eq!(fs::read_to_string(&meta).unwrap(), newer);
 
     rusqlite::Connection::open(home.path(ARCHIVE))

@@ -159,7 +159,8 @@ fn one_new_message_is_all_that_is_stored_and_no_change_writes_nothing() {
 
     append(&home, line("walrus") + "\n");
     assert_eq!(home.json(&["index"])["messages_added"], 1);
-    let segments = before.iter().filter(|(_, file)| file.extension().is_some_and(|it| it == "idx"));
+    let segments =
+        before.iter().filter(|(_, file)| file.extension().is_some_and(|it| it == "segment"));
     assert!(segments.clone().count() > 0 && segments.into_iter().all(|it| state().contains(it)));
 }
 

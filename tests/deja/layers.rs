@@ -57,7 +57,6 @@ fn no_front_but_the_command_line_uses_another() {
 fn each_library_stays_in_its_own_folder() {
     let homes = [
         ("rusqlite", "archive/"),
-        ("tantivy", "index/"),
         ("postgres", "sync/hub.rs"),
         ("rten", "meaning/model.rs"),
         ("ureq", "meaning/download.rs"),

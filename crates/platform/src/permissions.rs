@@ -14,7 +14,7 @@ const OWNER_ONLY: u32 = 0o700;
 static USERS_UMASK: OnceLock<Mode> = OnceLock::new();
 
 /// From now on, only the user can open what this process creates. It sets the umask, because SQLite
-/// and tantivy create files too.
+/// creates files too.
 pub fn make_new_files_private() {
     USERS_UMASK.get_or_init(|| umask(Mode::RWXG | Mode::RWXO));
 }

@@ -183,7 +183,8 @@ fn print(history: &History, query: &Query, results: &Results, rows: Option<usize
         ));
     }
     if shown < results.length {
-        let sessions = counted(results.total, "session");
+        let about = if results.is_estimate { "about " } else { "" };
+        let sessions = format!("{about}{}", counted(results.total, "session"));
         notice::note(match results.length + results.repeats > results.total {
             true => format!("{sessions} with every word; --offset {shown} shows the next hits"),
             false => format!("{sessions} in all; --offset {shown} shows the next"),

@@ -228,8 +228,8 @@ impl Corpus<'_> {
 
     /// The best first, each from a little before its first match.
     fn matches(&self, session: &Session, words: &str) -> Result<Vec<Message>> {
-        let words = Words::new(words, &self.index)?;
-        let mut held = words.find(&self.index, |place| {
+        let words = Words::new(words, self.index)?;
+        let mut held = words.find(self.index, self.archive, |place| {
             place.session() == session.number
                 && matches!(place.kind(), DocumentKind::Message(role) if role != Role::Context)
         })?;

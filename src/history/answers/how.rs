@@ -150,8 +150,9 @@ impl Corpus<'_> {
     fn known_commands(&self, what: &str, page: &Range<usize>) -> Result<KnownCommands> {
         let task = Task::new(what, &self.index)?;
         let all = task.words.count();
-        let held =
-            task.words.find(&self.index, |it| self.admits(it, &[Role::Command, Role::User]))?;
+        let held = task
+            .words
+            .find(self.index, self.archive, |it| self.admits(it, &[Role::Command, Role::User]))?;
         let (commands, prompts): (Vec<WordMatch>, Vec<WordMatch>) = held
             .into_iter()
             .partition(|it| it.place.kind() == DocumentKind::Message(Role::Command));

@@ -29,6 +29,7 @@ mod secrets;
 mod target;
 mod task;
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::ops::Range;
 
@@ -68,9 +69,9 @@ const LONGEST_TURN: u32 = 40;
 /// The part of the history that passes a filter, as it is at one moment.
 struct Corpus<'a> {
     archive: &'a Archive,
-    index: Reader,
+    index: &'a Reader,
     /// By session number; `None` for one that does not pass.
-    heads: Vec<Option<SessionFacts>>,
+    heads: Cow<'a, [Option<SessionFacts>]>,
     /// What a session copied is its original's doing, unless the question is about that very session.
     with_copies: bool,
     /// Only messages of these roles are looked for, unless there are none.
@@ -94,13 +95,12 @@ impl History {
         progress: &dyn Progress,
         answer: impl Fn(&Corpus) -> Result<T>,
     ) -> Result<T> {
-        self.asking_index(progress, || {
-            let index = Reader::open(&self.config.index_folder())?;
+        self.asking_index(progress, |index| {
             let _snapshot = self.archive.snapshot()?;
-            let mut heads = index.heads()?;
-            if *filter != Filter::default() {
-                heads = SessionFacts::only(&heads, &self.archive.select(filter)?);
-            }
+            let heads = match *filter == Filter::default() {
+                true => Cow::Borrowed(index.heads()),
+                false => SessionFacts::only(index.heads(), &self.archive.select(filter)?).into(),
+            };
             answer(&Corpus {
                 archive: &self.archive,
                 index,
@@ -128,7 +128,7 @@ impl Corpus<'_> {
             && self.head(place.session()).is_some()
     }
 
-    /// The messages of these roles that hold the text's words in a row.
+    /// The messages of these roles that hold the text's words in a row. Of output, also a few that do not.
     fn places(&self, text: &str, anchor: Anchor, roles: &[Role]) -> Result<Vec<DocumentKey>> {
         Ok(self.index.places(&index::phrase(text), anchor, |place| self.admits(place, roles))?)
     }

@@ -1,17 +1,18 @@
 //! The sessions and messages that a query may find, and what each session holds of it.
 
-use anyhow::Result;
+use std::borrow::Cow;
+
 use deja_adapters::Role;
 
 use super::matches::{ClauseMatches, Occurrence};
 use super::weights::{MENTION_IN_WORK, SESSION};
 use crate::index::{DocumentKey, DocumentKind, Reader, SessionFacts};
 use crate::model::SessionNumber;
-use crate::search::clause::Need;
+use crate::search::clause::{Need, Variant};
 
 pub struct Corpus<'a> {
     /// By session number; `None` for one that is not to be found.
-    heads: Vec<Option<SessionFacts>>,
+    heads: Cow<'a, [Option<SessionFacts>]>,
     roles: &'a [Role],
     usual_bytes: f32,
     usual_conversation_bytes: f32,
@@ -24,9 +25,10 @@ pub struct Corpus<'a> {
 /// What one session holds of the query.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tally {
-    /// A bit for each sought clause that it has, and for each that it has as spelt.
+    /// A bit for each sought clause that it has, has as spelt, and has for certain.
     pub found: u64,
     pub found_as_spelt: u64,
+    pub found_for_certain: u64,
     /// And for each that it asked deja for, or was told by deja.
     pub echoed: u64,
     /// The score of the best message for each clause, wherever these lie.
@@ -62,22 +64,22 @@ pub(super) fn bits_of(matched: &[ClauseMatches], has_need: impl Fn(Need) -> bool
 
 impl<'a> Corpus<'a> {
     /// No roles means any.
-    pub fn new(index: &Reader, roles: &'a [Role]) -> Result<Self> {
-        let heads = index.heads()?;
+    pub fn new(index: &'a Reader, roles: &'a [Role]) -> Self {
+        let heads = index.heads();
         let sum = |of: fn(&SessionFacts) -> u64| heads.iter().flatten().map(of).sum::<u64>() as f32;
         let sessions = sum(|_| 1);
-        Ok(Self {
+        Self {
             usual_bytes: (sum(|head| head.bytes) / sessions).max(1.0),
             usual_conversation_bytes: (sum(|head| head.conversation_bytes) / sessions).max(1.0),
             conversation_documents: sessions + sum(|head| head.conversation_messages.into()),
-            heads,
+            heads: heads.into(),
             roles,
             counts_echoes: false,
-        })
+        }
     }
 
     pub fn keep_only(&mut self, sessions: &[SessionNumber]) {
-        self.heads = SessionFacts::only(&self.heads, sessions);
+        self.heads = SessionFacts::only(&self.heads, sessions).into();
     }
 
     /// Whether some session has every clause that is sought.
@@ -122,9 +124,10 @@ impl<'a> Corpus<'a> {
         let mut tallies = self.for_each_session(Tally::default());
         let (mut mentions, mut sessions) = (self.for_each_session(None::<Mentions>), Vec::new());
         for ((matched, bit), idf) in with_bits(matched).zip(idfs) {
-            for &Occurrence { place, strength, mentions: count, is_correction } in
-                self.admitted(matched)
-            {
+            for occurrence in self.admitted(matched) {
+                let Occurrence { place, strength, is_certain, .. } = *occurrence;
+                let Variant { weight, is_correction, .. } = *matched.variant(occurrence);
+                let count = weight * f32::from(occurrence.mentions);
                 let session = place.session().index();
                 let met = mentions[session].get_or_insert_with(|| {
                     sessions.push(session);
@@ -139,6 +142,7 @@ impl<'a> Corpus<'a> {
                 tally.has_own_match |=
                     bit != 0 && !place.is_copy() && place.kind() != DocumentKind::Title;
                 tally.found_as_spelt |= if is_correction { 0 } else { bit };
+                tally.found_for_certain |= if is_certain { bit } else { 0 };
             }
             for echo in
                 matched.occurrences.iter().filter(|it| it.place.kind() == DocumentKind::Echo)

@@ -1,53 +1,65 @@
 //! Where each clause of a query is met.
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::Corpus;
 use super::weights::{MESSAGE, MOST_MENTIONS, PAIR_REACH, USUAL_TOKENS, idf, weight};
 use crate::index::{DocumentKey, Match, Reader};
-use crate::search::clause::{Clause, Need};
+use crate::search::clause::{Clause, Need, Variant};
+
+/// In a smaller history, waking other threads takes longer than the work.
+const SESSIONS_WORTH_THREADS: usize = 1000;
 
 pub struct ClauseMatches {
     pub typed: String,
     pub need: Need,
     pub is_vague: bool,
+    variants: Vec<Variant>,
     pub(super) occurrences: Vec<Occurrence>,
+    /// Whether the index was not certain of some occurrence.
+    pub(super) has_doubts: bool,
+    /// How many titles, prompts and replies meet it, whatever the filters.
+    holders: usize,
     /// Each token of the conversation that meets it, in order.
     tokens: Vec<(DocumentKey, u32)>,
 }
 
+/// A common word has a million of these, so it is kept small.
 #[derive(Clone, Copy)]
 pub(super) struct Occurrence {
     pub place: DocumentKey,
     /// How much the message is about the clause: about 1 for one mention in a reply.
     pub strength: f32,
-    /// How much it adds to the session's count of the clause.
-    pub mentions: f32,
-    pub is_correction: bool,
-}
-
-impl Occurrence {
-    fn new(Match { place, count, length }: Match, worth: f32, is_correction: bool) -> Self {
-        let frequency = MESSAGE.frequency(count as f32, length as f32 / USUAL_TOKENS);
-        Self {
-            place,
-            strength: worth * weight(place.kind()) * MESSAGE.saturated(frequency),
-            mentions: worth * (count as f32).min(MOST_MENTIONS),
-            is_correction,
-        }
-    }
+    variant: u16,
+    /// How often it adds to its session's count of the clause.
+    pub mentions: u8,
+    pub is_certain: bool,
 }
 
 impl ClauseMatches {
-    /// For what a scan of the archive has found.
-    pub fn scanned(typed: &str, matches: Vec<Match>) -> Self {
+    fn new(typed: &str, need: Need, variants: Vec<Variant>) -> Self {
+        let (occurrences, tokens) = Default::default();
         Self {
             typed: typed.to_owned(),
-            need: Need::Required,
+            need,
             is_vague: false,
-            occurrences: matches.into_iter().map(|it| Occurrence::new(it, 1.0, false)).collect(),
-            tokens: Vec::new(),
+            variants,
+            occurrences,
+            has_doubts: false,
+            holders: 0,
+            tokens,
         }
+    }
+
+    /// For what a scan of the archive has found.
+    pub fn scanned(typed: &str, matches: Vec<Match>) -> Self {
+        let mut matched = Self::new(typed, Need::Required, vec![Variant::new(Vec::new(), 1.0)]);
+        for found in matches {
+            matched.holders += usize::from(found.place.kind().is_conversation());
+            matched.add(found, 0);
+        }
+        matched
     }
 
     pub fn find_all(clauses: &[Clause], index: &Reader, corpus: &Corpus) -> Result<Vec<Self>> {
@@ -55,20 +67,26 @@ impl ClauseMatches {
         let find = |clause: &Clause| {
             Self::find(clause, index, corpus, has_pairs && clause.need.is_scored())
         };
-        clauses.iter().map(find).collect()
+        match index.heads().len() < SESSIONS_WORTH_THREADS {
+            true => clauses.iter().map(find).collect(),
+            false => clauses.par_iter().map(find).collect(),
+        }
     }
 
     fn find(clause: &Clause, index: &Reader, corpus: &Corpus, with_tokens: bool) -> Result<Self> {
-        let (mut occurrences, mut tokens) = (Vec::new(), Vec::new());
-        for variant in &clause.variants {
+        let mut matched = Self::new(&clause.typed, clause.need, clause.variants.clone());
+        matched.is_vague = clause.is_vague();
+        for (variant, number) in clause.variants.iter().zip(0..) {
             let mut add = |found: Match, positions: &[u32]| {
-                let passes = corpus.head(found.place.session()).is_some();
-                // Rarity is that in all conversations, whatever the filters.
-                if passes || found.place.kind().is_conversation() {
-                    occurrences.push(Occurrence::new(found, variant.weight, variant.is_correction));
-                }
-                if passes {
-                    tokens.extend(positions.iter().map(|&position| (found.place, position)));
+                let is_conversation = found.place.kind().is_conversation();
+                matched.holders += usize::from(is_conversation);
+                if corpus.head(found.place.session()).is_some() {
+                    matched.add(found, number);
+                    if is_conversation {
+                        matched
+                            .tokens
+                            .extend(positions.iter().map(|&position| (found.place, position)));
+                    }
                 }
             };
             match with_tokens {
@@ -76,16 +94,27 @@ impl ClauseMatches {
                 false => index.each_match(&variant.words, |found| add(found, &[]))?,
             }
         }
-        tokens.sort();
-        let (typed, is_vague) = (clause.typed.clone(), clause.is_vague());
-        Ok(Self { typed, need: clause.need, is_vague, occurrences, tokens })
+        matched.tokens.sort();
+        Ok(matched)
+    }
+
+    fn add(&mut self, Match { place, count, length, is_certain }: Match, variant: u16) {
+        let frequency = MESSAGE.frequency(count as f32, length as f32 / USUAL_TOKENS);
+        let worth = self.variants[usize::from(variant)].weight * weight(place.kind());
+        let (strength, mentions) =
+            (worth * MESSAGE.saturated(frequency), count.min(MOST_MENTIONS) as u8);
+        self.occurrences.push(Occurrence { place, strength, variant, mentions, is_certain });
+        self.has_doubts |= !is_certain;
+    }
+
+    pub(super) fn variant(&self, occurrence: &Occurrence) -> &Variant {
+        &self.variants[usize::from(occurrence.variant)]
     }
 
     /// How rare the clause is in titles, prompts and replies, of which there are `documents`. Output is left
     /// out: it would make the very words common that a session is about.
     pub(super) fn idf(&self, documents: f32) -> f32 {
-        let holders = self.occurrences.iter().filter(|it| it.place.kind().is_conversation());
-        idf(holders.count(), documents)
+        idf(self.holders, documents)
     }
 
     /// The documents of the conversation in which the two clauses stand close together.

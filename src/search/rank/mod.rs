@@ -4,6 +4,7 @@
 //! ([`corpus`]). The best few hundred are then scored by their best [`passage`], where words count more the
 //! closer they stand.
 
+mod confirm;
 mod corpus;
 mod matches;
 mod passage;
@@ -11,6 +12,9 @@ mod weights;
 
 use std::cmp::Ordering;
 
+use anyhow::Result;
+use confirm::Leaders;
+pub use confirm::phrase_count;
 pub use corpus::Corpus;
 use corpus::{Tally, bits_of, with_bits};
 use foldhash::{HashMap, HashSet};
@@ -27,6 +31,7 @@ use super::clause::Need;
 use super::hints::Hints;
 use super::prompt::{Evidence, FEWEST_DOCUMENTS};
 use super::{Order, Query, Tier};
+use crate::archive::Archive;
 use crate::index::SessionFacts;
 use crate::meaning::Nearest;
 use crate::model::SessionNumber;
@@ -34,6 +39,8 @@ use crate::model::SessionNumber;
 const FINALISTS: usize = 200;
 /// Only a hit that stands out counts for a prompt, and such a one is near the top by its rough score too.
 const FINALISTS_OF_PROMPT: usize = 30;
+/// So that a small total is exact, however few hits are asked for.
+const FEWEST_CONFIRMED: usize = 15;
 
 pub struct Ranked {
     pub session: SessionNumber,
@@ -54,6 +61,8 @@ pub struct Page {
     pub sessions: Vec<Ranked>,
     pub best_tier: Option<Tier>,
     pub total: usize,
+    /// Whether `total` counts sessions that only are likely to have a phrase.
+    pub is_estimate: bool,
     pub repeats: usize,
     pub length: usize,
 }
@@ -81,14 +90,29 @@ impl Candidate {
 pub struct Ranking<'a> {
     pub query: &'a Query,
     pub corpus: Corpus<'a>,
-    pub matched: &'a [ClauseMatches],
+    pub matched: Vec<ClauseMatches>,
     pub hints: &'a Hints,
     /// Empty unless meaning counts.
     pub nearest: &'a [Nearest],
 }
 
 impl Ranking<'_> {
-    pub fn page(mut self) -> Page {
+    /// Ranks again for as long as a phrase of a leading session turns out to be false.
+    pub fn page(mut self, archive: &Archive) -> Result<Page> {
+        loop {
+            let (page, leaders) = self.likely_page();
+            let mut has_changed = false;
+            for matched in &mut self.matched {
+                has_changed |= matched.confirm(&leaders, &self.corpus, archive)?;
+            }
+            if !has_changed {
+                return Ok(page);
+            }
+        }
+    }
+
+    fn likely_page(&mut self) -> (Page, Leaders) {
+        self.corpus.counts_echoes = false;
         let documents = self.documents();
         let idfs = Vec::from_iter(self.matched.iter().map(|it| it.idf(documents)));
         let mut candidates = self.candidates(&idfs);
@@ -97,7 +121,7 @@ impl Ranking<'_> {
             candidates = self.candidates(&idfs);
         }
         let Some(best_tier) = candidates.iter().map(|it| it.tier).min() else {
-            return Page::default();
+            return Default::default();
         };
         let counts = |it: &Candidate| best_tier == Tier::Relevance || it.tier != Tier::Relevance;
         if !self.query.is_sentence() || self.query.order == Order::Date {
@@ -114,14 +138,24 @@ impl Ranking<'_> {
             Order::Relevance if self.query.is_prompt => FINALISTS_OF_PROMPT,
             Order::Relevance => FINALISTS,
         });
-        self.find_passages(&mut candidates[..end.max(finalists)], &idfs);
+        let leading = end.max(FEWEST_CONFIRMED).min(candidates.len());
+        self.find_passages(&mut candidates[..leading.max(finalists)], &idfs);
         self.score_and_sort(&mut candidates[..finalists]);
 
         let length = candidates.iter().rposition(counts).map_or(0, |last| last + 1);
         let length = if self.query.offset < end { length.max(end) } else { length };
+        let is_estimate = candidates[leading..]
+            .iter()
+            .any(|it| counts(it) && it.tally.found != it.tally.found_for_certain);
+        let shown =
+            |it: &Candidate| it.passage.as_ref().map(|it| it.positions.clone()).unwrap_or_default();
+        let leaders = candidates[..leading].iter().map(|it| (it.session, shown(it))).collect();
         let page = candidates.into_iter().take(end).skip(self.query.offset);
         let sessions = page.map(|candidate| self.ranked(candidate, &idfs)).collect();
-        Page { sessions, best_tier: Some(best_tier), total, repeats, length }
+        (
+            Page { sessions, best_tier: Some(best_tier), total, is_estimate, repeats, length },
+            leaders,
+        )
     }
 
     fn documents(&self) -> f32 {
@@ -131,8 +165,8 @@ impl Ranking<'_> {
 
     /// Every session that matches, in order of its rough score or its date.
     fn candidates(&self, idfs: &[f32]) -> Vec<Candidate> {
-        let sought = bits_of(self.matched, Need::is_sought);
-        let required = bits_of(self.matched, |need| need == Need::Required);
+        let sought = bits_of(&self.matched, Need::is_sought);
+        let required = bits_of(&self.matched, |need| need == Need::Required);
         let only_excludes = sought == 0 && self.matched.iter().any(|it| it.need == Need::Excluded);
         let nearest = HashMap::from_iter(self.nearest.iter().map(|it| (it.session, *it)));
         let now = Timestamp::now().as_second();
@@ -164,7 +198,7 @@ impl Ranking<'_> {
                 passage: None,
             })
         };
-        let tallies = self.corpus.tallies(self.matched, idfs).into_iter();
+        let tallies = self.corpus.tallies(&self.matched, idfs).into_iter();
         let mut candidates =
             Vec::from_iter(tallies.zip((0..).map(SessionNumber)).filter_map(candidate));
         self.score_and_sort(&mut candidates);
@@ -269,7 +303,7 @@ impl Ranking<'_> {
 
     fn evidence(&self, candidate: &Candidate, idfs: &[f32]) -> Evidence {
         let sought =
-            || with_bits(self.matched).map(|(_, bit)| bit).zip(idfs).filter(|it| it.0 != 0);
+            || with_bits(&self.matched).map(|(_, bit)| bit).zip(idfs).filter(|it| it.0 != 0);
         let found = sought().filter(|(bit, _)| candidate.tally.found & bit != 0);
         Evidence {
             strength: candidate.by_words / sought().map(|(_, idf)| idf).sum::<f32>(),
@@ -283,7 +317,7 @@ impl Ranking<'_> {
         let by_meaning = nearest.filter(|_| tally.found == 0);
         let (count, positions) =
             passage.map(|it| (it.matching_messages, it.positions)).unwrap_or_default();
-        let missing = with_bits(self.matched).filter(|&(_, bit)| bit & !tally.found != 0);
+        let missing = with_bits(&self.matched).filter(|&(_, bit)| bit & !tally.found != 0);
         Ranked {
             session,
             tier,

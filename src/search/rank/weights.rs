@@ -12,7 +12,7 @@ pub const USUAL_TOKENS: f32 = 40.0;
 pub const SESSION: Bm25 = Bm25 { k1: 2.0, b: 0.9 };
 pub const SESSION_WEIGHT: f32 = 0.7;
 /// How often one message can add to its session's count of a word.
-pub const MOST_MENTIONS: f32 = 3.0;
+pub const MOST_MENTIONS: u32 = 3;
 /// The worth of a mention outside the conversation. A long session's output holds nearly every word.
 pub const MENTION_IN_WORK: f32 = 0.1;
 

@@ -118,8 +118,8 @@ fn answers_need_no_other_program_and_mend_a_damaged_index() {
     eventful(&Claude::new(&home, "only-one"), "");
     for question in QUESTIONS {
         home.ok(&["index"]);
-        for file in fs::read_dir(home.path(".cache/deja/tantivy")).unwrap().flatten() {
-            if file.path().extension().is_some_and(|extension| extension == "idx") {
+        for file in fs::read_dir(home.path(".cache/deja/index")).unwrap().flatten() {
+            if file.path().extension().is_some_and(|extension| extension == "segment") {
                 fs::write(file.path(), "damaged").unwrap();
             }
         }

@@ -6,8 +6,6 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
-use tantivy::index::SegmentId;
-use tantivy::{Index, SegmentReader};
 use walkdir::WalkDir;
 
 use super::Home;
@@ -32,16 +30,13 @@ impl Remains {
             let mut add = |form, text: &[u8]| {
                 texts.push((file.clone(), form, text.to_ascii_lowercase()));
             };
-            add(Form::Plain, &bytes);
+            let is_segment = file.extension().is_some_and(|extension| extension == "segment");
+            add(if is_segment { Form::IndexTerm } else { Form::Plain }, &bytes);
             add(Form::Compressed, &decompressed_frames(&bytes));
-            if file.extension().is_some_and(|extension| extension == "term") {
-                add(Form::IndexTerm, &terms(&file));
-            }
         }
         Self(texts)
     }
 
-    /// The index holds stems, so ask for a word that is its own stem.
     pub fn forms(&self, word: &str) -> BTreeSet<Form> {
         self.places(word).into_iter().map(|(_, form)| form).collect()
     }
@@ -53,8 +48,11 @@ impl Remains {
 
     fn places(&self, word: &str) -> Vec<(&Path, Form)> {
         let word = word.to_ascii_lowercase();
-        let holders =
-            self.0.iter().filter(|(.., text)| memmem::find(text, word.as_bytes()).is_some());
+        let holders = self.0.iter().filter(|(_, form, text)| {
+            let has = |bytes: &[u8]| memmem::find(text, bytes).is_some();
+            has(word.as_bytes())
+                || (*form == Form::IndexTerm && as_index_terms(&word).any(|it| has(&it)))
+        });
         holders.map(|(file, form, _)| (file.as_path(), *form)).collect()
     }
 }
@@ -79,20 +77,11 @@ fn decompressed_frames(bytes: &[u8]) -> Vec<u8> {
     text
 }
 
-/// Opens the segment by its file, since the index may no longer list it.
-fn terms(dictionary: &Path) -> Vec<u8> {
-    let index = Index::open_in_dir(dictionary.parent().unwrap()).unwrap();
-    let id = SegmentId::from_uuid_string(dictionary.file_stem().unwrap().to_str().unwrap());
-    let segment = index.segment(index.new_segment_meta(id.unwrap(), 0));
-    let reader = SegmentReader::open(&segment).unwrap();
-    let mut text = Vec::new();
-    for (field, _) in index.schema().fields().filter(|(_, entry)| entry.is_indexed()) {
-        let postings = reader.inverted_index(field).unwrap();
-        let mut terms = postings.terms().stream().unwrap();
-        while terms.advance() {
-            text.extend(terms.key());
-            text.push(b'\n');
-        }
-    }
-    text
+/// The index stores how much a word shares with the one before it, how much is left, and then that rest.
+/// A rest of one or two bytes would be found in any file.
+fn as_index_terms(word: &str) -> impl Iterator<Item = Vec<u8>> {
+    (1..word.len().saturating_sub(2)).map(|shared| {
+        let rest = &word.as_bytes()[shared..];
+        [&[shared as u8, rest.len() as u8], rest].concat()
+    })
 }

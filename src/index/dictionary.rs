@@ -1,0 +1,206 @@
+//! A segment's words in order, each with its postings.
+//!
+//! The words are stored in blocks, and a word leaves out the start that it shares with the one before. The
+//! first word of each block is kept in memory, so a look-up reads one block.
+
+use std::io;
+
+use levenshtein_automata::{DFA, Distance, SINK_STATE};
+use serde::{Deserialize, Serialize};
+
+use super::Damaged;
+use super::chunks::{Chunk, ChunkReader, ChunkWriter};
+use super::postings::Postings;
+
+const WORDS_PER_BLOCK: usize = 96;
+/// A list of at most this many bytes lies in the block, which saves its address and a second read.
+const LONGEST_INLINE_LIST: usize = 32;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Dictionary {
+    /// The first word of each block, one after the other.
+    #[serde(with = "serde_bytes")]
+    first_words: Vec<u8>,
+    blocks: Vec<Block>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Block {
+    /// Where its first word ends in `first_words`.
+    word_end: u32,
+    chunk: Chunk,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredEntry<'a> {
+    shared: u8,
+    rest: &'a [u8],
+    documents: u32,
+    /// Empty for a long list, whose chunk then follows.
+    list: &'a [u8],
+}
+
+pub struct Entry {
+    /// How many documents hold the word.
+    pub documents: u32,
+    list: List,
+}
+
+enum List {
+    Inline(Vec<u8>),
+    Apart(Chunk),
+}
+
+impl Entry {
+    pub fn postings(self, file: &ChunkReader) -> Result<Postings, Damaged> {
+        let bytes = match self.list {
+            List::Inline(bytes) => bytes,
+            List::Apart(chunk) => file.read(chunk)?,
+        };
+        Ok(Postings::decode(bytes, self.documents))
+    }
+}
+
+impl Dictionary {
+    /// `words` come in order, each with its encoded list and the number of documents in that.
+    pub fn write<'a>(
+        file: &mut ChunkWriter,
+        words: impl Iterator<Item = (&'a [u8], (Vec<u8>, u32))>,
+    ) -> io::Result<Self> {
+        let (mut dictionary, mut words) = (Self::default(), words.peekable());
+        while let Some(&(first, _)) = words.peek() {
+            let (mut block, mut previous) = (Vec::new(), &[][..]);
+            for (word, (list, documents)) in words.by_ref().take(WORDS_PER_BLOCK) {
+                let shared = shared_length(previous, word);
+                let is_inline = list.len() <= LONGEST_INLINE_LIST;
+                let entry = StoredEntry {
+                    shared: shared as u8,
+                    rest: &word[shared..],
+                    documents,
+                    list: if is_inline { &list } else { &[] },
+                };
+                block = postcard::to_extend(&entry, block).map_err(io::Error::other)?;
+                if !is_inline {
+                    block = postcard::to_extend(&file.write(&list)?, block)
+                        .map_err(io::Error::other)?;
+                }
+                previous = word;
+            }
+            dictionary.first_words.extend(first);
+            let word_end = dictionary.first_words.len() as u32;
+            dictionary.blocks.push(Block { word_end, chunk: file.write(&block)? });
+        }
+        Ok(dictionary)
+    }
+
+    pub fn get(&self, file: &ChunkReader, word: &str) -> Result<Option<Entry>, Damaged> {
+        let (word, mut found) = (word.as_bytes(), None);
+        let wanted = |other: &[u8]| other == word;
+        self.read_block(file, self.block_of(word), wanted, |_, entry| found = Some(entry))?;
+        Ok(found)
+    }
+
+    /// Visits the words that start with `prefix`, in order, until there have been `most` or a few more.
+    pub fn each_completion(
+        &self,
+        file: &ChunkReader,
+        prefix: &str,
+        most: usize,
+        mut visit: impl FnMut(&[u8], Entry),
+    ) -> Result<(), Damaged> {
+        let prefix = prefix.as_bytes();
+        let first = self.block_of(prefix);
+        let later = (first + 1..self.blocks.len())
+            .take_while(|&block| self.first_word(block).starts_with(prefix))
+            .take(most.div_ceil(WORDS_PER_BLOCK));
+        let wanted = |word: &[u8]| word.len() > prefix.len() && word.starts_with(prefix);
+        [first]
+            .into_iter()
+            .chain(later)
+            .try_for_each(|it| self.read_block(file, it, wanted, &mut visit))
+    }
+
+    /// Visits the words that the automaton accepts.
+    pub fn each_accepted(
+        &self,
+        file: &ChunkReader,
+        automaton: &DFA,
+        mut visit: impl FnMut(&[u8], Entry),
+    ) -> Result<(), Damaged> {
+        let state_after = |bytes: &[u8]| {
+            bytes.iter().try_fold(automaton.initial_state(), |state, &byte| {
+                Some(automaton.transition(state, byte)).filter(|&next| next != SINK_STATE)
+            })
+        };
+        let wanted = |word: &[u8]| {
+            state_after(word).is_some_and(|it| matches!(automaton.distance(it), Distance::Exact(_)))
+        };
+        for block in 0..self.blocks.len() {
+            // Every word of a block has the start that its first word shares with the next block's.
+            let next = if block + 1 < self.blocks.len() { self.first_word(block + 1) } else { &[] };
+            if state_after(&next[..shared_length(self.first_word(block), next)]).is_some() {
+                self.read_block(file, block, wanted, &mut visit)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads every block and every list.
+    pub fn verify(&self, file: &ChunkReader) -> Result<(), Damaged> {
+        for block in 0..self.blocks.len() {
+            let mut entries = Vec::new();
+            self.read_block(file, block, |_| true, |_, entry| entries.push(entry))?;
+            entries.into_iter().try_for_each(|entry| entry.postings(file).map(drop))?;
+        }
+        Ok(())
+    }
+
+    fn first_word(&self, block: usize) -> &[u8] {
+        let start = block.checked_sub(1).map_or(0, |before| self.blocks[before].word_end);
+        &self.first_words[start as usize..self.blocks[block].word_end as usize]
+    }
+
+    /// The block in which the word would lie.
+    fn block_of(&self, word: &[u8]) -> usize {
+        let (mut low, mut high) = (0, self.blocks.len());
+        while high - low > 1 {
+            let middle = low.midpoint(high);
+            if self.first_word(middle) <= word { low = middle } else { high = middle }
+        }
+        low
+    }
+
+    fn read_block(
+        &self,
+        file: &ChunkReader,
+        block: usize,
+        wanted: impl Fn(&[u8]) -> bool,
+        mut visit: impl FnMut(&[u8], Entry),
+    ) -> Result<(), Damaged> {
+        // A segment without words has no block.
+        let Some(Block { chunk, .. }) = self.blocks.get(block) else { return Ok(()) };
+        let (bytes, mut word) = (file.read(*chunk)?, Vec::new());
+        let mut unread = &bytes[..];
+        while !unread.is_empty() {
+            let StoredEntry { shared, rest, documents, list } = take(&mut unread)?;
+            let apart = list.is_empty().then(|| take(&mut unread)).transpose()?;
+            word.truncate(shared.into());
+            word.extend(rest);
+            if wanted(&word) {
+                let list = apart.map_or_else(|| List::Inline(list.to_vec()), List::Apart);
+                visit(&word, Entry { documents, list });
+            }
+        }
+        Ok(())
+    }
+}
+
+fn take<'a, T: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Result<T, Damaged> {
+    let value;
+    (value, *bytes) = postcard::take_from_bytes(bytes).map_err(Damaged::by)?;
+    Ok(value)
+}
+
+fn shared_length(a: &[u8], b: &[u8]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}

@@ -1,0 +1,73 @@
+//! Checks against the archive the phrases that the index finds only likely.
+//!
+//! Checking them all would mean reading much of the history. So only those are checked that decide what the user
+//! sees: whether a leading session is a hit, and which of its messages are shown.
+
+use anyhow::Result;
+use foldhash::HashMap;
+
+use super::{ClauseMatches, Corpus};
+use crate::archive::Archive;
+use crate::index::{self, DocumentKey};
+use crate::model::SessionNumber;
+use crate::search::clause::Need;
+
+/// The sessions up to the end of the page, each with the positions of the messages that it would show.
+pub type Leaders = HashMap<SessionNumber, Vec<u32>>;
+
+/// How often the words follow one another in a message.
+pub fn phrase_count(archive: &Archive, place: DocumentKey, words: &[String]) -> Result<u32> {
+    let message = archive.message(place.session(), place.position())?;
+    Ok(message.map_or(0, |it| index::count_phrase(words, &index::indexed_text(it))))
+}
+
+impl ClauseMatches {
+    /// Returns whether some occurrence was false, and has been removed.
+    pub(super) fn confirm(
+        &mut self,
+        leaders: &Leaders,
+        corpus: &Corpus,
+        archive: &Archive,
+    ) -> Result<bool> {
+        // A boost that is wrong only moves a session a little.
+        if !self.has_doubts || matches!(self.need, Need::Boost(_)) {
+            return Ok(false);
+        }
+        let mut by_session = HashMap::<SessionNumber, Vec<usize>>::default();
+        for (index, it) in self.occurrences.iter().enumerate() {
+            // A false exclusion would hide a session, which then never leads.
+            let matters = self.need == Need::Excluded || leaders.contains_key(&it.place.session());
+            if matters && corpus.admits(it.place, self.need) {
+                by_session.entry(it.place.session()).or_default().push(index);
+            }
+        }
+        let mut false_ones = Vec::new();
+        for (session, mut indices) in by_session {
+            let shown = leaders.get(&session).map_or(&[][..], |it| it);
+            let is_shown = |place: DocumentKey| shown.contains(&place.position());
+            let mut is_met = indices
+                .iter()
+                .map(|&it| self.occurrences[it])
+                .any(|it| it.is_certain && !self.variant(&it).is_correction);
+            indices.sort_by_key(|&it| {
+                (!is_shown(self.occurrences[it].place), self.occurrences[it].place)
+            });
+            for index in indices {
+                let it = self.occurrences[index];
+                // For a quotation the number of matches is to be exact too.
+                if it.is_certain || (is_met && !is_shown(it.place) && self.need != Need::Required) {
+                    continue;
+                }
+                match phrase_count(archive, it.place, &self.variant(&it).words)? {
+                    0 => false_ones.push(index),
+                    _ => (self.occurrences[index].is_certain, is_met) = (true, true),
+                }
+            }
+        }
+        false_ones.sort_unstable();
+        for &index in false_ones.iter().rev() {
+            self.occurrences.swap_remove(index);
+        }
+        Ok(!false_ones.is_empty())
+    }
+}
