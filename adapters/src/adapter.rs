@@ -78,6 +78,22 @@ pub trait Adapter: Sync {
     /// The variables that move those places, besides [`Environment::FOLDER_VARIABLES`].
     fn variables(&self) -> Vec<&'static str>;
 
+    /// Whether [`stores`](Self::stores) uses [`Environment::projects`].
+    fn has_project_stores(&self) -> bool {
+        false
+    }
+
+    /// Whether [`stores`](Self::stores) looks at the disk, even if none of the variables is set.
+    fn finds_stores_on_disk(&self) -> bool {
+        false
+    }
+
+    /// Whether a write to a source changes nothing in a scan but that source's stamp, size and time.
+    /// If not, the watcher scans the whole store again.
+    fn has_independent_sources(&self) -> bool {
+        false
+    }
+
     /// Lists and stamps the sources of a store that exists. Runs before every search.
     fn scan(&self, store: &Store) -> Scan;
 

@@ -134,12 +134,13 @@ impl Environment {
     /// - `<projects>`, each folder that may be a project.
     pub fn folders(&self, path: &str) -> Vec<PathBuf> {
         let (base, rest) = path.split_once('/').unwrap_or((path, ""));
+        let within = |base: &Path| if rest.is_empty() { base.to_owned() } else { base.join(rest) };
         let on_windows = |variable, usual| vec![self.named_folder(variable, usual)];
         let bases = match (base, self.platform) {
             ("~", _)
             | ("<linux>", Platform::Linux)
             | ("<macos>", Platform::MacOs)
-            | ("<windows>", Platform::Windows) => vec![self.home.clone()],
+            | ("<windows>", Platform::Windows) => return vec![within(&self.home)],
             ("<config>" | "<data>", Platform::MacOs) => {
                 vec![self.home.join("Library/Application Support")]
             }
@@ -161,10 +162,17 @@ impl Environment {
                     .chain(self.folders("<xdg-data>/code-server/User"))
                     .collect()
             }
-            ("<projects>", _) => self.projects.clone(),
+            ("<projects>", _) => return self.projects.iter().map(|it| within(it)).collect(),
             _ => Vec::new(),
         };
-        bases.into_iter().map(|base| if rest.is_empty() { base } else { base.join(rest) }).collect()
+        bases.iter().map(|base| within(base)).collect()
+    }
+
+    /// What the home folder and [`FOLDER_VARIABLES`](Self::FOLDER_VARIABLES) come to.
+    pub fn base_folders(&self) -> Vec<PathBuf> {
+        let bases =
+            ["~", "<config>", "<data>", "<xdg-config>", "<xdg-data>", "<xdg-state>", "<xdg-cache>"];
+        bases.into_iter().flat_map(|base| self.folders(base)).collect()
     }
 
     /// A PostgreSQL connection string, completed from the `PG*` variables.

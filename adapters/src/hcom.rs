@@ -34,7 +34,7 @@ impl Named {
     }
 }
 
-fn database(environment: &Environment) -> PathBuf {
+pub fn database(environment: &Environment) -> PathBuf {
     environment
         .path_variable("HCOM_DIR")
         .unwrap_or_else(|| environment.home.join(".hcom"))

@@ -120,6 +120,11 @@ impl Adapter for Layout {
         entries.map(|entry| split_variable(entry).0).collect()
     }
 
+    fn has_project_stores(&self) -> bool {
+        let mut usual = self.locations.iter().flat_map(|location| location.usual);
+        usual.any(|path| path.starts_with("<projects>"))
+    }
+
     fn scan(&self, store: &Store) -> Scan {
         let mut scan = if store.root.is_file() {
             Scan::file(store.root.clone())
@@ -134,10 +139,9 @@ impl Adapter for Layout {
         scan.sources.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         scan.sources.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str());
         for source in &mut scan.sources {
-            let stem = stem(&source.path).into_owned();
             for companion in self.companions {
-                source
-                    .add_companion(&source.path.with_file_name(companion.replace("{stem}", &stem)));
+                let name = companion.replace("{stem}", &stem(&source.path));
+                source.add_companion(&source.path.with_file_name(name));
             }
             if is_database(&source.path) {
                 sqlite::add_wal_file(source);

@@ -18,6 +18,7 @@ mod model;
 mod note;
 mod reading;
 mod scan;
+mod source;
 mod structure;
 mod usage;
 
@@ -38,6 +39,7 @@ pub use model::{
 };
 pub use note::{NOTES_AGENT, NoteState};
 pub use reading::{Earlier, Label, Labelled, Part, Reading, Report, Skipped};
-pub use scan::{Scan, Source, Unlisted};
+pub use scan::{Scan, Unlisted};
+pub use source::Source;
 pub use structure::{Shape, Structure};
 pub use usage::{Request, Tokens, Usage};

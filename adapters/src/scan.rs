@@ -4,74 +4,14 @@ use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use deja_platform::fs::{FileStatus, file_name, has_hard_links, path_to_bytes};
-use jiff::Timestamp;
+use deja_platform::fs::{file_name, path_to_bytes};
 use rayon::prelude::*;
 use walkdir::Metadata;
 use walkdir::cursor::{Dir, ReadDirBuffer};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-/// A file that an adapter reads in one go.
-#[derive(Clone, Debug)]
-pub struct Source {
-    pub path: PathBuf,
-    /// Differs whenever the file or a companion may have changed.
-    pub stamp: u64,
-    pub size: u64,
-    /// Seconds since 1970.
-    pub modified: i64,
-    /// The side files that lie in other folders, whether or not they exist.
-    pub distant_companions: Vec<PathBuf>,
-}
-
-impl Source {
-    fn new(path: PathBuf, metadata: &Metadata) -> Self {
-        let stamp = xxh3_64_with_seed(path_to_bytes(&path), 0);
-        let mut source =
-            Self { path, stamp, size: 0, modified: i64::MIN, distant_companions: Vec::new() };
-        source.include(metadata.into());
-        source
-    }
-
-    /// Counts a side file that is read along with this source, if it exists.
-    pub(crate) fn add_companion(&mut self, path: &Path) {
-        if let Ok(metadata) = self.look_at_companion(path) {
-            self.include(FileStatus::from(&metadata));
-        }
-    }
-
-    /// Counts a SQLite log, if it exists, but not its change time: a reader that runs as root
-    /// moves that, because SQLite then sets the log's owner.
-    pub(crate) fn add_log(&mut self, path: &Path) {
-        if let Ok(log) = self.look_at_companion(path) {
-            self.include(FileStatus { changed: [0, 0], ..FileStatus::from(&log) });
-        }
-    }
-
-    fn look_at_companion(&mut self, path: &Path) -> io::Result<Metadata> {
-        if path.parent() != self.path.parent() {
-            self.distant_companions.push(path.to_owned());
-        }
-        walkdir::metadata(path)
-    }
-
-    /// Counts a side file that the same walk found, without another look at the disk.
-    pub(crate) fn absorb(&mut self, companion: &Self) {
-        self.stamp = xxh3_64_with_seed(&companion.stamp.to_le_bytes(), self.stamp);
-        self.size += companion.size;
-        self.modified = self.modified.max(companion.modified);
-    }
-
-    fn include(&mut self, FileStatus { id, size, modified, changed }: FileStatus) {
-        // The change time reveals a rewrite that put the old size and modification time back.
-        let ([a, b], [c, d]) = (modified.map(i64::to_le_bytes), changed.map(i64::to_le_bytes));
-        let status = [a, b, c, d, size.to_le_bytes(), id.to_le_bytes()];
-        self.stamp = xxh3_64_with_seed(status.as_flattened(), self.stamp);
-        self.size += size;
-        self.modified = self.modified.max(modified[0]);
-    }
-}
+use crate::Source;
 
 /// A path that could not be looked into. Nothing is known of the sources beneath it.
 #[derive(Debug)]
@@ -87,7 +27,7 @@ pub struct Scan {
     /// The folders that were looked into, and the paths that were looked for in vain: what to watch.
     pub folders: Vec<PathBuf>,
     pub missing: Vec<PathBuf>,
-    /// Symbolic links and hard-linked files, which can change without a change in their folder.
+    /// Symbolic links, whose targets can change without a change in their folder.
     pub links: Vec<PathBuf>,
 }
 
@@ -98,13 +38,14 @@ impl Scan {
     /// The file itself, if it exists.
     pub(crate) fn file(path: PathBuf) -> Self {
         let mut scan = Self::default();
-        let metadata = walkdir::metadata(&path);
+        let mut metadata = walkdir::symlink_metadata(&path);
+        if metadata.as_ref().is_ok_and(|it| it.file_type().is_symlink()) {
+            scan.links.push(path.clone());
+            metadata = walkdir::metadata(&path);
+        }
         match &metadata {
             Ok(_) => scan.folders.extend(path.parent().map(Path::to_owned)),
             Err(_) => scan.missing.push(path.clone()),
-        }
-        if path.is_symlink() {
-            scan.links.push(path.clone());
         }
         scan.add(path, metadata);
         scan
@@ -113,16 +54,7 @@ impl Scan {
     /// A server, by its stamp.
     pub fn server(path: PathBuf, stamp: io::Result<u64>) -> Self {
         match stamp {
-            Ok(stamp) => Self {
-                sources: vec![Source {
-                    path,
-                    stamp,
-                    size: 0,
-                    modified: Timestamp::now().as_second(),
-                    distant_companions: Vec::new(),
-                }],
-                ..Self::default()
-            },
+            Ok(stamp) => Self { sources: vec![Source::on_server(path, stamp)], ..Self::default() },
             Err(cause) => Self::failed(path, cause),
         }
     }
@@ -134,7 +66,9 @@ impl Scan {
     /// The `wanted` files at most `depth` levels below `root`, which need not exist. Links are
     /// followed; a loop, a pipe or a file that vanishes meanwhile is passed over.
     pub(crate) fn walk(root: &Path, depth: usize, wanted: impl Fn(&Path) -> bool + Sync) -> Self {
-        let mut scan = Self::folder(root, depth, &wanted);
+        let walk = Walk { wanted, parts: Mutex::default() };
+        walk.folder(root.to_owned(), depth);
+        let mut scan = walk.finish();
         if scan.folders.is_empty() && scan.sources.is_empty() {
             scan.missing.push(root.to_owned());
         }
@@ -142,7 +76,7 @@ impl Scan {
     }
 
     pub(crate) fn and(mut self, mut other: Self) -> Self {
-        if other.sources.len() > self.sources.len() {
+        if other.sources.capacity() > self.sources.capacity() {
             std::mem::swap(&mut self.sources, &mut other.sources);
         }
         self.sources.extend(other.sources);
@@ -175,59 +109,90 @@ impl Scan {
         self
     }
 
-    /// Files are stamped relative to their open folder, which spares the system a look-up of each path.
-    fn folder(path: &Path, depth: usize, wanted: &(impl Fn(&Path) -> bool + Sync)) -> Self {
-        let (mut scan, mut subfolders, mut files) = (Self::default(), Vec::new(), Vec::new());
-        let listed = Dir::open(path).and_then(|folder| {
-            let mut entries = folder.read_dir(ReadDirBuffer::new())?;
-            while let Some(entry) = entries.next().transpose()? {
-                let (child, kind) = (child_of(path, entry.file_name()), entry.file_type());
-                if kind.is_symlink() {
-                    scan.links.push(child.clone());
-                }
-                if kind.is_dir() || (kind.is_symlink() && child.is_dir()) {
-                    if depth > 1 && !(kind.is_symlink() && leads_back(&child, path)) {
-                        subfolders.push(child);
-                    }
-                } else if wanted(&child) {
-                    files.push(child);
-                }
-            }
-            Ok(entries)
-        });
-        let entries = match listed {
-            Ok(entries) => entries,
-            Err(cause) => {
-                scan.add(path.to_owned(), Err(cause));
-                return scan;
-            }
-        };
-        scan.folders.push(path.to_owned());
-        let folder = entries.dir();
-
-        let stamp = |mut scan: Self, file: PathBuf| {
-            let metadata = folder.metadata(file_name(&file));
-            scan.add(file, metadata);
-            scan
-        };
-        let here = files.into_par_iter().with_min_len(FILES_PER_TASK).fold(Self::default, stamp);
-        let below =
-            subfolders.into_par_iter().map(|folder| Self::folder(&folder, depth - 1, wanted));
-        here.chain(below).reduce(Self::default, Self::and).and(scan)
-    }
-
     fn add(&mut self, path: PathBuf, metadata: io::Result<Metadata>) {
         match metadata {
-            Ok(metadata) if metadata.is_file() => {
-                if has_hard_links(&metadata) {
-                    self.links.push(path.clone());
-                }
-                self.sources.push(Source::new(path, &metadata));
-            }
+            Ok(metadata) if metadata.is_file() => self.sources.push(Source::new(path, &metadata)),
             Ok(_) => {}
             Err(cause) if leads_nowhere(&path, &cause) => {}
             Err(cause) => self.unlisted.push(Unlisted { path, cause }),
         }
+    }
+}
+
+/// A walk on all cores. Its parts are joined once, at the end: each copy of a long list touches fresh
+/// memory, which costs about as much as asking the system for the files' times.
+struct Walk<F> {
+    wanted: F,
+    parts: Mutex<Vec<Scan>>,
+}
+
+impl<F: Fn(&Path) -> bool + Sync> Walk<F> {
+    fn folder(&self, path: PathBuf, depth: usize) {
+        let mut scan = Scan::default();
+        let listed = self.list(&path, depth, &mut scan);
+        let subfolders = match listed {
+            Ok(subfolders) => {
+                scan.folders = vec![path];
+                subfolders
+            }
+            Err(cause) => {
+                scan.add(path, Err(cause));
+                Vec::new()
+            }
+        };
+        self.keep(scan);
+        subfolders.into_par_iter().for_each(|folder| self.folder(folder, depth - 1));
+    }
+
+    /// Stamps the folder's files, and returns the subfolders to enter.
+    fn list(&self, path: &Path, depth: usize, scan: &mut Scan) -> io::Result<Vec<PathBuf>> {
+        let (mut subfolders, mut files) = (Vec::new(), Vec::new());
+        let mut entries = Dir::open(path)?.read_dir(ReadDirBuffer::new())?;
+        while let Some(entry) = entries.next().transpose()? {
+            let (child, kind) = (child_of(path, entry.file_name()), entry.file_type());
+            if kind.is_symlink() {
+                scan.links.push(child.clone());
+            }
+            if kind.is_dir() || (kind.is_symlink() && child.is_dir()) {
+                if depth > 1 && !(kind.is_symlink() && leads_back(&child, path)) {
+                    subfolders.push(child);
+                }
+            } else if (self.wanted)(&child) {
+                files.push(child);
+            }
+        }
+        let folder = entries.dir();
+        if files.len() < 2 * FILES_PER_TASK {
+            stamp(folder, &mut files, scan);
+        } else {
+            files.par_chunks_mut(FILES_PER_TASK).for_each(|files| {
+                let mut part = Scan::default();
+                stamp(folder, files, &mut part);
+                self.keep(part);
+            });
+        }
+        Ok(subfolders)
+    }
+
+    fn keep(&self, part: Scan) {
+        self.parts.lock().expect("nothing panics under this lock").push(part);
+    }
+
+    fn finish(self) -> Scan {
+        let parts = self.parts.into_inner().expect("nothing panics under this lock");
+        let count: usize = parts.iter().map(|part| part.sources.len()).sum();
+        // With room for a smaller scan to be added. Memory that is never touched costs nothing.
+        let sources = Vec::with_capacity(2 * count);
+        parts.into_iter().fold(Scan { sources, ..Scan::default() }, Scan::and)
+    }
+}
+
+/// Files are stamped relative to their open folder, which spares the system a look-up of each path.
+fn stamp(folder: &Dir, files: &mut [PathBuf], scan: &mut Scan) {
+    scan.sources.reserve_exact(files.len());
+    for file in files {
+        let metadata = folder.metadata(file_name(file));
+        scan.add(std::mem::take(file), metadata);
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use anyhow::Result;
+use foldhash::HashMap;
 
 use super::{Archive, Writer};
 
@@ -61,6 +62,16 @@ impl Archive {
     pub fn meta(&self, key: Meta) -> Result<Option<u64>> {
         let value = self.value("SELECT value FROM facts WHERE name = ?", [key.to_string()])?;
         Ok(value.map(i64::cast_unsigned))
+    }
+
+    /// Every [`Meta::Scan`], by agent.
+    pub fn scans(&self) -> Result<HashMap<String, u64>> {
+        let sql = "SELECT substr(name, length(?1) + 1), value FROM facts
+                   WHERE substr(name, 1, length(?1)) = ?1";
+        let scans = self.all(sql, [Meta::Scan("").to_string()], |row| {
+            Ok((row.get(0)?, row.get::<_, i64>(1)?.cast_unsigned()))
+        })?;
+        Ok(scans.into_iter().collect())
     }
 }
 

@@ -48,7 +48,7 @@ pub use peers::{Peer, Shared};
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension};
 pub use sessions::Change;
-pub use sources::{Location, ScannedSource};
+pub use sources::{Location, ScannedSource, SourceState};
 pub use timeline::TimelineRow;
 pub use values::Field;
 pub use writer::Writer;

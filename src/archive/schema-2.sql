@@ -151,6 +151,7 @@ CREATE TABLE sources (
     UNIQUE (agent, path)
 ) STRICT;
 CREATE INDEX sources_unfinished ON sources (id) WHERE stamp IS NULL;
+CREATE INDEX sources_backed_up ON sources (agent) WHERE backup;
 CREATE INDEX sources_failed ON sources (id) WHERE failure IS NOT NULL;
 
 -- Which source holds which session, forgotten ones included.

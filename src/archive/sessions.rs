@@ -177,7 +177,19 @@ impl Archive {
 
     /// Every folder and repository that a session ran in.
     pub fn folders(&self) -> Result<Vec<String>> {
-        let sql = "SELECT DISTINCT cwd, repository FROM sessions INDEXED BY sessions_by_folder";
+        // It leaps from one value to the next in the index, where DISTINCT would visit every session.
+        // Each series ends with a null, which also finds the repositories of sessions with no folder.
+        let sql = "WITH RECURSIVE folders (cwd) AS (
+                       SELECT min(cwd) FROM sessions UNION ALL
+                       SELECT (SELECT min(cwd) FROM sessions WHERE cwd > f.cwd)
+                       FROM folders f WHERE cwd IS NOT NULL
+                   ), pairs (cwd, repository) AS (
+                       SELECT cwd, (SELECT min(repository) FROM sessions WHERE cwd IS f.cwd)
+                       FROM folders f UNION ALL
+                       SELECT cwd, (SELECT min(repository) FROM sessions
+                                    WHERE cwd IS p.cwd AND repository > p.repository)
+                       FROM pairs p WHERE repository IS NOT NULL
+                   ) SELECT cwd, repository FROM pairs";
         let pairs = self.all(sql, [], |row| {
             Ok([row.get::<_, Option<String>>("cwd")?, row.get("repository")?])
         })?;

@@ -32,6 +32,20 @@ pub struct SourceState {
     pub reader_fingerprint: Option<u64>,
 }
 
+const STATE_COLUMNS: &str = "id, store, backup, stamp, reader_fingerprint";
+
+impl SourceState {
+    fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            store: row.path("store")?,
+            backup: row.get("backup")?,
+            stamp: row.hash("stamp")?,
+            reader_fingerprint: row.hash("reader_fingerprint")?,
+        })
+    }
+}
+
 /// A source that held a session when it was last read.
 pub struct Location {
     pub store: PathBuf,
@@ -58,19 +72,17 @@ fn medium_of(source: &Path) -> Medium {
 }
 
 impl Archive {
-    pub fn sources(&self, agent: &str) -> Result<HashMap<OsString, SourceState>> {
-        let sql = "SELECT path, id, store, backup, stamp, reader_fingerprint FROM sources WHERE +agent = ?";
-        let states = self.all(sql, [agent], |row| {
-            let state = SourceState {
-                id: row.get("id")?,
-                store: row.path("store")?,
-                backup: row.get("backup")?,
-                stamp: row.hash("stamp")?,
-                reader_fingerprint: row.hash("reader_fingerprint")?,
-            };
-            Ok((row.path("path")?.into_os_string(), state))
+    pub fn sources(&self, agent: &str) -> Result<foldhash::HashMap<OsString, SourceState>> {
+        let sql = format!("SELECT {STATE_COLUMNS}, path FROM sources WHERE +agent = ?");
+        let states = self.all(&sql, [agent], |row| {
+            Ok((row.path("path")?.into_os_string(), SourceState::from_row(row)?))
         })?;
         Ok(states.into_iter().collect())
+    }
+
+    pub fn source(&self, agent: &str, path: &Path) -> Result<Option<SourceState>> {
+        let sql = format!("SELECT {STATE_COLUMNS} FROM sources WHERE agent = ? AND path = ?");
+        Ok(self.all(&sql, (agent, bytes(path)), SourceState::from_row)?.pop())
     }
 
     pub fn earlier_reading(&self, source: SourceId) -> Result<Earlier> {
@@ -102,11 +114,12 @@ impl Archive {
         self.all(sql, (agent, bytes(store)), |row| Ok((row.path("path")?, row.get("failure")?)))
     }
 
-    /// Whether a source of this store has yet to be read to its end, or failed in a way that may pass.
-    pub fn has_unfinished_source(&self, agent: &str, store: &Path, failed: bool) -> Result<bool> {
-        let sql = "SELECT 1 FROM sources INDEXED BY sources_unfinished
-                   WHERE stamp IS NULL AND agent = ? AND store = ? AND (failure IS NOT NULL) = ?";
-        self.exists(sql, (agent, bytes(store), failed))
+    /// The stores with a source that has yet to be read to its end, and whether that is because it
+    /// failed in a way that may pass. A store that has both kinds comes twice.
+    pub fn unfinished_stores(&self, agent: &str) -> Result<Vec<(PathBuf, bool)>> {
+        let sql = "SELECT DISTINCT store, failure IS NOT NULL AS failed
+                   FROM sources INDEXED BY sources_unfinished WHERE stamp IS NULL AND agent = ?";
+        self.all(sql, [agent], |row| Ok((row.path("store")?, row.get("failed")?)))
     }
 
     /// Whether this is the reader that last read the whole session.

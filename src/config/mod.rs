@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use deja_adapters::{Agent, Environment, Store};
 pub use exclusions::{Exclusions, ProjectRule};
+use foldhash::HashSetExt;
 pub use privacy::Privacy;
 pub use settings::Settings;
 
@@ -42,7 +43,10 @@ impl Config {
         if let Ok(current_dir) = std::env::current_dir() {
             environment.current_dir = current_dir;
         }
+        Self::load_in(environment)
+    }
 
+    pub fn load_in(mut environment: Environment) -> Result<Self> {
         let folder = |own: &str, xdg: &str, usual: &str| {
             environment
                 .path_variable(own)
@@ -110,19 +114,27 @@ impl Config {
 
     /// The same in another environment, such as one that knows more projects.
     pub fn stores_in(&self, environment: &Environment, agent: &Agent) -> Vec<Store> {
-        let only = &self.deja_vu.only_agents;
-        if self.exclusions.hide_agent(agent.id)
-            || !(only.is_empty() || only.iter().any(|id| id == agent.id))
-        {
+        if !self.reads(agent) {
             return Vec::new();
         }
         let mut stores = agent.adapter.stores(environment);
         let roots = self.settings.roots.iter().filter(|root| root.agent.0 == agent.id);
         stores.extend(roots.map(|root| root.store(&self.environment)));
         // The home folder can be a project too, and the settings can name a usual place.
-        let mut seen = std::collections::HashSet::new();
-        stores.retain(|store| seen.insert(store.root.clone()));
+        if stores.len() > 1 {
+            let mut seen = foldhash::HashSet::with_capacity(stores.len());
+            let is_first = Vec::from_iter(stores.iter().map(|store| seen.insert(&store.root)));
+            let mut is_first = is_first.into_iter();
+            stores.retain(|_| is_first.next() == Some(true));
+        }
         stores
+    }
+
+    /// Whether the settings let deja read this agent's stores.
+    pub fn reads(&self, agent: &Agent) -> bool {
+        let only = &self.deja_vu.only_agents;
+        !self.exclusions.hide_agent(agent.id)
+            && (only.is_empty() || only.iter().any(|id| id == agent.id))
     }
 
     pub fn project_roots(&self) -> Vec<PathBuf> {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::History;
 use crate::common::files::LockTimeout;
 use crate::index::Lag;
-use crate::refresh::{Freshness, Progress, RefreshReport};
+use crate::refresh::{ChangedFiles, Freshness, Progress, RefreshReport, Survey};
 use crate::{index, refresh};
 
 /// Long enough for another process to store a few messages.
@@ -34,6 +34,20 @@ impl History {
     /// For work that must not go on unless everything was read.
     pub fn refresh(&self, progress: &dyn Progress) -> Result<RefreshReport> {
         self.catch_up_fully(progress)?.require_current()
+    }
+
+    /// The same with a survey that the watcher brings up to date, if it can.
+    pub fn refresh_updating(
+        &self,
+        earlier: impl FnOnce() -> Option<(Survey, ChangedFiles)>,
+        progress: &dyn Progress,
+    ) -> Result<RefreshReport> {
+        let Self { config, archive, .. } = self;
+        let survey = || match earlier() {
+            Some((survey, changed)) => survey.update(&changed, config, archive),
+            None => Survey::new(config, archive),
+        };
+        self.context(progress).refresh_surveying(LockTimeout::Never, survey)?.require_current()
     }
 
     /// For a front that answers first and refreshes meanwhile. It applies changed settings, since no

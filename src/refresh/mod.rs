@@ -4,9 +4,12 @@
 //! all cores, and [`intake`] stores each. The archive commits first and the index follows it, so the
 //! next run repairs a crash at any point.
 
+mod deadline;
 mod derived;
 mod exclusions;
+mod fingerprint;
 mod intake;
+mod looked_at;
 mod names;
 mod plan;
 mod policy;
@@ -14,26 +17,32 @@ mod problem;
 mod projects;
 mod read;
 mod report;
+mod resurvey;
+mod roots;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod watcher;
 
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use deja_adapters::{AGENTS, Environment, Medium, Store};
 pub use derived::{Derived, SearchIndex};
 pub use exclusions::{
     idle_exclusions, idle_private_projects, is_excluded, is_private, judge_before_masking,
 };
+pub use fingerprint::{fingerprint, stores_fingerprint};
 use intake::Target;
+pub use looked_at::LookedAt;
 use plan::Plan;
 pub use policy::is_applied as is_policy_applied;
 pub use problem::Problem;
 pub use report::{Freshness, Progress, RefreshReport, Silent, Staleness};
-pub use survey::{LookedAt, Survey};
+pub use resurvey::ChangedFiles;
+pub use survey::Survey;
 pub use watcher::answer_searches;
 
-use crate::archive::{Archive, Position, Writer};
+use crate::archive::{Archive, Writer};
 use crate::common::files::LockTimeout;
 use crate::common::logging::Timer;
 use crate::config::Config;
@@ -104,6 +113,16 @@ impl<'a> Context<'a> {
     /// Brings the archive and the index up to date. With nothing new it takes no lock and writes
     /// nothing. After an error, unlike after [`Staleness`], nothing may be served.
     pub fn refresh(self, timeout: LockTimeout) -> Result<Freshness> {
+        self.refresh_surveying(timeout, || Survey::new(self.config, self.archive))
+    }
+
+    /// The same for a caller with a cheaper way to a survey. That must account for every change up to
+    /// the moment at which `survey` is called, or what another process has just stored would look gone.
+    pub fn refresh_surveying(
+        self,
+        timeout: LockTimeout,
+        survey: impl FnOnce() -> Result<Survey>,
+    ) -> Result<Freshness> {
         let (Self { config, archive, .. }, _timer) = (self, Timer::start("the refresh"));
         // One transaction for the many small questions below, which would each take a lock.
         let snapshot = archive.snapshot()?;
@@ -122,7 +141,7 @@ impl<'a> Context<'a> {
             log::debug!("`deja watch` reports that no file has changed");
             return Ok(Freshness::default());
         }
-        let survey = Survey::new(config, archive)?;
+        let survey = survey()?;
         if is_settled && survey.is_stored(archive)? {
             log::debug!("no file has changed");
             return self.conclude(survey, Freshness::default());
@@ -173,7 +192,7 @@ impl<'a> Context<'a> {
         let mut report = RefreshReport::default();
         let read = self.read_changed(&survey, target, &mut report).and_then(|()| {
             // New sessions may have named projects that have stores of their own.
-            if projects::find(self.config, writer)? != survey.environment.projects {
+            if !survey.covers_projects(writer)? {
                 survey = Survey::new(self.config, writer)?;
                 self.read_changed(&survey, target, &mut report)?;
             }
@@ -224,33 +243,7 @@ impl<'a> Context<'a> {
 
     fn conclude(self, survey: Survey, mut freshness: Freshness) -> Result<Freshness> {
         freshness.report.problems.extend(survey.problems(self.archive)?);
-        freshness.report.looked_at = survey.into_looked_at();
+        freshness.report.survey = Some(survey);
         Ok(freshness)
     }
-}
-
-/// Two processes that have the same fingerprint look at the same stores, in the same way, for the
-/// same state of the same archive.
-pub fn fingerprint(config: &Config, archive: &Archive) -> Result<u64> {
-    let is_there = |store: &Store| {
-        store.named_by.is_some() || store.medium == Medium::Server || store.root.exists()
-    };
-    // The watcher may know neither this process's folder nor its repository.
-    let projects = projects::here(&config.environment).collect();
-    let environment = Environment { projects, ..config.environment.clone() };
-    let stores = AGENTS.iter().flat_map(|agent| {
-        let reader = survey::reader_fingerprint(agent, config);
-        config
-            .stores_in(&environment, agent)
-            .into_iter()
-            .filter(is_there)
-            .map(move |it| (reader, it.root, it.backup))
-    });
-    let Position { archive, revision, .. } = archive.position()?;
-    Ok(crate::common::fingerprint(&(
-        stores.collect::<Vec<_>>(),
-        config.project_roots(),
-        archive,
-        revision,
-    )))
 }

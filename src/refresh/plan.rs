@@ -4,12 +4,15 @@ use std::cmp::Reverse;
 use std::path::Path;
 
 use anyhow::Result;
-use deja_adapters::{Agent, Earlier};
+use deja_adapters::{Agent, Earlier, Source, Store};
 
 use super::survey::{AgentSurvey, StoreSurvey, Survey};
-use crate::archive::{Archive, Meta, ScannedSource, Writer};
+use crate::archive::{Archive, Meta, ScannedSource, SourceState, Writer};
 use crate::merge::Reread;
 use crate::model::SourceId;
+
+/// How many of an agent's newest sources are compared before all of them are.
+const NEWEST: usize = 32;
 
 /// One source to read.
 pub struct Job<'a> {
@@ -29,9 +32,12 @@ pub struct Plan<'a> {
 impl<'a> Plan<'a> {
     pub fn new(survey: &'a Survey, archive: &Archive) -> Result<Self> {
         let mut plan = Self { jobs: Vec::new(), changed: Vec::new() };
+        let digests = archive.scans()?;
         for found in &survey.agents {
-            if archive.meta(Meta::Scan(found.agent.id))? != Some(found.digest()) {
-                plan.compare(found, archive)?;
+            match digests.get(found.agent.id) {
+                Some(&stored) if stored == found.digest => {}
+                Some(&stored) if plan.compare_newest(found, stored, archive)? => {}
+                _ => plan.compare_all(found, archive)?,
             }
         }
         plan.jobs.sort_by_key(|job| Reverse(job.scanned.source.modified));
@@ -78,44 +84,52 @@ impl<'a> Plan<'a> {
                 writer.mark_backed_up_as_deleted(agent)?;
             }
             let mut retry = false;
-            for StoreSurvey { store, .. } in
-                found.stores.iter().filter(|it| it.proves_absence(&it.store.root))
-            {
-                let is_due = writer.has_unfinished_source(agent, &store.root, false)?;
-                reads_again |= is_due;
-                retry |= is_due || writer.has_unfinished_source(agent, &store.root, true)?;
+            for (root, has_failed) in writer.unfinished_stores(agent)? {
+                let is_listed =
+                    |it: &StoreSurvey| it.store.root == root && it.proves_absence(&root);
+                if found.stores.iter().any(is_listed) {
+                    reads_again |= !has_failed;
+                    retry = true;
+                }
             }
-            writer.set_meta(Meta::Scan(agent), (!retry).then(|| found.digest()))?;
+            writer.set_meta(Meta::Scan(agent), (!retry).then_some(found.digest))?;
         }
         Ok(reads_again)
     }
 
-    fn compare(&mut self, found: &'a AgentSurvey, archive: &Archive) -> Result<()> {
-        let (agent, reader_fingerprint) = (found.agent, found.reader_fingerprint);
-        let mut known = archive.sources(agent.id)?;
-
-        for surveyed in &found.stores {
-            let store = &surveyed.store;
-            for source in surveyed.scan.iter().flat_map(|scan| &scan.sources) {
-                let (mut earlier, mut reread, mut reason) = (Earlier::default(), None, "it is new");
-                if let Some(state) = known.remove(source.path.as_os_str()) {
-                    let unchanged = state.stamp == Some(source.stamp);
-                    let same_store = state.store.as_os_str() == store.root.as_os_str();
-                    if state.reader_fingerprint != Some(reader_fingerprint)
-                        || state.backup != store.backup
-                    {
-                        let file = if unchanged { Reread::SameFile } else { Reread::ChangedFile };
-                        (reread, reason) = (Some(file), "the adapter or the settings have changed");
-                    } else if unchanged && same_store {
-                        continue;
-                    } else {
-                        (earlier, reason) = (archive.earlier_reading(state.id)?, "it has changed");
-                    }
+    /// Plans from the newest sources alone, and returns whether that was enough.
+    ///
+    /// A digest is a sum of stamps. If the stored one becomes the new one when a few stamps are
+    /// exchanged, nothing else has changed, and the state of the other sources need not be loaded.
+    fn compare_newest(
+        &mut self,
+        found: &'a AgentSurvey,
+        mut digest: u64,
+        archive: &Archive,
+    ) -> Result<bool> {
+        let mut states = Vec::new();
+        for (store, source) in newest_sources(found) {
+            let state = archive.source(found.agent.id, &source.path)?;
+            let stored_stamp = state.as_ref().and_then(|state| state.stamp).unwrap_or(0);
+            digest = digest.wrapping_sub(stored_stamp).wrapping_add(source.stamp);
+            states.push((store, source, state));
+            if digest == found.digest {
+                log::debug!("{}: only its newest files have changed", found.agent.id);
+                for (store, source, state) in states {
+                    self.jobs.extend(Job::if_due(found, store, source, state, archive)?);
                 }
-                log::debug!("{}: reading {}, because {reason}", agent.id, source.path.display());
-                let scanned = ScannedSource { agent: agent.id, store, source, reader_fingerprint };
-                self.jobs.push(Job { agent, scanned, earlier, reread });
+                self.changed.push((found, Vec::new()));
+                return Ok(true);
             }
+        }
+        Ok(false)
+    }
+
+    fn compare_all(&mut self, found: &'a AgentSurvey, archive: &Archive) -> Result<()> {
+        let mut known = archive.sources(found.agent.id)?;
+        for (store, source) in found.sources() {
+            let state = known.remove(source.path.as_os_str());
+            self.jobs.extend(Job::if_due(found, store, source, state, archive)?);
         }
         let gone = known.iter().filter(|(path, state)| {
             let mut stores = found.stores.iter().filter(|it| it.store.root == state.store);
@@ -124,4 +138,46 @@ impl<'a> Plan<'a> {
         self.changed.push((found, gone.map(|(_, state)| state.id).collect()));
         Ok(())
     }
+}
+
+impl<'a> Job<'a> {
+    /// `None` if the source is as its last reading left it.
+    fn if_due(
+        &AgentSurvey { agent, reader_fingerprint, .. }: &AgentSurvey,
+        store: &'a Store,
+        source: &'a Source,
+        state: Option<SourceState>,
+        archive: &Archive,
+    ) -> Result<Option<Self>> {
+        let (mut earlier, mut reread, mut reason) = (Earlier::default(), None, "it is new");
+        if let Some(state) = state {
+            let unchanged = state.stamp == Some(source.stamp);
+            let same_store = state.store.as_os_str() == store.root.as_os_str();
+            if state.reader_fingerprint != Some(reader_fingerprint) || state.backup != store.backup
+            {
+                let file = if unchanged { Reread::SameFile } else { Reread::ChangedFile };
+                (reread, reason) = (Some(file), "the adapter or the settings have changed");
+            } else if unchanged && same_store {
+                return Ok(None);
+            } else {
+                (earlier, reason) = (archive.earlier_reading(state.id)?, "it has changed");
+            }
+        }
+        log::debug!("{}: reading {}, because {reason}", agent.id, source.path.display());
+        let scanned = ScannedSource { agent: agent.id, store, source, reader_fingerprint };
+        Ok(Some(Self { agent, scanned, earlier, reread }))
+    }
+}
+
+/// Newest first.
+fn newest_sources(found: &AgentSurvey) -> Vec<(&Store, &Source)> {
+    let mut newest: Vec<(&Store, &Source)> = Vec::with_capacity(NEWEST + 1);
+    for (store, source) in found.sources() {
+        if newest.get(NEWEST - 1).is_none_or(|(_, last)| last.modified < source.modified) {
+            let at = newest.partition_point(|(_, it)| it.modified >= source.modified);
+            newest.insert(at, (store, source));
+            newest.truncate(NEWEST);
+        }
+    }
+    newest
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use deja_adapters::Environment;
 
+use super::deadline;
 use crate::archive::Archive;
 use crate::common::git;
 use crate::config::Config;
@@ -16,13 +17,16 @@ const DEPTH: usize = 3;
 const MOST_FOLDERS: usize = 5000;
 const NEVER_PROJECTS: [&str; 5] = ["node_modules", "target", "vendor", "venv", "__pycache__"];
 
-/// The current folder and its repository, those of known sessions, and those below the project roots.
+/// In order: the current folder and its repository, those of known sessions, and those below the project roots.
 pub(super) fn find(config: &Config, archive: &Archive) -> Result<Vec<PathBuf>> {
-    let known =
-        archive.folders()?.into_iter().map(PathBuf::from).filter(|folder| folder.is_absolute());
-    let here = here(&config.environment);
-    let all: BTreeSet<PathBuf> = here.chain(known).chain(below(config.project_roots())).collect();
+    let below = below(config.project_roots(), &config.environment);
+    let all = BTreeSet::from_iter(here(&config.environment).chain(known(archive)?).chain(below));
     Ok(all.into_iter().collect())
+}
+
+/// Those in which a session ran.
+pub(super) fn known(archive: &Archive) -> Result<impl Iterator<Item = PathBuf> + use<>> {
+    Ok(archive.folders()?.into_iter().map(PathBuf::from).filter(|folder| folder.is_absolute()))
 }
 
 /// The current folder and its repository.
@@ -32,14 +36,21 @@ pub(super) fn here(environment: &Environment) -> impl Iterator<Item = PathBuf> +
 }
 
 /// Level by level, so that the limit costs the deepest folders. A repository is not entered.
-fn below(roots: Vec<PathBuf>) -> Vec<PathBuf> {
+fn below(roots: Vec<PathBuf>, environment: &Environment) -> Vec<PathBuf> {
     let (mut found, mut level) = (roots.clone(), roots);
     for depth in 0..DEPTH {
-        let entered = level.iter().filter(|folder| depth == 0 || !folder.join(".git").exists());
-        level = entered
-            .flat_map(|folder| subfolders(folder))
-            .take(MOST_FOLDERS.saturating_sub(found.len()))
-            .collect();
+        let room = MOST_FOLDERS.saturating_sub(found.len());
+        if room == 0 {
+            break;
+        }
+        let enter = move |folder: &Path, (): &()| match depth > 0 && folder.join(".git").exists() {
+            true => Vec::new(),
+            false => subfolders(folder).take(room).collect(),
+        };
+        // A folder that does not answer is reported when its stores are looked for.
+        let folders = level.into_iter().map(|folder| (folder, ())).collect();
+        let answers = deadline::look_into(folders, deadline::patience(environment), enter);
+        level = answers.into_iter().flatten().flatten().take(room).collect();
         found.extend_from_slice(&level);
     }
     found

@@ -4,7 +4,7 @@ use std::fmt;
 
 use anyhow::Result;
 
-use super::{LookedAt, Problem};
+use super::{Problem, Survey};
 
 /// Told how a refresh is getting on.
 pub trait Progress: Sync {
@@ -52,7 +52,8 @@ pub struct RefreshReport {
     pub sources_read: usize,
     pub messages_added: u64,
     pub problems: Vec<Problem>,
-    pub looked_at: LookedAt,
+    /// `None` if the watcher made one needless.
+    pub survey: Option<Survey>,
 }
 
 impl Freshness {

@@ -1,18 +1,19 @@
 //! What is on the disk now: every store of every agent, with its sources stamped.
 
-use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use deja_adapters::{
-    AGENTS, Agent, Environment, Medium, SHARED_READERS_VERSION, Scan, Store, hcom,
+    AGENTS, Agent, Environment, Medium, SHARED_READERS_VERSION, Scan, Source, Store, hcom,
 };
+use foldhash::HashSet;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::roots::{self, Root};
 use super::{Problem, projects};
-use crate::archive::{Archive, Meta};
+use crate::archive::Archive;
 use crate::common::fingerprint;
 use crate::common::logging::Timer;
 use crate::config::Config;
@@ -21,8 +22,10 @@ use crate::redact::Redactor;
 pub struct Survey {
     pub agents: Vec<AgentSurvey>,
     pub hcom: Scan,
-    /// With every folder that may be a project.
+    /// With every folder that may be a project, in order.
     pub environment: Environment,
+    /// Whether it was brought up to date from an earlier one, and looked at the same places.
+    pub is_update: bool,
 }
 
 pub struct AgentSurvey {
@@ -30,33 +33,15 @@ pub struct AgentSurvey {
     /// A hash of everything but the sources that shapes a reading.
     pub reader_fingerprint: u64,
     pub stores: Vec<StoreSurvey>,
+    /// A hash of the size and times of all the agent's files, whatever their order. If it has not
+    /// changed there is nothing to read, and a search need not load the state of each file.
+    pub digest: u64,
 }
 
 pub struct StoreSurvey {
     pub store: Store,
     /// `None` if the root does not exist.
     pub scan: Option<Scan>,
-}
-
-/// The places in which a change would alter a survey.
-#[derive(Default)]
-pub struct LookedAt {
-    pub folders: Vec<PathBuf>,
-    /// Paths that do not exist yet.
-    pub missing: Vec<PathBuf>,
-    /// Links and side files, which can change without a change in `folders`.
-    pub elsewhere: Vec<PathBuf>,
-    pub projects: Vec<PathBuf>,
-    pub has_servers: bool,
-}
-
-impl LookedAt {
-    fn add(&mut self, scan: Scan) {
-        self.folders.extend(scan.folders);
-        self.missing.extend(scan.missing);
-        self.elsewhere.extend(scan.links);
-        self.elsewhere.extend(scan.sources.into_iter().flat_map(|it| it.distant_companions));
-    }
 }
 
 impl Survey {
@@ -66,40 +51,34 @@ impl Survey {
             projects: projects::find(config, archive)?,
             ..config.environment.clone()
         };
-        let survey = |agent: &'static Agent| {
-            let survey = |store| StoreSurvey::new(agent, store, &environment);
-            let mut stores: Vec<_> =
-                config.stores_in(&environment, agent).into_iter().map(survey).collect();
+        let stores = Vec::from_iter(AGENTS.iter().map(|it| config.stores_in(&environment, it)));
+        let mut roots = roots::look_up(stores.iter().flatten(), &environment).into_iter();
+        let stores = Vec::from_iter(
+            stores.into_iter().map(|it| Vec::from_iter(it.into_iter().zip(roots.by_ref()))),
+        );
+        let settings = reader_settings(config);
+        let survey = |(agent, stores): (&'static Agent, Vec<_>)| {
+            let survey = |(store, root)| StoreSurvey::new(agent, store, root, &environment);
+            let mut stores: Vec<_> = stores.into_iter().map(survey).collect();
             // A session may have run in another user's folder, which is no store of this user's.
             stores.retain(|found| !found.is_in_closed_project(&environment));
-            assign_overlaps(&mut stores);
-            AgentSurvey { agent, reader_fingerprint: reader_fingerprint(agent, config), stores }
+            AgentSurvey::new(agent, reader_fingerprint(agent, settings), stores)
         };
-        let agents = AGENTS.par_iter().map(survey).collect();
-        Ok(Self { agents, hcom: hcom::scan(&environment), environment })
+        let agents = AGENTS.par_iter().zip(stores).map(survey).collect();
+        Ok(Self { agents, hcom: hcom::scan(&environment), environment, is_update: false })
     }
 
     /// Whether the last refresh saw and stored exactly this.
     pub fn is_stored(&self, archive: &Archive) -> Result<bool> {
-        for found in &self.agents {
-            if archive.meta(Meta::Scan(found.agent.id))? != Some(found.digest()) {
-                return Ok(false);
-            }
-        }
-        super::names::are_stored(self, archive)
+        let digests = archive.scans()?;
+        Ok(self.agents.iter().all(|found| digests.get(found.agent.id) == Some(&found.digest))
+            && super::names::are_stored(self, archive)?)
     }
 
-    pub fn into_looked_at(self) -> LookedAt {
-        let mut looked_at = LookedAt { projects: self.environment.projects, ..LookedAt::default() };
-        looked_at.add(self.hcom);
-        for StoreSurvey { store, scan } in self.agents.into_iter().flat_map(|found| found.stores) {
-            looked_at.has_servers |= store.medium == Medium::Server;
-            match scan {
-                Some(scan) => looked_at.add(scan),
-                None => looked_at.missing.push(store.root),
-            }
-        }
-        looked_at
+    /// Whether it looked into the folder of every session in the archive.
+    pub fn covers_projects(&self, archive: &Archive) -> Result<bool> {
+        let surveyed = HashSet::from_iter(&self.environment.projects);
+        Ok(projects::known(archive)?.all(|folder| surveyed.contains(&folder)))
     }
 
     /// What cannot be read at all.
@@ -110,14 +89,40 @@ impl Survey {
                 problems.extend(store.problems(found.agent, archive)?);
             }
         }
+        // Several agents may have looked into one folder that did not answer.
+        let mut told = HashSet::default();
+        problems.retain(|problem| told.insert(problem.to_string()));
         Ok(problems)
     }
 }
 
 impl AgentSurvey {
-    /// A hash of the size and times of all the agent's files, whatever their order. If it has not
-    /// changed there is nothing to read, and a search need not load the state of each file.
-    pub fn digest(&self) -> u64 {
+    fn new(agent: &'static Agent, reader_fingerprint: u64, stores: Vec<StoreSurvey>) -> Self {
+        let mut found = Self { agent, reader_fingerprint, stores, digest: 0 };
+        found.assign_overlaps();
+        found.renew_digest();
+        found
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = (&Store, &Source)> {
+        self.stores.iter().flat_map(|StoreSurvey { store, scan }| {
+            scan.iter().flat_map(|scan| &scan.sources).map(move |source| (store, source))
+        })
+    }
+
+    /// Where stores overlap, a source belongs to the first that lists it.
+    pub(super) fn assign_overlaps(&mut self) {
+        let scans = self.stores.iter_mut().filter_map(|it| it.scan.as_mut());
+        let mut scans = Vec::from_iter(scans.filter(|scan| !scan.sources.is_empty()));
+        if scans.len() > 1 {
+            let mut listed = HashSet::default();
+            for scan in &mut scans {
+                scan.sources.retain(|source| listed.insert(source.path.as_os_str().to_owned()));
+            }
+        }
+    }
+
+    pub(super) fn renew_digest(&mut self) {
         let of_store = |found: &StoreSurvey| {
             let flags =
                 u64::from(found.store.backup) | u64::from(found.store.named_by.is_some()) << 1;
@@ -133,34 +138,30 @@ impl AgentSurvey {
             .stores
             .iter()
             .filter(|found| found.scan.is_some() || found.store.named_by.is_some());
-        present
+        self.digest = present
             .map(of_store)
-            .fold(self.reader_fingerprint ^ u64::from(self.stores.is_empty()), u64::wrapping_add)
+            .fold(self.reader_fingerprint ^ u64::from(self.stores.is_empty()), u64::wrapping_add);
     }
 }
 
 impl StoreSurvey {
-    fn new(agent: &Agent, store: Store, environment: &Environment) -> Self {
-        let root = store.root.clone();
-        if store.medium == Medium::Server {
-            let scan = Scan::server(root, agent.adapter.stamp_server(&store, environment));
-            return Self { store, scan: Some(scan) };
-        }
-        let scan = match root.symlink_metadata() {
-            // A link to nothing stands for a disk that is not mounted.
-            Ok(link) if link.is_symlink() && !root.exists() => {
-                Some(Scan::failed(root, ErrorKind::NotFound.into()))
+    fn new(agent: &Agent, store: Store, root: Root, environment: &Environment) -> Self {
+        let scan = match root {
+            Root::Missing => None,
+            Root::Unknown { path, cause } => Some(Scan::failed(path, cause)),
+            Root::Present if store.medium == Medium::Server => {
+                let stamp = agent.adapter.stamp_server(&store, environment);
+                Some(Scan::server(store.root.clone(), stamp))
             }
-            Ok(_) => Some(agent.adapter.scan(&store)),
-            Err(cause)
-                if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-            {
-                None
-            }
-
-            Err(cause) => Some(Scan::failed(root, cause)),
+            Root::Present => Some(agent.adapter.scan(&store)),
         };
         Self { store, scan }
+    }
+
+    /// Whether a folder did not answer in time. Nothing else should touch it, lest it hang.
+    pub fn has_timed_out(&self) -> bool {
+        let mut unlisted = self.scan.iter().flat_map(|scan| &scan.unlisted);
+        unlisted.any(|it| it.cause.kind() == ErrorKind::TimedOut)
     }
 
     fn is_in_closed_project(&self, environment: &Environment) -> bool {
@@ -168,6 +169,7 @@ impl StoreSurvey {
             |project: &PathBuf| self.store.root.starts_with(project) && project.read_dir().is_err();
         self.scan.as_ref().is_some_and(|scan| !scan.unlisted.is_empty())
             && self.store.named_by.is_none()
+            && !self.has_timed_out()
             && environment.projects.iter().any(is_closed)
     }
 
@@ -191,23 +193,14 @@ impl StoreSurvey {
     }
 }
 
-pub(super) fn reader_fingerprint(agent: &Agent, config: &Config) -> u64 {
-    let rules = Redactor::fingerprint(&config.privacy.patterns());
-    fingerprint(&(
-        SHARED_READERS_VERSION,
-        agent.version,
-        rules,
-        config.settings.tool_output_limit as u64,
-    ))
+fn reader_fingerprint(agent: &Agent, (shared, rules, output_limit): ReaderSettings) -> u64 {
+    fingerprint(&(shared, agent.version, rules, output_limit))
 }
 
-/// Where stores overlap, a source belongs to the first that lists it.
-fn assign_overlaps(stores: &mut [StoreSurvey]) {
-    let mut scans: Vec<&mut Scan> = stores.iter_mut().filter_map(|it| it.scan.as_mut()).collect();
-    if scans.len() > 1 {
-        let mut listed = HashSet::new();
-        for scan in &mut scans {
-            scan.sources.retain(|source| listed.insert(source.path.as_os_str().to_owned()));
-        }
-    }
+/// What shapes the readings of all agents.
+type ReaderSettings = (u32, u64, u64);
+
+pub(super) fn reader_settings(config: &Config) -> ReaderSettings {
+    let rules = Redactor::fingerprint(&config.privacy.patterns());
+    (SHARED_READERS_VERSION, rules, config.settings.tool_output_limit as u64)
 }

@@ -134,6 +134,49 @@ mod current {
     }
 
     #[test]
+    fn a_search_finds_stores_that_its_base_folders_or_the_disk_name() {
+        let mut home = Home::with_fixtures(&["opencode/v2"]);
+        home.rename(".local/share/opencode", "opencode");
+        let watcher = watch(&home);
+        let message =
+            r#"{"type":"message","id":"m","message":{"role":"user","content":"penguin"}}"#;
+        home.write(
+            ".openclaw-work/agents/main/sessions/s1.jsonl",
+            format!("{{\"type\":\"session\",\"id\":\"s1\"}}\n{message}\n"),
+        );
+        assert_eq!(home.search(&["penguin"]), ["s1"]);
+
+        drop(watcher);
+        let _watcher = watch(&home);
+        home.set("DEJA_DATA_DIR", home.path(".local/share/deja"));
+        home.set("XDG_DATA_HOME", home.root());
+        assert!(home.list(&["--all"]).contains(&"ses_files".to_owned()));
+    }
+
+    #[test]
+    fn files_that_come_go_and_grow_are_followed_from_round_to_round() {
+        let home = Home::new();
+        let first = Claude::new(&home, "s1").user("walrus");
+        let _watcher = watch(&home);
+        first.user("penguin");
+        assert_noticed(&home, "penguin", "s1");
+        let second = Claude::new(&home, "s2").user("pelican");
+        assert_noticed(&home, "pelican", "s2");
+        fs::remove_file(first.path()).unwrap();
+        second.user("puffin");
+        assert_noticed(&home, "puffin", "s2");
+        assert_eq!(home.deleted(), ["s1"]);
+
+        // A new project is looked into, and watched from then on.
+        fs::create_dir(home.path("shop")).unwrap();
+        Claude::new(&home, "s3").cwd(home.path("shop")).user("petrel");
+        assert_noticed(&home, "petrel", "s3");
+        home.write("shop/.aider.chat.history.md", AIDER_CHAT);
+        wait_until_idle(&home);
+        assert_eq!(home.search(&["penguin"]).len(), 2);
+    }
+
+    #[test]
     fn a_store_that_is_replaced_is_followed() {
         let home = Home::new();
         Claude::new(&home, "s1").user("walrus");

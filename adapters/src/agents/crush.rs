@@ -26,13 +26,22 @@ impl Adapter for Crush {
         let listed = listed_projects(environment).into_iter().map(|project| project.data_dir);
         let mut roots: Vec<_> = listed.filter(|root| root.is_absolute()).collect();
         roots.extend(environment.projects.iter().map(|project| project.join(DATA_FOLDER)));
-        roots.sort_unstable();
+        // By bytes, which is many times faster than by components.
+        roots.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         roots.dedup();
         roots.into_iter().map(Store::usual).collect()
     }
 
     fn variables(&self) -> Vec<&'static str> {
         VARIABLES.to_vec()
+    }
+
+    fn has_project_stores(&self) -> bool {
+        true
+    }
+
+    fn finds_stores_on_disk(&self) -> bool {
+        true
     }
 
     fn scan(&self, store: &Store) -> Scan {

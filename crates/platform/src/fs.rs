@@ -53,7 +53,7 @@ pub fn path_from_bytes(bytes: Vec<u8>) -> PathBuf {
 /// What follows the last separator. Scans call it for every file, and `Path::file_name` is slower.
 pub fn file_name(path: &Path) -> &OsStr {
     let path = path_to_bytes(path);
-    OsStr::from_bytes(path.rsplit(|&byte| byte == b'/').next().unwrap_or(path))
+    OsStr::from_bytes(&path[memchr::memrchr(b'/', path).map_or(0, |at| at + 1)..])
 }
 
 /// Whether the file has another name, through which it can be written unseen by this folder's watch.

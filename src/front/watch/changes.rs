@@ -1,14 +1,14 @@
-//! Knows whether any store has changed since the last refresh began.
+//! Knows what has changed in the stores since the last refresh began.
 
 use std::path::PathBuf;
 use std::sync::mpsc::SyncSender;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::thread;
+use std::{mem, thread};
 
 use deja_platform::watch::{self, Notifier};
 
-use super::watches::Watches;
-use crate::refresh::LookedAt;
+use super::watches::{Effect, Watches};
+use crate::refresh::{ChangedFiles, LookedAt};
 
 pub struct Changes {
     notifier: Notifier,
@@ -20,7 +20,8 @@ pub struct Changes {
 #[derive(Default)]
 struct State {
     watches: Watches,
-    has_changed: bool,
+    effect: Effect,
+    files: ChangedFiles,
     mounts: Vec<u8>,
     /// That of the last refresh, if it left nothing unread.
     fingerprint: Option<u64>,
@@ -50,21 +51,23 @@ impl Changes {
         Some(Self { notifier: Notifier::new().ok()?, state: Mutex::default(), wake })
     }
 
-    pub fn begin_refresh(&self) {
+    /// Returns the files that have changed since the last call, or `None` if anything may have.
+    pub fn begin_refresh(&self) -> Option<ChangedFiles> {
         let mut state = self.state();
-        // The refresh will see whatever these report.
-        self.notifier.drain(|_| ());
-        (state.has_changed, state.fingerprint, state.mounts) = (false, None, watch::mounts());
+        self.take_events(&mut state);
+        let has_same_mounts = mem::replace(&mut state.mounts, watch::mounts()) == state.mounts;
+        state.fingerprint = None;
+        let (effect, files) = (mem::take(&mut state.effect), mem::take(&mut state.files));
+        (effect < Effect::Anything && has_same_mounts).then_some(files)
     }
 
     /// Watches what the refresh looked at. A new folder below `project_roots` is a new project.
     pub fn follow(&self, looked_at: &LookedAt, project_roots: &[PathBuf]) -> Coverage {
-        let LookedAt { folders, missing, elsewhere, projects, has_servers } = looked_at;
-        let paths = folders.iter().chain(missing).chain(elsewhere);
+        let LookedAt { paths, projects, is_partial } = looked_at;
         let parents =
             projects.iter().filter(|it| project_roots.iter().any(|root| it.starts_with(root)));
-        let watches = Watches::add(&self.notifier, paths, parents);
-        let has_gaps = watches.has_gaps() || *has_servers;
+        let watches = Watches::add(&self.notifier, paths.iter().copied(), parents.copied());
+        let has_gaps = watches.has_gaps() || *is_partial;
         match self.current_state().watches.replace(&self.notifier, watches) {
             true => Coverage::Late,
             false if has_gaps => Coverage::Partial,
@@ -81,23 +84,35 @@ impl Changes {
     pub fn fingerprint_if_unchanged(&self) -> Option<u64> {
         let mut state = self.current_state();
         if state.fingerprint.is_some() && state.mounts != watch::mounts() {
-            self.note_change(&mut state);
+            state.effect = Effect::Anything;
+            self.wake();
         }
-        state.fingerprint.filter(|_| !state.has_changed)
+        state.fingerprint.filter(|_| state.effect == Effect::Nothing)
     }
 
     /// With every queued event accounted for.
     fn current_state(&self) -> MutexGuard<'_, State> {
-        let (mut state, mut matters) = (self.state(), false);
-        self.notifier.drain(|event| matters |= state.watches.matters(&event));
-        if matters {
-            self.note_change(&mut state);
+        let mut state = self.state();
+        if self.take_events(&mut state) {
+            self.wake();
         }
         state
     }
 
-    fn note_change(&self, state: &mut State) {
-        state.has_changed = true;
+    /// Returns whether any of them mattered.
+    fn take_events(&self, State { watches, effect, files, .. }: &mut State) -> bool {
+        let mut greatest = Effect::Nothing;
+        self.notifier.drain(|event| {
+            // Once everything is to be looked at, the names of files would only pile up.
+            if (*effect).max(greatest) < Effect::Anything {
+                greatest = greatest.max(watches.weigh(&event, files));
+            }
+        });
+        *effect = greatest.max(*effect);
+        greatest > Effect::Nothing
+    }
+
+    fn wake(&self) {
         // A full channel means that a refresh is already due.
         let _ = self.wake.try_send(());
     }
@@ -125,11 +140,9 @@ mod tests {
         for folder in ["agent/sessions", "project"] {
             fs::create_dir_all(home.path().join(folder)).unwrap();
         }
-        let looked_at = LookedAt {
-            folders: vec![home.path().join("agent/sessions")],
-            missing: vec![home.path().join("project/.agent/sessions")],
-            ..LookedAt::default()
-        };
+        let paths = ["agent/sessions", "project/.agent/sessions"].map(|it| home.path().join(it));
+        let looked_at =
+            LookedAt { paths: paths.iter().map(PathBuf::as_path).collect(), ..LookedAt::default() };
         let changes = Changes::new(mpsc::sync_channel(1).0).unwrap();
         assert_eq!(changes.follow(&looked_at, &[]), Coverage::Late);
         changes.begin_refresh();
@@ -144,6 +157,21 @@ mod tests {
         let (home, changes) = watched_home();
         fs::write(home.path().join("agent/sessions/new"), "").unwrap();
         assert_eq!(changes.fingerprint_if_unchanged(), None);
+    }
+
+    #[test]
+    fn changed_files_are_named_unless_a_folder_has_changed() {
+        let (home, changes) = watched_home();
+        let file = home.path().join("agent/sessions/new");
+        fs::write(&file, "").unwrap();
+        assert_eq!(Vec::from_iter(changes.begin_refresh().unwrap().replaced), [&*file]);
+
+        File::options().append(true).open(&file).unwrap().write_all(b"more").unwrap();
+        let changed = changes.begin_refresh().unwrap();
+        assert_eq!((Vec::from_iter(changed.written), changed.replaced.len()), (vec![file], 0));
+
+        fs::create_dir(home.path().join("agent/sessions/folder")).unwrap();
+        assert!(changes.begin_refresh().is_none());
     }
 
     #[test]

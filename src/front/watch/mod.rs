@@ -1,36 +1,34 @@
 //! Refreshes as the agents write, so that a session is saved before anything can purge it.
 //!
-//! File events say when a refresh is due, and let searches skip their own. Where a change might cause
-//! no event, the watcher polls, and leaves searches to look for themselves.
+//! File events say when a refresh is due and which files it must look at, and let searches skip their
+//! own. Where a change might cause no event, the watcher polls, and leaves searches to look for themselves.
 
 mod changes;
 mod embedding;
+mod rounds;
 pub mod service;
 mod syncing;
 mod watches;
 
 use std::fs::TryLockError;
-use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
 use changes::{Changes, Coverage};
-use deja_adapters::AGENTS;
 use embedding::Embedder;
+use rounds::Rounds;
 use syncing::Syncer;
 
 use crate::common::advice::Advice;
 use crate::common::files;
 use crate::common::files::{FileLock, LockTimeout};
 use crate::config::Config;
-use crate::history::History;
 use crate::refresh::{Progress, RefreshReport, answer_searches};
 
 /// Events come in bursts; this gathers one into a single refresh.
 const SETTLING_TIME: Duration = Duration::from_millis(250);
-const RESCAN_INTERVAL: Duration = Duration::from_secs(120);
 /// For stores that send no events.
 const POLL_INTERVAL: Duration = Duration::from_millis(1500);
 const RETRY_INTERVAL: Duration = Duration::from_secs(10);
@@ -58,10 +56,9 @@ pub fn watch<R: FnMut(Vec<String>) + Send + 'static>(
     // After a sync has changed the archive, searches get no answer from here until the next refresh.
     let syncer = Syncer::start(move || _ = sender.try_send(()), reporter());
     let embedder = Embedder::start(reporter());
-    let mut last_fingerprint = None;
+    let (mut rounds, mut last_fingerprint) = (Rounds::new(changes.as_deref()), None);
     loop {
-        changes.iter().for_each(|changes| changes.begin_refresh());
-        let round = match Round::run(progress) {
+        let round = match rounds.run(progress) {
             Ok(round) => round,
             Err(error) => {
                 report(Err(error));
@@ -73,51 +70,13 @@ pub fn watch<R: FnMut(Vec<String>) + Send + 'static>(
             syncer.nudge();
             embedder.nudge();
         }
-        let RefreshReport { looked_at, problems, will_retry, .. } = &round.report;
-        let coverage = match &changes {
-            Some(_) if round.has_other_stores => Coverage::Late,
-            Some(changes) => changes.follow(looked_at, &round.project_roots),
-            None => Coverage::Partial,
-        };
-        // A search that skipped its own look would neither hear of the problems nor try again.
-        if let Some(changes) = &changes
-            && coverage == Coverage::Complete
-            && problems.is_empty()
-            && !will_retry
-        {
-            changes.end_refresh(round.fingerprint);
-        }
         report(Ok(&round.report));
-        match coverage {
+        match round.coverage {
             Coverage::Late => {}
             Coverage::Partial => wait(&events, POLL_INTERVAL),
-            Coverage::Complete if *will_retry => wait(&events, RETRY_INTERVAL),
-            Coverage::Complete => wait(&events, RESCAN_INTERVAL),
+            Coverage::Complete if round.report.will_retry => wait(&events, RETRY_INTERVAL),
+            Coverage::Complete => wait(&events, rounds.time_to_rescan()),
         }
-    }
-}
-
-/// One refresh.
-struct Round {
-    report: RefreshReport,
-    fingerprint: u64,
-    project_roots: Vec<PathBuf>,
-    /// Whether an agent's settings came to name other stores meanwhile. The fingerprint would cover
-    /// those, though the refresh may not have read them.
-    has_other_stores: bool,
-}
-
-impl Round {
-    fn run(progress: &dyn Progress) -> Result<Self> {
-        // Anew each time, since the settings may have changed: an exclusion must hold at once.
-        let config = Config::load()?;
-        let stores = || {
-            Vec::from_iter(AGENTS.iter().flat_map(|agent| config.stores(agent)).map(|it| it.root))
-        };
-        let (stores_before, history) = (stores(), History::open(config.clone())?);
-        let (report, fingerprint) = (history.refresh(progress)?, history.fingerprint()?);
-        let has_other_stores = stores() != stores_before;
-        Ok(Self { report, fingerprint, project_roots: config.project_roots(), has_other_stores })
     }
 }
 

@@ -3,12 +3,27 @@
 //! A watch follows a folder, not its path. So each step of a path is watched too: moving `~/.claude`
 //! aside, or pointing a link elsewhere, changes what the path means without touching the watched folder.
 
-use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
 use deja_platform::watch::{Event, Notifier, Scope, WatchId, reports_changes};
+use foldhash::{HashMap, HashSet};
+
+use crate::refresh::ChangedFiles;
+
+/// With more changed files than this, looking at everything is as cheap as finding each.
+const MOST_FILES: usize = 64;
+
+/// What an event may have changed of all that a refresh looked at.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    #[default]
+    Nothing,
+    /// Some files, which are known by name.
+    Files,
+    Anything,
+}
 
 #[derive(Default)]
 pub struct Watches {
@@ -20,7 +35,8 @@ pub struct Watches {
 /// Which entries of one folder matter.
 #[derive(Default)]
 struct Interest {
-    all: bool,
+    /// The paths by which a refresh looked at it. If there are any, every entry matters.
+    paths: HashSet<PathBuf>,
     subfolders: bool,
     names: HashSet<OsString>,
 }
@@ -30,12 +46,14 @@ impl Watches {
     /// of them need exist.
     pub fn add<'a>(
         notifier: &Notifier,
-        paths: impl Iterator<Item = &'a PathBuf>,
-        parents: impl Iterator<Item = &'a PathBuf>,
+        paths: impl Iterator<Item = &'a Path>,
+        parents: impl Iterator<Item = &'a Path>,
     ) -> Self {
         let (resolved, added) = Default::default();
         let mut builder = Builder { notifier, watches: Self::default(), resolved, added };
-        paths.for_each(|path| builder.follow(path, Scope::Contents, |it| it.all = true));
+        for path in paths {
+            builder.follow(path, Scope::Contents, |it| _ = it.paths.insert(path.to_owned()));
+        }
         parents.for_each(|path| builder.follow(path, Scope::Entries, |it| it.subfolders = true));
         builder.watches
     }
@@ -44,16 +62,32 @@ impl Watches {
         self.has_gaps
     }
 
-    pub fn matters(&self, event: &Event) -> bool {
-        match *event {
-            Event::Overflow => true,
-            Event::Itself(watch) => self.interests.contains_key(&watch),
+    /// Adds the files that an event is about to `changed`, unless more than files may have changed.
+    pub fn weigh(&self, event: &Event, changed: &mut ChangedFiles) -> Effect {
+        let (watch, name, files) = match *event {
+            Event::Overflow => return Effect::Anything,
+            Event::Itself(watch) if self.interests.contains_key(&watch) => return Effect::Anything,
+            Event::Itself(_) => return Effect::Nothing,
+            Event::Write { watch, name } => (watch, name, &mut changed.written),
             Event::Entry { folder, name, is_folder } => {
-                self.interests.get(&folder).is_some_and(|it| {
-                    it.all || (it.subfolders && is_folder) || it.names.contains(name)
-                })
+                let moves_paths = |it: &Interest| {
+                    it.names.contains(name)
+                        || (is_folder && (it.subfolders || !it.paths.is_empty()))
+                };
+                if self.interests.get(&folder).is_some_and(moves_paths) {
+                    return Effect::Anything;
+                }
+                (folder, Some(name), &mut changed.replaced)
             }
-        }
+        };
+        let Some(Interest { paths, .. }) =
+            self.interests.get(&watch).filter(|it| !it.paths.is_empty())
+        else {
+            return Effect::Nothing;
+        };
+        files
+            .extend(paths.iter().map(|path| name.map_or_else(|| path.clone(), |it| path.join(it))));
+        if files.len() > MOST_FILES { Effect::Anything } else { Effect::Files }
     }
 
     /// Ends the watches that are no longer wanted. Returns whether anything matters that did not before.
@@ -68,9 +102,10 @@ impl Watches {
 
 impl Interest {
     fn covers(&self, other: &Self) -> bool {
-        let has_entries =
-            self.subfolders >= other.subfolders && self.names.is_superset(&other.names);
-        self.all || (!other.all && has_entries)
+        // A write that came by a path that was not known yet was not noted under it.
+        self.paths.is_superset(&other.paths)
+            && self.names.is_superset(&other.names)
+            && self.subfolders >= other.subfolders
     }
 }
 
@@ -84,7 +119,8 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn follow(&mut self, path: &Path, scope: Scope, widen: impl FnOnce(&mut Interest)) {
         // A link to a device, such as `/dev/null`, would report other programs' writes.
-        let Some(real) = self.resolve(path).filter(|it| it.is_dir() || it.is_file()) else {
+        let is_plain = |real: &PathBuf| real.metadata().is_ok_and(|it| it.is_dir() || it.is_file());
+        let Some(real) = self.resolve(path).filter(is_plain) else {
             return;
         };
         match self.watch(&real, scope) {

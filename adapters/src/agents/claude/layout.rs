@@ -39,15 +39,16 @@ impl<'a> Owner<'a> {
 }
 
 pub(super) fn scan(projects: &Path) -> Scan {
+    let deepest_session = slashes(projects) + 2;
     let wanted = |path: &Path| match Owner::of(path) {
-        Some(Owner::Session(_)) => slashes(path) <= slashes(projects) + 2,
+        Some(Owner::Session(_)) => slashes(path) <= deepest_session,
         Some(Owner::Subagent(_)) => true,
         None => transcript_titled_by(path).is_some(),
     };
     let mut scan = Scan::walk(projects, DEPTH, wanted);
     let title_files: HashMap<_, _> = scan
         .sources
-        .extract_if(.., |source| Owner::of(&source.path).is_none())
+        .extract_if(.., |source| !paths::name_bytes(&source.path).ends_with(b".jsonl"))
         .filter_map(|source| Some((transcript_titled_by(&source.path)?.into_os_string(), source)))
         .collect();
     for transcript in scan.sources.iter_mut().filter(|_| !title_files.is_empty()) {

@@ -59,6 +59,10 @@ impl Adapter for Claude {
         Some("CLAUDE_CODE_SESSION_ID")
     }
 
+    fn has_independent_sources(&self) -> bool {
+        true
+    }
+
     fn scan(&self, store: &Store) -> Scan {
         match store.named_by {
             Some(PROJECTS_VARIABLE) => layout::scan(&store.root),

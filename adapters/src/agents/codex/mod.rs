@@ -50,6 +50,10 @@ impl Adapter for Codex {
         Some("CODEX_THREAD_ID")
     }
 
+    fn has_independent_sources(&self) -> bool {
+        true
+    }
+
     fn scan(&self, store: &Store) -> Scan {
         let walk = |folder| Scan::walk(&store.root.join(folder), DEPTH, is_rollout);
         let mut scan = walk(SESSIONS).and(walk(ARCHIVED_SESSIONS));

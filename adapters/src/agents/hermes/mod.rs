@@ -47,6 +47,10 @@ impl Adapter for Hermes {
         [&stores::VARIABLES[..], &["HERMES_STATE_BACKEND", servers::DSN_VARIABLE]].concat()
     }
 
+    fn finds_stores_on_disk(&self) -> bool {
+        true
+    }
+
     fn scan(&self, store: &Store) -> Scan {
         stores::scan(store)
     }

@@ -65,6 +65,10 @@ impl Adapter for OpenClaw {
         LAYOUT.variables()
     }
 
+    fn finds_stores_on_disk(&self) -> bool {
+        true
+    }
+
     fn scan(&self, store: &Store) -> Scan {
         LAYOUT.scan(store)
     }

@@ -46,11 +46,14 @@ impl Notifier {
                 Err(_) => break,
             };
             let (watch, flags) = (WatchId(event.wd()), event.events());
-            visit(match event.file_name() {
+            let name = event.file_name().map(|name| OsStr::from_bytes(name.to_bytes()));
+            visit(match name {
                 _ if flags.contains(ReadFlags::QUEUE_OVERFLOW) => Event::Overflow,
+                // A truncation that also changes attributes comes as one event with both flags.
+                _ if flags == ReadFlags::MODIFY => Event::Write { watch, name },
                 Some(name) => Event::Entry {
                     folder: watch,
-                    name: OsStr::from_bytes(name.to_bytes()),
+                    name,
                     is_folder: flags.contains(ReadFlags::ISDIR),
                 },
                 None => Event::Itself(watch),

@@ -25,12 +25,11 @@ pub enum Scope {
 }
 
 pub enum Event<'a> {
-    Entry {
-        folder: WatchId,
-        name: &'a OsStr,
-        is_folder: bool,
-    },
-    /// The watched file or folder itself was changed, moved or removed.
+    /// An entry appeared, went or got other attributes.
+    Entry { folder: WatchId, name: &'a OsStr, is_folder: bool },
+    /// A file was written: the watched one, or the one of this name in the watched folder.
+    Write { watch: WatchId, name: Option<&'a OsStr> },
+    /// The watched file or folder itself was moved or removed, or got other attributes.
     Itself(WatchId),
     /// Some events were lost.
     Overflow,
