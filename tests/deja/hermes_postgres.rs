@@ -105,6 +105,34 @@ fn rows_are_decoded_as_in_sqlite_and_followed_as_they_change() {
 }
 
 #[test]
+fn a_large_table_is_followed_by_its_new_rows_and_the_sessions_counters() {
+    let mut cluster = Cluster::new();
+    for session in ["grown", "edited", "late"] {
+        say(&mut cluster.owner, session, "penguin");
+    }
+    cluster.execute(
+        "ALTER TABLE sessions ADD message_count integer;
+         ALTER TABLE messages ADD padding text DEFAULT '', ALTER padding SET STORAGE EXTERNAL;
+         INSERT INTO sessions (id) VALUES ('filler');
+         INSERT INTO messages (session_id, role, padding)
+         SELECT 'filler', 'user', repeat('x', 10000) FROM generate_series(1, 600)",
+    );
+    let home = cluster.home();
+    home.ok(&["index"]);
+
+    say(&mut cluster.owner, "grown", "walrus");
+    cluster.execute(
+        "UPDATE messages SET content = 'walrus' WHERE session_id = 'edited';
+         INSERT INTO messages (id, session_id, role, content) VALUES (0, 'late', 'user', 'walrus');
+         UPDATE sessions SET message_count = 2 WHERE id = 'late'",
+    );
+    assert_eq!(sorted(home.search(&["walrus"])), ["grown", "late"]);
+    assert_eq!(home.deleted(), NOTHING);
+    home.ok(&["index", "--rebuild"]);
+    assert_eq!(sorted(home.search(&["walrus"])), ["edited", "grown", "late"]);
+}
+
+#[test]
 fn side_tasks_count_once_the_role_may_read_their_table() {
     let mut cluster = Cluster::new();
     cluster.execute(

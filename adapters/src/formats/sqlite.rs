@@ -3,6 +3,9 @@
 //! No single way of opening is always safe: `mode=ro` creates or changes files beside a WAL
 //! database, and `immutable=1` misses the rows that are still in the WAL file. [`OpenMode`] chooses
 //! according to which files exist.
+//!
+//! A reader never blocks a commit to a WAL database. With a rollback journal it does, so there a
+//! [`LockTimer`] stops a long query, which then runs again without a lock.
 
 use std::borrow::Cow;
 use std::fs::{self, File};
@@ -19,7 +22,8 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, Row};
 use tempfile::TempDir;
 
-use crate::formats::{json, time};
+use crate::formats::lock_timer::LockTimer;
+use crate::formats::{high_water, json, time};
 use crate::{Environment, ReadError, Scan, Source};
 
 /// The name prefix of a scratch folder that holds a copy of a database. The folder is locked while
@@ -45,6 +49,7 @@ pub(crate) fn add_wal_file(source: &mut Source) {
     if let Ok(database) = source.path.canonicalize() {
         source.add_log(&sibling(&database, "-wal"));
     }
+    high_water::schedule_full_pass(source, Timestamp::now());
 }
 
 pub(crate) struct Database<'a> {
@@ -65,8 +70,14 @@ impl<'a> Database<'a> {
             .is_ok_and(|it| it == OpenMode::Copy)
     }
 
+    /// In bytes, with its WAL file.
+    pub(crate) fn size(&self) -> u64 {
+        let DatabaseFiles { database, wal, .. } = DatabaseFiles::of(&self.path);
+        [database, wal].into_iter().flatten().map(|file| file.size).sum()
+    }
+
     /// Runs `query` on a consistent snapshot, and retries if a writer interfered. Keep the query
-    /// short: unless the database is in WAL mode, the agent cannot commit while it runs.
+    /// short: a long one may have to run without a lock, and then fails while the agent is busy.
     pub(crate) fn read<T>(
         &mut self,
         query: impl Fn(&Connection) -> Result<T, ReadError>,
@@ -76,7 +87,12 @@ impl<'a> Database<'a> {
                 Some(opened) => opened,
                 None => OpenConnection::new(&self.path, self.scratch)?,
             };
-            let result = opened.in_transaction(&query);
+            let result = match opened.mode {
+                OpenMode::RollbackJournal => (opened.under_short_lock(&query))
+                    .or_else(|| opened.without_lock(&self.path, &query).transpose()),
+                _ => Some(opened.in_transaction(&query)),
+            };
+            let Some(result) = result else { continue };
             let protected = result.is_ok() && opened.mode.takes_locks();
             if protected || DatabaseFiles::of(&self.path) == opened.files {
                 self.opened = Some(opened);
@@ -90,6 +106,7 @@ impl<'a> Database<'a> {
 struct OpenConnection {
     connection: Connection,
     mode: OpenMode,
+    timer: LockTimer,
     /// The files' state before the connection was opened.
     files: DatabaseFiles,
     /// Declared last, so that the copy is deleted only after the connection is closed.
@@ -106,12 +123,9 @@ impl OpenConnection {
         let copy = (mode == OpenMode::Copy).then(|| private_copy(path, scratch)).transpose()?;
         let path =
             copy.as_ref().map_or_else(|| path.to_owned(), |(copy, _)| copy.path().join("db"));
-        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
-            | OpenFlags::SQLITE_OPEN_URI
-            | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = Connection::open_with_flags(uri(&path, mode.parameters()), flags)?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
-        Ok(Self { connection, mode, files, _copy: copy })
+        let mut connection = connect(&path, mode)?;
+        let timer = LockTimer::attach(&mut connection)?;
+        Ok(Self { connection, mode, timer, files, _copy: copy })
     }
 
     fn in_transaction<T>(
@@ -121,6 +135,45 @@ impl OpenConnection {
         let transaction = self.connection.unchecked_transaction()?;
         query(&transaction)
     }
+
+    /// `None` if the query had to be stopped.
+    fn under_short_lock<T>(
+        &self,
+        query: impl Fn(&Connection) -> Result<T, ReadError>,
+    ) -> Option<Result<T, ReadError>> {
+        // The timer is off again before the transaction ends, which must not be stopped.
+        self.in_transaction(|connection| self.timer.limit(|| query(connection)).transpose())
+            .transpose()
+    }
+
+    /// `None` if the agent wrote meanwhile, in which case the query may have seen half of a commit.
+    fn without_lock<T>(
+        &self,
+        path: &Path,
+        query: impl Fn(&Connection) -> Result<T, ReadError>,
+    ) -> Result<Option<T>, ReadError> {
+        // Taken under a lock, so no commit is under way. SQLite's count of commits does not depend
+        // on the file system's clock; the files also show a write that was rolled back.
+        let state = || {
+            self.in_transaction(|connection| {
+                let commits: i64 =
+                    connection.query_row("PRAGMA data_version", [], |it| it.get(0))?;
+                Ok((commits, DatabaseFiles::of(path)))
+            })
+        };
+        let before = state()?;
+        let result = query(&connect(path, OpenMode::Immutable)?);
+        (state()? == before).then_some(result).transpose()
+    }
+}
+
+fn connect(path: &Path, mode: OpenMode) -> Result<Connection, ReadError> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+        | OpenFlags::SQLITE_OPEN_URI
+        | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(uri(path, mode.parameters()), flags)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    Ok(connection)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -256,7 +309,7 @@ impl Table {
     }
 
     pub(crate) fn find(connection: &Connection, name: &str) -> Result<Option<Self>, ReadError> {
-        let mut statement = connection.prepare("SELECT name FROM pragma_table_info(?)")?;
+        let mut statement = connection.prepare_cached("SELECT name FROM pragma_table_info(?)")?;
         let columns: Vec<String> =
             statement.query_map([name], |row| row.get(0))?.collect::<Result<_, _>>()?;
         Ok((!columns.is_empty()).then_some(Self { columns }))
@@ -334,5 +387,80 @@ impl<'a> Cell<'a> {
             ValueRef::Real(number) => time::from_number(number),
             _ => time::from_text(&self.text()?, environment),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+    use crate::formats::lock_timer::LONGEST_LOCK;
+    use crate::formats::pages::{PAGE_ROWS, Paged};
+
+    /// A database with a rollback journal and the keys 1 to 2,000, and a writer that never waits.
+    fn agent() -> (TempDir, PathBuf, Connection) {
+        let folder = TempDir::new().unwrap();
+        let path = folder.path().join("db");
+        let agent = Connection::open(&path).unwrap();
+        agent.busy_timeout(Duration::ZERO).unwrap();
+        let sql = "CREATE TABLE t (key UNIQUE ON CONFLICT REPLACE);
+            WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)
+            INSERT INTO t SELECT i FROM n";
+        agent.execute_batch(sql).unwrap();
+        (folder, path, agent)
+    }
+
+    /// Counts the rows, taking longer than a lock may last, and calls `near_end` on the way.
+    fn count_slowly(connection: &Connection, near_end: impl Fn()) -> Result<usize, ReadError> {
+        let mut statement = connection.prepare("SELECT key FROM t")?;
+        let (mut rows, mut count) = (statement.query([])?, 0);
+        while rows.next()?.is_some() {
+            count += 1;
+            match count {
+                500 => thread::sleep(LONGEST_LOCK * 2),
+                1500 => near_end(),
+                _ => {}
+            }
+        }
+        Ok(count)
+    }
+
+    #[test]
+    fn a_long_query_gives_up_its_lock_and_starts_again_after_a_commit() {
+        let (folder, path, agent) = agent();
+        let environment = Environment::new(folder.path());
+        let change = RefCell::new(Some("DELETE FROM t WHERE key <= 100"));
+        let commit = || change.take().map_or((), |sql| agent.execute_batch(sql).unwrap());
+        let mut database = Database::open(&path, &environment).unwrap();
+        assert_eq!(database.read(|connection| count_slowly(connection, commit)).unwrap(), 1900);
+    }
+
+    #[test]
+    fn a_long_query_on_a_busy_database_is_put_off() {
+        let (folder, path, agent) = agent();
+        let environment = Environment::new(folder.path());
+        let commit = || agent.execute_batch("INSERT INTO t VALUES (1)").unwrap();
+        let mut database = Database::open(&path, &environment).unwrap();
+        let error = database.read(|connection| count_slowly(connection, commit)).unwrap_err();
+        assert!(error.is_transient());
+    }
+
+    #[test]
+    fn the_agent_can_write_between_pages_and_no_row_is_missed() {
+        let (folder, path, agent) = agent();
+        let environment = Environment::new(folder.path());
+        let mut database = Database::open(&path, &environment).unwrap();
+        let mut keys = Vec::new();
+        let take = |key| {
+            keys.push(key);
+            if keys.len() % PAGE_ROWS == 0 {
+                let sql = "INSERT INTO t SELECT key FROM t ORDER BY random(); VACUUM";
+                agent.execute_batch(sql).unwrap();
+            }
+        };
+        let query = Paged { table: "t", key: "key", columns: "key" };
+        database.each_row(query, |row| Cell::at(row, 0).integer().unwrap(), take).unwrap();
+        assert_eq!(keys, Vec::from_iter((1..=2000).rev()));
     }
 }

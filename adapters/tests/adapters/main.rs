@@ -6,6 +6,7 @@ mod codex;
 mod editors;
 mod hermes;
 mod jsonl;
+mod large_databases;
 mod manual;
 mod mutations;
 mod snapshots;

@@ -5,17 +5,19 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use jiff::Timestamp;
-use rusqlite::Connection;
+use rusqlite::{Connection, OptionalExtension, Row};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::turns::Turns;
 use crate::formats::chat::{Chat, TurnWriter};
+use crate::formats::high_water::{Pass, SqliteRows};
 use crate::formats::json::{self, Field, Integer, Text};
 use crate::formats::lazy_session::update;
 use crate::formats::marks;
+use crate::formats::pages::Paged;
 use crate::formats::paths::children;
-use crate::formats::sqlite::{Database, Table, cells};
+use crate::formats::sqlite::{Cell, Database, cells};
 use crate::formats::tools::CallResult;
 use crate::formats::vscode::{self, Uri};
 use crate::{Environment, Message, ReadError, Reading, Role, Status, TitleRank, Usage};
@@ -23,18 +25,19 @@ use crate::{Environment, Message, ReadError, Reading, Role, Status, TitleRank, U
 const OLDEST_CHATS: &str = "workbench.panel.aichat.view.aichat.chatdata";
 const WORKSPACE_CHATS: &str = "composer.composerData";
 
-// These queries use key ranges, because LIKE would not use the index. The rowid shows changes,
-// because Cursor replaces a row to update it.
-const COMPOSERS: &str = "
-    SELECT substr(chat.key, 14), format('%d %d %s', chat.rowid, octet_length(chat.value), (
-        SELECT format('%d %d %d', count(*), max(rowid), total(octet_length(value)))
-        FROM cursorDiskKV
-        WHERE key >= 'bubbleId:' || substr(chat.key, 14) || ':'
-          AND key < 'bubbleId:' || substr(chat.key, 14) || ';'))
-    FROM cursorDiskKV chat
-    WHERE chat.key >= 'composerData:' AND chat.key < 'composerData;'";
-const COMPOSER: &str = "SELECT key, value FROM cursorDiskKV WHERE key = 'composerData:' || ?1
-    OR key >= 'bubbleId:' || ?1 || ':' AND key < 'bubbleId:' || ?1 || ';'";
+const TABLE: &str = "cursorDiskKV";
+
+/// Cursor replaces a row to update it, so an edited bubble is a new row too.
+const BUBBLES: SqliteRows = SqliteRows {
+    table: TABLE,
+    session: "iif(key GLOB 'bubbleId:*', substr(key, 10, instr(substr(key, 10), ':') - 1), NULL)",
+    identity: "key",
+};
+
+/// It uses a key range, because LIKE would not use the index.
+const STATE_OF_BUBBLES: &str = "
+    SELECT format('%d %d %d', count(*), max(rowid), total(octet_length(value))) FROM cursorDiskKV
+    WHERE key >= 'bubbleId:' || ?1 || ':' AND key < 'bubbleId:' || ?1 || ';'";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
@@ -119,38 +122,65 @@ pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError
             Err(error) => reading.skip(json::cause(&error)),
         }
     }
+    if database.find(TABLE)?.is_none() {
+        return Ok(());
+    }
     let projects = LazyCell::new(|| projects(source, environment));
-    marks::read_changed(database.read(composers)?, reading, |id, (), reading| {
-        let values = database.read(|connection| values(connection, id))?;
-        let Some(composer) = values.get(&format!("composerData:{id}")) else { return Ok(()) };
+    let read_chat = |database: &mut Database, id: &str, _: &_, reading: &mut Reading| {
+        // Before its bubbles, so that none which it lists has yet to be written.
+        let Some(composer) = database.read(|connection| composer(connection, id))? else {
+            return Ok(());
+        };
+        let composer: Composer = serde_json::from_str(&composer)?;
         let mut chat = Chat::new(id);
-        serde_json::from_str::<Composer>(composer)?.write(&values, &mut chat, reading);
+        composer.write(&bubbles(database, id)?, &mut chat, reading);
         let cwd = &mut chat.details(reading).cwd;
         *cwd = cwd.take().or_else(|| projects.get(id).cloned());
         Ok(())
-    })
+    };
+    let pass = Pass::begin(&mut database, &[BUBBLES], reading)?;
+    let chats = composers(&mut database)?;
+    marks::read_changed_in(&mut database, &pass, chats, reading, state_of_bubbles, read_chat)
 }
 
-fn composers(connection: &Connection) -> Result<Vec<(String, Option<String>, ())>, ReadError> {
-    if Table::find(connection, "cursorDiskKV")?.is_none() {
-        return Ok(Vec::new());
-    }
-    let mut statement = connection.prepare(COMPOSERS)?;
-    let rows = statement.query_map([], |row| {
-        let [id, state] = cells(row);
-        Ok(id.string().map(|id| (id, state.string(), ())))
-    })?;
-    Ok(rows.filter_map(Result::transpose).collect::<Result<_, _>>()?)
+/// The rowid and the length of a chat's own row.
+type ComposerState = [Option<i64>; 2];
+
+fn composers(database: &mut Database) -> Result<Vec<(String, ComposerState)>, ReadError> {
+    let columns = "substr(key, 14), rowid, octet_length(value)";
+    let rows = database.rows_under(
+        Paged { table: TABLE, key: "key", columns },
+        "composerData",
+        |row| {
+            let [id, state @ ..] = cells::<3>(row);
+            Some((id.string()?, state.map(Cell::integer)))
+        },
+    )?;
+    Ok(rows.into_iter().rev().flatten().collect())
 }
 
-/// A composer and its bubbles, by key.
-fn values(connection: &Connection, id: &str) -> Result<HashMap<String, String>, ReadError> {
-    let mut statement = connection.prepare_cached(COMPOSER)?;
-    let rows = statement.query_map([id], |row| {
+fn state_of_bubbles(
+    connection: &Connection,
+    id: &str,
+    _: &ComposerState,
+) -> Result<String, ReadError> {
+    Ok(connection.prepare_cached(STATE_OF_BUBBLES)?.query_row([id], |row| row.get(0))?)
+}
+
+fn composer(connection: &Connection, id: &str) -> Result<Option<String>, ReadError> {
+    let sql = "SELECT value FROM cursorDiskKV WHERE key = 'composerData:' || ?";
+    let value = |row: &Row| Ok(cells::<1>(row)[0].json());
+    Ok(connection.prepare_cached(sql)?.query_row([id], value).optional()?.flatten())
+}
+
+/// A chat's bubbles, by key.
+fn bubbles(database: &mut Database, id: &str) -> Result<HashMap<String, String>, ReadError> {
+    let query = Paged { table: TABLE, key: "key", columns: "key, value" };
+    let rows = database.rows_under(query, &format!("bubbleId:{id}"), |row| {
         let [key, value] = cells(row);
-        Ok(key.string().zip(value.json()))
+        key.string().zip(value.json())
     })?;
-    Ok(rows.filter_map(Result::transpose).collect::<Result<_, _>>()?)
+    Ok(rows.into_iter().flatten().collect())
 }
 
 /// The project of each chat that a workspace lists as its own.
@@ -182,7 +212,7 @@ impl Tab<'_> {
 }
 
 impl Composer<'_> {
-    fn write(&self, values: &HashMap<String, String>, chat: &mut Chat, reading: &mut Reading) {
+    fn write(&self, bubbles: &HashMap<String, String>, chat: &mut Chat, reading: &mut Reading) {
         let environment = reading.environment;
         let details = chat.details(reading);
         details.offer_title(TitleRank::Given, &self.name);
@@ -199,7 +229,7 @@ impl Composer<'_> {
         }
         for header in headers.objects() {
             let key = format!("bubbleId:{}:{}", chat.id(), &*header.bubble_id);
-            match values.get(&key).map(|bubble| serde_json::from_str::<Bubble>(bubble)) {
+            match bubbles.get(&key).map(|bubble| serde_json::from_str::<Bubble>(bubble)) {
                 Some(Ok(bubble)) => bubble.write(&mut turns, chat, reading),
                 Some(Err(error)) => reading.skip(json::cause(&error)),
                 None => {}

@@ -4,17 +4,16 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use rusqlite::{Connection, OptionalExtension, Row};
+use rusqlite::{OptionalExtension, Row};
 
 use super::rows::{
     self, Backend, MESSAGE_COLUMNS, MessageRow, RowStats, SESSION_COLUMNS, SessionRow,
 };
 use super::usage::{USAGE_COLUMNS, USAGE_TABLE, UsageRow};
+use crate::formats::high_water::{Pass, SqliteRows};
+use crate::formats::pages::Paged;
 use crate::formats::sqlite::{Cell, Database, Table, cells};
-use crate::{Environment, ReadError};
-
-/// Keeps each transaction short while row statistics are collected.
-const ROWS_PER_TRANSACTION: usize = 20_000;
+use crate::{Environment, ReadError, Reading};
 
 pub(super) fn holds(path: &Path, id: &str, environment: &Environment) -> Result<bool, ReadError> {
     Database::open(path, environment)?.read(|connection| {
@@ -50,47 +49,61 @@ impl<'a> StateDb<'a> {
 impl Backend for StateDb<'_> {
     const STATS_DETECT_EVERY_EDIT: bool = false;
 
+    fn begin_pass(&mut self, reading: &mut Reading) -> Result<Pass, ReadError> {
+        let identity = "octet_length(content)";
+        let messages = SqliteRows { table: "messages", session: "session_id", identity };
+        Pass::begin(&mut self.database, &[messages], reading)
+    }
+
     fn sessions(&mut self) -> Result<Vec<Option<SessionRow>>, ReadError> {
-        let sql = format!(
-            "SELECT {}, coalesce(octet_length({}), octet_length({})) FROM sessions",
+        let columns = format!(
+            "{}, coalesce(octet_length({}), octet_length({}))",
             self.sessions.columns(SESSION_COLUMNS),
             self.sessions.column("system_prompt"),
             self.sessions.column("system_prompt_hash"),
         );
-        self.database.read(|connection| {
-            let mut statement = connection.prepare(&sql)?;
-            let rows =
-                statement.query_map([], |row| Ok(SessionRow::new(cells(row), self.environment)))?;
-            let mut sessions = rows.collect::<Result<Vec<_>, _>>()?;
+        // Ids begin with the time, so a parent is read after its child, and says why it ended.
+        let query = Paged { table: "sessions", key: "id", columns: &columns };
+        let mut sessions =
+            self.database.all_rows(query, |row| SessionRow::new(cells(row), self.environment))?;
+        let without_id = self.database.records("SELECT 1 FROM sessions WHERE id IS NULL", &[])?;
+        sessions.extend(without_id.iter().map(|_| None));
+        match self.usage_rows() {
+            Ok(usage) => rows::attach_usage(&mut sessions, usage),
+            Err(error) if error.is_transient() => return Err(error),
             // Damage to that table must not cost the sessions, which have sums of their own.
-            let usage = usage_rows(connection, self.environment).unwrap_or_default();
-            rows::attach_usage(&mut sessions, usage);
-            Ok(sessions)
-        })
+            Err(_) => {}
+        }
+        Ok(sessions)
     }
 
     fn row_stats(&mut self) -> Result<HashMap<String, RowStats>, ReadError> {
-        // `octet_length` reads only a row's header, never the pages that its text spills into.
-        let lengths = ["content", "tool_calls", "reasoning", "display_kind"]
-            .map(|name| format!("octet_length({})", self.messages.column(name)));
-        let sql = format!(
-            "SELECT rowid, session_id, {} FROM messages WHERE rowid > ?
-             ORDER BY rowid LIMIT {ROWS_PER_TRANSACTION}",
-            lengths.join(", "),
-        );
+        let columns = format!("{}, session_id", self.stats_columns());
+        let query = Paged { table: "messages", key: "rowid", columns: &columns };
         let mut stats_by_session = HashMap::new();
-        let mut after = Some(i64::MIN);
-        while let Some(id) = after {
-            let runs = self.database.read(|connection| stats_of_runs(connection, &sql, id))?;
-            after = runs.last().map(|(_, run)| run.last_id);
-            for (session, run) in runs {
-                stats_by_session.entry(session).or_insert(RowStats::EMPTY).add(run);
-            }
-        }
-        for (session, fingerprint) in self.inactive_rows()? {
-            stats_by_session.entry(session).and_modify(|stats| stats.fingerprint ^= fingerprint);
+        self.database.each_row(
+            query,
+            |row| (cells::<6>(row)[5].string().unwrap_or_default(), stats_of_row(row)),
+            |(session, row)| stats_by_session.entry(session).or_insert(RowStats::EMPTY).add(row),
+        )?;
+        for (session, stats) in &mut stats_by_session {
+            self.add_inactive_rows(session, stats)?;
         }
         Ok(stats_by_session)
+    }
+
+    fn row_stats_of(&mut self, session: &str) -> Result<RowStats, ReadError> {
+        let sql = format!("SELECT {} FROM messages WHERE session_id = ?", self.stats_columns());
+        let mut stats = self.database.read(|connection| {
+            let mut statement = connection.prepare_cached(&sql)?;
+            let (mut rows, mut stats) = (statement.query([session])?, RowStats::EMPTY);
+            while let Some(row) = rows.next()? {
+                stats.add(stats_of_row(row));
+            }
+            Ok(stats)
+        })?;
+        self.add_inactive_rows(session, &mut stats)?;
+        Ok(stats)
     }
 
     fn messages(
@@ -99,8 +112,8 @@ impl Backend for StateDb<'_> {
         stats: Option<RowStats>,
     ) -> Result<Vec<MessageRow>, ReadError> {
         // If the index on `session_id` is missing, the rowid bounds avoid a scan of the whole
-        // table.
-        if let Some(stats) = stats {
+        // table. Without rows there are no bounds: Hermes may have moved them all meanwhile.
+        if let Some(stats) = stats.filter(|stats| stats.rows > 0) {
             let rows = self.messages_between(session, stats.first_id, stats.last_id)?;
             if rows.len() == stats.rows {
                 return Ok(rows);
@@ -125,22 +138,40 @@ impl Backend for StateDb<'_> {
 }
 
 impl StateDb<'_> {
-    /// A fingerprint of each session's inactive rows. It is a separate query so that an index can
-    /// answer it. In the table, `active` is stored after a row's text, which SQLite would have to
-    /// read through.
-    fn inactive_rows(&mut self) -> Result<Vec<(String, u64)>, ReadError> {
-        if !self.messages.has("active") {
-            return Ok(Vec::new());
-        }
-        self.database.read(|connection| {
-            let mut statement = connection.prepare(
-                "SELECT session_id, total(rowid) FROM messages WHERE active = 0 GROUP BY session_id",
-            )?;
-            let sums = statement.query_map([], |row| {
-                let [session] = cells(row);
-                Ok((session.string().unwrap_or_default(), row.get::<_, f64>(1)?.to_bits()))
+    /// For [`stats_of_row`]. `octet_length` reads only a row's header, never the pages that its text
+    /// spills into.
+    fn stats_columns(&self) -> String {
+        let lengths = ["content", "tool_calls", "reasoning", "display_kind"]
+            .map(|name| format!("octet_length({})", self.messages.column(name)));
+        format!("rowid, {}", lengths.join(", "))
+    }
+
+    /// Makes the fingerprint depend on which rows are inactive. It is a separate query so that an
+    /// index can answer it. In the table, `active` is stored after a row's text, which SQLite would
+    /// have to read through.
+    fn add_inactive_rows(&mut self, session: &str, stats: &mut RowStats) -> Result<(), ReadError> {
+        if self.messages.has("active") {
+            let sql = "SELECT total(rowid) FROM messages
+                       WHERE session_id = ? AND active = 0 AND rowid BETWEEN ? AND ?";
+            let values = (session, stats.first_id, stats.last_id);
+            let sum: f64 = self.database.read(|connection| {
+                Ok(connection.prepare_cached(sql)?.query_row(values, |row| row.get(0))?)
             })?;
-            Ok(sums.collect::<Result<_, _>>()?)
+            stats.fingerprint ^= sum.to_bits();
+        }
+        Ok(())
+    }
+
+    fn usage_rows(&mut self) -> Result<Vec<(String, UsageRow)>, ReadError> {
+        let Some(table) = self.database.find(USAGE_TABLE)? else { return Ok(Vec::new()) };
+        // In one transaction, because the table has no key of one column to go on from. Its rows
+        // are few and small.
+        let sql = format!("SELECT {} FROM {USAGE_TABLE}", table.columns(USAGE_COLUMNS));
+        self.database.read(|connection| {
+            let mut statement = connection.prepare(&sql)?;
+            let rows =
+                statement.query_map([], |row| Ok(UsageRow::new(cells(row), self.environment)))?;
+            Ok(rows.filter_map(Result::transpose).collect::<Result<_, _>>()?)
         })
     }
 
@@ -168,34 +199,7 @@ impl StateDb<'_> {
     }
 }
 
-fn usage_rows(
-    connection: &Connection,
-    environment: &Environment,
-) -> Result<Vec<(String, UsageRow)>, ReadError> {
-    let Some(table) = Table::find(connection, USAGE_TABLE)? else { return Ok(Vec::new()) };
-    let mut statement = connection
-        .prepare(&format!("SELECT {} FROM {USAGE_TABLE}", table.columns(USAGE_COLUMNS)))?;
-    let rows = statement.query_map([], |row| Ok(UsageRow::new(cells(row), environment)))?;
-    Ok(rows.filter_map(Result::transpose).collect::<Result<_, _>>()?)
-}
-
-/// The statistics of each run of consecutive rows that belong to one session.
-fn stats_of_runs(
-    connection: &Connection,
-    sql: &str,
-    after: i64,
-) -> Result<Vec<(String, RowStats)>, ReadError> {
-    let mut statement = connection.prepare_cached(sql)?;
-    let mut rows = statement.query([after])?;
-    let mut runs: Vec<(String, RowStats)> = Vec::new();
-    while let Some(row) = rows.next()? {
-        let [_, session, lengths @ ..] = cells::<6>(row);
-        let session = session.text().unwrap_or_default();
-        let stats = RowStats::of_row(row.get(0)?, lengths);
-        match runs.last_mut() {
-            Some((current, run)) if *current == session => run.add(stats),
-            _ => runs.push((session.into_owned(), stats)),
-        }
-    }
-    Ok(runs)
+fn stats_of_row(row: &Row) -> RowStats {
+    let [id, lengths @ ..] = cells::<5>(row);
+    RowStats::of_row(id.integer().unwrap_or_default(), lengths)
 }

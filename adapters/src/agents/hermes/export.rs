@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use super::refresh;
 use super::rows::{Backend, MESSAGE_COLUMNS, MessageRow, RowStats, SESSION_COLUMNS, SessionRow};
+use crate::formats::high_water::Pass;
 use crate::formats::sqlite::Cell;
 use crate::{Environment, ReadError, Reading};
 
@@ -46,9 +47,13 @@ impl<'a> Export<'a> {
 impl Backend for Export<'_> {
     const STATS_DETECT_EVERY_EDIT: bool = true;
 
+    fn begin_pass(&mut self, _: &mut Reading) -> Result<Pass, ReadError> {
+        Ok(Pass::Full)
+    }
+
     fn sessions(&mut self) -> Result<Vec<Option<SessionRow>>, ReadError> {
         let row = |session: &Exported| {
-            let texts = columns::<23>(&session.row, SESSION_COLUMNS);
+            let texts = columns::<25>(&session.row, SESSION_COLUMNS);
             let row = SessionRow::new(cells(&texts), self.environment)?;
             Some(SessionRow { has_system_prompt: true, ..row })
         };
@@ -57,6 +62,10 @@ impl Backend for Export<'_> {
 
     fn row_stats(&mut self) -> Result<HashMap<String, RowStats>, ReadError> {
         Ok(HashMap::new())
+    }
+
+    fn row_stats_of(&mut self, _: &str) -> Result<RowStats, ReadError> {
+        Ok(RowStats::EMPTY)
     }
 
     fn messages(

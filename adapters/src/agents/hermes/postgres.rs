@@ -6,25 +6,30 @@ use std::collections::HashMap;
 use std::io;
 
 use deja_postgres::Dsn;
-use xxhash_rust::xxh3::xxh3_64;
+use jiff::Timestamp;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::rows::{
     self, Backend, MESSAGE_COLUMNS, MessageRow, RowStats, SESSION_COLUMNS, SessionRow,
 };
 use super::usage::{USAGE_COLUMNS, USAGE_TABLE, UsageRow};
+use crate::formats::high_water::{Pass, RowHead, RowSource, SECONDS_BETWEEN_FULL_PASSES};
+use crate::formats::pages::PAGE_ROWS;
 use crate::formats::postgres::Snapshot;
 use crate::formats::sqlite::Cell;
-use crate::{Environment, ReadError};
+use crate::{Environment, ReadError, Reading};
 
-/// A number that changes whenever anything is committed on the server.
+/// A number that changes whenever anything is committed on the server, and once a day, so that a
+/// full pass need not wait for the next commit.
 pub(super) fn stamp(dsn: &Dsn, environment: &Environment) -> io::Result<u64> {
+    let day = (Timestamp::now().as_second() / SECONDS_BETWEEN_FULL_PASSES).cast_unsigned();
     let mut stamp = 0;
     let read = Snapshot::open(dsn, environment)?.query(
         "SELECT txid_current_snapshot()::text",
         None,
         |row| {
             let [state] = row.cells();
-            stamp = xxh3_64(state.text().unwrap_or_default().as_bytes());
+            stamp = xxh3_64_with_seed(state.text().unwrap_or_default().as_bytes(), day);
         },
     );
     read.map(|()| stamp).map_err(io::Error::other)
@@ -123,6 +128,30 @@ impl<'a> PostgresDb<'a> {
         Ok(rows)
     }
 
+    /// Rows can commit out of id order, so the fingerprint covers every row and not only the last.
+    fn row_stats_where(
+        &self,
+        condition: &str,
+        parameter: Option<&str>,
+    ) -> Result<HashMap<String, RowStats>, ReadError> {
+        // `xmin` changes with every update, which avoids reading the text. A view has no `xmin`.
+        let version = if self.messages.find("xmin").is_some() { "t.xmin::text" } else { "t::text" };
+        let id = self.messages.column("id");
+        let sql = format!(
+            "SELECT session_id::text, count(*) || ' ' || sum(hashtextextended(concat({id}, ' ', {version}), 0))
+             FROM messages t WHERE {condition} GROUP BY session_id"
+        );
+        let mut stats_by_session = HashMap::new();
+        self.snapshot.query(&sql, parameter, |row| {
+            let [session, state] = row.cells().map(|cell| cell.string().unwrap_or_default());
+            stats_by_session.insert(
+                session,
+                RowStats { fingerprint: xxh3_64(state.as_bytes()), ..RowStats::EMPTY },
+            );
+        })?;
+        Ok(stats_by_session)
+    }
+
     pub fn holds(&self, session: &str) -> Result<bool, ReadError> {
         let sql = format!(
             "SELECT 'x'::text FROM sessions t WHERE {}",
@@ -134,8 +163,43 @@ impl<'a> PostgresDb<'a> {
     }
 }
 
+/// Its one table is `messages`. A row that commits late has a lower id than rows that were seen. It
+/// is found if it is among the recent rows, or by its session's `message_count`.
+impl RowSource for PostgresDb<'_> {
+    type Table<'t> = ();
+
+    fn bytes(&mut self) -> Result<u64, ReadError> {
+        let mut bytes = None;
+        let sql = "SELECT pg_total_relation_size(to_regclass('messages'))::text";
+        self.snapshot.query(sql, None, |row| [bytes] = row.cells().map(Cell::integer))?;
+        Ok(bytes.map_or(0, i64::unsigned_abs))
+    }
+
+    fn rows_from(&mut self, (): (), id: i64) -> Result<Option<Vec<RowHead>>, ReadError> {
+        if !matches!(self.messages.find("id"), Some(("id", "bigint" | "integer"))) {
+            return Ok(None);
+        }
+        let sql = format!(
+            "SELECT t.id::text, t.session_id::text, concat(t.session_id, ' ', {}) FROM messages t
+             WHERE t.id <= $1::bigint ORDER BY t.id DESC LIMIT {PAGE_ROWS}",
+            self.messages.column("timestamp")
+        );
+        let mut rows = Vec::new();
+        self.snapshot.query(&sql, Some(&id.to_string()), |row| {
+            let [id, session, identity] = row.cells();
+            let identity = xxh3_64(identity.text().unwrap_or_default().as_bytes());
+            rows.extend(id.integer().map(|id| RowHead { id, identity, session: session.string() }));
+        })?;
+        Ok(Some(rows))
+    }
+}
+
 impl Backend for PostgresDb<'_> {
     const STATS_DETECT_EVERY_EDIT: bool = true;
+
+    fn begin_pass(&mut self, reading: &mut Reading) -> Result<Pass, ReadError> {
+        Pass::begin(self, &[()], reading)
+    }
 
     fn sessions(&mut self) -> Result<Vec<Option<SessionRow>>, ReadError> {
         let (columns, prompt) =
@@ -149,24 +213,14 @@ impl Backend for PostgresDb<'_> {
         Ok(sessions)
     }
 
-    /// Rows can commit out of id order, so the fingerprint covers every row and not only the last.
     fn row_stats(&mut self) -> Result<HashMap<String, RowStats>, ReadError> {
-        // `xmin` changes with every update, which avoids reading the text. A view has no `xmin`.
-        let version = if self.messages.find("xmin").is_some() { "t.xmin::text" } else { "t::text" };
-        let id = self.messages.column("id");
-        let sql = format!(
-            "SELECT session_id::text, count(*) || ' ' || sum(hashtextextended(concat({id}, ' ', {version}), 0))
-             FROM messages t GROUP BY session_id"
-        );
-        let mut stats_by_session = HashMap::new();
-        self.snapshot.query(&sql, None, |row| {
-            let [session, state] = row.cells().map(|cell| cell.string().unwrap_or_default());
-            stats_by_session.insert(
-                session,
-                RowStats { fingerprint: xxh3_64(state.as_bytes()), ..RowStats::EMPTY },
-            );
-        })?;
-        Ok(stats_by_session)
+        self.row_stats_where("true", None)
+    }
+
+    fn row_stats_of(&mut self, session: &str) -> Result<RowStats, ReadError> {
+        let condition = Self::is_parameter(&self.messages, "session_id");
+        let stats = self.row_stats_where(&condition, Some(session))?;
+        Ok(stats.into_values().next().unwrap_or(RowStats::EMPTY))
     }
 
     fn messages(

@@ -1,5 +1,6 @@
 //! Reads only the sessions that changed. Hermes updates, deletes and reinserts rows, so remembering
-//! the highest id is not enough. Instead each session has a saved [`Mark`] to compare with.
+//! the highest id is not enough. Instead each session has a saved [`Mark`] to compare with. In a large
+//! database, the [`Pass`] says whose rows are compared.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -11,14 +12,15 @@ use super::compaction::Conversation;
 use super::rows::{Backend, MessageRow, RowStats, SessionRow};
 use super::transcript::Transcript;
 use super::{details, turn, usage};
-use crate::formats::marks::hash;
+use crate::formats::high_water::Pass;
+use crate::formats::marks::{hash, skip_session};
 use crate::{Parent, ReadError, Reading, Relation};
 
 /// [`RowStats`] miss an edit that keeps a row's length. To catch those, every read also compares
-/// this much text in full, starting with the most recently active sessions.
+/// this much text in full, starting with the most recently active of the sessions that it checks.
 const ROUTINE_RECHECK_BYTES: u64 = 2 << 20;
 
-/// The amount that is compared when the file has changed but no session seems to have.
+/// The amount that is compared once a day, and when the file has changed but no session seems to have.
 const THOROUGH_RECHECK_BYTES: u64 = 256 << 20;
 
 /// How many ancestors are searched for a working directory. A damaged store can hold a cycle.
@@ -44,6 +46,7 @@ pub(super) fn read(
     profile: Option<&str>,
     reading: &mut Reading,
 ) -> Result<(), ReadError> {
+    let pass = database.begin_pass(reading)?;
     let mut sessions = HashMap::new();
     for row in database.sessions()? {
         match row {
@@ -51,27 +54,30 @@ pub(super) fn read(
             None => reading.skip("a session has no id"),
         }
     }
-    let stats_by_session = match database.row_stats() {
-        Ok(stats_by_session) => Some(stats_by_session),
-        Err(error) if error.is_transient() => return Err(error),
-        // Read each session separately instead, which saves those that have no row on a damaged
-        // page.
-        Err(_) => None,
-    };
-    Refresh { database, sessions: &sessions, stats_by_session, profile, reading }.run()
+    Refresh { database, sessions: &sessions, stats_by_session: HashMap::new(), profile, reading }
+        .run(&pass)
 }
 
 struct Refresh<'a, 'r, B> {
     database: B,
     sessions: &'a HashMap<String, SessionRow>,
-    stats_by_session: Option<HashMap<String, RowStats>>,
+    /// Of the sessions that are checked, unless a damaged page is in the way.
+    stats_by_session: HashMap<&'a str, RowStats>,
     profile: Option<&'a str>,
     reading: &'a mut Reading<'r>,
 }
 
 impl<'a, B: Backend> Refresh<'a, '_, B> {
-    fn run(mut self) -> Result<(), ReadError> {
-        let mut sessions: Vec<_> = self.sessions.values().collect();
+    fn run(mut self, pass: &Pass) -> Result<(), ReadError> {
+        let (mut sessions, unchecked): (Vec<_>, Vec<_>) = (self.sessions.values())
+            .partition(|session| pass.checks(&session.id) || !self.has_same_details(session));
+        unchecked.into_iter().for_each(|session| self.reading.keep_session(&session.id));
+        match self.collect_stats(&sessions, pass) {
+            Err(error) if error.is_transient() => return Err(error),
+            // A session without statistics is read in full, which saves those that have no row on
+            // a damaged page.
+            Ok(()) | Err(_) => {}
+        }
         sessions.sort_by_cached_key(|&session| {
             let last_id = self.stats(session).map(|stats| stats.last_id);
             Reverse((last_id, session.started, &session.id))
@@ -80,6 +86,7 @@ impl<'a, B: Backend> Refresh<'a, '_, B> {
             sessions.into_iter().partition(|session| self.looks_unchanged(session));
         let mut recheck_budget = match changed.is_empty() {
             _ if B::STATS_DETECT_EVERY_EDIT => 0,
+            _ if matches!(pass, Pass::Daily) => THOROUGH_RECHECK_BYTES,
             true => THOROUGH_RECHECK_BYTES,
             false => ROUTINE_RECHECK_BYTES,
         };
@@ -98,6 +105,22 @@ impl<'a, B: Backend> Refresh<'a, '_, B> {
         Ok(())
     }
 
+    fn collect_stats(&mut self, sessions: &[&'a SessionRow], pass: &Pass) -> Result<(), ReadError> {
+        let all = (!pass.is_quick()).then(|| self.database.row_stats()).transpose()?;
+        for session in sessions {
+            let stats = match &all {
+                Some(all) => all.get(&session.id).copied().unwrap_or(RowStats::EMPTY),
+                None => self.database.row_stats_of(&session.id)?,
+            };
+            self.stats_by_session.insert(&session.id, stats);
+        }
+        Ok(())
+    }
+
+    fn has_same_details(&self, session: &SessionRow) -> bool {
+        self.earlier_mark(session).is_some_and(|mark| mark.details == self.details_hash(session))
+    }
+
     fn looks_unchanged(&self, session: &SessionRow) -> bool {
         self.earlier_mark(session).zip(self.stats(session)).is_some_and(|(mark, stats)| {
             mark.outline == Some(stats.fingerprint) && mark.details == self.details_hash(session)
@@ -105,14 +128,7 @@ impl<'a, B: Backend> Refresh<'a, '_, B> {
     }
 
     fn read_or_skip(&mut self, session: &'a SessionRow) -> Result<(), ReadError> {
-        match self.read(session) {
-            Err(error) if !error.is_transient() => {
-                self.reading.skip(error);
-                self.reading.keep_session(&session.id);
-                Ok(())
-            }
-            result => result,
-        }
+        self.read(session).or_else(|error| skip_session(&session.id, error, self.reading))
     }
 
     fn read(&mut self, session: &'a SessionRow) -> Result<(), ReadError> {
@@ -193,7 +209,7 @@ impl<'a, B: Backend> Refresh<'a, '_, B> {
     }
 
     fn stats(&self, session: &SessionRow) -> Option<RowStats> {
-        Some(self.stats_by_session.as_ref()?.get(&session.id).copied().unwrap_or(RowStats::EMPTY))
+        self.stats_by_session.get(session.id.as_str()).copied()
     }
 
     fn earlier_mark(&self, session: &SessionRow) -> Option<Mark> {

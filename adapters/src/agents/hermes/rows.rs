@@ -6,19 +6,25 @@ use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::usage::{Sum, UsageRow};
+use crate::formats::high_water::Pass;
 use crate::formats::sqlite::Cell;
-use crate::{Environment, ReadError};
+use crate::{Environment, ReadError, Reading};
 
 /// SQLite or PostgreSQL.
 pub(super) trait Backend {
     /// Whether [`RowStats`] also change when an edit keeps a row's length.
     const STATS_DETECT_EVERY_EDIT: bool;
 
+    /// See [`Pass::begin`].
+    fn begin_pass(&mut self, reading: &mut Reading) -> Result<Pass, ReadError>;
+
     /// Every session; `None` stands for a row without an id.
     fn sessions(&mut self) -> Result<Vec<Option<SessionRow>>, ReadError>;
 
     /// The statistics of every session that has messages, by id.
     fn row_stats(&mut self) -> Result<HashMap<String, RowStats>, ReadError>;
+
+    fn row_stats_of(&mut self, session: &str) -> Result<RowStats, ReadError>;
 
     /// A session's messages, in the order in which they were written.
     fn messages(
@@ -81,6 +87,8 @@ pub(super) struct SessionRow {
     pub git_repo_root: Option<String>,
     pub git_branch: Option<String>,
     pub archived: bool,
+    /// Hermes's own counts of messages and of `/undo`s, which show a change to old rows.
+    pub counters: [Option<i64>; 2],
     pub sum: Sum,
     pub usage_rows: Vec<UsageRow>,
     /// The prompt is large and seldom needed, so only its presence is hashed to detect a change.
@@ -128,15 +136,15 @@ impl State {
 pub(super) const SESSION_COLUMNS: &str =
     "id, source, chat_type, title, title_source, parent_session_id,
     started_at, ended_at, end_reason, model, model_config, cwd, git_repo_root, git_branch,
-    archived, session_key, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens,
-    estimated_cost_usd, actual_cost_usd";
+    archived, session_key, message_count, rewind_count, input_tokens, output_tokens,
+    cache_read_tokens, cache_write_tokens, estimated_cost_usd, actual_cost_usd";
 
 impl SessionRow {
     /// From [`SESSION_COLUMNS`] and the length of the system prompt; `None` without an id.
-    pub fn new(cells: [Cell; 23], environment: &Environment) -> Option<Self> {
+    pub fn new(cells: [Cell; 25], environment: &Environment) -> Option<Self> {
         let [id, source, chat_type, title, title_source, parent_id, rest @ ..] = cells;
         let [started, ended, end_reason, model, model_config, cwd, root, branch, rest @ ..] = rest;
-        let [archived, session_key, sum @ .., prompt_length] = rest;
+        let [archived, session_key, messages, rewinds, sum @ .., prompt_length] = rest;
         Some(Self {
             id: id.string()?,
             source: source.string(),
@@ -154,6 +162,7 @@ impl SessionRow {
             git_repo_root: root.string(),
             git_branch: branch.string(),
             archived: archived.flag().unwrap_or(false),
+            counters: [messages, rewinds].map(Cell::integer),
             sum: Sum::new(sum),
             usage_rows: Vec::new(),
             has_system_prompt: prompt_length.integer().is_some(),

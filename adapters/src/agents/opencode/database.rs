@@ -4,11 +4,13 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use rusqlite::Connection;
+use rusqlite::{Connection, Row};
 
 use super::session::{Session, StoredMessage};
+use crate::formats::high_water::{Pass, SqliteRows};
+use crate::formats::pages::Paged;
 use crate::formats::paths::children;
-use crate::formats::sqlite::{Database, Table, cells};
+use crate::formats::sqlite::{Cell, Database, Table, cells};
 use crate::formats::{json, marks};
 use crate::{Environment, ReadError, Reading};
 
@@ -43,25 +45,45 @@ static V2: Schema = Schema {
             ORDER BY ordinal",
 };
 
-#[derive(Clone, Hash)]
+#[derive(Hash)]
 struct ListedSession {
     session: Session,
     schema: &'static Schema,
-    /// The fingerprint of the session's rows in each table.
-    fingerprints: [Option<String>; 3],
+    /// Its `time_updated` and the number of its last event. Either shows an edit to an old row.
+    activity: [Option<i64>; 2],
 }
 
 pub(super) fn read(source: &Path, reading: &mut Reading) -> Result<(), ReadError> {
     let environment = reading.environment;
     let mut database = Database::open(source, environment)?;
-    let sessions = database.read(|connection| list(connection, environment))?;
-    let sessions = sessions.into_iter().map(|(id, listed)| (id, listed.clone(), listed));
-    marks::read_changed(sessions, reading, |id, listed, reading| {
-        let messages =
-            database.read(|connection| listed.schema.messages(connection, id, environment))?;
-        listed.session.write(&messages, reading);
-        Ok(())
-    })
+    let pass = begin_pass(&mut database, reading)?;
+    let sessions = list(&mut database, environment)?;
+    marks::read_changed_in(
+        &mut database,
+        &pass,
+        sessions,
+        reading,
+        |connection, id, listed| listed.schema.state_of_rows(connection, id),
+        |database, id, listed, reading| {
+            let messages =
+                database.read(|connection| listed.schema.messages(connection, id, environment))?;
+            listed.session.clone().write(&messages, reading);
+            Ok(())
+        },
+    )
+}
+
+fn begin_pass(database: &mut Database, reading: &mut Reading) -> Result<Pass, ReadError> {
+    let mut tables = Vec::new();
+    for name in [V1.message_table, V1.part_table, V2.message_table, V2.part_table] {
+        let Some(table) = database.find(name)? else { continue };
+        if !table.has("session_id") {
+            return Ok(Pass::Full);
+        }
+        let identity = table.column(if table.has("id") { "id" } else { "message_id" });
+        tables.push(SqliteRows { table: name, session: "session_id", identity });
+    }
+    Pass::begin(database, &tables, reading)
 }
 
 /// Whether this database, or one in this folder, has the session. In doubt it returns `false`,
@@ -81,74 +103,80 @@ pub(super) fn any_holds(root: &Path, id: &str, environment: &Environment) -> boo
 }
 
 fn list(
-    connection: &Connection,
+    database: &mut Database,
     environment: &Environment,
 ) -> Result<BTreeMap<String, ListedSession>, ReadError> {
-    if Table::find(connection, "session_v2")?.is_none() {
-        Table::require(connection, "session", &["id"])?;
+    if database.find("session_v2")?.is_none() {
+        database.require("session", &["id"])?;
     }
-    let fingerprints = [
-        table_fingerprints(connection, V1.message_table)?,
-        table_fingerprints(connection, V1.part_table)?,
-        table_fingerprints(connection, V2.message_table)?,
-    ];
+    let counts_events =
+        database.find("event_sequence")?.is_some_and(|it| it.has("aggregate_id") && it.has("seq"));
     let mut sessions = BTreeMap::new();
     for (name, schema) in SESSION_TABLES.into_iter().zip([&V1, &V2]) {
-        let Some(table) = Table::find(connection, name)? else { continue };
-        Table::require(connection, schema.message_table, &["session_id", "data"])?;
-        let columns = table.columns(
-            "id, title, directory, parent_id, fork_session_id, task_type, time_created, time_archived, revert",
-        );
-        let mut statement = connection.prepare(&format!("SELECT {columns} FROM {name}"))?;
-        let mut rows = statement.query([])?;
-        while let Some(row) = rows.next()? {
-            let [id, title, directory, parent, origin, task_type, created, archived, revert] =
-                cells(row);
-            let Some(id) = id.string() else { continue };
-            // ZCode links a fork through `parent_id` too.
-            let (spawned_by, forked_from) = match task_type.text().as_deref() {
-                Some("fork") => (None, parent.string()),
-                _ => (parent.string(), origin.string()),
-            };
-            let session = Session {
-                id: id.clone(),
-                title: title.string(),
-                directory: directory.string(),
-                spawned_by,
-                forked_from,
-                reverted_from: revert
-                    .text()
-                    .and_then(|it| Session::first_reverted(&json::value(&it))),
-                is_archived: archived.flag().unwrap_or(false),
-                started: created.time(environment),
-            };
-            let fingerprints =
-                fingerprints.each_ref().map(|by_session| by_session.get(&id).cloned());
-            sessions.insert(id, ListedSession { session, schema, fingerprints });
-        }
+        let Some(table) = database.find(name)?.filter(|it| it.has("id")) else { continue };
+        database.require(schema.message_table, &["session_id", "data"])?;
+        let last_event = match counts_events {
+            true => format!("(SELECT seq FROM event_sequence WHERE aggregate_id = {name}.id)"),
+            false => "NULL".to_owned(),
+        };
+        let columns = format!("{}, {last_event}", table.columns(SESSION_COLUMNS));
+        let query = Paged { table: name, key: "id", columns: &columns };
+        let rows = database.all_rows(query, |row| ListedSession::new(row, schema, environment))?;
+        sessions.extend(rows.into_iter().flatten().map(|it| (it.session.id.clone(), it)));
     }
     Ok(sessions)
 }
 
-/// For each session, a string that changes when one of its rows in this table is added, changed or
-/// removed.
-fn table_fingerprints(
-    connection: &Connection,
-    name: &str,
-) -> Result<HashMap<String, String>, ReadError> {
-    let Some(table) = Table::find(connection, name)? else { return Ok(HashMap::new()) };
-    let [session, updated] = ["session_id", "time_updated"].map(|column| table.column(column));
-    let mut statement = connection.prepare(&format!(
-        "SELECT {session}, format('%d %d %d', count(*), max({updated}), total(octet_length(data)))
-         FROM {name} GROUP BY 1"
-    ))?;
-    let rows = statement.query_map([], |row| {
-        Ok(cells::<2>(row).map(|cell| cell.string().unwrap_or_default()).into())
-    })?;
-    Ok(rows.collect::<Result<_, _>>()?)
+const SESSION_COLUMNS: &str = "id, title, directory, parent_id, fork_session_id, task_type,
+    time_created, time_archived, revert, time_updated";
+
+impl ListedSession {
+    /// From [`SESSION_COLUMNS`] and the number of the last event; `None` without an id.
+    fn new(row: &Row, schema: &'static Schema, environment: &Environment) -> Option<Self> {
+        let [id, title, directory, parent, origin, task_type, rest @ ..] = cells::<11>(row);
+        let [created, archived, revert, activity @ ..] = rest;
+        // ZCode links a fork through `parent_id` too.
+        let (spawned_by, forked_from) = match task_type.text().as_deref() {
+            Some("fork") => (None, parent.string()),
+            _ => (parent.string(), origin.string()),
+        };
+        let session = Session {
+            id: id.string()?,
+            title: title.string(),
+            directory: directory.string(),
+            spawned_by,
+            forked_from,
+            reverted_from: revert.text().and_then(|it| Session::first_reverted(&json::value(&it))),
+            is_archived: archived.flag().unwrap_or(false),
+            started: created.time(environment),
+        };
+        Some(Self { session, schema, activity: activity.map(Cell::integer) })
+    }
 }
 
 impl Schema {
+    /// A string for each table that changes when a row of the session is added, changed or removed.
+    fn state_of_rows(
+        &self,
+        connection: &Connection,
+        session: &str,
+    ) -> Result<Vec<String>, ReadError> {
+        let Self { message_table, part_table, .. } = self;
+        let of_messages =
+            format!("message_id IN (SELECT id FROM {message_table} WHERE session_id = ?)");
+        let mut states = Vec::new();
+        for (name, condition) in [(message_table, "session_id = ?"), (part_table, &of_messages)] {
+            let Some(table) = Table::find(connection, name)? else { continue };
+            let mut statement = connection.prepare_cached(&format!(
+                "SELECT format('%d %d %d', count(*), max({}), total(octet_length(data)))
+                 FROM {name} WHERE {condition}",
+                table.column("time_updated")
+            ))?;
+            states.push(statement.query_row([session], |row| row.get(0))?);
+        }
+        Ok(states)
+    }
+
     fn messages(
         &self,
         connection: &Connection,
