@@ -1,7 +1,6 @@
 //! Reading messages.
 
 use std::ops::{Range, RangeInclusive};
-use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -263,16 +262,9 @@ impl Archive {
         Ok(self.message_by_id(id)?.text)
     }
 
-    /// The session whose source lies in this folder and that has a message with this key.
-    pub fn session_with_message(
-        &self,
-        agent: &str,
-        folder: &Path,
-        key: i64,
-    ) -> Result<Option<SessionNumber>> {
-        let sql = "SELECT s.id FROM sessions s WHERE agent = ? AND instr(path, ?) = 1
-                   AND EXISTS (SELECT 1 FROM messages WHERE session = s.id AND key = ?)";
-        self.value(sql, (agent, folder.to_string_lossy(), key))
+    /// The keys of the session's messages, in no order.
+    pub fn message_keys(&self, session: SessionNumber) -> Result<Vec<i64>> {
+        self.column("SELECT key FROM messages WHERE session = ? AND key IS NOT NULL", [session])
     }
 
     pub fn message(&self, session: SessionNumber, position: u32) -> Result<Option<Message>> {

@@ -151,6 +151,12 @@ impl Archive {
         })
     }
 
+    /// Where each of the agent's sessions was last seen, deleted ones too.
+    pub fn session_paths(&self, agent: &str) -> Result<Vec<(String, SessionNumber)>> {
+        let sql = "SELECT path, id FROM sessions WHERE agent = ? AND path IS NOT NULL";
+        self.all(sql, [agent], |row| row.try_into())
+    }
+
     pub fn store_tally(&self, agent: &str, store: &Path) -> Result<StoreTally> {
         let parameters = (agent, bytes(store));
         let sql = "SELECT count(*), ifnull(sum(message_count), 0) FROM sessions

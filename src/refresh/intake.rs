@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use deja_adapters::{Details, Kind, Label, Labelled, Part, Report, Role, SessionKey};
+use deja_adapters::{Details, Kind, Part, Report, Role, SessionKey};
 use jiff::Timestamp;
 
 use super::exclusions::{is_excluded, judge_before_masking};
@@ -297,26 +297,5 @@ impl<'a> Intake<'a> {
             session.version = session.version.saturating_add(1);
         }
         writer.save_session(&redactor.redact_all(session))
-    }
-}
-
-impl Target<'_> {
-    /// Gives a title from a side file to its session, if the archive has that session.
-    pub fn apply_label(self, scanned: ScannedSource, label: Label) -> Result<()> {
-        let Self { writer, redactor, .. } = self;
-        let stored = match label.of {
-            Labelled::Session(id) => writer.any_session_of(scanned.agent, &id.into())?,
-            Labelled::Message(id) => {
-                let folder = scanned.source.path.parent().unwrap_or(Path::new(""));
-                let number = writer.session_with_message(scanned.agent, folder, key_of(&id))?;
-                number.map(|number| writer.session(number)).transpose()?.flatten()
-            }
-        };
-        let Some(stored) = stored else { return Ok(()) };
-        let mut titled = Session { version: stored.version.saturating_add(1), ..stored.clone() };
-        titled.offer_title(label.title);
-        let titled = redactor.redact_all(titled);
-        let title = |it: &Session| (it.agent_title.clone(), it.title_rank);
-        if title(titled.get()) == title(&stored) { Ok(()) } else { writer.save_session(&titled) }
     }
 }

@@ -7,6 +7,7 @@
 mod derived;
 mod exclusions;
 mod intake;
+mod labels;
 mod names;
 mod plan;
 mod policy;

@@ -12,7 +12,8 @@ use deja_adapters::{Environment, Label, Part, ReadError, Reading};
 
 use super::intake::{Ending, Intake, PreparedPart, Target};
 use super::plan::Job;
-use super::{Problem, Progress, RefreshReport};
+use super::{Problem, Progress, RefreshReport, labels};
+use crate::archive::ScannedSource;
 use crate::common::crash;
 use crate::common::logging::Timer;
 use crate::config::Config;
@@ -41,7 +42,7 @@ pub struct Run<'a> {
     bytes_total: u64,
     last_commit: Instant,
     /// Titles wait until the sessions that they belong to have been read.
-    labels: Vec<(&'a Job<'a>, Vec<Label>)>,
+    labels: Vec<(ScannedSource<'a>, Vec<Label>)>,
     report: &'a mut RefreshReport,
 }
 
@@ -86,11 +87,10 @@ impl<'a> Run<'a> {
     }
 
     pub fn finish(self) -> Result<()> {
-        for (job, labels) in self.labels {
-            labels.into_iter().try_for_each(|label| self.target.apply_label(job.scanned, label))?;
-            self.target.writer.set_finished(job.scanned, true)?;
-        }
-        Ok(())
+        labels::apply(self.target, &self.labels)?;
+        self.labels
+            .iter()
+            .try_for_each(|&(source, _)| self.target.writer.set_finished(source, true))
     }
 
     fn store(&mut self, (job, events): Stream<'a>) -> Result<()> {
@@ -112,7 +112,7 @@ impl<'a> Run<'a> {
 
         if !labels.is_empty() {
             self.target.writer.set_finished(job.scanned, false)?;
-            self.labels.push((job, labels));
+            self.labels.push((job.scanned, labels));
         }
         if let Ending::Read(report) = ending
             && report.skipped.count > 0

@@ -164,3 +164,25 @@ fn an_output_whose_side_file_is_gone_outlasts_a_new_reading() {
     home.write(".config/deja/deja.toml", "tool_output_limit = 9000");
     assert_eq!(home.transcript("s1"), ["user: run it", "tool: the whole walrus"]);
 }
+
+#[test]
+fn an_old_summary_titles_the_session_of_its_leaf_in_the_same_folder() {
+    let home = Home::new();
+    let sibling =
+        Claude::in_folder(&home, ".claude/projects/-work-shop-2", "sibling").user("elsewhere");
+    let gone = Claude::new(&home, "gone").user("first");
+    home.ok(&["index"]);
+    std::fs::remove_file(gone.path()).unwrap();
+    Claude::new(&home, "other").user("second");
+    let summarise = |session: &Claude, leaf: &str, text: &str| {
+        session.record(json!({"type": "summary", "leafUuid": leaf, "summary": text}))
+    };
+    let latest = Claude::new(&home, "latest").user("third");
+    for leaf in ["gone-0", "other-0", "sibling-0", "nowhere-0"] {
+        summarise(&latest, leaf, &format!("About {leaf}"));
+    }
+    summarise(&sibling, "latest-0", "From another folder");
+
+    let titles = ["gone", "other", "sibling", "latest"].map(|id| home.session(id)["title"].clone());
+    assert_eq!(titles, ["About gone-0", "About other-0", "elsewhere", "third"]);
+}
