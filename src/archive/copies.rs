@@ -24,15 +24,29 @@ impl Archive {
     }
 
     /// The sessions that are directly tied to this one. An excluded session is tied to none.
+    ///
+    /// A prompt ties it only to the next holder of that prompt and to the one before. Through them it reaches
+    /// the others, and a family of a thousand does not cost a million look-ups.
     fn relatives(&self, session: SessionNumber) -> Result<Vec<SessionNumber>> {
-        let sql = "SELECT other.id FROM sessions own CROSS JOIN sessions other ON other.id IN (
-                       SELECT id FROM sessions WHERE own.relation = 'fork' AND native_id = own.parent
-                       UNION ALL SELECT id FROM sessions WHERE parent = own.native_id AND relation = 'fork'
-                       UNION ALL SELECT theirs.session FROM messages ours CROSS JOIN messages theirs INDEXED BY prompts_by_time
-                           ON (theirs.time, theirs.digest, theirs.key) = (ours.time, ours.digest, ours.key)
-                           WHERE ours.session = ?1 AND ours.role IN (0, 3) AND theirs.role IN (0, 3) AND theirs.key IS NOT NULL)
-                   WHERE own.id = ?1 AND other.id <> ?1 AND other.agent = own.agent AND NOT own.excluded AND NOT other.excluded";
-        self.column(sql, [session])
+        let neighbours = |side: &str, order: &str| {
+            format!(
+                "SELECT (SELECT theirs.session FROM messages theirs INDEXED BY prompts_by_time
+                         CROSS JOIN sessions holder ON holder.id = theirs.session
+                         WHERE (theirs.time, theirs.digest, theirs.key) = (ours.time, ours.digest, ours.key)
+                         AND theirs.role IN (0, 3) AND theirs.key IS NOT NULL AND theirs.id {side} ours.id
+                         AND holder.agent = own.agent AND NOT holder.excluded ORDER BY theirs.id {order} LIMIT 1)
+                 FROM messages ours WHERE ours.session = ?1 AND ours.role IN (0, 3)"
+            )
+        };
+        let (next, previous) = (neighbours(">", "ASC"), neighbours("<", "DESC"));
+        let sql = format!(
+            "SELECT other.id FROM sessions own CROSS JOIN sessions other ON other.id IN (
+                 SELECT id FROM sessions WHERE own.relation = 'fork' AND native_id = own.parent
+                 UNION ALL SELECT id FROM sessions WHERE parent = own.native_id AND relation = 'fork'
+                 UNION ALL {next} UNION ALL {previous})
+             WHERE own.id = ?1 AND other.id <> ?1 AND other.agent = own.agent AND NOT own.excluded AND NOT other.excluded"
+        );
+        self.column(&sql, [session])
     }
 }
 
@@ -72,7 +86,9 @@ impl Writer<'_> {
         };
         let (mut originals, mut requests) = (Originals::default(), HashSet::default());
         for (index, member) in members.iter().enumerate() {
-            let parent = members[..index].iter().find(|it| member.forked_from() == Some(&it.key));
+            let parent = member
+                .forked_from()
+                .and_then(|key| members[..index].iter().find(|it| it.key == *key));
             let copies = originals
                 .find_copies(&metas(member)?, &parent.map(metas).transpose()?.unwrap_or_default());
             self.mark_messages(member.number, &copies)?;

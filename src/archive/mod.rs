@@ -13,6 +13,8 @@ mod deja_vu;
 mod edits;
 mod file_contents;
 mod filter;
+#[cfg(test)]
+mod growth_tests;
 mod health;
 mod lineage;
 mod machines;

@@ -173,6 +173,7 @@ CREATE TABLE tombstones (
     PRIMARY KEY (agent, native_id)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX tombstones_by_opening ON tombstones (opening) WHERE opening IS NOT NULL;
+CREATE INDEX tombstones_by_parent ON tombstones (parent) WHERE parent IS NOT NULL;
 
 -- The last forget or unforget of a session that is to hold on every machine.
 CREATE TABLE forget_events (

@@ -43,7 +43,8 @@ impl Archive {
     ) -> Result<Vec<Tombstone>> {
         let condition = "agent = ?1 AND native_id IN (
             WITH RECURSIVE family (member) AS (
-                SELECT ?2 UNION SELECT native_id FROM tombstones, family WHERE agent = ?1 AND parent = member)
+                SELECT ?2 UNION SELECT native_id FROM family CROSS JOIN tombstones INDEXED BY tombstones_by_parent
+                                WHERE parent = member AND agent = ?1)
             SELECT member FROM family)";
         let mut family = self.tombstones_where(condition, [agent, key.as_stored()])?;
         family.sort_by_key(|member| member.key != *key);
@@ -185,7 +186,14 @@ impl Writer<'_> {
 
     /// Removes the tombstone and its subagents', so that the next refresh reads those sessions again.
     pub fn unforget(&self, tombstone: Tombstone) -> Result<()> {
-        self.tombstone_family(&tombstone)?.iter().try_for_each(|it| self.remove_tombstone(it))
+        self.tombstone_family(&tombstone)?.iter().try_for_each(|it| self.remove_tombstone(it))?;
+        // A source that holds no session may hold titles.
+        self.execute(
+            "UPDATE sources SET stamp = NULL, bookmark = NULL
+             WHERE agent = ? AND NOT EXISTS (SELECT 1 FROM locations WHERE source = sources.id)",
+            [&tombstone.agent],
+        )?;
+        self.set_meta(Meta::Scan(&tombstone.agent), None)
     }
 
     /// Ties the tombstone to a forget that holds on every machine.
@@ -203,18 +211,16 @@ impl Writer<'_> {
             "UPDATE deja_vu_tombstones SET is_borrowed = 0 WHERE key = ? || ':' || ?",
             key,
         )?;
-        // A source that holds no session may hold titles.
-        self.execute(
-            "UPDATE sources SET stamp = NULL, bookmark = NULL WHERE agent = ?1
-             AND (id IN (SELECT source FROM locations WHERE ?2 IN (native_id, undated(native_id)))
-                  OR id NOT IN (SELECT source FROM locations))",
-            key,
-        )?;
-        self.execute(
-            "UPDATE locations SET mark = NULL WHERE ? IN (native_id, undated(native_id))",
-            [tombstone.key.as_stored()],
-        )?;
-        self.set_meta(Meta::Scan(&tombstone.agent), None)
+        // The key, with or without a start time. The range is for the index: the time follows a
+        // control character, which sorts before a space.
+        let is_it = "native_id BETWEEN ?1 AND ?1 || ' ' AND ?1 IN (native_id, undated(native_id))";
+        let sql = format!(
+            "UPDATE sources SET stamp = NULL, bookmark = NULL
+             WHERE id IN (SELECT source FROM locations WHERE {is_it}) AND +agent = ?2"
+        );
+        self.execute(&sql, [tombstone.key.as_stored(), &tombstone.agent])?;
+        let sql = format!("UPDATE locations SET mark = NULL WHERE {is_it}");
+        self.execute(&sql, [tombstone.key.as_stored()]).map(drop)
     }
 
     /// Rewrites the file without what was erased. SQLite's secure delete is not enough: it misses the
