@@ -10,6 +10,7 @@ mod exclusions;
 mod fingerprint;
 mod intake;
 mod looked_at;
+mod labels;
 mod names;
 mod plan;
 mod policy;
