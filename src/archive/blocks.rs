@@ -17,7 +17,8 @@ use crate::model::{MessageId, SessionNumber};
 use crate::redact::Redacted;
 
 const LEVEL: i32 = 3;
-const CACHED_BLOCKS: usize = 8;
+/// Two of each lane.
+const CACHED_BLOCKS: usize = 4;
 
 // Setting up a context costs more than compressing a short text.
 thread_local! {

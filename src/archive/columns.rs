@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use deja_adapters::{Role, SessionKey, Status, Tokens};
+use deja_adapters::{Role, SessionKey, Tokens};
 use jiff::Timestamp;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Result, Row, ToSql};
@@ -67,7 +67,6 @@ pub(super) trait RowExt {
     fn named<T: FromStr>(&self, column: &str) -> Result<Option<T>>;
     fn words(&self, column: &str) -> Result<Vec<String>>;
     fn role(&self) -> Result<Role>;
-    fn status(&self) -> Result<Option<Status>>;
     fn tokens(&self) -> Result<Option<Tokens>>;
 }
 
@@ -108,10 +107,6 @@ impl RowExt for Row<'_> {
     fn role(&self) -> Result<Role> {
         let number: u8 = self.get("role")?;
         Ok(Role::from_repr(number).ok_or(FromSqlError::Other(super::blocks::DamagedText.into()))?)
-    }
-
-    fn status(&self) -> Result<Option<Status>> {
-        Ok(self.get::<_, Option<u8>>("status")?.and_then(Status::from_repr))
     }
 
     fn tokens(&self) -> Result<Option<Tokens>> {

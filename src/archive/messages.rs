@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use deja_adapters::{Role, Status};
 use jiff::Timestamp;
+use rusqlite::types::FromSqlError;
 
 use super::Archive;
 use super::blocks::{DamagedText, TextPlace};
@@ -57,7 +58,8 @@ static BY_POSITION: LazyLock<String> = LazyLock::new(|| {
 });
 
 const STORED_MESSAGES: &str =
-    "SELECT * FROM messages WHERE session = ? AND position >= ? ORDER BY position";
+    "SELECT id, origin, key, digest, role, state, time, call, status, exit_code, file_before, file_after
+     FROM messages WHERE session = ? AND position >= ? ORDER BY position";
 
 /// An edit that neither failed nor was refused.
 pub(super) const IS_MADE_EDIT: &str = "path IS NOT NULL AND ifnull(status, 1) NOT IN (2, 3)";
@@ -372,19 +374,26 @@ impl Archive {
 }
 
 fn stored_message(row: &rusqlite::Row) -> rusqlite::Result<StoredMessage> {
-    let meta = MessageMeta {
-        key: row.get("key")?,
-        digest: row.get("digest")?,
-        role: row.role()?,
-        state: row.get("state")?,
-        time: row.get("time")?,
-        call: row.get("call")?,
-        outcome: CallOutcome {
-            status: row.status()?,
-            exit_code: row.get("exit_code")?,
-            file_before: row.get("file_before")?,
-            file_after: row.get("file_after")?,
-        },
-    };
-    Ok(StoredMessage { id: row.get("id")?, origin: row.get("origin")?, meta })
+    let (
+        id,
+        origin,
+        key,
+        digest,
+        role,
+        state,
+        time,
+        call,
+        status,
+        exit_code,
+        file_before,
+        file_after,
+    ) = row.try_into()?;
+    let role = Role::from_repr(role).ok_or_else(|| FromSqlError::Other(DamagedText.into()))?;
+    let status = Option::and_then(status, Status::from_repr);
+    let outcome = CallOutcome { status, exit_code, file_before, file_after };
+    Ok(StoredMessage {
+        id,
+        origin,
+        meta: MessageMeta { key, digest, role, state, time, call, outcome },
+    })
 }

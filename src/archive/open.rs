@@ -90,6 +90,8 @@ impl Archive {
         if archive.format()? < upgrade::FORMAT {
             archive.upgrade()?;
         }
+        // A reader seldom wants a page twice, and reusing memory is quicker than getting more.
+        archive.connection.execute_batch("PRAGMA cache_size = 32")?;
         Ok(archive)
     }
 

@@ -106,15 +106,18 @@ impl Archive {
     pub fn select_notable(&self, filter: &Filter) -> Result<Vec<SessionNumber>> {
         let (condition, values) = filter.to_sql(self)?;
         let sql = format!(
-            "SELECT id, max(updated) AS latest FROM sessions
+            "SELECT id, iif(kind = 'automation', opening, NULL) AS job FROM sessions
              WHERE {condition} AND NOT excluded AND kind <> 'subagent' AND message_count > 0
-             GROUP BY iif(kind = 'automation' AND opening IS NOT NULL, opening, id)
-             ORDER BY latest DESC, id"
+             ORDER BY updated DESC, id"
         );
-        match self.column(&sql, params_from_iter(values)) {
-            Err(error) if is_damage(&error) => self.select(filter),
-            selected => selected,
-        }
+        let rows = self.all(&sql, params_from_iter(values), |row| row.try_into());
+        let mut rows: Vec<(SessionNumber, Option<i64>)> = match rows {
+            Err(error) if is_damage(&error) => return self.select(filter),
+            rows => rows?,
+        };
+        let mut jobs = foldhash::HashSet::default();
+        rows.retain(|(_, job)| job.is_none_or(|job| jobs.insert(job)));
+        Ok(rows.into_iter().map(|(number, _)| number).collect())
     }
 
     /// The sessions that pass, excluded ones too. A project here is just the one that is named.

@@ -186,6 +186,10 @@ impl Config {
         self.data_folder.join("watch.socket")
     }
 
+    pub fn search_socket(&self) -> PathBuf {
+        self.data_folder.join("search.socket")
+    }
+
     pub fn index_folder(&self) -> PathBuf {
         self.cache_folder.join("index")
     }

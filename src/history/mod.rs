@@ -20,6 +20,7 @@ mod privacy;
 mod rescue;
 mod resume;
 mod revival;
+mod searching;
 mod share;
 pub mod stats;
 mod stores;
@@ -56,13 +57,12 @@ use crate::archive::{Archive, Filter, Losses, Notes, Project};
 use crate::common::files::LockTimeout;
 use crate::common::git;
 use crate::config::{Config, scratch};
-use crate::index::{Damaged, Lag, Reader};
+use crate::index::Reader;
 use crate::meaning::Vectors;
 use crate::model::{Session, SessionNumber};
 use crate::refresh::{Context, Problem, Progress, SearchIndex, Silent};
-use crate::search::{Query, Results};
 use crate::sync::Backup;
-use crate::{index, refresh, search};
+use crate::{refresh, search};
 
 pub struct History {
     config: Config,
@@ -162,60 +162,6 @@ impl History {
             &root.as_ref().unwrap_or(current_dir).to_string_lossy(),
             &self.config.environment,
         )
-    }
-
-    pub fn search(&self, query: &Query, progress: &dyn Progress) -> Result<Results> {
-        self.asking_index(progress, |index| {
-            search::search(&self.config, &self.archive, index, query)
-        })
-    }
-
-    /// A damaged index is built again, and then asked again.
-    fn asking_index<T>(
-        &self,
-        progress: &dyn Progress,
-        ask: impl Fn(&Reader) -> Result<T>,
-    ) -> Result<T> {
-        let folder = self.config.index_folder();
-        let ask = || {
-            let index = self.index.borrow().reopen(&folder)?;
-            self.index.replace(Arc::clone(&index));
-            ask(&index)
-        };
-        match ask() {
-            Err(error) if error.is::<Damaged>() => {}
-            answer => return answer,
-        }
-        let writer = self.context(progress).writer()?;
-        progress.indexing();
-        index::rebuild(&folder, &writer)?;
-        drop(writer);
-        ask()
-    }
-
-    /// Runs `refresh` and the search side by side, and searches again only if the refresh changed something.
-    pub fn search_during<T>(
-        &self,
-        query: &Query,
-        refresh: impl FnOnce() -> Result<T>,
-        progress: &dyn Progress,
-    ) -> Result<(T, Results)> {
-        let (config, before) = (&self.config, self.archive.position()?);
-        if query.is_regex || index::lag(&config.index_folder(), &self.archive)? != Lag::None {
-            return Ok((refresh()?, self.search(query, progress)?));
-        }
-        let open = self.archive.opener();
-        let (refreshed, early) = std::thread::scope(|scope| {
-            let early = scope.spawn(|| {
-                search::search(config, &open()?, &*Reader::open(&config.index_folder())?, query)
-            });
-            (refresh(), early.join())
-        });
-        let refreshed = refreshed?;
-        match early {
-            Ok(Ok(results)) if self.archive.position()? == before => Ok((refreshed, results)),
-            _ => Ok((refreshed, self.search(query, progress)?)),
-        }
     }
 
     /// Without `everything`, it leaves out subagents, empty sessions and earlier runs of a job.

@@ -7,7 +7,6 @@
 pub const HIGHEST_ORDER: u32 = 15;
 pub const LARGEST: u32 = 1 << 27;
 
-#[derive(Default)]
 pub struct BitWriter {
     bytes: Vec<u8>,
     pending: u64,
@@ -15,7 +14,12 @@ pub struct BitWriter {
 }
 
 impl BitWriter {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self { bytes: Vec::with_capacity(bytes), pending: 0, pending_bits: 0 }
+    }
+
     /// `value` is below [`LARGEST`].
+    #[inline]
     pub fn write(&mut self, value: u32, order: u32) {
         let shifted = u64::from(value) + (1 << order);
         let width = shifted.ilog2();
@@ -23,10 +27,11 @@ impl BitWriter {
         let zeros = width - order;
         self.pending |= ((shifted ^ 1 << width) << 1 | 1) << zeros << self.pending_bits;
         self.pending_bits += zeros + 1 + width;
-        while self.pending_bits >= 8 {
-            self.bytes.push(self.pending as u8);
-            (self.pending, self.pending_bits) = (self.pending >> 8, self.pending_bits - 8);
-        }
+        // Writing all eight bytes and taking some back is quicker than a loop.
+        let whole = self.pending_bits / 8;
+        self.bytes.extend(self.pending.to_le_bytes());
+        self.bytes.truncate(self.bytes.len() - 8 + whole as usize);
+        (self.pending, self.pending_bits) = (self.pending >> (8 * whole), self.pending_bits % 8);
     }
 
     pub fn finish(mut self) -> Vec<u8> {
@@ -47,6 +52,7 @@ impl BitReader {
         Self { bytes, bit: 0 }
     }
 
+    #[inline]
     pub fn read(&mut self, order: u32) -> u32 {
         let loaded =
             self.bytes[self.bit / 8..].first_chunk().map_or(0, |it| u64::from_le_bytes(*it));
@@ -73,7 +79,7 @@ mod tests {
         fn numbers_come_back(
             codes in prop::collection::vec((prop_oneof![0..9u32, 0..LARGEST], 0..=HIGHEST_ORDER), 0..40),
         ) {
-            let mut writer = BitWriter::default();
+            let mut writer = BitWriter::with_capacity(0);
             codes.iter().for_each(|&(value, order)| writer.write(value, order));
             let mut reader = BitReader::new(writer.finish());
             for (value, order) in codes {

@@ -3,19 +3,18 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use compact_str::CompactString;
 use deja_adapters::Role;
-use foldhash::HashMap;
 
 use super::bits::LARGEST;
 use super::chunks::ChunkWriter;
 use super::dictionary::Dictionary;
 use super::document::{DocumentKey, DocumentKind, length_to_byte};
 use super::manifest::{SEGMENT_ENDING, SegmentFile};
-use super::pairs::{PairRecorder, word_hash};
-use super::postings::Recorder;
+use super::pairs::PairRecorder;
+use super::postings::Encoder;
 use super::segment::{Contents, Documents, Head, Run};
 use super::tokens::{SnakeCase, TokenKind, Tokens};
+use super::vocabulary::Vocabulary;
 
 /// What a word and one of its occurrences take in memory, about.
 const BYTES_PER_WORD: usize = 120;
@@ -23,18 +22,13 @@ const BYTES_PER_TOKEN: usize = 3;
 
 #[derive(Default)]
 pub struct Builder {
-    words: HashMap<CompactString, Word>,
+    words: Vocabulary,
     documents: Documents,
     heads: Vec<Head>,
     pairs: PairRecorder,
     /// The hashes of the current document's words.
     hashes: Vec<u32>,
     tokens: usize,
-}
-
-struct Word {
-    hash: u32,
-    postings: Recorder,
 }
 
 impl Builder {
@@ -63,13 +57,7 @@ impl Builder {
         let (mut tokens, mut length) = (Tokens::with(text, snake_case), 0);
         self.hashes.clear();
         while length < LARGEST && tokens.step() {
-            let word = match self.words.get_mut(tokens.term()) {
-                Some(word) => word,
-                None => self.words.entry(tokens.term().into()).or_insert(Word {
-                    hash: word_hash(tokens.term()),
-                    postings: Recorder::default(),
-                }),
-            };
+            let word = self.words.word(&tokens);
             word.postings.add(document, has_positions.then_some(tokens.position() as u32));
             if !has_positions && tokens.shape() != TokenKind::Whole {
                 self.hashes.push(word.hash);
@@ -103,14 +91,9 @@ impl Builder {
         let path = folder.join(&name);
         let write = || {
             let mut file = ChunkWriter::create(&path)?;
-            // Sorting by the first bytes as a number spares most comparisons a look at the words.
-            let mut words =
-                Vec::from_iter(self.words.iter().map(|(word, it)| (start_of(word), word, it)));
-            words.sort_unstable_by_key(|&(start, word, _)| (start, word));
-            let has_positions = |document| self.documents.has_positions(document);
-            let lists = words
-                .iter()
-                .map(|(_, word, it)| (word.as_bytes(), it.postings.encode(has_positions)));
+            let mut encoder = Encoder::new(|document| self.documents.has_positions(document));
+            let lists =
+                self.words.in_order().map(|(word, postings)| (word, encoder.encode(postings)));
             let contents = Contents {
                 dictionary: Dictionary::write(&mut file, lists)?,
                 pairs: self.pairs.write(&mut file)?,
@@ -123,10 +106,4 @@ impl Builder {
         };
         write().with_context(|| format!("cannot write {}", path.display()))
     }
-}
-
-fn start_of(word: &str) -> u64 {
-    u64::from_be_bytes(std::array::from_fn(|index| {
-        word.as_bytes().get(index).copied().unwrap_or(0)
-    }))
 }

@@ -12,7 +12,7 @@ use super::Damaged;
 use super::chunks::{Chunk, ChunkReader, ChunkWriter};
 use super::postings::Postings;
 
-const WORDS_PER_BLOCK: usize = 96;
+const WORDS_PER_BLOCK: usize = 64;
 /// A list of at most this many bytes lies in the block, which saves its address and a second read.
 const LONGEST_INLINE_LIST: usize = 32;
 
@@ -93,11 +93,30 @@ impl Dictionary {
         Ok(dictionary)
     }
 
-    pub fn get(&self, file: &ChunkReader, word: &str) -> Result<Option<Entry>, Damaged> {
-        let (word, mut found) = (word.as_bytes(), None);
-        let wanted = |other: &[u8]| other == word;
-        self.read_block(file, self.block_of(word), wanted, |_, entry| found = Some(entry))?;
-        Ok(found)
+    /// Visits those of the words that it has, each with its place in `words`, which are in order.
+    pub fn each_of(
+        &self,
+        file: &ChunkReader,
+        words: &[&str],
+        mut visit: impl FnMut(usize, Entry),
+    ) -> Result<(), Damaged> {
+        let mut next = 0;
+        while let Some(first) = words.get(next) {
+            let number = self.block_of(first.as_bytes());
+            let end = next
+                + words[next..].partition_point(|word| self.block_of(word.as_bytes()) == number);
+            let mut block = self.read_block(file, number)?;
+            while next < end && block.step()? {
+                while next < end && words[next].as_bytes() <= &block.word[..] {
+                    if words[next].as_bytes() == block.word {
+                        visit(next, block.entry());
+                    }
+                    next += 1;
+                }
+            }
+            next = end;
+        }
+        Ok(())
     }
 
     /// Visits the words that start with `prefix`, in order, until there have been `most` or a few more.
@@ -117,7 +136,7 @@ impl Dictionary {
         [first]
             .into_iter()
             .chain(later)
-            .try_for_each(|it| self.read_block(file, it, wanted, &mut visit))
+            .try_for_each(|it| self.read_block(file, it)?.each(wanted, &mut visit))
     }
 
     /// Visits the words that the automaton accepts.
@@ -139,7 +158,7 @@ impl Dictionary {
             // Every word of a block has the start that its first word shares with the next block's.
             let next = if block + 1 < self.blocks.len() { self.first_word(block + 1) } else { &[] };
             if state_after(&next[..shared_length(self.first_word(block), next)]).is_some() {
-                self.read_block(file, block, wanted, &mut visit)?;
+                self.read_block(file, block)?.each(wanted, &mut visit)?;
             }
         }
         Ok(())
@@ -149,7 +168,7 @@ impl Dictionary {
     pub fn verify(&self, file: &ChunkReader) -> Result<(), Damaged> {
         for block in 0..self.blocks.len() {
             let mut entries = Vec::new();
-            self.read_block(file, block, |_| true, |_, entry| entries.push(entry))?;
+            self.read_block(file, block)?.each(|_| true, |_, entry| entries.push(entry))?;
             entries.into_iter().try_for_each(|entry| entry.postings(file).map(drop))?;
         }
         Ok(())
@@ -170,25 +189,54 @@ impl Dictionary {
         low
     }
 
-    fn read_block(
-        &self,
-        file: &ChunkReader,
-        block: usize,
+    fn read_block(&self, file: &ChunkReader, block: usize) -> Result<Cursor, Damaged> {
+        // A segment without words has no block.
+        let bytes = self.blocks.get(block).map(|it| file.read(it.chunk)).transpose()?;
+        Ok(Cursor { bytes: bytes.unwrap_or_default(), ..Cursor::default() })
+    }
+}
+
+/// Goes through the words of a block.
+#[derive(Default)]
+struct Cursor {
+    bytes: Vec<u8>,
+    word: Vec<u8>,
+    documents: u32,
+    /// Where the word's list lies: in a chunk of its own, or else in the bytes up to `end`.
+    apart: Option<Chunk>,
+    list_length: usize,
+    end: usize,
+}
+
+impl Cursor {
+    /// Moves to the next word, if there is one.
+    fn step(&mut self) -> Result<bool, Damaged> {
+        let mut unread = &self.bytes[self.end..];
+        if unread.is_empty() {
+            return Ok(false);
+        }
+        let StoredEntry { shared, rest, documents, list } = take(&mut unread)?;
+        self.apart = if list.is_empty() { Some(take(&mut unread)?) } else { None };
+        self.word.truncate(shared.into());
+        self.word.extend_from_slice(rest);
+        (self.documents, self.list_length, self.end) =
+            (documents, list.len(), self.bytes.len() - unread.len());
+        Ok(true)
+    }
+
+    fn entry(&self) -> Entry {
+        let inline = || List::Inline(self.bytes[self.end - self.list_length..self.end].to_vec());
+        Entry { documents: self.documents, list: self.apart.map_or_else(inline, List::Apart) }
+    }
+
+    fn each(
+        mut self,
         wanted: impl Fn(&[u8]) -> bool,
         mut visit: impl FnMut(&[u8], Entry),
     ) -> Result<(), Damaged> {
-        // A segment without words has no block.
-        let Some(Block { chunk, .. }) = self.blocks.get(block) else { return Ok(()) };
-        let (bytes, mut word) = (file.read(*chunk)?, Vec::new());
-        let mut unread = &bytes[..];
-        while !unread.is_empty() {
-            let StoredEntry { shared, rest, documents, list } = take(&mut unread)?;
-            let apart = list.is_empty().then(|| take(&mut unread)).transpose()?;
-            word.truncate(shared.into());
-            word.extend(rest);
-            if wanted(&word) {
-                let list = apart.map_or_else(|| List::Inline(list.to_vec()), List::Apart);
-                visit(&word, Entry { documents, list });
+        while self.step()? {
+            if wanted(&self.word) {
+                visit(&self.word, self.entry());
             }
         }
         Ok(())

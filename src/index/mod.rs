@@ -20,6 +20,7 @@ mod segment;
 mod tests;
 mod tokens;
 mod update;
+mod vocabulary;
 
 use std::fmt::Display;
 use std::path::Path;
@@ -31,7 +32,7 @@ pub use document::{DocumentKey, DocumentKind, SessionFacts};
 pub use echo::{DIGEST_MARK, FRAME, asks_deja, quotes_deja};
 use manifest::{FORMAT, Manifest};
 pub use reader::{Anchor, Match, Reader};
-pub use tokens::{TokenKind, Tokens, count_phrase, phrase};
+pub use tokens::{TokenKind, Tokens, phrase, phrase_ends};
 pub use update::{catch_up, rebuild};
 
 use crate::archive::{Archive, Writer};

@@ -27,6 +27,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
+    #[inline]
     pub fn add(&mut self, document: u32, position: Option<u32>) {
         if self.next_document != document + 1 {
             self.push((document - self.next_document) << 1 | 1);
@@ -38,6 +39,7 @@ impl Recorder {
         self.push(position.unwrap_or(0) << 1);
     }
 
+    #[inline]
     fn push(&mut self, mut event: u32) {
         while event >= 0x80 {
             self.events.push(event as u8 | 0x80);
@@ -47,21 +49,46 @@ impl Recorder {
     }
 
     fn events(&self) -> impl Iterator<Item = u32> {
-        let varints = self.events.split_inclusive(|byte| *byte < 0x80);
-        varints
-            .map(|bytes| bytes.iter().rfold(0, |event, byte| event << 7 | u32::from(byte & 0x7f)))
+        let mut bytes = self.events.iter();
+        std::iter::from_fn(move || {
+            let (mut event, mut shift) = (0, 0);
+            loop {
+                let byte = *bytes.next()?;
+                event |= u32::from(byte & 0x7f) << shift;
+                if byte < 0x80 {
+                    return Some(event);
+                }
+                shift += 7;
+            }
+        })
+    }
+}
+
+/// Turns gathered lists into stored ones.
+pub struct Encoder<F> {
+    has_positions: F,
+    /// Of the current list: a gap and a count for each document, and the step to each position from the last.
+    documents: Vec<(u32, u32)>,
+    steps: Vec<u32>,
+}
+
+impl<F: Fn(u32) -> bool> Encoder<F> {
+    pub fn new(has_positions: F) -> Self {
+        Self { has_positions, documents: Vec::new(), steps: Vec::new() }
     }
 
     /// The stored list, and how many documents it has.
-    pub fn encode(&self, has_positions: impl Fn(u32) -> bool) -> (Vec<u8>, u32) {
-        // A gap and a count for each document, and the step to each position from the one before.
-        let (mut documents, mut steps) = (Vec::<(u32, u32)>::new(), Vec::new());
+    pub fn encode(&mut self, list: &Recorder) -> (Vec<u8>, u32) {
+        let Self { has_positions, documents, steps } = self;
+        documents.clear();
         let (mut next_document, mut position) = (0, None);
-        for event in self.events() {
+        for event in list.events() {
             match (event & 1, event >> 1, documents.last_mut()) {
                 (0, at, Some((_, count))) => {
                     *count += 1;
-                    steps.extend(position.as_mut().map(|last| at - std::mem::replace(last, at)));
+                    if let Some(last) = &mut position {
+                        steps.push(at - std::mem::replace(last, at));
+                    }
                 }
                 (_, gap, _) => {
                     position = has_positions(next_document + gap).then_some(0);
@@ -73,13 +100,13 @@ impl Recorder {
         let widths: u32 = documents.iter().map(|(gap, _)| (gap + 1).ilog2()).sum();
         let order = (widths / documents.len() as u32).min(HIGHEST_ORDER);
 
-        let mut bits = BitWriter::default();
+        let mut bits = BitWriter::with_capacity(list.events.len() + 16);
         bits.write(order, ORDER_OF_ORDER);
-        for &(gap, count) in &documents {
+        for &(gap, count) in &*documents {
             bits.write(gap, order);
             bits.write(count - 1, COUNT_ORDER);
         }
-        steps.into_iter().for_each(|step| bits.write(step, POSITION_ORDER));
+        steps.drain(..).for_each(|step| bits.write(step, POSITION_ORDER));
         (bits.finish(), documents.len() as u32)
     }
 }

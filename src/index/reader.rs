@@ -35,7 +35,7 @@ pub struct Match {
     pub count: u32,
     /// The document's length in tokens, roughly.
     pub length: u32,
-    /// A phrase in output or context is only likely. [`count_phrase`](super::count_phrase) in its text settles it.
+    /// A phrase in output or context is only likely. [`phrase_ends`](super::phrase_ends) in its text settles it.
     pub is_certain: bool,
 }
 
@@ -119,10 +119,18 @@ impl Reader {
         &self.facts
     }
 
-    /// About how many documents hold the word.
-    pub fn frequency(&self, word: &str) -> Result<u64, Damaged> {
-        let in_segment = |it: &Arc<Segment>| Ok(it.word(word)?.map_or(0, |it| it.documents.into()));
-        self.segments.iter().map(in_segment).sum()
+    /// About how many documents hold each of the words.
+    pub fn frequencies(&self, words: &[impl AsRef<str>]) -> Result<Vec<u64>, Damaged> {
+        let mut in_order = Vec::from_iter(words.iter().map(AsRef::as_ref).zip(0..));
+        in_order.sort_unstable();
+        let (sorted, places): (Vec<&str>, Vec<usize>) = in_order.into_iter().unzip();
+        let mut frequencies = vec![0; words.len()];
+        for segment in &self.segments {
+            segment.contents.dictionary.each_of(&segment.file, &sorted, |found, entry| {
+                frequencies[places[found]] += u64::from(entry.documents);
+            })?;
+        }
+        Ok(frequencies)
     }
 
     /// The words that start with `prefix`, with their frequencies.

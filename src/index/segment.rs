@@ -73,7 +73,9 @@ impl Segment {
     }
 
     pub fn word(&self, word: &str) -> Result<Option<Entry>, Damaged> {
-        self.contents.dictionary.get(&self.file, word)
+        let mut found = None;
+        self.contents.dictionary.each_of(&self.file, &[word], |_, entry| found = Some(entry))?;
+        Ok(found)
     }
 
     pub fn postings(&self, word: &str) -> Result<Option<Postings>, Damaged> {

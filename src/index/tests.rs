@@ -55,7 +55,7 @@ fn no_word_or_phrase_is_missed_and_what_is_certain_is_true() {
         let mut found = Vec::new();
         index.each_match(&words, |it| found.push(it)).unwrap();
         for (key, text) in &documents {
-            let count = count_phrase(&words, text);
+            let count = phrase_ends(&words, text).count() as u32;
             match found.iter().find(|it| it.place == *key) {
                 Some(it) if it.is_certain => assert_eq!(it.count, count, "{words:?}"),
                 Some(_) => wrong += usize::from(count == 0),

@@ -68,7 +68,9 @@ impl<'a> Tokens<'a> {
 
     /// Moves to the next token, if there is one.
     pub fn step(&mut self) -> bool {
-        if let Some(part) = first_part(self.text, &mut self.parts) {
+        if !self.parts.is_empty()
+            && let Some(part) = first_part(self.text, &mut self.parts)
+        {
             return self.give(part, TokenKind::Word);
         }
         while let Some((word, build)) = self.next_word() {
@@ -103,6 +105,14 @@ impl<'a> Tokens<'a> {
 
     pub fn term(&self) -> &str {
         if self.is_folded { &self.folded } else { &self.text[self.span()] }
+    }
+
+    /// Bytes that start with the term and may go on, and the term's length.
+    pub(super) fn term_and_beyond(&self) -> (&[u8], usize) {
+        match self.is_folded {
+            true => (self.folded.as_bytes(), self.folded.len()),
+            false => (&self.text.as_bytes()[self.span.start..], self.span.len()),
+        }
     }
 
     pub fn span(&self) -> Range<usize> {
@@ -181,6 +191,7 @@ impl<'a> Tokens<'a> {
     }
 
     /// The word with the symbols that make it another: `--force`, `C++`, `C#`.
+    #[inline]
     fn with_symbols(&self, word: &Range<usize>) -> Option<Range<usize>> {
         let bytes = self.text.as_bytes();
         match (&bytes[..word.start], &bytes[word.end..]) {
@@ -206,23 +217,24 @@ pub fn phrase(text: &str) -> Vec<String> {
     words
 }
 
-/// How often these words follow one another in the text.
-pub fn count_phrase(words: &[String], text: &str) -> u32 {
-    let (mut tokens, mut count) = (Tokens::new(text), 0);
+/// The positions at which these words end, where they follow one another in the text.
+pub fn phrase_ends(words: &[String], text: &str) -> impl Iterator<Item = usize> {
+    let mut tokens = Tokens::with(text, SnakeCase::PartsOnly);
     // For each start that may still become a match, how many of the words it has had.
     let mut begun: Vec<usize> = Vec::new();
-    while tokens.step() {
-        if tokens.shape() != TokenKind::Whole {
-            begun.push(0);
-            begun.retain_mut(|matched| {
-                let goes_on = words.get(*matched).is_some_and(|word| word == tokens.term());
-                *matched += 1;
-                count += u32::from(goes_on && *matched == words.len());
-                goes_on
-            });
+    std::iter::from_fn(move || {
+        while tokens.step() {
+            if tokens.shape() != TokenKind::Whole {
+                begun.push(0);
+                begun.retain(|&had| words.get(had).is_some_and(|word| word == tokens.term()));
+                begun.iter_mut().for_each(|had| *had += 1);
+                if begun.contains(&words.len()) {
+                    return Some(tokens.position());
+                }
+            }
         }
-    }
-    count
+        None
+    })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -272,7 +284,7 @@ fn fold(word: &str, shape: TokenKind, folded: &mut String) {
     folded.clear();
     if word.is_ascii() {
         match shape {
-            TokenKind::Whole => folded.extend(word.chars().filter(|&letter| letter != '_')),
+            TokenKind::Whole => word.split('_').for_each(|part| folded.push_str(part)),
             _ => folded.push_str(word),
         }
         folded.make_ascii_lowercase();
@@ -369,8 +381,8 @@ mod tests {
     }
 
     #[test]
-    fn a_phrase_is_counted_through_identifiers_and_after_a_false_start() {
-        assert_eq!(count_phrase(&phrase("a a b"), "a a a b, a_aB; a b a"), 2);
+    fn a_phrase_is_found_through_identifiers_and_after_a_false_start() {
+        assert_eq!(Vec::from_iter(phrase_ends(&phrase("a a b"), "a a a b, a_aB; a b a")), [3, 6]);
     }
 
     proptest! {

@@ -9,8 +9,8 @@ mod derived;
 mod exclusions;
 mod fingerprint;
 mod intake;
-mod looked_at;
 mod labels;
+mod looked_at;
 mod names;
 mod plan;
 mod policy;
@@ -140,7 +140,7 @@ impl<'a> Context<'a> {
             && watched == fingerprint(config, archive)?
         {
             log::debug!("`deja watch` reports that no file has changed");
-            return Ok(Freshness::default());
+            return Ok(Freshness { is_watched: true, ..Freshness::default() });
         }
         let survey = survey()?;
         if is_settled && survey.is_stored(archive)? {
@@ -206,7 +206,7 @@ impl<'a> Context<'a> {
             self.update_derived(writer)?;
         }
         let staleness = read.err().map(Staleness::Failed);
-        self.conclude(survey, Freshness { staleness, report })
+        self.conclude(survey, Freshness { staleness, report, is_watched: false })
     }
 
     fn read_changed(

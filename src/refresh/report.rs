@@ -34,6 +34,8 @@ impl Progress for Silent {}
 #[derive(Default)]
 pub struct Freshness {
     pub staleness: Option<Staleness>,
+    /// A running `deja watch` has reported that no file has changed.
+    pub is_watched: bool,
     pub report: RefreshReport,
 }
 

@@ -1,5 +1,7 @@
 //! Turns the text of a query into clauses. Any text is a valid query.
 
+use serde::{Deserialize, Serialize};
+
 use super::english;
 use crate::index::{TokenKind, Tokens};
 
@@ -13,7 +15,7 @@ const SENTENCE_WORDS: usize = 3;
 const PART_OF_IDENTIFIER: f32 = 0.6;
 
 /// One thing that a query asks for.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Clause {
     pub typed: String,
     pub need: Need,
@@ -23,7 +25,7 @@ pub struct Clause {
     pub word_number: Option<usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Need {
     /// A session without it is no hit.
     Required,
@@ -47,7 +49,7 @@ impl Need {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variant {
     /// One word, or several in a row.
     pub words: Vec<String>,

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use deja_adapters::{AGENTS, Environment};
+use serde::{Deserialize, Serialize};
 
 use super::Query;
 use super::clause::{self, Clause, Need};
@@ -21,7 +22,7 @@ const PERIOD_SLACK_DAYS: f32 = 5.0;
 /// The session that runs deja holds the question, not the answer.
 const CALLER_PENALTY: f32 = 0.05;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Hints {
     period: Option<Period>,
     /// The sessions of each agent or project that is named.

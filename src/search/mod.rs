@@ -1,4 +1,4 @@
-//! Finds sessions. Every front hands the same [`Query`] to [`search`].
+//! Finds sessions. Every front makes the same [`Query`], which becomes a [`Question`].
 //!
 //! The text of a query becomes clauses ([`clause`]), each clause finds messages, and the messages
 //! score their sessions ([`rank`]).
@@ -8,7 +8,9 @@ mod english;
 mod hints;
 mod prompt;
 mod query;
+mod question;
 mod rank;
+pub mod relay;
 mod scan;
 mod snippet;
 mod spelling;
@@ -16,25 +18,20 @@ pub mod when;
 mod words;
 
 use anyhow::Result;
-use clause::Need;
-use hints::Hints;
 pub use hints::{calling_sessions, is_called_by_agent};
 pub use query::{Order, Query, known_agent, known_kind, known_role, project};
-use rank::{ClauseMatches, Corpus, Ranked, Ranking};
-use serde::Serialize;
+pub use question::{Answer, Question};
+use rank::Ranked;
+use serde::{Deserialize, Serialize, Serializer};
 pub use snippet::{Highlighter, Snippet};
 pub use spelling::{Correction, Spelling};
 pub use words::{WordMatch, Words};
 
-use crate::archive::{Archive, Filter, Notes};
-use crate::common::logging::Timer;
-use crate::config::Config;
-use crate::index::Reader;
-use crate::meaning::{Nearest, Searcher};
+use crate::archive::Archive;
 use crate::model::Session;
 
 /// How much of a query a session has, most first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Tier {
     /// It has every word, or a form of it.
@@ -51,6 +48,7 @@ pub struct Hit {
     /// How many of its messages match.
     pub count: u32,
     pub score: f32,
+    #[serde(serialize_with = "texts_only")]
     pub snippets: Vec<Snippet>,
     /// The number of the best message.
     pub at: u32,
@@ -99,116 +97,45 @@ pub struct Results {
     pub length: usize,
     /// Why search by meaning, though it is on, took no part.
     #[serde(skip)]
-    pub meaning_failure: Option<anyhow::Error>,
+    pub meaning_failure: Option<String>,
     #[serde(skip)]
     pub highlighter: Highlighter,
 }
 
-pub fn search(
-    config: &Config,
-    archive: &Archive,
-    index: &Reader,
-    query: &Query,
-) -> Result<Results> {
-    let _timer = Timer::start("the search");
-    let _snapshot = archive.snapshot()?;
-    let mut corpus = Corpus::new(index, &query.filter.roles);
-    // Roles choose messages, not sessions, and the index knows them.
-    let filter = Filter { roles: Vec::new(), ..query.filter.clone() };
-    if filter != Filter::default() {
-        corpus.keep_only(&archive.select(&Filter { notes: Notes::WithGlobal, ..filter })?);
-    }
-
-    let mut clauses = if query.is_regex { Vec::new() } else { clause::parse(&query.text) };
-    // A prompt is no quotation, and looking for it as one would read the positions of its stop words.
-    clauses.retain(|it| !(query.is_prompt && it.typed == query.text && !it.need.is_scored()));
-    let hints = Hints::take(&mut clauses, query, archive, &config.environment)?;
-    let mut corrections = spelling::expand(&mut clauses, index, query.spelling)?;
-    let pattern = scan::pattern(query, &clauses)?;
-
-    let mut matched = ClauseMatches::find_all(&clauses, index, &corpus)?;
-    if let Some(pattern) = &pattern {
-        matched.push(ClauseMatches::scanned(&query.text, scan::matches(archive, pattern)?));
-    }
-    excuse_vague_words(&mut matched, &corpus);
-    let (nearest, meaning_failure) = match nearest(config, query, &matched, &corpus) {
-        Ok(nearest) => (nearest, None),
-        Err(error) => (Vec::new(), Some(error)),
-    };
-    let mut page =
-        Ranking { query, corpus, matched, hints: &hints, nearest: &nearest }.page(archive)?;
-    if query.is_prompt {
-        prompt::keep_clear(&mut page.sessions);
-    }
-
-    let highlighter = Highlighter::new(&clauses, pattern);
-    let mut hits = Vec::new();
-    for ranked in page.sessions {
-        hits.extend(hit(archive, ranked, query.with_snippets.then_some(&highlighter))?);
-    }
-    if hits.iter().all(|hit| hit.tier == Tier::Exact) {
-        corrections.clear();
-    }
-    // The index still has the words that a held pattern hides.
-    corrections.retain(|it| archive.masked(it.corrected.clone()) == it.corrected);
-    let tier = page.best_tier.unwrap_or(Tier::Exact);
-    let capped = page.length > query.offset.saturating_add(query.limit) || page.repeats > 0;
-    Ok(Results {
-        tier,
-        total: page.total,
-        is_estimate: page.is_estimate,
-        capped,
-        repeats: page.repeats,
-        corrections,
-        hits,
-        length: page.length,
-        meaning_failure,
-        highlighter,
-    })
-}
-
-/// The session about a "migration bug" may never call it a bug.
-fn excuse_vague_words(matched: &mut [ClauseMatches], corpus: &Corpus) {
-    let has_vague = matched.iter().any(|it| it.is_vague);
-    let has_other = matched.iter().any(|it| it.need.is_sought() && !it.is_vague);
-    if has_vague && has_other && !corpus.has_complete_match(matched) {
-        matched.iter_mut().filter(|it| it.is_vague).for_each(|it| it.need = Need::Optional);
-    }
-}
-
-/// Meaning counts in a sentence, and for a word or two only if no session has them.
-fn nearest(
-    config: &Config,
-    query: &Query,
-    matched: &[ClauseMatches],
-    corpus: &Corpus,
-) -> Result<Vec<Nearest>> {
-    // Vectors are made of prompts and replies together, so they cannot honour a role.
-    let may_help = query.with_meaning
-        && query.order == Order::Relevance
-        && query.filter.roles.is_empty()
-        && matched.iter().any(|it| it.need == Need::Wanted);
-    match may_help.then(|| Searcher::open(config)).transpose()?.flatten() {
-        Some(searcher) if query.is_sentence() || !corpus.has_complete_match(matched) => {
-            searcher.nearest(&clause::without_exclusions(&query.text))
+impl Results {
+    pub fn new(
+        Question { query, .. }: &Question,
+        answer: Answer,
+        archive: &Archive,
+    ) -> Result<Self> {
+        let Answer { page, snippets, clauses, mut corrections, meaning_failure } = answer;
+        let mut hits = Vec::new();
+        for (ranked, snippets) in page.sessions.into_iter().zip(snippets) {
+            hits.extend(hit(archive, ranked, snippets)?);
         }
-        _ => Ok(Vec::new()),
+        if hits.iter().all(|hit| hit.tier == Tier::Exact) {
+            corrections.clear();
+        }
+        // The index still has the words that a held pattern hides.
+        corrections.retain(|it| archive.masked(it.corrected.clone()) == it.corrected);
+        Ok(Self {
+            tier: page.best_tier.unwrap_or(Tier::Exact),
+            total: page.total,
+            is_estimate: page.is_estimate,
+            capped: page.length > query.offset.saturating_add(query.limit) || page.repeats > 0,
+            repeats: page.repeats,
+            corrections,
+            hits,
+            length: page.length,
+            meaning_failure,
+            highlighter: Highlighter::new(&clauses, scan::pattern(query, &clauses)?),
+        })
     }
 }
 
 /// `None` if the session has left the archive and the index has yet to follow.
-fn hit(
-    archive: &Archive,
-    ranked: Ranked,
-    highlighter: Option<&Highlighter>,
-) -> Result<Option<Hit>> {
+fn hit(archive: &Archive, ranked: Ranked, snippets: Vec<Snippet>) -> Result<Option<Hit>> {
     let Some(session) = archive.session(ranked.session)? else { return Ok(None) };
-    let mut snippets: Vec<Snippet> = Vec::new();
-    for (highlighter, &position) in highlighter.into_iter().cycle().zip(&ranked.best_positions) {
-        let snippet = archive.message(session.number, position)?.map(|it| highlighter.snippet(&it));
-        snippets.extend(snippet.filter(|new| snippets.iter().all(|old| old.text != new.text)));
-    }
-
     Ok(Some(Hit {
         copies: archive.copies_of(&session)?,
         session,
@@ -220,4 +147,8 @@ fn hit(
         missing: ranked.missing,
         by_meaning: ranked.is_by_meaning,
     }))
+}
+
+fn texts_only<S: Serializer>(snippets: &[Snippet], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(snippets.iter().map(|snippet| &snippet.text))
 }

@@ -1,6 +1,8 @@
 //! Turns a prompt into a query, and judges whether a hit clearly bears on it. No one asked for such a
 //! hit, so a wrong one costs more than a missed one.
 
+use serde::{Deserialize, Serialize};
+
 use super::english;
 use super::rank::Ranked;
 use crate::index;
@@ -26,7 +28,7 @@ const AMPLE: f32 = 2.0;
 const LEAST_CLARITY: f32 = 4.9;
 
 /// How well a session matches. Unlike a score, it does not grow with the query or with the history.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Evidence {
     /// Its score by words, for each unit of the query's idf. A reply with every word gives nearly 3.
     pub strength: f32,

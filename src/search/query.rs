@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use deja_adapters::{Environment, Kind, Role};
+use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use super::{Spelling, clause, prompt, when};
@@ -15,13 +16,14 @@ use crate::common::git;
 /// The longest query, in bytes: room for a pasted stack trace.
 const LONGEST_QUERY: usize = 64 << 10;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Query {
     pub text: String,
     pub is_regex: bool,
     /// It is what someone asked an agent, and was not typed as a query. Only clear hits are given.
     pub is_prompt: bool,
     pub spelling: Spelling,
+    #[serde(with = "roles_only")]
     pub filter: Filter,
     pub order: Order,
     pub offset: usize,
@@ -33,7 +35,7 @@ pub struct Query {
     pub with_meaning: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Order {
     #[default]
     Relevance,
@@ -91,6 +93,21 @@ impl Query {
             offset: 0,
             limit: Self::DEFAULT_LIMIT,
         })
+    }
+}
+
+/// A [`Question`](super::Question) has the sessions that pass in place of the rest of the filter.
+mod roles_only {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use crate::archive::Filter;
+
+    pub fn serialize<S: Serializer>(filter: &Filter, to: S) -> Result<S::Ok, S::Error> {
+        filter.roles.serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Filter, D::Error> {
+        Ok(Filter { roles: Vec::deserialize(from)?, ..Filter::default() })
     }
 }
 

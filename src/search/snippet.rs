@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use deja_adapters::Role;
 use regex::Regex;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::clause::{Clause, Need};
 use crate::index::Tokens;
@@ -15,19 +15,13 @@ const LENGTH: usize = 220;
 const LEAD: usize = 40;
 const MOST_MARKS: usize = 1000;
 
-/// One line of text. In JSON it is the text alone.
-#[derive(Clone, Debug)]
+/// One line of text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Snippet {
     pub role: Role,
     pub text: String,
     /// In order, and apart.
     pub highlights: Vec<Range<usize>>,
-}
-
-impl Serialize for Snippet {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.text)
-    }
 }
 
 pub struct Highlighter {

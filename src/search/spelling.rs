@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::clause::{Clause, Need, Variant};
 use super::english;
@@ -19,14 +19,14 @@ const MOST_COMPLETIONS: usize = 8;
 /// What git prints of a commit's hash.
 const SHORTEST_HASH: usize = 7;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Correction {
     pub typed: String,
     pub corrected: String,
 }
 
 /// How far a query's words may be from those that were meant.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Spelling {
     AsTyped,
     #[default]
@@ -64,12 +64,13 @@ pub fn expand(
             continue;
         }
 
-        let mut frequency = 0;
-        for variant in &clause.variants {
-            match &variant.words[..] {
-                [word] => frequency += index.frequency(word)?,
-                parts if frequency <= RARE => index.each_match(parts, |_| frequency += 1)?,
-                _ => {}
+        let (single, phrases): (Vec<_>, Vec<_>) =
+            clause.variants.iter().map(|it| &it.words).partition(|it| it.len() == 1);
+        let mut frequency: u64 =
+            index.frequencies(&Vec::from_iter(single.iter().map(|it| &it[0])))?.iter().sum();
+        for parts in phrases {
+            if frequency <= RARE {
+                index.each_match(parts, |_| frequency += 1)?;
             }
         }
         let mut meant =
@@ -104,10 +105,8 @@ fn add_forms(
     is_correction: bool,
     index: &Reader,
 ) -> Result<()> {
-    for form in english::forms(word) {
-        if index.frequency(&form)? > 0
-            && clause.variants.iter().all(|it| it.words != [form.as_str()])
-        {
+    for form in occurring(english::forms(word), index)? {
+        if clause.variants.iter().all(|it| it.words != [form.as_str()]) {
             clause.variants.push(Variant { words: vec![form], weight, is_correction });
         }
     }
@@ -146,13 +145,19 @@ fn is_hash(word: &str) -> bool {
 
 /// The starts of a hash that the history has. The start of a mere number is another number.
 fn abbreviations(hash: &str, index: &Reader) -> Result<Vec<String>> {
-    let mut found = Vec::new();
-    if hash.contains(char::is_alphabetic) {
-        for start in (SHORTEST_HASH..hash.len()).map(|length| &hash[..length]) {
-            found.extend((index.frequency(start)? > 0).then(|| start.to_owned()));
-        }
-    }
-    Ok(found)
+    let starts = (SHORTEST_HASH..hash.len()).map(|length| hash[..length].to_owned());
+    occurring(starts.filter(|_| hash.contains(char::is_alphabetic)).collect(), index)
+}
+
+/// Those of the words that the history has.
+fn occurring(words: Vec<String>, index: &Reader) -> Result<Vec<String>> {
+    let frequencies = index.frequencies(&words)?;
+    Ok(words
+        .into_iter()
+        .zip(frequencies)
+        .filter(|(_, frequency)| *frequency > 0)
+        .map(|it| it.0)
+        .collect())
 }
 
 fn commonest(words: HashMap<String, u64>, count: usize) -> Vec<String> {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::clause::{self, Clause, Variant};
-use super::rank::{idf, phrase_count, weight};
+use super::rank::{has_phrase, idf, weight};
 use super::{Highlighter, Spelling, spelling};
 use crate::archive::Archive;
 use crate::index::{Anchor, DocumentKey, Reader};
@@ -67,7 +67,7 @@ impl Words {
             for variant in &clause.variants {
                 for place in index.places(&variant.words, Anchor::Anywhere, &admits)? {
                     let is_certain = variant.words.len() == 1 || place.kind().has_positions();
-                    if is_certain || phrase_count(archive, place, &variant.words)? > 0 {
+                    if is_certain || has_phrase(archive, place, &variant.words)? {
                         places.push(place);
                     }
                 }

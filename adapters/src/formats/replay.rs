@@ -3,6 +3,8 @@
 //! Adapters store only the file states that this cannot work out, so what it makes of a diff that fits
 //! must not change without a new `SHARED_READERS_VERSION`.
 
+use memchr::memmem;
+
 /// The outcome of an edit.
 #[derive(Debug, PartialEq)]
 pub struct Replayed {
@@ -23,7 +25,7 @@ pub fn writes_whole_file(diff: &str) -> bool {
 /// other, each hunk replaces some text, which may start or end within a line.
 pub fn replay(before: &str, diff: &str) -> Option<Replayed> {
     // Diffs hold no carriage returns, and agents keep a file's line endings.
-    let crlf_count = before.matches("\r\n").count();
+    let crlf_count = memmem::find_iter(before.as_bytes(), "\r\n").count();
     if crlf_count > 0 && crlf_count == before.matches('\n').count() && !writes_whole_file(diff) {
         let replayed = replay_hunks(&before.replace("\r\n", "\n"), diff)?;
         return Some(Replayed { text: replayed.text.replace('\n', "\r\n"), ..replayed });
@@ -93,8 +95,9 @@ fn replace(before: &str, hunks: &[Hunk]) -> Option<Replayed> {
         if hunk.new.is_empty() && !hunk.old.is_empty() && text.contains(&format!("{old}\n")) {
             old.push('\n');
         }
-        let start = text.find(&old)?;
-        is_ambiguous |= text[start + old.len()..].contains(&old);
+        let start = memmem::find(text.as_bytes(), old.as_bytes())?;
+        is_ambiguous |=
+            memmem::find(&text.as_bytes()[start + old.len()..], old.as_bytes()).is_some();
         text.replace_range(start..start + old.len(), &new);
     }
     Some(Replayed { text, is_ambiguous })

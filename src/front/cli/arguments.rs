@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, Parser};
 
-use super::Cli;
+use super::{Cli, search};
 use crate::common::advice::Advice;
 use crate::common::shell::quote;
 use crate::deja_vu::commands as deja_vu;
@@ -31,6 +31,9 @@ pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<Option<Cli>> {
         flags
             .filter(|word| is_dashed_text(word))
             .for_each(|word| *word = format!(" {}", word.display()).into());
+        if let Some(cli) = parse_search(&first, &arguments) {
+            return Ok(Some(cli));
+        }
     }
     let error = match Cli::try_parse_from(&arguments) {
         Ok(cli) => return Ok(Some(cli)),
@@ -59,6 +62,25 @@ pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<Option<Cli>> {
     }
     let command = Cli::command().find_subcommand(&first).map(|it| format!("{} ", it.get_name()));
     Err(advice.hint(format!("see `deja {}--help`", command.unwrap_or_default())).into())
+}
+
+/// Describing every command to clap takes a tenth of a search's time, so a search is first parsed alone. Help
+/// and errors are left to the whole parser.
+fn parse_search(first: &str, arguments: &[OsString]) -> Option<Cli> {
+    #[derive(Parser)]
+    struct Alone {
+        #[command(flatten)]
+        search: search::Arguments,
+    }
+    let parse = |arguments| Alone::try_parse_from(arguments).ok().map(|it| it.search);
+    match first {
+        "help" => None,
+        "search" => {
+            let command = Some(super::Command::Search(parse(&arguments[1..])?));
+            Some(Cli { command, search: search::Arguments::default() })
+        }
+        _ => Some(Cli { command: None, search: parse(arguments)? }),
+    }
 }
 
 /// `-docker` and `--force is not a flag` are part of a query. A leading space tells clap so.

@@ -11,7 +11,7 @@ use crate::model::Session;
 use crate::search;
 use crate::search::when;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Filters (repeat one for any of several values)")]
 pub(super) struct Filters {
     /// Only this agent: hermes, claude, codex...

@@ -23,7 +23,7 @@ const ROWS_AFTER_HITS: usize = 4;
 ///
 /// Prompts, replies, commands, their output and edits are all searched. Word forms, parts of
 /// identifiers and small typos are found too, and a plain sentence works.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(after_help = "\
 Examples:
   deja search connection pool
@@ -125,16 +125,14 @@ pub(super) fn run(history: History, arguments: Arguments) -> Result<()> {
     if arguments.rebuild {
         history.rebuild(&Bar::new())?;
     }
-    if arguments.filters.names_session() {
-        super::catch_up(history)?;
-        arguments.filters.find_session(history, &mut query.filter)?;
-    }
-    let (is_current, results) =
-        history.search_during(&query, || super::catch_up(history), &Bar::new())?;
+    let freshness = history.catch_up(&Bar::new())?;
+    report::freshness(&freshness);
+    arguments.filters.find_session(history, &mut query.filter)?;
+    let results = history.search_once(&query, &freshness, &Bar::new())?;
     if let Some(error) = &results.meaning_failure {
         notice::warn(format_args!("searched by words alone: {error}; `deja embed` repairs this"));
     }
-    if results.total == 0 && !is_current {
+    if results.total == 0 && freshness.staleness.is_some() {
         notice::note("nothing found in what is indexed so far");
     } else if results.total == 0 {
         report::emptiness(history.explain_emptiness(Some(&query), &Bar::new())?);

@@ -25,6 +25,7 @@ use crate::common::advice::Advice;
 use crate::common::files;
 use crate::common::files::{FileLock, LockTimeout};
 use crate::config::Config;
+use crate::history::History;
 use crate::refresh::{Progress, RefreshReport, answer_searches};
 
 /// Events come in bursts; this gathers one into a single refresh.
@@ -52,6 +53,7 @@ pub fn watch<R: FnMut(Vec<String>) + Send + 'static>(
     let changes = Changes::start(sender.clone());
     if let Some(changes) = changes.clone() {
         answer_searches(&config.watch_socket(), move || changes.fingerprint_if_unchanged());
+        History::answer_others(config.clone());
     }
     // After a sync has changed the archive, searches get no answer from here until the next refresh.
     let syncer = Syncer::start(move || _ = sender.try_send(()), reporter());

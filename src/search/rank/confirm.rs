@@ -15,10 +15,11 @@ use crate::search::clause::Need;
 /// The sessions up to the end of the page, each with the positions of the messages that it would show.
 pub type Leaders = HashMap<SessionNumber, Vec<u32>>;
 
-/// How often the words follow one another in a message.
-pub fn phrase_count(archive: &Archive, place: DocumentKey, words: &[String]) -> Result<u32> {
+/// Whether the words follow one another in a message.
+pub fn has_phrase(archive: &Archive, place: DocumentKey, words: &[String]) -> Result<bool> {
     let message = archive.message(place.session(), place.position())?;
-    Ok(message.map_or(0, |it| index::count_phrase(words, &index::indexed_text(it))))
+    Ok(message
+        .is_some_and(|it| index::phrase_ends(words, &index::indexed_text(it)).next().is_some()))
 }
 
 impl ClauseMatches {
@@ -58,9 +59,9 @@ impl ClauseMatches {
                 if it.is_certain || (is_met && !is_shown(it.place) && self.need != Need::Required) {
                     continue;
                 }
-                match phrase_count(archive, it.place, &self.variant(&it).words)? {
-                    0 => false_ones.push(index),
-                    _ => (self.occurrences[index].is_certain, is_met) = (true, true),
+                match has_phrase(archive, it.place, &self.variant(&it).words)? {
+                    false => false_ones.push(index),
+                    true => (self.occurrences[index].is_certain, is_met) = (true, true),
                 }
             }
         }

@@ -14,13 +14,14 @@ use std::cmp::Ordering;
 
 use anyhow::Result;
 use confirm::Leaders;
-pub use confirm::phrase_count;
+pub use confirm::has_phrase;
 pub use corpus::Corpus;
 use corpus::{Tally, bits_of, with_bits};
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 pub use matches::ClauseMatches;
 use passage::{Mark, Passage};
+use serde::{Deserialize, Serialize};
 use weights::{
     ECHO_PENALTY, LEAST_COSINE, MEANING_WEIGHT, NOTE_BOOST, PAIR_WEIGHT, RECENCY_BOOST,
     RECENCY_DAYS, REPEAT_PENALTY, RUNS_SHOWN, SESSION_WEIGHT,
@@ -42,6 +43,7 @@ const FINALISTS_OF_PROMPT: usize = 30;
 /// So that a small total is exact, however few hits are asked for.
 const FEWEST_CONFIRMED: usize = 15;
 
+#[derive(Serialize, Deserialize)]
 pub struct Ranked {
     pub session: SessionNumber,
     pub tier: Tier,
@@ -56,7 +58,7 @@ pub struct Ranked {
     pub evidence: Evidence,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Page {
     pub sessions: Vec<Ranked>,
     pub best_tier: Option<Tier>,
