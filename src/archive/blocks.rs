@@ -49,8 +49,8 @@ impl Lane {
     /// A block is closed once it has this many bytes of text.
     fn capacity(self) -> usize {
         match self {
-            Self::Conversation => 48 << 10,
-            Self::Bulk => 256 << 10,
+            Self::Conversation => 24 << 10,
+            Self::Bulk => 128 << 10,
         }
     }
 }

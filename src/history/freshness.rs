@@ -11,7 +11,7 @@ use crate::refresh::{ChangedFiles, Freshness, Progress, RefreshReport, Survey};
 use crate::{index, refresh};
 
 /// Long enough for another process to store a few messages.
-const USUAL_WAIT: Duration = Duration::from_secs(1);
+pub(super) const USUAL_WAIT: Duration = Duration::from_secs(1);
 
 impl History {
     /// Before an answer. If another process is writing, or the disk is full, the answer is still given.

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::History;
+use super::freshness::USUAL_WAIT;
+use crate::common::files::LockTimeout;
 use crate::common::fingerprint;
 use crate::config::Config;
 use crate::index::{self, Damaged, Lag, Reader};
-use crate::refresh::{Freshness, Progress};
+use crate::refresh::{Freshness, Progress, Survey};
 use crate::search::{Answer, Query, Question, Results, relay};
 
 impl History {
@@ -21,25 +23,61 @@ impl History {
         })
     }
 
-    /// The same for a process that searches only once. If the watcher has just vouched for the archive, it
-    /// is asked, since it need not open the index.
-    pub fn search_once(
+    /// [`catch_up`](Self::catch_up) and then [`search`](Self::search), but sooner. It searches while the stores
+    /// are being looked at, and again only if they have changed. If the watcher knows that they have not, the
+    /// watcher searches.
+    pub fn catch_up_and_search(
         &self,
         query: &Query,
-        freshness: &Freshness,
         progress: &dyn Progress,
-    ) -> Result<Results> {
-        if freshness.is_watched {
-            let _snapshot = self.archive.snapshot()?;
-            let question = Question::new(query, &self.archive, self.environment())?;
-            if question.is_quick(&self.config)
-                && let Some(answer) =
-                    relay::ask(&self.config.search_socket(), self.state()?, &question)
-            {
-                return Results::new(&question, answer, &self.archive);
+    ) -> Result<(Freshness, Results)> {
+        let mut early = None;
+        let survey = || {
+            Survey::during(&self.config, &self.archive, || {
+                let answer = |question: &Question| {
+                    self.answer_if_indexed(question, &mut self.index.borrow_mut())
+                };
+                early =
+                    self.search_by(query, answer).ok().flatten().zip(self.archive.position().ok());
+            })
+        };
+        let freshness =
+            self.context(progress).refresh_surveying(LockTimeout::After(USUAL_WAIT), survey)?;
+        let results = match early {
+            Some((results, position)) if position == self.archive.position()? => Some(results),
+            _ if freshness.is_watched => {
+                let _snapshot = self.archive.snapshot()?;
+                self.search_by(query, |it| {
+                    Ok(relay::ask(&self.config.search_socket(), self.state()?, it))
+                })?
             }
+            _ => None,
+        };
+        Ok((freshness, results.map_or_else(|| self.search(query, progress), Ok)?))
+    }
+
+    /// Call it within a snapshot. `None` if there is no answer, or the search would take long.
+    fn search_by(
+        &self,
+        query: &Query,
+        answer: impl FnOnce(&Question) -> Result<Option<Answer>>,
+    ) -> Result<Option<Results>> {
+        let question = Question::new(query, &self.archive, self.environment())?;
+        let answer = if question.is_quick(&self.config) { answer(&question)? } else { None };
+        answer.map(|answer| Results::new(&question, answer, &self.archive)).transpose()
+    }
+
+    fn answer_if_indexed(
+        &self,
+        question: &Question,
+        index: &mut Arc<Reader>,
+    ) -> Result<Option<Answer>> {
+        let folder = self.config.index_folder();
+        if index::lag(&folder, &self.archive)? != Lag::None {
+            return Ok(None);
         }
-        self.search(query, progress)
+        *index = index.reopen(&folder)?;
+        question.answer(&self.config, &self.archive, index).map(Some)
     }
 
     /// The watcher's side. It keeps the index open, and nothing else: an open archive would keep its log.
@@ -47,24 +85,12 @@ impl History {
         let mut index = Arc::default();
         relay::serve(&config.search_socket(), move |state, question| {
             let history = Self::peek(config.clone()).ok()??;
-            history.answer_other(state, question, &mut index).ok()?
+            let _snapshot = history.archive.snapshot().ok()?;
+            history.state().ok().filter(|&own| own == state)?;
+            let answer = history.answer_if_indexed(question, &mut index).ok()?;
+            // The asker must meet damage itself, to tell the user of it.
+            answer.filter(|_| history.losses().is_empty())
         });
-    }
-
-    fn answer_other(
-        &self,
-        state: u64,
-        question: &Question,
-        index: &mut Arc<Reader>,
-    ) -> Result<Option<Answer>> {
-        let (_snapshot, folder) = (self.archive.snapshot()?, self.config.index_folder());
-        if self.state()? != state || index::lag(&folder, &self.archive)? != Lag::None {
-            return Ok(None);
-        }
-        *index = index.reopen(&folder)?;
-        let answer = question.answer(&self.config, &self.archive, index)?;
-        // The asker must meet damage itself, to tell the user of it.
-        Ok(self.losses().is_empty().then_some(answer))
     }
 
     /// Two processes with the same state would give the same answer.

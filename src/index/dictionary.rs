@@ -155,9 +155,15 @@ impl Dictionary {
             state_after(word).is_some_and(|it| matches!(automaton.distance(it), Distance::Exact(_)))
         };
         for block in 0..self.blocks.len() {
-            // Every word of a block has the start that its first word shares with the next block's.
+            // Every word of a block has the start that its first word shares with the next block's, and
+            // goes on with a byte that lies between theirs.
+            let first = self.first_word(block);
             let next = if block + 1 < self.blocks.len() { self.first_word(block + 1) } else { &[] };
-            if state_after(&next[..shared_length(self.first_word(block), next)]).is_some() {
+            let shared = shared_length(first, next);
+            let mut bytes =
+                first.get(shared).map_or(0, |it| *it)..=next.get(shared).map_or(u8::MAX, |it| *it);
+            let goes_on = |state| bytes.any(|byte| automaton.transition(state, byte) != SINK_STATE);
+            if state_after(&first[..shared]).is_some_and(goes_on) || wanted(first) {
                 self.read_block(file, block)?.each(wanted, &mut visit)?;
             }
         }

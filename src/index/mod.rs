@@ -31,7 +31,7 @@ use anyhow::{Context, Result, bail};
 pub use document::{DocumentKey, DocumentKind, SessionFacts};
 pub use echo::{DIGEST_MARK, FRAME, asks_deja, quotes_deja};
 use manifest::{FORMAT, Manifest};
-pub use reader::{Anchor, Match, Reader};
+pub use reader::{Anchor, Frequencies, Match, Reader};
 pub use tokens::{TokenKind, Tokens, phrase, phrase_ends};
 pub use update::{catch_up, rebuild};
 

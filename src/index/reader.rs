@@ -1,10 +1,10 @@
 //! Looks words up in the index. Scoring is the search's business, so this gives plain counts.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use levenshtein_automata::LevenshteinAutomatonBuilder;
+use rayon::prelude::*;
 
 use super::dictionary::Entry;
 use super::document::{DocumentKey, SessionFacts, length_from_byte};
@@ -16,6 +16,9 @@ use crate::model::SessionNumber;
 
 /// About how many words one prefix may stand for in each segment.
 const MOST_COMPLETIONS: usize = 2000;
+
+/// About how many documents hold each word.
+pub type Frequencies = foldhash::HashMap<String, u64>;
 
 /// The index as it was when it was opened. It takes no lock and writes nothing.
 #[derive(Default)]
@@ -134,33 +137,44 @@ impl Reader {
     }
 
     /// The words that start with `prefix`, with their frequencies.
-    pub fn completions(&self, prefix: &str) -> Result<HashMap<String, u64>, Damaged> {
-        let mut found = HashMap::new();
-        for segment in &self.segments {
-            let dictionary = &segment.contents.dictionary;
-            dictionary.each_completion(
+    pub fn completions(&self, prefix: &str) -> Result<Frequencies, Damaged> {
+        self.words_of_each(|segment, visit| {
+            segment.contents.dictionary.each_completion(
                 &segment.file,
                 prefix,
                 MOST_COMPLETIONS,
-                add_to(&mut found),
-            )?;
-        }
-        Ok(found)
+                visit,
+            )
+        })
     }
 
     /// The words within one edit of `word`, or two, with their frequencies. A swap is one edit.
-    pub fn near(&self, word: &str, edits: u8) -> Result<HashMap<String, u64>, Damaged> {
+    pub fn near(&self, word: &str, edits: u8) -> Result<Frequencies, Damaged> {
         type Builder = LevenshteinAutomatonBuilder;
         static ONE_EDIT: LazyLock<Builder> = LazyLock::new(|| Builder::new(1, true));
         static TWO_EDITS: LazyLock<Builder> = LazyLock::new(|| Builder::new(2, true));
         let automaton = if edits == 1 { &ONE_EDIT } else { &TWO_EDITS }.build_dfa(word);
-        let mut found = HashMap::new();
-        for segment in &self.segments {
-            segment.contents.dictionary.each_accepted(
-                &segment.file,
-                &automaton,
-                add_to(&mut found),
-            )?;
+        self.words_of_each(|segment, visit| {
+            segment.contents.dictionary.each_accepted(&segment.file, &automaton, visit)
+        })
+    }
+
+    /// Adds up the words that `list` finds in each segment.
+    fn words_of_each(
+        &self,
+        list: impl Fn(&Segment, &mut dyn FnMut(&[u8], Entry)) -> Result<(), Damaged> + Sync,
+    ) -> Result<Frequencies, Damaged> {
+        let of_segment = |segment: &Arc<Segment>| {
+            let mut words = Vec::new();
+            list(segment, &mut |word, entry| {
+                words.push((String::from_utf8_lossy(word).into_owned(), entry.documents))
+            })?;
+            Ok(words)
+        };
+        let lists: Result<Vec<_>, _> = self.segments.par_iter().map(of_segment).collect();
+        let mut found = Frequencies::default();
+        for (word, documents) in lists?.into_iter().flatten() {
+            *found.entry(word).or_default() += u64::from(documents);
         }
         Ok(found)
     }
@@ -241,13 +255,6 @@ impl Reader {
     }
 }
 
-fn add_to(frequencies: &mut HashMap<String, u64>) -> impl FnMut(&[u8], Entry) {
-    |word, entry| {
-        *frequencies.entry(String::from_utf8_lossy(word).into_owned()).or_default() +=
-            u64::from(entry.documents);
-    }
-}
-
 /// Says which message each of a segment's documents is. It only moves forward.
 #[derive(Clone)]
 struct Locator<'a> {
@@ -259,6 +266,7 @@ struct Locator<'a> {
 
 impl Locator<'_> {
     /// `None` if the document is out of date.
+    #[inline]
     fn key_of(&mut self, document: u32) -> Option<DocumentKey> {
         let documents = &self.segment.contents.documents;
         loop {
@@ -274,6 +282,7 @@ impl Locator<'_> {
         }
     }
 
+    #[inline]
     fn match_of(
         &mut self,
         Posting { document, count }: Posting,

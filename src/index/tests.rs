@@ -78,7 +78,7 @@ fn completions_and_near_words_are_all_found() {
     let index = Reader::open(folder.path()).unwrap();
     let words =
         std::collections::BTreeSet::from_iter(documents.iter().flat_map(|it| phrase(&it.1)));
-    let sorted = |found: std::collections::HashMap<String, u64>| {
+    let sorted = |found: Frequencies| {
         Vec::from_iter(std::collections::BTreeSet::from_iter(found.into_keys()))
     };
     let automata = levenshtein_automata::LevenshteinAutomatonBuilder::new(1, true);

@@ -2,6 +2,7 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::{panic, thread};
 
 use anyhow::Result;
 use deja_adapters::{
@@ -46,11 +47,22 @@ pub struct StoreSurvey {
 
 impl Survey {
     pub fn new(config: &Config, archive: &Archive) -> Result<Self> {
+        Ok(Self::of_projects(config, projects::find(config, archive)?))
+    }
+
+    /// The same on another thread, while this one does some `work`.
+    pub fn during(config: &Config, archive: &Archive, work: impl FnOnce()) -> Result<Self> {
+        let projects = projects::find(config, archive)?;
+        thread::scope(|scope| {
+            let survey = scope.spawn(|| Self::of_projects(config, projects));
+            work();
+            Ok(survey.join().unwrap_or_else(|crash| panic::resume_unwind(crash)))
+        })
+    }
+
+    fn of_projects(config: &Config, projects: Vec<PathBuf>) -> Self {
         let _timer = Timer::start("listing the agents' files");
-        let environment = Environment {
-            projects: projects::find(config, archive)?,
-            ..config.environment.clone()
-        };
+        let environment = Environment { projects, ..config.environment.clone() };
         let stores = Vec::from_iter(AGENTS.iter().map(|it| config.stores_in(&environment, it)));
         let mut roots = roots::look_up(stores.iter().flatten(), &environment).into_iter();
         let stores = Vec::from_iter(
@@ -65,7 +77,7 @@ impl Survey {
             AgentSurvey::new(agent, reader_fingerprint(agent, settings), stores)
         };
         let agents = AGENTS.par_iter().zip(stores).map(survey).collect();
-        Ok(Self { agents, hcom: hcom::scan(&environment), environment, is_update: false })
+        Self { agents, hcom: hcom::scan(&environment), environment, is_update: false }
     }
 
     /// Whether the last refresh saw and stored exactly this.

@@ -31,6 +31,8 @@ pub struct Query {
     /// Show every run of a repeated job, not just the best few.
     pub with_repeats: bool,
     pub with_snippets: bool,
+    /// The next key will replace it, so phrases in output are confirmed only for its first hits.
+    pub is_provisional: bool,
     /// Search by meaning too, if that is on.
     pub with_meaning: bool,
 }
@@ -86,6 +88,7 @@ impl Query {
             is_prompt: false,
             spelling: Spelling::default(),
             with_snippets: true,
+            is_provisional: false,
             with_meaning: true,
             with_repeats: !filter.kinds.is_empty(),
             filter,

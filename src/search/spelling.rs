@@ -1,14 +1,13 @@
 //! Widens each word to its other forms and, if the history hardly has it, to what was probably meant.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::clause::{Clause, Need, Variant};
 use super::english;
-use crate::index::Reader;
+use crate::index::{Frequencies, Reader};
 
 const OTHER_FORM: f32 = 0.9;
 const CORRECTED: f32 = 0.7;
@@ -160,9 +159,13 @@ fn occurring(words: Vec<String>, index: &Reader) -> Result<Vec<String>> {
         .collect())
 }
 
-fn commonest(words: HashMap<String, u64>, count: usize) -> Vec<String> {
+fn commonest(words: Frequencies, count: usize) -> Vec<String> {
     let mut words: Vec<_> =
         words.into_iter().map(|(word, frequency)| (Reverse(frequency), word)).collect();
+    if count < words.len() {
+        words.select_nth_unstable(count);
+        words.truncate(count);
+    }
     words.sort_unstable();
-    words.into_iter().take(count).map(|(_, word)| word).collect()
+    words.into_iter().map(|(_, word)| word).collect()
 }

@@ -174,3 +174,35 @@ fn a_file_that_can_never_be_parsed_is_not_read_again_until_it_changes() {
     append(&home, line("walrus") + "\n");
     assert_eq!(home.search(&["walrus"]), ["s1"]);
 }
+
+#[test]
+fn many_small_updates_leave_few_segments_and_the_same_answers_as_a_new_index() {
+    let home = Home::new();
+    let sessions = ["a", "b", "c"].map(|id| Claude::new(&home, id));
+    for round in 0..24 {
+        sessions[round % 3].user(&format!("walrus {round}")).command("make", "no rule to make", 2);
+        if round % 5 == 0 {
+            sessions[0].title(&format!("title{round}"));
+        }
+        home.ok(&["index"]);
+    }
+    let segments =
+        own_files(&home).filter(|file| file.extension().is_some_and(|it| it == "segment"));
+    assert!(segments.count() < 8);
+    let answers = || {
+        ["walrus", "\"no rule\"", "\"title20\"", "\"title15\""].map(|it| home.json(&["search", it]))
+    };
+    let updated = answers();
+    assert_eq!(updated.each_ref().map(|it| it["total"].as_u64().unwrap()), [3, 3, 1, 0]);
+    fs::remove_dir_all(home.path(".cache")).unwrap();
+    assert_eq!(answers(), updated);
+}
+
+#[test]
+fn the_index_of_the_first_release_is_removed() {
+    let home = Home::new();
+    let old = home.write(".cache/deja/tantivy/words.term", "walrus");
+    Claude::new(&home, "s1").user("walrus");
+    assert_eq!(home.search(&["walrus"]), ["s1"]);
+    assert!(!old.exists());
+}

@@ -31,6 +31,7 @@ mod meaning;
 mod memory;
 mod model;
 mod output;
+mod phrases;
 mod picker;
 mod ranking;
 mod reading;

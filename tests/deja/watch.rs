@@ -118,6 +118,38 @@ mod current {
     }
 
     #[test]
+    fn the_watcher_gives_the_answers_that_a_search_would_find_itself() {
+        let mut home = Home::new();
+        Claude::new(&home, "s1").user("walrus migration").command(
+            "make",
+            "no rule for walruses",
+            2,
+        );
+        Codex::new(&home, "s2").user("the walrus sleeps");
+        let queries: [&[&str]; 6] = [
+            &["walrus"],
+            &["walrus", "--agent", "codex"],
+            &["walrus", "--role", "tool"],
+            &["migratoin", "--json"],
+            &["\"no rule\" -sleeps", "--json"],
+            &["codex session about the walrus", "--json"],
+        ];
+        let alone = queries.map(|query| home.ok(query).stdout);
+        let _watcher = watch(&home);
+        home.set("DEJA_LOG", "debug");
+        for (query, alone) in queries.into_iter().zip(alone) {
+            // On a busy machine the search may not wait for the watcher.
+            eventually("the watcher answers", || {
+                let run = home.ok(query);
+                assert_eq!(run.stdout, alone, "{query:?}");
+                run.stderr.contains("`deja watch` has answered the search")
+            });
+        }
+        home.ok(&["forget", "--yes", "s2"]);
+        assert_noticed(&home, "walrus", "s1");
+    }
+
+    #[test]
     fn a_search_skips_its_own_look_unless_it_has_other_stores() {
         let mut home = Home::new();
         Claude::new(&home, "s1").user("walrus");

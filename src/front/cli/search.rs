@@ -125,10 +125,14 @@ pub(super) fn run(history: History, arguments: Arguments) -> Result<()> {
     if arguments.rebuild {
         history.rebuild(&Bar::new())?;
     }
-    let freshness = history.catch_up(&Bar::new())?;
+    let (freshness, results) = if arguments.filters.names_session() {
+        let freshness = history.catch_up(&Bar::new())?;
+        arguments.filters.find_session(history, &mut query.filter)?;
+        (freshness, history.search(&query, &Bar::new())?)
+    } else {
+        history.catch_up_and_search(&query, &Bar::new())?
+    };
     report::freshness(&freshness);
-    arguments.filters.find_session(history, &mut query.filter)?;
-    let results = history.search_once(&query, &freshness, &Bar::new())?;
     if let Some(error) = &results.meaning_failure {
         notice::warn(format_args!("searched by words alone: {error}; `deja embed` repairs this"));
     }

@@ -81,7 +81,8 @@ pub(super) fn find(
     }
 
     let spelling = Spelling::while_typing(&asked.query);
-    let query = Query { spelling, limit: MOST_ROWS, with_snippets: false, ..query };
+    let query =
+        Query { spelling, limit: MOST_ROWS, with_snippets: false, is_provisional: true, ..query };
     let results = history.search(&query, &Silent)?;
     let remark = remark(&results);
     let sessions = results.hits.into_iter().map(|hit| (hit.session, Some(hit.at))).collect();

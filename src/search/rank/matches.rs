@@ -98,6 +98,7 @@ impl ClauseMatches {
         Ok(matched)
     }
 
+    #[inline]
     fn add(&mut self, Match { place, count, length, is_certain }: Match, variant: u16) {
         let frequency = MESSAGE.frequency(count as f32, length as f32 / USUAL_TOKENS);
         let worth = self.variants[usize::from(variant)].weight * weight(place.kind());

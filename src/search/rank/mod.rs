@@ -10,7 +10,7 @@ mod matches;
 mod passage;
 mod weights;
 
-use std::cmp::Ordering;
+use std::cmp::Reverse;
 
 use anyhow::Result;
 use confirm::Leaders;
@@ -140,8 +140,9 @@ impl Ranking<'_> {
             Order::Relevance if self.query.is_prompt => FINALISTS_OF_PROMPT,
             Order::Relevance => FINALISTS,
         });
-        let leading = end.max(FEWEST_CONFIRMED).min(candidates.len());
-        self.find_passages(&mut candidates[..leading.max(finalists)], &idfs);
+        let leading = if self.query.is_provisional { 0 } else { end };
+        let leading = leading.max(FEWEST_CONFIRMED).min(candidates.len());
+        self.find_passages(&mut candidates[..end.max(leading).max(finalists)], &idfs);
         self.score_and_sort(&mut candidates[..finalists]);
 
         let length = candidates.iter().rposition(counts).map_or(0, |last| last + 1);
@@ -215,16 +216,17 @@ impl Ranking<'_> {
             it.score = (it.by_words + MEANING_WEIGHT * best * cosine) * it.boost;
         }
         let is_sentence = self.query.is_sentence();
-        candidates.sort_unstable_by(|a, b| {
-            let by_score = b.score.total_cmp(&a.score);
-            let by_kind = b.is_complete_note().cmp(&a.is_complete_note());
-            let by_merit = match self.query.order {
+        // By key, since a candidate is too large to be moved about.
+        candidates.sort_by_cached_key(|it| {
+            // Scores are not negative, so their bits are in the same order.
+            let merit = Reverse((it.is_complete_note(), it.score.to_bits()));
+            let merit = match self.query.order {
                 // A long session has every word of a sentence somewhere, so that says little.
-                Order::Relevance if is_sentence => by_kind.then(by_score),
-                Order::Relevance => a.tier.cmp(&b.tier).then(by_kind).then(by_score),
-                Order::Date => Ordering::Equal,
+                Order::Relevance if is_sentence => Some((Tier::Exact, merit)),
+                Order::Relevance => Some((it.tier, merit)),
+                Order::Date => None,
             };
-            by_merit.then(b.head.updated.cmp(&a.head.updated)).then(a.session.cmp(&b.session))
+            (merit, Reverse(it.head.updated), it.session)
         });
     }
 

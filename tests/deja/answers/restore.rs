@@ -246,3 +246,27 @@ fn a_name_must_mean_one_file_that_is_not_excluded() {
         home.run(&["restore", path]).assert_says("no session has written or edited");
     }
 }
+
+#[test]
+fn forgetting_the_version_that_another_was_compressed_against_loses_only_its_own_lines() {
+    let home = Home::new();
+    let shared =
+        String::from_iter((0..400u64).map(|it| format!("value_{it} = {:040x}\n", it.pow(7))));
+    let first = Claude::new(&home, "first").at("2026-03-02T09:00:00Z").user("grow the pool");
+    replace(&first, Some(&format!("{shared}quokka\nsize = 5\n")), "size = 5", "size = 6");
+    home.ok(&["index"]);
+    let second = Claude::new(&home, "second").at("2026-03-06T09:00:00Z").user("shrink it");
+    replace(&second, Some(&format!("{shared}size = 7\n")), "size = 7", "size = 1");
+    home.ok(&["index"]);
+    let archive =
+        rusqlite::Connection::open(home.path(".local/share/deja/archive.sqlite")).unwrap();
+    assert_eq!(
+        archive.query_row("SELECT count(base) FROM file_contents", [], |row| row.get(0)),
+        Ok(1)
+    );
+    drop(archive);
+
+    home.ok(&["forget", "--yes", "first"]);
+    assert_eq!(restored(&home, &[]), format!("{shared}size = 1\n"));
+    crate::support::Remains::of(&home).assert_none("quokka");
+}
