@@ -50,7 +50,8 @@ CREATE TABLE sessions (
     rewritten     INTEGER NOT NULL DEFAULT 0,  -- revision of its last change other than an append
     UNIQUE (native_id, agent)
 ) STRICT;
-CREATE INDEX sessions_by_update ON sessions (updated DESC);
+-- It has all that a plain list chooses by.
+CREATE INDEX sessions_by_update ON sessions (updated DESC, id, kind, excluded, message_count, opening);
 CREATE INDEX sessions_by_revision ON sessions (revision);
 CREATE INDEX sessions_by_folder ON sessions (cwd, repository);
 CREATE INDEX sessions_by_project ON sessions (project COLLATE NOCASE);

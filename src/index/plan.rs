@@ -4,6 +4,7 @@
 //! the archive again, along with what is new.
 
 use std::collections::BTreeMap;
+use std::iter;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -53,7 +54,8 @@ impl Plan {
         for session in archive.changes_since(revision)? {
             let head = index.newest_head(session.number).filter(|_| session.rewritten <= revision);
             rewritten.extend(head.is_none().then_some(session.number));
-            let positions = Vec::from([head.map_or(0, |(_, head)| head.length)..session.length]);
+            let positions =
+                Vec::from_iter(iter::once(head.map_or(0, |(_, head)| head.length)..session.length));
             tasks.insert(session.number, Task { session, positions });
         }
 

@@ -15,6 +15,8 @@ const CORRECTED: f32 = 0.7;
 const RARE: u64 = 2;
 const MOST_CORRECTIONS: usize = 3;
 const MOST_COMPLETIONS: usize = 8;
+/// Once the completions of a word are in this many documents, more of them only slow the search.
+const ENOUGH_DOCUMENTS: u64 = 50_000;
 /// What git prints of a commit's hash.
 const SHORTEST_HASH: usize = 7;
 
@@ -55,7 +57,7 @@ pub fn expand(
         }
         add_forms(clause, word, OTHER_FORM, false, index)?;
         if is_hash(word) {
-            let longer = commonest(index.completions(word)?, MOST_COMPLETIONS);
+            let longer = commonest(&index.completions(word)?, MOST_COMPLETIONS);
             let hashes = longer.into_iter().chain(abbreviations(word, index)?);
             clause.variants.extend(hashes.map(|hash| Variant::new(vec![hash], OTHER_FORM)));
         }
@@ -77,8 +79,7 @@ pub fn expand(
         let is_cut_short =
             spelling == Spelling::Unfinished || (frequency <= RARE && word.chars().count() >= 3);
         if Some(number) == last && is_cut_short {
-            let completions = commonest(index.completions(word)?, MOST_COMPLETIONS);
-            meant.splice(..0, completions);
+            meant.splice(..0, completions(word, index)?);
         }
         meant.retain(|word| clause.variants.iter().all(|variant| variant.words != [word.as_str()]));
         for (rank, word) in meant.iter().enumerate() {
@@ -112,6 +113,18 @@ fn add_forms(
     Ok(())
 }
 
+fn completions(start: &str, index: &Reader) -> Result<Vec<String>> {
+    let mut found = index.completions(start)?;
+    found.retain(|word, frequency| *frequency < ENOUGH_DOCUMENTS || !english::is_stop_word(word));
+    let (mut words, mut documents) = (commonest(&found, MOST_COMPLETIONS), 0);
+    words.retain(|word| {
+        let is_needed = documents < ENOUGH_DOCUMENTS;
+        documents += found[word];
+        is_needed
+    });
+    Ok(words)
+}
+
 /// Words a slip away. One that does occur is taken for a typo only beside a far commoner one. Words
 /// with digits are left alone: the next error code or port is another thing altogether.
 fn respellings(word: &str, frequency: u64, index: &Reader) -> Result<Vec<String>> {
@@ -131,7 +144,7 @@ fn respellings(word: &str, frequency: u64, index: &Reader) -> Result<Vec<String>
         // Two slips, one of them in the first letter, more likely make another word.
         near.retain(|other, _| other.chars().next() == word.chars().next());
     }
-    Ok(commonest(near, MOST_CORRECTIONS))
+    Ok(commonest(&near, MOST_CORRECTIONS))
 }
 
 /// The start of a commit hash, or of another id in hex.
@@ -159,13 +172,13 @@ fn occurring(words: Vec<String>, index: &Reader) -> Result<Vec<String>> {
         .collect())
 }
 
-fn commonest(words: Frequencies, count: usize) -> Vec<String> {
+fn commonest(words: &Frequencies, count: usize) -> Vec<String> {
     let mut words: Vec<_> =
-        words.into_iter().map(|(word, frequency)| (Reverse(frequency), word)).collect();
+        words.iter().map(|(word, frequency)| (Reverse(frequency), word)).collect();
     if count < words.len() {
         words.select_nth_unstable(count);
         words.truncate(count);
     }
     words.sort_unstable();
-    words.into_iter().map(|(_, word)| word).collect()
+    words.into_iter().map(|(_, word)| word.clone()).collect()
 }

@@ -211,8 +211,8 @@ mod tests {
     #[test]
     fn a_large_database_looks_changed_once_after_a_quiet_day() {
         let stamp = |size, hours: i64| {
-            let (path, distant_companions) = Default::default();
-            let mut source = Source { path, stamp: 7, size, modified: 0, distant_companions };
+            let mut source = Source::on_server(Default::default(), 7);
+            (source.size, source.modified) = (size, 0);
             schedule_full_pass(&mut source, Timestamp::from_second(hours * 3600).unwrap());
             source.stamp
         };

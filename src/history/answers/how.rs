@@ -148,7 +148,7 @@ impl History {
 
 impl Corpus<'_> {
     fn known_commands(&self, what: &str, page: &Range<usize>) -> Result<KnownCommands> {
-        let task = Task::new(what, &self.index)?;
+        let task = Task::new(what, self.index)?;
         let all = task.words.count();
         let held = task
             .words
