@@ -21,7 +21,7 @@ const FAN_IN: usize = 4;
 /// The sizes that count as alike start here and grow by [`FAN_IN`]. From the second figure on, a segment is left
 /// alone, since building it again would hold up a search.
 const SMALLEST_TIER_TOKENS: usize = 1 << 10;
-const SETTLED_TOKENS: usize = 1 << 20;
+const SETTLED_TOKENS: usize = 1 << 22;
 const BYTES_PER_TOKEN: u64 = 6;
 
 pub struct Plan {

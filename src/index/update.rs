@@ -26,18 +26,21 @@ const TOKENS_PER_THREAD: usize = 1 << 20;
 
 /// Indexes what the archive has gained, and erases what it has lost. A damaged index is built again.
 pub fn catch_up(folder: &Path, writer: &Writer) -> Result<()> {
-    match usable_manifest(folder, writer)? {
-        // A run that was killed may have left a segment with the words of a forgotten session.
-        Some(manifest) if manifest.position == writer.position()? => {
-            manifest.remove_unlisted(folder)
-        }
-        Some(manifest) => match Reader::open(folder) {
-            Ok(index) => update(folder, writer, &index, manifest.position.revision),
-            Err(_) => return rebuild(folder, writer),
-        },
-        None => return discard(folder).and_then(|()| rebuild(folder, writer)),
+    let Some(manifest) = usable_manifest(folder, writer)? else {
+        return discard(folder).and_then(|()| rebuild(folder, writer));
+    };
+    let context = || format!("cannot update the search index in {}", folder.display());
+    // A run that failed may have left segments, even one with the words of a forgotten session.
+    manifest.remove_unlisted(folder).with_context(context)?;
+    if manifest.position == writer.position()? {
+        return Ok(());
     }
-    .with_context(|| format!("cannot update the search index in {}", folder.display()))
+    match Reader::open(folder) {
+        Ok(index) => {
+            update(folder, writer, &index, manifest.position.revision).with_context(context)
+        }
+        Err(_) => rebuild(folder, writer),
+    }
 }
 
 /// Indexes the whole archive again. Searches use the old index until the new one is complete.

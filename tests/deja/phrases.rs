@@ -31,7 +31,7 @@ fn output_that_only_looks_like_a_phrase_is_no_match() {
 #[test]
 fn pages_have_each_true_hit_once_and_a_total_that_is_not_confirmed_says_so() {
     let home = Home::new();
-    let is_true = |number: &usize| number % 3 != 0;
+    let is_true = |number: &usize| !number.is_multiple_of(3);
     for number in 0..60 {
         let output = if is_true(&number) { "pool size limit" } else { LOOK_ALIKE };
         printing(&home, &format!("s{number:02}"), &[output]);
