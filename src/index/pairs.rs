@@ -1,11 +1,11 @@
-//! Which words follow one another in output, at a fifth of the cost of positions.
+//! Which words follow one another in output, in a third of the room that positions would take.
 //!
 //! A few outputs of one session form a *group*, and each group has a Bloom filter of its pairs of neighbouring
-//! words. A filter never misses a pair, and takes about one in eight for present that is not. So a phrase that
+//! words. A filter never misses a pair, and takes about one in sixteen for present that is not. So a phrase that
 //! is found here is only likely, until the text confirms it.
 //!
 //! The filters are stored crosswise: a *row* has the same bit of every filter. A pair is then looked up in all
-//! groups by reading three rows.
+//! groups by reading four rows.
 
 use std::io;
 use std::ops::Range;
@@ -15,9 +15,12 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::Damaged;
 use super::chunks::{Chunk, ChunkReader, ChunkWriter};
+use super::postings::Posting;
 
 const FILTER_BITS: usize = 1 << 13;
-const BITS_PER_PAIR: usize = 3;
+const BITS_PER_PAIR: usize = 4;
+/// More pairs of a long phrase would rule out nothing more.
+const MOST_PAIRS_ASKED: usize = 12;
 const ROWS_PER_CHUNK: usize = 16;
 
 type Filter = [u8; FILTER_BITS / 8];
@@ -28,6 +31,8 @@ pub fn word_hash(word: &str) -> u32 {
 
 fn bits_of(first: u32, second: u32) -> [usize; BITS_PER_PAIR] {
     let mixed = (u64::from(first) << 32 | u64::from(second)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    // The low bits of a product depend only on the low bits of its factors, so it is mixed once more.
+    let mixed = (mixed ^ mixed >> 32).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let mixed = mixed ^ mixed >> 32;
     std::array::from_fn(|index| (mixed >> (16 * index)) as usize % FILTER_BITS)
 }
@@ -93,27 +98,37 @@ pub struct Pairs {
 }
 
 impl Pairs {
-    /// Keeps those of the documents, which are in order, that may have these two words in a row.
-    pub fn retain<T>(
+    /// Keeps those of the documents, which are in order, that may have these words in a row.
+    pub fn retain(
         &self,
         file: &ChunkReader,
-        [first, second]: [&str; 2],
-        documents: &mut Vec<T>,
-        number: impl Fn(&T) -> u32,
+        words: &[String],
+        documents: &mut Vec<Posting>,
     ) -> Result<(), Damaged> {
-        let mut has_pair = vec![u8::MAX; self.groups.len().div_ceil(8)];
-        for bit in bits_of(word_hash(first), word_hash(second)) {
-            let Some(first_rows) = self.first_rows else { break };
-            let rows = file.read(first_rows.further(bit / ROWS_PER_CHUNK))?;
-            let row = &rows[bit % ROWS_PER_CHUNK * has_pair.len()..];
-            has_pair.iter_mut().zip(row).for_each(|(bits, row)| *bits &= row);
+        if words.len() < 2 || documents.is_empty() {
+            return Ok(());
+        }
+        // A bit for each group in which the phrase, as far as it has been followed, may end.
+        let mut ends = vec![u8::MAX; self.groups.len().div_ceil(8)];
+        for pair in words.windows(2).take(MOST_PAIRS_ASKED) {
+            // It goes on in the same group or in the next.
+            let mut carry = 0;
+            for bits in &mut ends {
+                (*bits, carry) = (*bits | *bits << 1 | carry, *bits >> 7);
+            }
+            for bit in bits_of(word_hash(&pair[0]), word_hash(&pair[1])) {
+                let Some(first_rows) = self.first_rows else { break };
+                let rows = file.read(first_rows.further(bit / ROWS_PER_CHUNK))?;
+                let row = &rows[bit % ROWS_PER_CHUNK * ends.len()..];
+                ends.iter_mut().zip(row).for_each(|(bits, row)| *bits &= row);
+            }
         }
         let passing =
-            (0..self.groups.len()).filter(|group| has_pair[group / 8] >> (group % 8) & 1 == 1);
+            (0..self.groups.len()).filter(|group| ends[group / 8] >> (group % 8) & 1 == 1);
         let mut passing = passing.map(|group| &self.groups[group]).peekable();
-        documents.retain(|document| {
-            while passing.next_if(|group| group.end <= number(document)).is_some() {}
-            passing.peek().is_some_and(|group| group.contains(&number(document)))
+        documents.retain(|Posting { document, .. }| {
+            while passing.next_if(|group| group.end <= *document).is_some() {}
+            passing.peek().is_some_and(|group| group.contains(document))
         });
         Ok(())
     }

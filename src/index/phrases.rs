@@ -32,12 +32,7 @@ pub fn find(
     let admitted = rarest.documents.iter().copied().filter(|it| admits(it.document));
     let (mut exact, mut likely): (Vec<_>, Vec<_>) =
         admitted.partition(|it| documents.has_positions(it.document));
-    for pair in words.windows(2) {
-        if !likely.is_empty() {
-            let pair = [pair[0].as_str(), &pair[1]];
-            segment.contents.pairs.retain(&segment.file, pair, &mut likely, |it| it.document)?;
-        }
-    }
+    segment.contents.pairs.retain(&segment.file, words, &mut likely)?;
     let mut read = vec![(rarest, distance)];
     while !(exact.is_empty() && likely.is_empty())
         && let Some((list, distance)) = lists.next().transpose()?

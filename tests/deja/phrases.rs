@@ -47,3 +47,15 @@ fn pages_have_each_true_hit_once_and_a_total_that_is_not_confirmed_says_so() {
     let all = home.json(&["search", query, "--all"]);
     assert_eq!((&all["total"], all.get("estimated")), (&40.into(), None));
 }
+
+#[test]
+fn only_output_that_has_the_words_as_typed_gets_their_boost() {
+    let home = Home::new();
+    printing(&home, "false", &[LOOK_ALIKE, LOOK_ALIKE, LOOK_ALIKE]);
+    printing(
+        &home,
+        "true",
+        &["make stopped early, because the pool size limit was reached at last"],
+    );
+    assert_eq!(home.search(&["pool size limit"]), ["true", "false"]);
+}

@@ -3,14 +3,20 @@
 //! Checking them all would mean reading much of the history. So only those are checked that decide what the user
 //! sees: whether a leading session is a hit, and which of its messages are shown.
 
+use std::mem;
+
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{ClauseMatches, Corpus};
 use crate::archive::Archive;
 use crate::index::{self, DocumentKey};
 use crate::model::SessionNumber;
 use crate::search::clause::Need;
+
+/// Output that has all the pairs of so long a phrase, such as a pasted error, is as good as sure to have it.
+const TRUSTED_WORDS: usize = 6;
+const MOST_BOOSTS_CHECKED: usize = 10;
 
 /// The sessions up to the end of the page, each with the positions of the messages that it would show.
 pub type Leaders = HashMap<SessionNumber, Vec<u32>>;
@@ -23,6 +29,34 @@ pub fn has_phrase(archive: &Archive, place: DocumentKey, words: &[String]) -> Re
 }
 
 impl ClauseMatches {
+    /// A boost is settled before any ranking, so that every page has the same order. Common words may have
+    /// thousands of likely occurrences, of which the shortest are checked and the rest go without the boost.
+    pub(super) fn settle_boost(&mut self, corpus: &Corpus, archive: &Archive) -> Result<()> {
+        if !matches!(self.need, Need::Boost(_)) || !mem::take(&mut self.has_doubts) {
+            return Ok(());
+        }
+        let words =
+            self.occurrences.first().map(|it| self.variant(it).words.clone()).unwrap_or_default();
+        if words.len() >= TRUSTED_WORDS {
+            return Ok(());
+        }
+        self.occurrences.retain(|it| corpus.admits(it.place, self.need));
+        let mut likely = Vec::from_iter(self.occurrences.extract_if(.., |it| !it.is_certain));
+        let mut boosted = HashSet::from_iter(self.occurrences.iter().map(|it| it.place.session()));
+        likely.sort_by(|a, b| b.strength.total_cmp(&a.strength).then(b.place.cmp(&a.place)));
+        let mut checked = 0;
+        for it in likely {
+            if checked < MOST_BOOSTS_CHECKED && !boosted.contains(&it.place.session()) {
+                checked += 1;
+                if has_phrase(archive, it.place, &words)? {
+                    boosted.insert(it.place.session());
+                    self.occurrences.push(it);
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Returns whether some occurrence was false, and has been removed.
     pub(super) fn confirm(
         &mut self,
@@ -30,8 +64,7 @@ impl ClauseMatches {
         corpus: &Corpus,
         archive: &Archive,
     ) -> Result<bool> {
-        // A boost that is wrong only moves a session a little.
-        if !self.has_doubts || matches!(self.need, Need::Boost(_)) {
+        if !self.has_doubts {
             return Ok(false);
         }
         let mut by_session = HashMap::<SessionNumber, Vec<usize>>::default();

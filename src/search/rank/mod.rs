@@ -42,6 +42,7 @@ const FINALISTS: usize = 200;
 const FINALISTS_OF_PROMPT: usize = 30;
 /// So that a small total is exact, however few hits are asked for.
 const FEWEST_CONFIRMED: usize = 15;
+const PROVISIONAL_ROUNDS: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub struct Ranked {
@@ -101,8 +102,19 @@ pub struct Ranking<'a> {
 impl Ranking<'_> {
     /// Ranks again for as long as a phrase of a leading session turns out to be false.
     pub fn page(mut self, archive: &Archive) -> Result<Page> {
+        for matched in &mut self.matched {
+            matched.settle_boost(&self.corpus, archive)?;
+        }
+        let page_end = self.query.offset.saturating_add(self.query.limit);
+        let fewest = FEWEST_CONFIRMED.max(if self.query.is_provisional { 0 } else { page_end });
+        let mut rounds = 0;
         loop {
-            let (page, leaders) = self.likely_page();
+            // If most turn out false, checking ever more at once keeps the rounds few.
+            let (page, leaders) =
+                self.likely_page(fewest.saturating_mul(1 << (rounds / 2).min(30)));
+            if self.query.is_provisional && rounds == PROVISIONAL_ROUNDS {
+                return Ok(page);
+            }
             let mut has_changed = false;
             for matched in &mut self.matched {
                 has_changed |= matched.confirm(&leaders, &self.corpus, archive)?;
@@ -110,10 +122,11 @@ impl Ranking<'_> {
             if !has_changed {
                 return Ok(page);
             }
+            rounds += 1;
         }
     }
 
-    fn likely_page(&mut self) -> (Page, Leaders) {
+    fn likely_page(&mut self, leading: usize) -> (Page, Leaders) {
         self.corpus.counts_echoes = false;
         let documents = self.documents();
         let idfs = Vec::from_iter(self.matched.iter().map(|it| it.idf(documents)));
@@ -140,8 +153,7 @@ impl Ranking<'_> {
             Order::Relevance if self.query.is_prompt => FINALISTS_OF_PROMPT,
             Order::Relevance => FINALISTS,
         });
-        let leading = if self.query.is_provisional { 0 } else { end };
-        let leading = leading.max(FEWEST_CONFIRMED).min(candidates.len());
+        let leading = leading.min(candidates.len());
         self.find_passages(&mut candidates[..end.max(leading).max(finalists)], &idfs);
         self.score_and_sort(&mut candidates[..finalists]);
 
