@@ -54,7 +54,7 @@ impl Writer<'_> {
     /// Works out anew the families of the sessions that have changed.
     pub fn trace_copies(&self) -> Result<()> {
         let sql = "SELECT id FROM sessions WHERE revision > ?1
-                   UNION SELECT id FROM sessions WHERE family IN (SELECT family FROM sessions WHERE revision > ?1)";
+                   UNION ALL SELECT id FROM sessions WHERE family IN (SELECT family FROM sessions WHERE revision > ?1)";
         let traced = self.meta(Meta::CopiesTraced)?.unwrap_or_default();
         let mut waiting = BTreeSet::from_iter(self.column::<SessionNumber>(sql, [traced])?);
         while let Some(first) = waiting.pop_first() {

@@ -272,7 +272,8 @@ impl Writer<'_> {
     pub fn forget_orphans(&self) -> Result<()> {
         loop {
             let orphans = self.sessions_where(
-                "relation = 'subagent' AND (parent, agent) IN (SELECT native_id, agent FROM tombstones)",
+                "relation = 'subagent' AND id IN (SELECT child.id FROM tombstones gone CROSS JOIN sessions child
+                                                 ON (child.parent, child.agent) = (gone.native_id, gone.agent))",
                 [],
             )?;
             if orphans.is_empty() {

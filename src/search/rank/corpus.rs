@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use deja_adapters::Role;
 
+use super::confirm::Certainty;
 use super::matches::{ClauseMatches, Occurrence};
 use super::weights::{MENTION_IN_WORK, SESSION};
 use crate::index::{DocumentKey, DocumentKind, Reader, SessionFacts};
@@ -125,7 +126,7 @@ impl<'a> Corpus<'a> {
         let (mut mentions, mut sessions) = (self.for_each_session(None::<Mentions>), Vec::new());
         for ((matched, bit), idf) in with_bits(matched).zip(idfs) {
             for occurrence in self.admitted(matched) {
-                let Occurrence { place, strength, is_certain, .. } = *occurrence;
+                let Occurrence { place, strength, certainty, .. } = *occurrence;
                 let Variant { weight, is_correction, .. } = *matched.variant(occurrence);
                 let count = weight * f32::from(occurrence.mentions);
                 let session = place.session().index();
@@ -142,7 +143,7 @@ impl<'a> Corpus<'a> {
                 tally.has_own_match |=
                     bit != 0 && !place.is_copy() && place.kind() != DocumentKind::Title;
                 tally.found_as_spelt |= if is_correction { 0 } else { bit };
-                tally.found_for_certain |= if is_certain { bit } else { 0 };
+                tally.found_for_certain |= if certainty == Certainty::Certain { bit } else { 0 };
             }
             for echo in
                 matched.occurrences.iter().filter(|it| it.place.kind() == DocumentKind::Echo)

@@ -4,6 +4,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Corpus;
+use super::confirm::Certainty;
 use super::weights::{MESSAGE, MOST_MENTIONS, PAIR_REACH, USUAL_TOKENS, idf, weight};
 use crate::index::{DocumentKey, Match, Reader};
 use crate::search::clause::{Clause, Need, Variant};
@@ -31,10 +32,10 @@ pub(super) struct Occurrence {
     pub place: DocumentKey,
     /// How much the message is about the clause: about 1 for one mention in a reply.
     pub strength: f32,
-    variant: u16,
+    pub variant: u16,
     /// How often it adds to its session's count of the clause.
     pub mentions: u8,
-    pub is_certain: bool,
+    pub certainty: Certainty,
 }
 
 impl ClauseMatches {
@@ -104,7 +105,8 @@ impl ClauseMatches {
         let worth = self.variants[usize::from(variant)].weight * weight(place.kind());
         let (strength, mentions) =
             (worth * MESSAGE.saturated(frequency), count.min(MOST_MENTIONS) as u8);
-        self.occurrences.push(Occurrence { place, strength, variant, mentions, is_certain });
+        let certainty = if is_certain { Certainty::Certain } else { Certainty::Likely };
+        self.occurrences.push(Occurrence { place, strength, variant, mentions, certainty });
         self.has_doubts |= !is_certain;
     }
 

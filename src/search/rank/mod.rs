@@ -13,8 +13,8 @@ mod weights;
 use std::cmp::Reverse;
 
 use anyhow::Result;
-use confirm::Leaders;
 pub use confirm::has_phrase;
+use confirm::{Certainty, Leaders};
 pub use corpus::Corpus;
 use corpus::{Tally, bits_of, with_bits};
 use foldhash::{HashMap, HashSet};
@@ -298,14 +298,26 @@ impl Ranking<'_> {
             let (term, is_scored) = (terms.len(), matched.need.is_scored());
             terms.push(if is_scored { idf } else { 0.0 });
             for found in self.corpus.admitted(matched) {
-                add(Mark { place: found.place, term, worth: idf * found.strength, is_scored });
+                add(Mark {
+                    place: found.place,
+                    term,
+                    worth: idf * found.strength,
+                    is_scored,
+                    certainty: found.certainty,
+                });
             }
             if is_scored && let Some((before, its_idf)) = previous.replace((matched, idf)) {
                 let (term, worth) = (terms.len(), PAIR_WEIGHT * idf.min(its_idf));
                 terms.push(0.0);
                 for place in before.pairs_with(matched) {
                     if self.corpus.admits(place, matched.need) {
-                        add(Mark { place, term, worth: worth * weight(place.kind()), is_scored });
+                        add(Mark {
+                            place,
+                            term,
+                            worth: worth * weight(place.kind()),
+                            is_scored,
+                            certainty: Certainty::Certain,
+                        });
                     }
                 }
             }

@@ -1,5 +1,6 @@
 //! Finds a session's best passage: a few messages in a row that hold much of the query.
 
+use super::confirm::Certainty;
 use super::weights::{COVERAGE_POWER, COVERAGE_WEIGHT, FURTHER_MENTIONS, NEARNESS};
 use crate::index::{DocumentKey, DocumentKind};
 
@@ -11,6 +12,7 @@ pub struct Mark {
     pub worth: f32,
     /// If not, it only helps to choose which message to show.
     pub is_scored: bool,
+    pub certainty: Certainty,
 }
 
 pub struct Passage {
@@ -46,12 +48,17 @@ impl Passage {
             let coverage = COVERAGE_WEIGHT * total_idf * share.powi(COVERAGE_POWER);
             (best_passage, best_coverage) =
                 (best_passage.max(passage), best_coverage.max(coverage));
-            merits.push(passage + coverage + message.iter().map(|mark| mark.worth).sum::<f32>());
+            let merit = passage + coverage + message.iter().map(|mark| mark.worth).sum::<f32>();
+            let may_show =
+                |mark: &Mark| matches!(mark.certainty, Certainty::Certain | Certainty::Likely);
+            merits.push(if message.iter().any(may_show) { merit } else { 0.0 });
         }
+        let matching =
+            messages.iter().filter(|it| it.iter().any(|mark| mark.certainty != Certainty::False));
         Self {
             score: best_passage + best_coverage,
             positions: to_show(&messages, &merits),
-            matching_messages: (messages.len() as u32).max(has_marks.into()),
+            matching_messages: (matching.count() as u32).max(has_marks.into()),
         }
     }
 }
