@@ -13,7 +13,7 @@ use crate::archive::{Filter, Location, Project};
 use crate::common::advice::Advice;
 use crate::common::fingerprint;
 use crate::common::shell::quote;
-use crate::model::{Session, Tombstone};
+use crate::model::{Session, SessionNumber, Tombstone};
 use crate::refresh::{Problem, Progress};
 use crate::sync;
 
@@ -57,6 +57,23 @@ impl ForgetPlan {
         let sessions = BTreeSet::from_iter(self.sessions.iter().map(|it| (it.number, it.length)));
         fingerprint(&(sessions, self.travels))
     }
+
+    /// The sessions that can be spared one by one. A subagent goes if its parent does.
+    pub fn roots(&self) -> impl Iterator<Item = &Session> {
+        let going: HashSet<_> = self.sessions.iter().map(|it| (&it.agent, &it.key)).collect();
+        self.sessions
+            .iter()
+            .filter(move |it| it.spawner().is_none_or(|key| !going.contains(&(&it.agent, key))))
+    }
+
+    /// What is still chosen if these roots are spared, and their subagents with them.
+    pub fn without(&self, spared: &BTreeSet<SessionNumber>) -> Vec<Session> {
+        match spared.is_empty() {
+            true => self.sessions.clone(),
+            false => self.roots().filter(|it| !spared.contains(&it.number)).cloned().collect(),
+        }
+    }
+
     pub fn on_this_machine_alone(self) -> Self {
         Self { travels: false, ..self }
     }

@@ -5,6 +5,7 @@ use std::fmt;
 
 use deja_adapters::{Details, Kind, Relation, SessionKey, Title, TitleRank, Tokens};
 use jiff::{SignedDuration, Timestamp};
+use unicode_normalization::char::is_combining_mark;
 
 use super::project::{main_checkout, project_name};
 use super::{Lifecycle, MachineNumber, SessionNumber, Toggle};
@@ -253,5 +254,11 @@ impl fmt::Display for Session {
 
 pub fn is_tag(text: &str) -> bool {
     let is_allowed = |letter: char| letter.is_alphanumeric() || "-_./:+".contains(letter);
-    (1..=LONGEST_TAG).contains(&text.chars().count()) && text.chars().all(is_allowed)
+    // Hindi and Thai write vowels and tones as marks, and Persian has joiners within its words.
+    let may_follow = |letter| {
+        is_allowed(letter) || is_combining_mark(letter) || matches!(letter, '\u{200c}' | '\u{200d}')
+    };
+    text.starts_with(is_allowed)
+        && text.chars().count() <= LONGEST_TAG
+        && text.chars().all(may_follow)
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use deja_adapters::AGENTS;
 
-use crate::support::{Claude, Home, NOTHING, sorted};
+use crate::support::{Claude, Home, NOTHING, Site, sorted};
 
 fn write_aider(home: &Home, folder: &str) {
     let log = format!(
@@ -54,6 +54,7 @@ fn an_id_that_repeats_between_stores_names_two_sessions() {
     write_goose(&home, ".local/share/goose/sessions", 1, "walrus");
     assert_eq!(home.transcript("20260302_1"), ["user: walrus"]);
     home.ok(&["resume", "20260302_1"]).assert_says("--session-id 20260302_1\n");
+    Site::start(&home).get("/sessions/goose:20260302_1").assert_says("walrus");
 
     write_goose(&home, "laptop", 2, "penguin");
     home.write(".config/deja/deja.toml", "roots = [{ agent = 'goose', path = '~/laptop' }]");

@@ -9,7 +9,7 @@ use anyhow::Result;
 use axum::extract::{Query, Request, State};
 use axum::http::header::{self, HeaderName, HeaderValue};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use serde::Deserialize;
@@ -101,7 +101,8 @@ pub(super) async fn admit(
     {
         let cookie =
             format!("{}={}; HttpOnly; SameSite=Strict; Path=/", guard.cookie_name, guard.token);
-        return Ok(([(header::SET_COOKIE, cookie)], Redirect::to("/")).into_response());
+        return Ok(([(header::SET_COOKIE, cookie)], Redirect::to(&without_token(request.uri())))
+            .into_response());
     }
     let headers = request.headers();
     if !guard.has_cookie(headers) {
@@ -115,6 +116,15 @@ pub(super) async fn admit(
         return Err(Failure::new(StatusCode::FORBIDDEN, advice.into()));
     }
     Ok(next.run(request).await)
+}
+
+/// It starts with one slash, since a browser takes `//host` for another site.
+fn without_token(address: &Uri) -> String {
+    let path = address.path().trim_start_matches(['/', '\\']);
+    let pairs =
+        address.query().unwrap_or_default().split('&').filter(|it| !it.starts_with("token="));
+    let query = Vec::from_iter(pairs).join("&");
+    format!("/{path}{}{query}", if query.is_empty() { "" } else { "?" })
 }
 
 fn random_token() -> Result<String> {

@@ -72,7 +72,11 @@ impl<'a> Transcript<'a> {
     pub fn message(&mut self, message: &Message, link: Option<Link>) -> askama::Result<String> {
         let text = message.text.trim_end().trim_start_matches(['\n', '\r']);
         let body = match message.role {
-            Role::User | Role::Assistant | Role::Reasoning | Role::Summary => {
+            // Markdown would take the marks out of `__init__.py`, `2*3*4` and a pasted traceback.
+            Role::User => {
+                format!(r#"<div class="prose"><p class="verbatim">{}</p></div>"#, self.marked(text))
+            }
+            Role::Assistant | Role::Reasoning | Role::Summary => {
                 let prose = markdown::render(text, |text| self.marked(text));
                 format!(r#"<div class="prose">{prose}</div>"#)
             }

@@ -101,3 +101,16 @@ fn a_port_that_is_taken_is_named() {
     assert_eq!((run.code, &run.stdout[..]), (Some(1), ""));
     run.assert_says(&format!("port {port} is in use"));
 }
+
+#[test]
+fn signing_in_keeps_the_address_but_never_leads_to_another_site() {
+    let home = history();
+    let site = Site::start(&home);
+    let token = site.cookie.split_once('=').unwrap().1;
+    for (asked, led_to) in
+        [("/sessions?q=pool&", "/sessions?q=pool"), ("//other.invalid/?", "/other.invalid/")]
+    {
+        let reply = site.request("GET", &format!("{asked}token={token}"), &[], "");
+        assert_eq!(reply.header("location"), led_to);
+    }
+}

@@ -143,3 +143,69 @@ fn the_pages_fit_a_phone() {
     // A PNG has its width at this offset.
     assert_eq!(browser.screenshot()[16..20], 390_u32.to_be_bytes());
 }
+
+#[test]
+fn a_tag_is_added_to_the_others_and_a_bad_one_stays_in_the_form() {
+    let home = history();
+    home.ok(&["tag", "pool", "db"]);
+    let (site, browser) = (Site::start(&home), Browser::start());
+    browser.open(&site.address.replace("/?", "/sessions/claude:pool?"));
+    home.ok(&["tag", "pool", "meanwhile"]);
+    let add = |tag: &str| {
+        browser.press("t");
+        browser.expect("#tag:has(input:focus) summary", &["Tag"]);
+        browser.press(&format!("{tag}{}", Key::ENTER));
+    };
+    add("हिन्दी");
+    browser.expect("header .tag", &["#db", "#meanwhile", "#हिन्दी"]);
+
+    add("a<b");
+    browser.expect("#tag [role=alert] code", &["a<b"]);
+    assert_eq!(
+        browser.evaluate("document.querySelector('[name=tags]').value"),
+        "db meanwhile हिन्दी a<b"
+    );
+}
+
+#[test]
+fn every_old_session_can_be_seen_and_an_unticked_one_stays_with_its_subagent() {
+    let home = Home::new();
+    for number in 0..60 {
+        let session = Claude::new(&home, &format!("s{number:02}"))
+            .at(&format!("2026-03-02T09:{number:02}:00Z"));
+        session.user(&format!("turn {number}"));
+    }
+    Claude::new(&home, "s59").subagent("helper").user("look into it");
+    let (site, browser) = (Site::start(&home), Browser::start());
+    browser.open(&site.address.replace("/?", "/forget?before=2026-04-01&"));
+    browser.expect("h1", &["Forget 61 sessions?"]);
+    browser.click("[aria-label='turn 59']");
+    browser.expect("h1", &["Forget 59 sessions?"]);
+    browser.press("]");
+    browser.expect(".choices span", &["Page 2 of 2"]);
+    browser.click("[aria-label='turn 0']");
+    browser.expect("h1", &["Forget 58 sessions?"]);
+    browser.evaluate("scrollTo(0, 0)");
+    browser.click(".destructive");
+    browser.expect("h1", &["Manage the archive"]);
+    assert_eq!(browser.address(), "/manage?forgot=58");
+    assert_eq!(home.search(&["look into it"]).len(), 1);
+    assert_eq!(crate::support::sorted(home.list(&["--kind", "chat"])), ["s00", "s59"]);
+}
+
+#[test]
+fn a_prompt_is_shown_as_it_was_typed() {
+    let typed = "src/__init__.py gives 2*3*4 in C:\\dir\\_new\n\n[x]: y\n# not a heading\n    indented\n---";
+    let home = Home::new();
+    Claude::new(&home, "typed").user(typed);
+    let (site, browser) = (Site::start(&home), Browser::start());
+    let export =
+        home.write("export.html", home.ok(&["export", "typed", "--format", "html"]).stdout);
+    for page in [
+        site.address.replace("/?", "/sessions/claude:typed?"),
+        format!("file://{}", export.display()),
+    ] {
+        browser.open(&page);
+        assert_eq!(browser.evaluate("document.querySelector('.user .prose').innerText"), typed);
+    }
+}

@@ -75,8 +75,9 @@ fn a_file_that_is_no_export_is_refused_however_large() {
     let reply = site.post("/import", &"no export\n".repeat(500_000));
     assert_eq!(reply.status, 400, "{}", reply.text());
     reply.assert_says("Line 1");
-    let reply = site.post("/import", "");
+    let reply = site.post("/import?name=backup.jsonl", "");
     assert_eq!(reply.status, 400);
+    reply.assert_says("Nothing was imported from backup.jsonl");
     reply.assert_says("file is empty");
     assert_eq!(home.list(&["--all"]).len(), 6);
 }
@@ -106,4 +107,16 @@ fn a_forget_that_would_travel_says_so() {
     home.write(".config/deja/deja.toml", "hosts = ['desk.invalid']");
     site.get(path).assert_says("on your other machines");
     assert_eq!(confirm(&site, path, &before).status, 409);
+}
+
+#[test]
+fn a_second_click_on_forget_gets_the_answer_of_the_first() {
+    let home = history();
+    let (site, path) = (Site::start(&home), "/forget?before=2026-04-01");
+    let page = site.get(path);
+    let led_to = std::thread::scope(|scope| {
+        let click = || scope.spawn(|| confirm(&site, path, &page).header("location").to_owned());
+        [click(), click()].map(|it| it.join().unwrap())
+    });
+    assert_eq!(led_to, ["/manage?forgot=5"; 2]);
 }

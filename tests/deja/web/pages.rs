@@ -93,7 +93,10 @@ fn a_long_session_opens_on_the_page_of_the_match() {
     for path in ["/sessions/hermes:long?q=needle&at=7777", "/sessions/hermes:long?q=needle"] {
         let page = site.get(path);
         assert_eq!(page.all("(<article)").len(), 200);
-        assert_eq!(page.all(r#"(?s) target".*?<p>(.*?)</p>"#), ["turn <mark>needle</mark>"]);
+        assert_eq!(
+            page.all(r#"(?s) target".*?<p class="verbatim">(.*?)</p>"#),
+            ["turn <mark>needle</mark>"]
+        );
     }
     for place in ["at=0", "at=4000000000", "page=0", "page=4000000000"] {
         assert_eq!(

@@ -42,9 +42,14 @@ async function redraw(address) {
 }
 
 /** @param {HTMLFormElement} form */
-function addressOf(form) {
+function queryOf(form) {
   const fields = [...new FormData(form)].map(([name, value]) => [name, String(value)]);
-  const query = new URLSearchParams(fields.filter(([, value]) => value)).toString();
+  return new URLSearchParams(fields.filter(([, value]) => value)).toString();
+}
+
+/** @param {HTMLFormElement} form */
+function addressOf(form) {
+  const query = queryOf(form);
   return form.getAttribute("action") + (query && `?${query}`);
 }
 
@@ -99,7 +104,7 @@ function actionOf({ key, target }) {
   if (key === "Escape") return () => target.blur();
   if (key === "ArrowDown" && isAmongRows) return () => move("#search, .rows a", 1);
   if (key === "ArrowUp" && isAmongRows) return () => move("#search, .rows a", -1);
-  if (target.matches("input, select")) return;
+  if (target.matches("input:not([type=checkbox]), select")) return;
   const control = one(`[data-key="${CSS.escape(key)}"]`);
   if (!control) return KEYS[key];
   return () => {
@@ -127,7 +132,7 @@ async function importFile(input) {
   report.textContent = `Importing ${file.name}…`;
   input.disabled = true;
   try {
-    const response = await fetch("/import", { method: "POST", body: file });
+    const response = await fetch(`/import?${new URLSearchParams({ name: file.name })}`, { method: "POST", body: file });
     report.replaceChildren((await parse(response)).querySelector(".notice") ?? "");
     report.className = response.ok ? "done" : "caution";
   } catch {
@@ -136,6 +141,28 @@ async function importFile(input) {
   input.disabled = false;
   input.value = "";
 }
+
+/**
+ * Says anew what a forget would erase, after a box has changed.
+ * @param {HTMLFormElement} form
+ */
+async function recount(form) {
+  drawing.abort();
+  drawing = new AbortController();
+  const { signal } = drawing;
+  try {
+    const fresh = await parse(await fetch(`/forget?${queryOf(form)}`, { signal }));
+    one("#consequences")?.replaceChildren(...(fresh.getElementById("consequences")?.childNodes ?? []));
+  } catch {
+    if (!signal.aborted) one("#offline")?.removeAttribute("hidden");
+  }
+}
+
+document.addEventListener("submit", ({ target, submitter }) => {
+  if (target === one("#forgetting") && !submitter?.hasAttribute("formmethod")) {
+    one("#erasing")?.removeAttribute("hidden");
+  }
+});
 
 search.addEventListener("input", () => {
   clearTimeout(typing);
@@ -164,13 +191,20 @@ document.addEventListener("click", ({ target }) => {
   if (target.id === "copy") copyCommand(target);
   if (target.id === "news") redraw(wanted);
   if (target.matches(".actions summary")) {
-    setTimeout(() => target.parentElement?.querySelector("input")?.select());
+    const input = target.parentElement?.querySelector("input");
+    // A title is typed over, but tags are added to.
+    const start = input?.name === "tags" ? input.value.length : 0;
+    setTimeout(() => {
+      input?.focus();
+      input?.setSelectionRange(start, input.value.length);
+    });
   }
 });
 
 document.addEventListener("change", ({ target }) => {
   if (!(target instanceof HTMLInputElement || target instanceof HTMLSelectElement)) return;
   if (target instanceof HTMLInputElement && target.id === "import") importFile(target);
+  if (target.name === "ticked" && target.form) recount(target.form);
   if (!target.form?.closest(".filters")) return;
   // Keys pass through other projects and half-typed dates on their way, so they wait for Apply.
   if (usesKeys) target.form.classList.add("changed");

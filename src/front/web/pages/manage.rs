@@ -50,9 +50,17 @@ pub(in crate::front::web) async fn show(
     .await
 }
 
+#[derive(Deserialize)]
+pub(in crate::front::web) struct File {
+    name: Option<String>,
+}
+
 /// The body is the file itself. It is not yet redacted, so it goes to the import without a stop on
 /// the disk.
-pub(in crate::front::web) async fn import(body: Body) -> Result<(StatusCode, Answer), Failure> {
+pub(in crate::front::web) async fn import(
+    Query(File { name }): Query<File>,
+    body: Body,
+) -> Result<(StatusCode, Answer), Failure> {
     let mut upload = Upload { body, unread: Bytes::new(), runtime: Handle::current() };
     with_history(move |history| {
         let staleness = history.catch_up_fully(&Silent)?.staleness;
@@ -62,7 +70,7 @@ pub(in crate::front::web) async fn import(body: Body) -> Result<(StatusCode, Ans
         io::copy(&mut upload, &mut io::sink())?;
         let is_whole = failure.is_none() && imported.problems.is_empty();
         let status = if is_whole { StatusCode::OK } else { StatusCode::BAD_REQUEST };
-        let mut notice = report(&imported, failure);
+        let mut notice = report(name.as_deref().unwrap_or("the file"), &imported, failure);
         notice.lines.extend(staleness.map(|it| it.to_string()));
         Ok((status, render(&notice)))
     })
@@ -70,7 +78,7 @@ pub(in crate::front::web) async fn import(body: Body) -> Result<(StatusCode, Ans
 }
 
 /// What was stored, also before a failure, and then what was not.
-fn report(imported: &Imported, failure: Option<anyhow::Error>) -> Notice {
+fn report(file: &str, imported: &Imported, failure: Option<anyhow::Error>) -> Notice {
     let mut lines = Vec::from_iter(imported.problems.iter().take(PROBLEMS_SHOWN).cloned());
     if let more @ 1.. = imported.problems.len() - lines.len() {
         lines.push(format!("{} could not be read", counted(more, "more record")));
@@ -78,7 +86,11 @@ fn report(imported: &Imported, failure: Option<anyhow::Error>) -> Notice {
     if let Some(failure) = failure.as_ref().map(Notice::of) {
         lines.extend([failure.heading].into_iter().chain(failure.lines));
     }
-    Notice { heading: imported.to_string(), lines, way: None }
+    let heading = match imported.sessions {
+        0 if !lines.is_empty() => format!("Nothing was imported from {file}"),
+        _ => format!("From {file}: {imported}"),
+    };
+    Notice { heading, lines, way: None }
 }
 
 /// A request's body, for a thread that may block.

@@ -31,9 +31,16 @@ pub(super) struct Row {
     copies: usize,
     /// How it answers the search.
     relevance: Option<String>,
+    /// Whether its box is ticked, if it has one.
+    tick: Option<bool>,
 }
 
 impl Rows {
+    pub fn with_boxes(mut self, tick: impl Fn(&Session) -> Option<bool>) -> Self {
+        self.rows.iter_mut().for_each(|row| row.tick = tick(&row.session));
+        self
+    }
+
     pub fn new(history: &History, sessions: Vec<Session>) -> Result<Self> {
         let (live, zone) = (history.live_sessions()?, history.time_zone());
         let has_machines = history.machines()?.len() > 1;
@@ -47,6 +54,7 @@ impl Rows {
             snippets: Vec::new(),
             copies: 0,
             relevance: None,
+            tick: None,
             session,
         };
         Ok(Self { rows: sessions.into_iter().map(row).collect() })

@@ -3,13 +3,14 @@
 use anyhow::Result;
 use askama::Template;
 use axum::extract::{Form, Path, Query};
+use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
-use axum::response::{IntoResponse, Redirect};
+use axum::response::{IntoResponse, Redirect, Response};
 use deja_adapters::{Kind, Relation};
 use serde::Deserialize;
 
 use super::rows::Row;
-use super::{Answer, Failure, Frame, Pager, list, render};
+use super::{Answer, Failure, Frame, Notice, Pager, list, render};
 use crate::archive::Filter;
 use crate::common::advice::Advice;
 use crate::common::wording::counted;
@@ -45,6 +46,8 @@ struct Page {
     /// As HTML.
     messages: Vec<String>,
     pager: Pager,
+    /// What was typed as tags, and why it was refused.
+    refused_tags: Option<(String, Notice)>,
 }
 
 struct Relative {
@@ -53,7 +56,7 @@ struct Relative {
 }
 
 /// Where to open: at a message, on a page, or else at the best match for the words.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub(in crate::front::web) struct Opening {
     #[serde(default)]
     q: String,
@@ -70,7 +73,9 @@ pub(super) fn address(session: &Session) -> String {
 pub(super) fn find(history: &History, id: &str) -> Result<Session, Failure> {
     let session = history.find(id, None, Lookup::PrefixOrTitle).map_err(Failure::not_found)?;
     let unknown = || Failure::not_found(Advice::new(format!("no session is called `{id}`")).into());
-    Some(session).filter(|session| session.to_string() == id).ok_or_else(unknown)
+    // A list prints an id without the start time that tells it from earlier ones.
+    let is_named = |it: &Session| it.to_string() == id || format!("{}:{}", it.agent, it.id()) == id;
+    Some(session).filter(is_named).ok_or_else(unknown)
 }
 
 pub(in crate::front::web) async fn show(
@@ -79,7 +84,18 @@ pub(in crate::front::web) async fn show(
     Query(opening): Query<Opening>,
 ) -> Answer {
     with_history(move |history| {
-        let session = find(history, &id)?;
+        render(&Page::new(history, find(history, &id)?, opening, refresh_state)?)
+    })
+    .await
+}
+
+impl Page {
+    fn new(
+        history: &History,
+        session: Session,
+        opening: Opening,
+        refresh_state: RefreshState,
+    ) -> Result<Self> {
         let zone = history.time_zone();
         let results = search_within(history, &session, &opening.q)?;
         let hit = results.as_ref().and_then(|results| results.hits.first());
@@ -100,7 +116,8 @@ pub(in crate::front::web) async fn show(
         let messages = outline
             .messages((page - 1) * PAGE_LENGTH..page * PAGE_LENGTH)
             .collect::<Result<_>>()?;
-        render(&Page {
+        Ok(Self {
+            refused_tags: None,
             frame: Frame::new(session.headline(), LIST, refresh_state),
             facts: html::facts(&session, &zone),
             relatives: relatives(history, &session)?,
@@ -111,8 +128,15 @@ pub(in crate::front::web) async fn show(
             row: Row::new(history, session)?,
             words: opening.q,
         })
-    })
-    .await
+    }
+
+    /// With a space at the end, for the next tag.
+    fn tags_field(&self) -> String {
+        let typed = self.refused_tags.as_ref().map(|(typed, _)| typed.clone());
+        typed.unwrap_or_else(|| {
+            self.row.session.tags().iter().map(|tag| format!("{tag} ")).collect()
+        })
+    }
 }
 
 fn search_within(history: &History, session: &Session, words: &str) -> Result<Option<Results>> {
@@ -193,28 +217,43 @@ pub(in crate::front::web) async fn rename(
     .await
 }
 
-/// All that the session is to have, separated by spaces or commas.
+/// Both are separated by spaces or commas.
 #[derive(Deserialize)]
 pub(in crate::front::web) struct Tags {
     tags: String,
+    /// Those that the page showed. Only the difference is applied, so that tags set elsewhere since then stay.
+    shown: Option<String>,
 }
 
 pub(in crate::front::web) async fn retag(
     Path(id): Path<String>,
-    Form(Tags { tags }): Form<Tags>,
-) -> Result<Redirect, Failure> {
+    Form(Tags { tags, shown }): Form<Tags>,
+) -> Result<Response, Failure> {
     with_history(move |history| {
         let session = find(history, &id)?;
-        let typed = tags.replace(',', " ").to_lowercase();
-        let wanted = Vec::from_iter(
-            typed.split_whitespace().map(|it| it.trim_start_matches('#').to_owned()),
-        );
-        let removed = Vec::from_iter(
-            session.tags().into_iter().map(str::to_owned).filter(|it| !wanted.contains(it)),
-        );
-        Ok(Redirect::to(&address(&history.retag(&session, &wanted, &removed, &Silent)?)))
+        let shown = shown.unwrap_or_else(|| session.tags().join(" "));
+        let (added, removed) = (tags_only_in(&tags, &shown), tags_only_in(&shown, &tags));
+        match history.retag(&session, &added, &removed, &Silent) {
+            Err(error) if error.is::<Advice>() => {
+                let page =
+                    Page::new(history, session, Opening::default(), RefreshState::default())?;
+                let page = Page { refused_tags: Some((tags, Notice::of(&error))), ..page };
+                Ok((StatusCode::BAD_REQUEST, render(&page)).into_response())
+            }
+            changed => Ok(Redirect::to(&address(&changed?)).into_response()),
+        }
     })
     .await
+}
+
+fn tags_only_in(field: &str, other: &str) -> Vec<String> {
+    let tags = |field: &str| {
+        let words =
+            field.split(|it: char| it == ',' || it.is_whitespace()).filter(|it| !it.is_empty());
+        Vec::from_iter(words.map(|word| word.trim_start_matches('#').to_lowercase()))
+    };
+    let other = tags(other);
+    tags(field).into_iter().filter(|tag| !other.contains(tag)).collect()
 }
 
 #[derive(Deserialize)]
