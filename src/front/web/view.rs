@@ -1,6 +1,6 @@
 //! What the overview or a list shows. All of it is in the address, so that any view can be kept.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::fmt;
 
 use anyhow::Result;
@@ -50,28 +50,53 @@ pub(super) enum Tab {
 #[derive(Clone)]
 pub(super) struct View {
     pub path: &'static str,
-    values: BTreeMap<Key, String>,
+    values: BTreeSet<(Key, String)>,
 }
 
 impl View {
     pub fn new(path: &'static str) -> Self {
-        Self { path, values: BTreeMap::new() }
+        Self { path, values: BTreeSet::new() }
     }
 
     pub fn get(&self, key: Key) -> Option<&str> {
-        self.values.get(&key).map(String::as_str)
+        self.all(key).next()
+    }
+
+    pub fn all(&self, key: Key) -> impl Iterator<Item = &str> {
+        self.values.iter().filter(move |(its, _)| *its == key).map(|(_, value)| value.as_str())
+    }
+
+    pub fn has(&self, key: Key, value: &str) -> bool {
+        self.all(key).any(|chosen| chosen.to_lowercase() == value.to_lowercase())
+    }
+
+    /// With the value ticked or, if it is, unticked.
+    pub fn toggled(&self, key: Key, value: &str) -> Self {
+        let mut view = self.without(&[]);
+        match self.has(key, value) {
+            true => {
+                view.values.retain(|it| it.0 != key || it.1.to_lowercase() != value.to_lowercase())
+            }
+            false => view.add(key, value.to_owned()),
+        }
+        view
+    }
+
+    fn add(&mut self, key: Key, value: String) {
+        self.values.retain(|(its, _)| *its != key || key.takes_several());
+        self.values.insert((key, value));
     }
 
     /// Any change but that of the page leads back to the first page.
     pub fn with(&self, key: Key, value: impl ToString) -> Self {
-        let mut view = self.without(&[Key::Page]);
-        view.values.insert(key, value.to_string());
+        let mut view = self.without(&[key]);
+        view.add(key, value.to_string());
         view
     }
 
     pub fn without(&self, keys: &[Key]) -> Self {
         let mut view = self.clone();
-        view.values.retain(|key, _| *key != Key::Page && !keys.contains(key));
+        view.values.retain(|(key, _)| *key != Key::Page && !keys.contains(key));
         view
     }
 
@@ -86,12 +111,16 @@ impl View {
 
     /// `None` if there is no filter to clear.
     pub fn unfiltered(&self) -> Option<Self> {
-        let filters = Vec::from_iter(self.on(self.path).values.into_keys());
+        let filters = Vec::from_iter(self.on(self.path).values.into_iter().map(|(key, _)| key));
         (!filters.is_empty()).then(|| self.without(&filters))
     }
 
+    pub fn filter_count(&self) -> usize {
+        self.on(self.path).values.len()
+    }
+
     /// What a form must carry to keep the rest of the view.
-    pub fn fields(&self, except: &[Key]) -> BTreeMap<Key, String> {
+    pub fn fields(&self, except: &[Key]) -> BTreeSet<(Key, String)> {
         self.without(except).values
     }
 
@@ -108,21 +137,31 @@ impl View {
     }
 
     pub fn filter(&self, environment: &Environment) -> Result<Filter> {
-        let text = |key| self.get(key).map(str::to_owned);
+        let texts = |key| self.all(key).map(str::to_owned);
         let period = |key| self.get(key).map(|text| when::period(text, environment)).transpose();
         Ok(Filter {
-            agents: Vec::from_iter(self.get(Key::Agent).map(search::known_agent).transpose()?),
-            projects: Vec::from_iter(text(Key::Project).map(Project::Named)),
-            channels: Vec::from_iter(text(Key::Channel)),
-            machines: Vec::from_iter(text(Key::Machine)),
-            models: Vec::from_iter(text(Key::Model)),
-            tags: Vec::from_iter(text(Key::Tag)),
+            agents: self.all(Key::Agent).map(search::known_agent).collect::<Result<_, _>>()?,
+            projects: Vec::from_iter(texts(Key::Project).map(Project::Named)),
+            channels: Vec::from_iter(texts(Key::Channel)),
+            machines: Vec::from_iter(texts(Key::Machine)),
+            models: Vec::from_iter(texts(Key::Model)),
+            tags: Vec::from_iter(texts(Key::Tag)),
             since: period(Key::Since)?.map(|period| period.start),
             until: period(Key::Until)?.map(|period| period.end),
             kinds: Vec::from_iter(self.tab().kind()),
             only_deleted: self.tab() == Tab::Deleted,
             ..Filter::default()
         })
+    }
+}
+
+impl Key {
+    /// Several values mean any of them.
+    fn takes_several(self) -> bool {
+        matches!(
+            self,
+            Self::Agent | Self::Channel | Self::Machine | Self::Project | Self::Model | Self::Tag
+        )
     }
 }
 
@@ -154,6 +193,8 @@ impl<S: Sync> FromRequestParts<S> for View {
             .filter(|(_, value)| !value.trim().is_empty())
             .filter_map(|(key, value)| Some((key.parse().ok()?, value)));
         let path = if parts.uri.path() == OVERVIEW { OVERVIEW } else { LIST };
-        Ok(Self { path, values: values.collect() })
+        let mut view = Self::new(path);
+        values.for_each(|(key, value)| view.add(key, value));
+        Ok(view)
     }
 }

@@ -23,13 +23,12 @@ fn a_person_filters_searches_reads_renames_exports_and_forgets() {
     browser.click(".filters a[href*=telegram]");
     browser.expect(TITLES, &["Roll back the deploy"]);
     browser.click(".filters .quiet");
-    browser.click("option[value=billing]");
+    browser.click(".filters a[href*=billing]");
     browser.expect(TITLES, &["Round invoices"]);
     assert_eq!(browser.address(), "/sessions?project=billing");
     browser.click(".filters .quiet");
     browser.expect("[role=status]", &["4 sessions"]);
-    browser.fill("#project", &Key::DOWN.repeat(2));
-    browser.click(".changed button");
+    browser.click(".filters a[href*=shop]");
     browser.expect("[role=status]", &["3 sessions"]);
 
     browser.press("/");
@@ -208,4 +207,29 @@ fn a_prompt_is_shown_as_it_was_typed() {
         browser.open(&page);
         assert_eq!(browser.evaluate("document.querySelector('.user .prose').innerText"), typed);
     }
+}
+
+#[test]
+fn filters_are_ticked_one_after_another_and_fold_on_a_phone() {
+    let home = history();
+    let (site, browser) = (Site::start(&home), Browser::start());
+    browser.resize(1200, 900);
+    browser.open(&site.address.replace("/?", "/sessions?tab=all&since=900w&"));
+    browser.click(".filters a[href*=telegram]");
+    browser.expect(TITLES, &["Roll back the deploy"]);
+    browser.click(".filters a[href*=cron]");
+    browser.expect(".tabs [role=status]", &["2 sessions"]);
+    browser.click(".filters a[href*='project=billing']");
+    browser.expect(".notice h2", &["Nothing passes these filters"]);
+    assert_eq!(
+        browser.address(),
+        "/sessions?tab=all&channel=cron&channel=telegram&project=billing&since=900w"
+    );
+
+    browser.resize(390, 800);
+    let is_shown = || browser.evaluate("document.querySelector('#since').checkVisibility()");
+    eventually("the filters fold", || is_shown() == false);
+    browser.click(".filters summary");
+    browser.expect(".filters summary, .date", &["Filters (4)", "From", "To"]);
+    assert_eq!(is_shown(), true);
 }

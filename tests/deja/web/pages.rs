@@ -19,8 +19,12 @@ fn counters_tabs_and_sources_agree_with_the_lists_behind_them() {
         let link =
             r#"href="(/sessions[^"]*)" aria-current="false">(?:<span[^>]*>|[^<]|</span>)*<small>"#;
         let counts = page.all(&format!(r"{}(\d+)", link.replacen('(', "(?:", 1)));
-        let listed =
-            |address: &String| site.titles(&address.replace("&#38;", "&")).len().to_string();
+        let listed = |address: &String| {
+            // A second tick in one list counts what it adds.
+            let adds = ["agent=", "channel="].iter().any(|key| address.matches(key).count() > 1);
+            let before = if adds { site.titles(path).len() } else { 0 };
+            (site.titles(&address.replace("&#38;", "&")).len() - before).to_string()
+        };
         assert!(counts.len() >= 3);
         assert_eq!(Vec::from_iter(page.all(link).iter().map(listed)), counts, "{path}");
     }

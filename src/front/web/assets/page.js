@@ -13,6 +13,7 @@ const all = (selector) => /** @type {HTMLElement[]} */ ([...document.querySelect
 const parse = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
 
 const search = /** @type {HTMLInputElement} */ (one("#search"));
+const narrow = matchMedia("(width < 58rem)");
 let drawing = new AbortController();
 let typing = 0;
 let usesKeys = false;
@@ -33,12 +34,18 @@ async function redraw(address) {
     for (const id of ["menu", "page"]) {
       one(`#${id}`)?.replaceWith(fresh.getElementById(id) ?? "");
     }
+    foldFilters();
     document.title = fresh.title;
     const isSamePage = new URL(address, location.href).pathname === location.pathname;
     history[isSamePage ? "replaceState" : "pushState"](null, "", address);
   } catch {
     if (!signal.aborted) one("#offline")?.removeAttribute("hidden");
   }
+}
+
+/** On a narrow screen they stand above the list, and would fill the screen. */
+function foldFilters() {
+  one(".filters details")?.toggleAttribute("open", !narrow.matches);
 }
 
 /** @param {HTMLFormElement} form */
@@ -104,7 +111,7 @@ function actionOf({ key, target }) {
   if (key === "Escape") return () => target.blur();
   if (key === "ArrowDown" && isAmongRows) return () => move("#search, .rows a", 1);
   if (key === "ArrowUp" && isAmongRows) return () => move("#search, .rows a", -1);
-  if (target.matches("input:not([type=checkbox]), select")) return;
+  if (target.matches("input:not([type=checkbox])")) return;
   const control = one(`[data-key="${CSS.escape(key)}"]`);
   if (!control) return KEYS[key];
   return () => {
@@ -202,11 +209,11 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("change", ({ target }) => {
-  if (!(target instanceof HTMLInputElement || target instanceof HTMLSelectElement)) return;
-  if (target instanceof HTMLInputElement && target.id === "import") importFile(target);
+  if (!(target instanceof HTMLInputElement)) return;
+  if (target.id === "import") importFile(target);
   if (target.name === "ticked" && target.form) recount(target.form);
   if (!target.form?.closest(".filters")) return;
-  // Keys pass through other projects and half-typed dates on their way, so they wait for Apply.
+  // Keys pass through half-typed dates on their way, so they wait for Apply.
   if (usesKeys) target.form.classList.add("changed");
   else location.assign(addressOf(target.form));
 });
@@ -214,5 +221,7 @@ document.addEventListener("change", ({ target }) => {
 // Going back over a redraw changes only the address.
 addEventListener("popstate", () => location.hash || location.reload());
 
+narrow.addEventListener("change", foldFilters);
+foldFilters();
 (one(".target mark") ?? one(".target"))?.scrollIntoView({ block: "center" });
 setTimeout(poll, POLL_INTERVAL_WHILE_READING);

@@ -1,6 +1,6 @@
 //! What stands around the overview and the list: the filters, the counters and the tabs.
 //!
-//! Each choice is counted under all the others, so its count is the length of the list behind it.
+//! Each choice is counted under all the others, so its count is how many sessions it brings to the list.
 
 use anyhow::Result;
 use askama::Template;
@@ -18,7 +18,7 @@ use crate::render::html::{Source, channel_name};
 
 const PERIODS: [(&str, &str); 3] = [("Today", "today"), ("7 days", "7d"), ("30 days", "30d")];
 /// Those that the form in the sidebar has a field for.
-const FORM_KEYS: &[Key] = &[Key::Project, Key::Since, Key::Until];
+const FORM_KEYS: &[Key] = &[Key::Since, Key::Until];
 
 pub(super) struct Navigation {
     pub sidebar: Sidebar,
@@ -34,7 +34,6 @@ pub(super) struct Sidebar {
     agents: Vec<(Link, usize)>,
     /// Each with its heading.
     groups: Vec<(&'static str, Vec<Link>)>,
-    projects: Vec<String>,
     periods: [Link; 3],
     since: String,
     until: String,
@@ -63,10 +62,11 @@ impl Navigation {
         let in_tab = |it: &&Summary| {
             tab.kind().is_none_or(|kind| kind == it.kind) && (it.deleted || tab != Tab::Deleted)
         };
-        let of_agent = |it: &&Summary| filter.agents.iter().all(|agent| *agent == it.agent);
-        let channel = filter.channels.first().map(|it| it.to_lowercase());
+        let of_agent =
+            |it: &&Summary| filter.agents.is_empty() || filter.agents.contains(&it.agent.as_str());
         let of_channel = |it: &&Summary| {
-            channel.is_none() || it.channel.as_deref().map(str::to_lowercase) == channel
+            filter.channels.is_empty()
+                || it.channel.as_ref().is_some_and(|it| view.has(Key::Channel, it))
         };
         let totals = Totals::of(summaries.iter().filter(of_agent).filter(of_channel));
         let listed = summaries.iter().filter(in_tab);
@@ -118,17 +118,19 @@ impl Sidebar {
             |(id, count): (String, _)| toggle(view, Key::Channel, &id, channel_name(&id), count);
         let named = |key, name: &str| toggle(view, key, name, name.to_owned(), None);
         let machines = Some(history.machines()?).filter(|machines| machines.len() > 1);
+        let mut projects = choices(view, Key::Project, projects);
+        // The list scrolls, and what is ticked must stay in sight.
+        projects
+            .sort_by_cached_key(|(name, _)| (!view.has(Key::Project, name), name.to_lowercase()));
         let mut groups = vec![
             ("Channel", choices(view, Key::Channel, channels).into_iter().map(channel).collect()),
+            ("Project", projects.iter().map(|(name, _)| named(Key::Project, name)).collect()),
             ("Machine", machines.iter().flatten().map(|it| named(Key::Machine, it)).collect()),
-            ("Model", Vec::from_iter(view.get(Key::Model).map(|it| named(Key::Model, it)))),
-            ("Tag", Vec::from_iter(view.get(Key::Tag).map(|it| named(Key::Tag, it)))),
+            ("Model", Vec::from_iter(view.all(Key::Model).map(|it| named(Key::Model, it)))),
+            ("Tag", Vec::from_iter(view.all(Key::Tag).map(|it| named(Key::Tag, it)))),
         ];
         groups.retain(|(_, links)| !links.is_empty());
 
-        let mut projects =
-            Vec::from_iter(choices(view, Key::Project, projects).into_iter().map(|(name, _)| name));
-        projects.sort_by_cached_key(|name| name.to_lowercase());
         let zone = history.time_zone();
         let day = |time: Option<Timestamp>| {
             time.map(|time| zone.to_datetime(time).date().to_string()).unwrap_or_default()
@@ -138,7 +140,6 @@ impl Sidebar {
             view: view.clone(),
             agents: choices(view, Key::Agent, agents).into_iter().map(agent).collect(),
             groups,
-            projects,
             periods: PERIODS
                 .map(|(name, age)| toggle(&open_ended, Key::Since, age, name.into(), None)),
             since: day(filter.since),
@@ -147,23 +148,25 @@ impl Sidebar {
     }
 }
 
-/// Those in use, and the chosen one even if it is not. A search has no counts: they would be of
+/// Those in use, and the chosen ones even if they are not. A search has no counts: they would be of
 /// sessions, not of hits.
 fn choices(view: &View, key: Key, shares: Vec<Share>) -> Vec<(String, Option<u64>)> {
-    let unused = view.get(key).filter(|_| !shares.iter().any(|it| is_chosen(view, key, &it.name)));
+    let unused = Vec::from_iter(
+        view.all(key)
+            .filter(|name| shares.iter().all(|it| it.name.to_lowercase() != name.to_lowercase())),
+    );
     let counts = shares.into_iter().map(|share| (share.name, share.usage.sessions));
-    (counts.chain(unused.map(|name| (name.to_owned(), 0))))
+    (counts.chain(unused.into_iter().map(|name| (name.to_owned(), 0))))
         .map(|(name, count)| (name, view.get(Key::Q).is_none().then_some(count)))
         .collect()
 }
 
 /// A link that sets a filter or, if it is set so, lifts it.
 fn toggle(view: &View, key: Key, value: &str, name: String, count: Option<u64>) -> Link {
-    let is_current = is_chosen(view, key, value);
-    let target = if is_current { view.without(&[key]) } else { view.with(key, value) };
-    Link { name, address: target.to_string(), is_current, count }
-}
-
-fn is_chosen(view: &View, key: Key, value: &str) -> bool {
-    view.get(key).is_some_and(|chosen| chosen.to_lowercase() == value.to_lowercase())
+    Link {
+        name,
+        address: view.toggled(key, value).to_string(),
+        is_current: view.has(key, value),
+        count,
+    }
 }
