@@ -233,3 +233,16 @@ fn filters_are_ticked_one_after_another_and_fold_on_a_phone() {
     browser.expect(".filters summary, .date", &["Filters (4)", "From", "To"]);
     assert_eq!(is_shown(), true);
 }
+
+#[test]
+fn back_after_a_search_leads_to_the_list_that_was_there() {
+    let home = history();
+    let (site, browser) = (Site::start(&home), Browser::start());
+    browser.open(&site.address.replace("/?", "/sessions?agent=hermes&"));
+    browser.press("/");
+    browser.press("offsite");
+    browser.expect(TITLES, &["Plan the offsite"]);
+    browser.evaluate("history.back()");
+    browser.expect(TITLES, &["Plan the offsite", "Roll back the deploy"]);
+    assert_eq!(browser.address(), "/sessions?agent=hermes");
+}

@@ -36,8 +36,10 @@ async function redraw(address) {
     }
     foldFilters();
     document.title = fresh.title;
-    const isSamePage = new URL(address, location.href).pathname === location.pathname;
-    history[isSamePage ? "replaceState" : "pushState"](null, "", address);
+    // The keys of one search are one step, and Back leads to the list that was there before it.
+    const [from, to] = [new URL(location.href), new URL(address, location.href)];
+    const beginsSearch = to.searchParams.has("q") && !from.searchParams.has("q");
+    history[to.pathname === from.pathname && !beginsSearch ? "replaceState" : "pushState"](null, "", address);
   } catch {
     if (!signal.aborted) one("#offline")?.removeAttribute("hidden");
   }
