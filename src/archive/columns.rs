@@ -50,6 +50,11 @@ stored_as_number!(
     })
 );
 
+pub(super) fn stored_role(number: u8) -> Result<Role> {
+    Ok(Role::from_repr(number)
+        .ok_or_else(|| FromSqlError::Other(super::blocks::DamagedText.into()))?)
+}
+
 fn saturated(count: i64) -> u32 {
     count.clamp(0, u32::MAX.into()) as u32
 }
@@ -105,8 +110,7 @@ impl RowExt for Row<'_> {
     }
 
     fn role(&self) -> Result<Role> {
-        let number: u8 = self.get("role")?;
-        Ok(Role::from_repr(number).ok_or(FromSqlError::Other(super::blocks::DamagedText.into()))?)
+        stored_role(self.get("role")?)
     }
 
     fn tokens(&self) -> Result<Option<Tokens>> {

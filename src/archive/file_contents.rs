@@ -84,16 +84,18 @@ impl Writer<'_> {
 
     /// Deletes the contents that no edit names any more. What had one of them as its base is stored anew.
     pub(super) fn drop_unused_file_contents(&self) -> Result<()> {
-        let used = "SELECT file_before FROM messages WHERE file_before IS NOT NULL
-                    UNION ALL SELECT file_after FROM messages WHERE file_after IS NOT NULL";
+        let sql = "SELECT json_group_array(hash) FROM file_contents WHERE hash NOT IN (
+                       SELECT file_before FROM messages WHERE file_before IS NOT NULL
+                       UNION ALL SELECT file_after FROM messages WHERE file_after IS NOT NULL)";
+        let (list, unused) = (self.value::<String>(sql, [])?, "(SELECT value FROM json_each(?1))");
         self.execute(
-            &format!("UPDATE file_contents SET likeness = NULL WHERE hash NOT IN ({used})"),
-            [],
+            &format!("UPDATE file_contents SET likeness = NULL WHERE hash IN {unused}"),
+            [&list],
         )?;
         let sql = format!(
-            "SELECT hash FROM file_contents WHERE hash IN ({used}) AND base NOT IN ({used})"
+            "SELECT hash FROM file_contents WHERE base IN {unused} AND hash NOT IN {unused}"
         );
-        for hash in self.column(&sql, [])? {
+        for hash in self.column(&sql, [&list])? {
             let text = match self.file_content(hash) {
                 // It is lost anyway, and must not stop a forget.
                 Err(error) if is_damage(&error) => continue,
@@ -102,7 +104,8 @@ impl Writer<'_> {
             self.execute("DELETE FROM file_contents WHERE hash = ?", [hash])?;
             self.store_file_content(hash, &text)?;
         }
-        self.execute(&format!("DELETE FROM file_contents WHERE hash NOT IN ({used})"), []).map(drop)
+        self.execute(&format!("DELETE FROM file_contents WHERE hash IN {unused}"), [&list])
+            .map(drop)
     }
 
     /// Returns the sessions whose contents changed.

@@ -6,11 +6,10 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use deja_adapters::{Role, Status};
 use jiff::Timestamp;
-use rusqlite::types::FromSqlError;
 
 use super::Archive;
 use super::blocks::{DamagedText, TextPlace};
-use super::columns::RowExt;
+use super::columns::{RowExt, stored_role};
 use super::damage::LOST_TEXT;
 use super::stats::has_role;
 use crate::model::{
@@ -348,7 +347,7 @@ impl Archive {
             ) = row.try_into()?;
             let (time, status, path, digest): (Option<i64>, Option<u8>, Option<String>, i64) =
                 (time, status, path, digest);
-            let role = Role::from_repr(role).ok_or(DamagedText)?;
+            let role = stored_role(role)?;
             let is_sound =
                 |text: &String| MessageMeta::digest(role, path.as_deref(), text) == digest;
             let text = self.salvaged_text_at(TextPlace { block, start, length })?.filter(is_sound);
@@ -388,7 +387,7 @@ fn stored_message(row: &rusqlite::Row) -> rusqlite::Result<StoredMessage> {
         file_before,
         file_after,
     ) = row.try_into()?;
-    let role = Role::from_repr(role).ok_or_else(|| FromSqlError::Other(DamagedText.into()))?;
+    let role = stored_role(role)?;
     let status = Option::and_then(status, Status::from_repr);
     let outcome = CallOutcome { status, exit_code, file_before, file_after };
     Ok(StoredMessage {

@@ -66,14 +66,6 @@ impl ForgetPlan {
             .filter(move |it| it.spawner().is_none_or(|key| !going.contains(&(&it.agent, key))))
     }
 
-    /// What is still chosen if these roots are spared, and their subagents with them.
-    pub fn without(&self, spared: &BTreeSet<SessionNumber>) -> Vec<Session> {
-        match spared.is_empty() {
-            true => self.sessions.clone(),
-            false => self.roots().filter(|it| !spared.contains(&it.number)).cloned().collect(),
-        }
-    }
-
     pub fn on_this_machine_alone(self) -> Self {
         Self { travels: false, ..self }
     }
@@ -216,6 +208,18 @@ impl History {
             kept,
             travels: self.has_peers()?,
         })
+    }
+
+    /// What is left of the plan if these of its [roots](ForgetPlan::roots) stay, and their subagents with them.
+    pub fn sparing(
+        &self,
+        plan: ForgetPlan,
+        spared: &BTreeSet<SessionNumber>,
+    ) -> Result<ForgetPlan> {
+        if spared.is_empty() {
+            return Ok(plan);
+        }
+        self.plan_forget(plan.roots().filter(|it| !spared.contains(&it.number)).cloned().collect())
     }
 
     /// Returns whether the bytes are gone too. If another process is still reading them, the next

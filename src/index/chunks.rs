@@ -16,7 +16,7 @@ use super::Damaged;
 const CHECKSUM_BYTES: usize = 4;
 
 /// Where a chunk lies. Its checksum follows it.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Chunk {
     offset: u64,
     length: u32,

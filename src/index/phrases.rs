@@ -43,10 +43,8 @@ pub fn find(
     }
 
     let mut found = by_positions(segment, exact, read);
-    if words.len() > 1 {
-        // A word may occur often without its neighbours.
-        likely.iter_mut().for_each(|posting| posting.count = 1);
-    }
+    // A word may occur often without its neighbours.
+    likely.iter_mut().for_each(|posting| posting.count = 1);
     found.extend(likely.into_iter().map(|posting| PhraseMatch { posting, ends: Vec::new() }));
     found.sort_by_key(|it| it.posting.document);
     Ok(found)

@@ -8,6 +8,7 @@ use deja_adapters::{Environment, Medium, Store};
 use foldhash::{HashMap, HashSet};
 
 use super::deadline;
+use crate::common::files::is_absence;
 
 /// A folder with more entries takes longer to list than its stores take to look up.
 const MOST_ENTRIES: usize = 500;
@@ -77,10 +78,6 @@ fn look_up_one(root: &Path) -> Root {
         Err(cause) if is_absence(&cause) => Root::Missing,
         Err(cause) => unknown(cause),
     }
-}
-
-fn is_absence(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
 /// The entries of a folder in which many agents have their usual place.

@@ -53,8 +53,8 @@ impl Question {
 
     /// Whether the index alone finds its hits. The others read the whole archive, or run a model.
     pub fn is_quick(&self, config: &Config) -> bool {
-        scan::pattern(&self.query, &self.clauses).is_ok_and(|pattern| pattern.is_none())
-            && !(self.query.with_meaning && config.meaning_file().exists())
+        let runs_model = self.query.with_meaning && config.meaning_file().exists();
+        !runs_model && !scan::is_needed(&self.query, &self.clauses)
     }
 
     pub fn answer(&self, config: &Config, archive: &Archive, index: &Reader) -> Result<Answer> {

@@ -12,16 +12,16 @@ use crate::index::{DocumentKey, DocumentKind, Match};
 
 const MESSAGES_PER_TASK: usize = 4096;
 
+pub fn is_needed(query: &Query, clauses: &[Clause]) -> bool {
+    let is_indexed = |clause: &Clause| clause.need.is_sought() || clause.need == Need::Excluded;
+    query.is_regex || !clauses.iter().any(is_indexed)
+}
+
 /// The pattern to scan for, if the query needs a scan.
 pub fn pattern(query: &Query, clauses: &[Clause]) -> Result<Option<Regex>> {
     let pattern = match query.text.as_str() {
+        _ if !is_needed(query, clauses) => return Ok(None),
         text if query.is_regex => text.to_owned(),
-        _ if clauses
-            .iter()
-            .any(|clause| clause.need.is_sought() || clause.need == Need::Excluded) =>
-        {
-            return Ok(None);
-        }
         text => {
             let unquoted = text.strip_prefix('"').and_then(|text| text.strip_suffix('"'));
             regex::escape(unquoted.filter(|text| !text.is_empty()).unwrap_or(text))

@@ -21,28 +21,37 @@ let usesKeys = false;
 let wanted = location.href;
 
 /**
+ * Gives nothing if deja does not answer, or if a later call has begun.
+ * @param {string} address
+ */
+async function fetchPage(address) {
+  drawing.abort();
+  drawing = new AbortController();
+  const { signal } = drawing;
+  try {
+    return await parse(await fetch(address, { signal, headers: { "deja-redraw": "1" } }));
+  } catch {
+    if (!signal.aborted) one("#offline")?.removeAttribute("hidden");
+  }
+}
+
+/**
  * Shows another address in place, so that the search box keeps its caret. A later call wins.
  * @param {string} address
  */
 async function redraw(address) {
   wanted = address;
-  drawing.abort();
-  drawing = new AbortController();
-  const { signal } = drawing;
-  try {
-    const fresh = await parse(await fetch(address, { signal, headers: { "deja-redraw": "1" } }));
-    for (const id of ["menu", "page"]) {
-      one(`#${id}`)?.replaceWith(fresh.getElementById(id) ?? "");
-    }
-    foldFilters();
-    document.title = fresh.title;
-    // The keys of one search are one step, and Back leads to the list that was there before it.
-    const [from, to] = [new URL(location.href), new URL(address, location.href)];
-    const beginsSearch = to.searchParams.has("q") && !from.searchParams.has("q");
-    history[to.pathname === from.pathname && !beginsSearch ? "replaceState" : "pushState"](null, "", address);
-  } catch {
-    if (!signal.aborted) one("#offline")?.removeAttribute("hidden");
+  const fresh = await fetchPage(address);
+  if (!fresh) return;
+  for (const id of ["menu", "page"]) {
+    one(`#${id}`)?.replaceWith(fresh.getElementById(id) ?? "");
   }
+  foldFilters();
+  document.title = fresh.title;
+  // The keys of one search are one step, and Back leads to the list that was there before it.
+  const [from, to] = [new URL(location.href), new URL(address, location.href)];
+  const beginsSearch = to.searchParams.has("q") && !from.searchParams.has("q");
+  history[to.pathname === from.pathname && !beginsSearch ? "replaceState" : "pushState"](null, "", address);
 }
 
 /** On a narrow screen they stand above the list, and would fill the screen. */
@@ -156,15 +165,8 @@ async function importFile(input) {
  * @param {HTMLFormElement} form
  */
 async function recount(form) {
-  drawing.abort();
-  drawing = new AbortController();
-  const { signal } = drawing;
-  try {
-    const fresh = await parse(await fetch(`/forget?${queryOf(form)}`, { signal }));
-    one("#consequences")?.replaceChildren(...(fresh.getElementById("consequences")?.childNodes ?? []));
-  } catch {
-    if (!signal.aborted) one("#offline")?.removeAttribute("hidden");
-  }
+  const fresh = await fetchPage(`/forget?${queryOf(form)}`);
+  if (fresh) one("#consequences")?.replaceChildren(...(fresh.getElementById("consequences")?.childNodes ?? []));
 }
 
 document.addEventListener("submit", ({ target, submitter }) => {

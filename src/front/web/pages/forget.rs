@@ -61,21 +61,21 @@ pub(in crate::front::web) struct Choice {
 pub(in crate::front::web) struct Fields(Vec<(String, String)>);
 
 impl Fields {
-    fn numbers<T: std::str::FromStr>(&self, name: &str) -> impl Iterator<Item = T> {
+    fn parsed<T: std::str::FromStr>(&self, name: &str) -> impl Iterator<Item = T> {
         let values = self.0.iter().filter(move |(key, _)| key == name);
-        values.flat_map(|(_, value)| value.split(' ')).filter_map(|number| number.parse().ok())
+        values.flat_map(|(_, value)| value.split(' ')).filter_map(|word| word.parse().ok())
     }
 
     /// Those that were unticked on other pages, and those that are unticked on this one.
     fn spared(&self) -> BTreeSet<SessionNumber> {
-        let ticked = HashSet::<u32>::from_iter(self.numbers("ticked"));
-        let spared = self.numbers("spared").chain(self.numbers("boxed"));
+        let ticked = HashSet::<u32>::from_iter(self.parsed("ticked"));
+        let spared = self.parsed("spared").chain(self.parsed("boxed"));
         spared.filter(|number| !ticked.contains(number)).map(SessionNumber).collect()
     }
 
     /// Whether other machines are to keep their copies.
     fn is_local(&self) -> bool {
-        self.numbers("local").any(|is_local: bool| is_local)
+        self.parsed("local").any(|is_local: bool| is_local)
     }
 }
 
@@ -86,11 +86,10 @@ pub(in crate::front::web) async fn confirm(
     with_history(move |history| {
         let chosen = history.plan_forget(choice.sessions(history)?)?;
         let spared = fields.spared();
-        let plan = history.plan_forget(chosen.without(&spared))?;
 
         let visible = Vec::from_iter(chosen.sessions.iter().filter(|session| !session.excluded));
         let pages = visible.len().div_ceil(PAGE_LENGTH).max(1);
-        let page = fields.numbers("page").next().unwrap_or(1).clamp(1, pages);
+        let page = fields.parsed("page").next().unwrap_or(1).clamp(1, pages);
         let listed = visible.into_iter().skip((page - 1) * PAGE_LENGTH).take(PAGE_LENGTH);
         let listed: Vec<Session> = listed.cloned().collect();
         let single = listed.first().filter(|_| choice.session.is_some());
@@ -106,7 +105,7 @@ pub(in crate::front::web) async fn confirm(
             rows: Rows::new(history, listed)?.with_boxes(tick),
             seal: chosen.seal(),
             chosen: chosen.sessions.len(),
-            plan,
+            plan: history.sparing(chosen, &spared)?,
             choice,
             page,
             pages,
@@ -130,13 +129,13 @@ pub(in crate::front::web) async fn forget(
             return Ok(Redirect::to(address));
         }
         let chosen = history.plan_forget(choice.sessions(history)?)?;
-        if fields.numbers("seal").next() != Some(chosen.seal()) {
+        if fields.parsed("seal").next() != Some(chosen.seal()) {
             let advice = Advice::new("nothing was forgotten").hint(
                 "the sessions are no longer those that you confirmed: go back and look again",
             );
             return Err(Failure::new(StatusCode::CONFLICT, advice.into()));
         }
-        let plan = history.plan_forget(chosen.without(&fields.spared()))?;
+        let plan = history.sparing(chosen, &fields.spared())?;
         let plan = if fields.is_local() { plan.on_this_machine_alone() } else { plan };
         let lingers = if history.forget(&plan, &Silent)? { "" } else { "&lingers=true" };
         let address = format!("{MANAGE}?forgot={}{lingers}", plan.sessions.len());
