@@ -11,6 +11,9 @@ use super::{Background, Home, Reply};
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --window-size=1280,900
     --disable-dev-shm-usage --disable-background-networking --disable-component-update --disable-sync";
 
+/// The driver picks a port that is free for IPv6, and exits if another test holds it for IPv4.
+const START_ATTEMPTS: usize = 10;
+
 pub struct WebDriver {
     session_url: String,
     _driver: Background,
@@ -22,12 +25,8 @@ impl WebDriver {
         let folders = Vec::from_iter(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
         let chromium = folders.iter().map(|folder| folder.join("chromium")).find(|it| it.is_file());
         let chromium = chromium.expect("chromium is on PATH; scripts/test installs it");
-        let mut driver = home.program("chromedriver");
-        let driver = driver.arg("--port=0").stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
-        let mut driver = Background(driver.expect("chromedriver is on PATH"));
-        let port = BufReader::new(driver.0.stdout.as_mut().unwrap()).lines().find_map(|line| {
-            Some(line.ok()?.split_once("successfully on port ")?.1.replace('.', ""))
-        });
+        let started = (0..START_ATTEMPTS).find_map(|_| start_driver(home));
+        let (driver, port) = started.expect("chromedriver starts");
 
         let as_root = rustix::process::geteuid().is_root().then_some("--no-sandbox");
         let options = json!({
@@ -36,7 +35,7 @@ impl WebDriver {
             "prefs": {"download.default_directory": home.path("downloads")},
         });
         let wanted = json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": options}}});
-        let url = format!("http://127.0.0.1:{}/session", port.unwrap());
+        let url = format!("http://127.0.0.1:{port}/session");
         let session = send("POST", &url, &wanted.to_string()).unwrap();
         let session_url = format!("{url}/{}", session["sessionId"].as_str().unwrap());
         Self { session_url, _driver: driver }
@@ -57,6 +56,17 @@ impl Drop for WebDriver {
     fn drop(&mut self) {
         let _ = Reply::try_to("DELETE", &self.session_url, &[], "");
     }
+}
+
+/// The driver and its port. `None` if it has exited, and then the test's output says why.
+fn start_driver(home: &Home) -> Option<(Background, String)> {
+    let mut driver = home.program("chromedriver");
+    let driver = driver.arg("--port=0").stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
+    let mut driver = Background(driver.expect("chromedriver is on PATH"));
+    let lines = BufReader::new(driver.0.stdout.as_mut().unwrap()).lines().map_while(Result::ok);
+    let port = (lines.inspect(|line| println!("{line}")))
+        .find_map(|line| Some(line.split_once("successfully on port ")?.1.replace('.', "")))?;
+    Some((driver, port))
 }
 
 fn send(method: &str, url: &str, body: &str) -> Result<Value, String> {
