@@ -48,7 +48,7 @@ pub fn write(
     for (number, session) in (1..).zip(sessions) {
         let facts = html::facts(session, &zone);
         Heading { number, session, source: Source::of(session), facts }.write_into(out)?;
-        let mut transcript = Transcript::new(zone.clone());
+        let mut transcript = Transcript::new(zone.clone()).with_folded_raw_text();
         for message in history.outline(session, Sequence::Reading)?.with_roles(roles).messages(..) {
             out.write_all(transcript.message(&message?, None)?.as_bytes())?;
         }
@@ -63,7 +63,7 @@ pub fn write_shared(shared: &SharedSession, zone: &TimeZone, out: &mut dyn Write
     facts.retain(|fact| matches!(fact.name, "Started" | "Model" | "Folder" | "Branch"));
     facts.push(Fact { name: "Left out", value: shared.left_out.to_string() });
     Heading { number: 1, session, source: Source::of(session), facts }.write_into(out)?;
-    let mut transcript = Transcript::new(zone.clone()).for_others();
+    let mut transcript = Transcript::new(zone.clone()).for_others().with_folded_raw_text();
     for passage in &shared.passages {
         match passage {
             Passage::Message(it) => out.write_all(transcript.message(it, None)?.as_bytes())?,

@@ -1,5 +1,7 @@
 //! The messages of a session, one after another.
 
+use std::ops::Range;
+
 use askama::Template;
 use deja_adapters::Role;
 use jiff::civil::Date;
@@ -23,6 +25,16 @@ pub struct Transcript<'a> {
     /// The day of the last time that was written, so that the next need not repeat it.
     day: Option<Date>,
     speaker: fn(Role) -> &'static str,
+    replies: Replies,
+}
+
+/// How replies, reasoning and summaries are shown.
+#[derive(Clone, Copy, PartialEq)]
+enum Replies {
+    Markdown,
+    Raw,
+    /// As Markdown, with the raw text folded below if it differs.
+    Both,
 }
 
 #[derive(Template)]
@@ -57,7 +69,18 @@ struct Fold<'a> {
 
 impl<'a> Transcript<'a> {
     pub fn new(zone: TimeZone) -> Self {
-        Self { zone, highlighter: None, at: None, day: None, speaker }
+        Self { zone, highlighter: None, at: None, day: None, speaker, replies: Replies::Markdown }
+    }
+
+    /// Shows replies, reasoning and summaries as they were written, like prompts.
+    #[allow(dead_code)]
+    pub fn raw(self, is_raw: bool) -> Self {
+        Self { replies: if is_raw { Replies::Raw } else { Replies::Markdown }, ..self }
+    }
+
+    /// For a file, which has no server to ask for the [`raw`](Self::raw) view.
+    pub fn with_folded_raw_text(self) -> Self {
+        Self { replies: Replies::Both, ..self }
     }
 
     pub fn for_others(self) -> Self {
@@ -73,13 +96,8 @@ impl<'a> Transcript<'a> {
         let text = message.text.trim_end().trim_start_matches(['\n', '\r']);
         let body = match message.role {
             // Markdown would take the marks out of `__init__.py`, `2*3*4` and a pasted traceback.
-            Role::User => {
-                format!(r#"<div class="prose"><p class="verbatim">{}</p></div>"#, self.marked(text))
-            }
-            Role::Assistant | Role::Reasoning | Role::Summary => {
-                let prose = markdown::render(text, |text| self.marked(text));
-                format!(r#"<div class="prose">{prose}</div>"#)
-            }
+            Role::User => self.verbatim(text),
+            Role::Assistant | Role::Reasoning | Role::Summary => self.reply(text),
             _ if text.is_empty() => String::new(),
             Role::Edit => format!(r#"<pre class="diff">{}</pre>"#, self.diff(text)),
             Role::Command | Role::Call | Role::Tool | Role::Context => {
@@ -114,6 +132,26 @@ impl<'a> Transcript<'a> {
         html.render()
     }
 
+    fn verbatim(&self, text: &str) -> String {
+        format!(r#"<div class="prose"><p class="verbatim">{}</p></div>"#, self.marked(text))
+    }
+
+    fn reply(&self, text: &str) -> String {
+        if self.replies == Replies::Raw {
+            return self.verbatim(text);
+        }
+        let rendered = markdown::render(text, &|text| self.marks(text));
+        let mut html = format!(r#"<div class="prose">{}</div>"#, rendered.html);
+        if self.replies == Replies::Both && rendered.hides_markup {
+            // Without marks, or each match would count twice.
+            let raw = marked(text, &[]);
+            html += &format!(
+                r#"<details class="raw-text"><summary>Raw text</summary><pre>{raw}</pre></details>"#
+            );
+        }
+        html
+    }
+
     fn diff(&self, text: &str) -> String {
         let line = |line: &str| {
             let tag = match line.as_bytes() {
@@ -130,6 +168,28 @@ impl<'a> Transcript<'a> {
     }
 
     fn marked(&self, text: &str) -> String {
-        marked(text, &self.highlighter.map(|it| it.spans(text)).unwrap_or_default())
+        marked(text, &self.marks(text))
+    }
+
+    fn marks(&self, text: &str) -> Vec<Range<usize>> {
+        self.highlighter.map(|it| it.spans(text)).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_raw_view_shows_a_reply_like_a_prompt() {
+        let reply = |is_raw| Transcript::new(TimeZone::UTC).raw(is_raw).reply("**a** <b>");
+        assert_eq!(
+            reply(true),
+            r#"<div class="prose"><p class="verbatim">**a** &#60;b&#62;</p></div>"#
+        );
+        assert_eq!(
+            reply(false),
+            r#"<div class="prose"><p><strong>a</strong> &#60;b&#62;</p></div>"#
+        );
     }
 }

@@ -6,6 +6,7 @@
 pub mod document;
 mod escape;
 mod facts;
+mod highlight;
 mod markdown;
 mod message;
 
