@@ -12,7 +12,7 @@ use crate::archive::side_file;
 use crate::model::Session;
 use crate::refresh::Progress;
 use crate::sync;
-use crate::sync::{ArchiveFile, Host, Hub, Imported, Outgoing, Record, Synced};
+use crate::sync::{Host, Hub, Imported, Outgoing, Record, Synced};
 
 /// Something to sync with.
 pub enum Destination {
@@ -49,7 +49,7 @@ impl History {
         progress: &dyn Progress,
     ) -> Result<()> {
         match side_file(file, "-wal").exists() {
-            true => ArchiveFile::open(&self.config, file)?.import(self.context(progress), imported),
+            true => sync::import_archive_in_use(self.context(progress), file, imported),
             false => self.import(imported, &mut File::open(file)?, progress),
         }
     }

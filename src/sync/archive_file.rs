@@ -4,13 +4,15 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use tempfile::TempDir;
 
 use super::backup::Forgotten;
 use super::import::{Imported, import_records, restore_records};
 use super::record::Record;
+use super::refusal::Refusal;
 use crate::archive::{Archive, side_file};
+use crate::common::advice::Advice;
 use crate::common::files::create_folder;
 use crate::config::Config;
 use crate::redact::Redactor;
@@ -39,7 +41,12 @@ impl ArchiveFile {
         if let Some(log) = log.filter(|log| log.exists()) {
             fs::copy(log, side_file(&copy, "-wal"))?;
         }
-        Ok(Self { archive: Archive::open(&copy)?, _folder: folder })
+        match Archive::open(&copy) {
+            Ok(archive) => Ok(Self { archive, _folder: folder }),
+            // The archive's advice is about this machine's own file, and would name the copy.
+            Err(error) if error.is::<Advice>() => bail!(why_refused(&copy)?.advice()),
+            Err(error) => Err(error),
+        }
     }
 
     /// Fails if damage has taken the list of its sessions.
@@ -104,4 +111,12 @@ impl ArchiveFile {
         let losses = self.archive.losses();
         imported.problems.extend((!losses.is_empty()).then(|| losses.summary()));
     }
+}
+
+/// A sound database is refused because it is not deja's, or else because it is too new.
+fn why_refused(database: &Path) -> io::Result<Refusal> {
+    // SQLite's header has the application id in its bytes 68 to 71.
+    let mut header = [0; 72];
+    File::open(database)?.read_exact(&mut header)?;
+    Ok(if header.ends_with(b"deja") { Refusal::NewerArchive } else { Refusal::OtherDatabase })
 }

@@ -11,12 +11,15 @@ use rayon::prelude::*;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use zip::result::ZipError;
 
 use super::archive_file::{self, ArchiveFile};
 use super::checked::CheckedRecord;
 use super::receive::{Receiver, Reception};
 use super::record::{Header, MessageRecord, Record};
+use super::refusal::{OPENING_BYTES, Refusal};
 use super::{BATCH_BYTES, LONGEST_RECORD, cause, parse_record};
+use crate::archive::is_damage;
 use crate::common::advice::Advice;
 use crate::common::files;
 use crate::common::wording::counted;
@@ -44,34 +47,35 @@ pub struct Imported {
 
 pub fn import(context: Context, input: &mut dyn Read, imported: &mut Imported) -> Result<()> {
     let opening = opening(input)?;
-    if opening.len() < JSON_OPENING.len() && opening.trim_ascii().is_empty() {
-        bail!(
-            Advice::new("the file is empty")
-                .hint("the export or copy that made it may have failed; look for an earlier one")
-        );
-    }
     let import = match () {
         () if opening.starts_with(b"PK\x03\x04") => import_zip,
         () if opening.starts_with(archive_file::OPENING) => import_archive,
         () => import_json,
     };
-    import(context, &mut Cursor::new(opening).chain(input), imported)
+    imported
+        .require_some(|imported| import(context, &mut Cursor::new(opening).chain(input), imported))
+}
+
+/// For an archive that has its latest changes in a log beside it.
+pub fn import_archive_in_use(context: Context, file: &Path, imported: &mut Imported) -> Result<()> {
+    let archive = readable(ArchiveFile::open(context.config, file))?;
+    imported.require_some(|imported| archive.import(context, imported))
 }
 
 fn opening(input: &mut dyn Read) -> io::Result<Vec<u8>> {
     let mut opening = Vec::new();
-    input.take(JSON_OPENING.len() as u64).read_to_end(&mut opening).map(|_| opening)
+    input.take(OPENING_BYTES).read_to_end(&mut opening).map(|_| opening)
 }
 
 fn import_json(context: Context, input: &mut dyn Read, imported: &mut Imported) -> Result<()> {
     let mut opening = opening(input)?;
-    if [b"\xff\xfe", b"\xfe\xff"].iter().any(|mark| opening.starts_with(*mark)) {
-        bail!(Advice::new("the file is in UTF-16").hint("save it as UTF-8"));
-    } else if opening == JSON_OPENING.as_bytes() {
-        opening = b"[".into();
+    if let Some(refusal) = Refusal::of_opening(&opening) {
+        bail!(refusal.advice());
+    } else if let Some(list) = opening.strip_prefix(JSON_OPENING.as_bytes()) {
+        opening = [b"[", list].concat();
     }
-    let input = BufReader::with_capacity(1 << 16, Cursor::new(opening).chain(input));
-    let mut import = Import::new(context, imported)?;
+    let input = BufReader::with_capacity(1 << 16, Cursor::new(opening.clone()).chain(input));
+    let mut import = Import { opening, ..Import::new(context, imported)? };
     context.settling(|| {
         let read = import.read(input);
         import.store().and(read)
@@ -79,7 +83,14 @@ fn import_json(context: Context, input: &mut dyn Read, imported: &mut Imported) 
 }
 
 fn import_archive(context: Context, input: &mut dyn Read, imported: &mut Imported) -> Result<()> {
-    ArchiveFile::copy(context.config, input, None)?.import(context, imported)
+    readable(ArchiveFile::copy(context.config, input, None))?.import(context, imported)
+}
+
+fn readable(archive: Result<ArchiveFile>) -> Result<ArchiveFile> {
+    archive.and_then(ArchiveFile::with_readable_sessions).map_err(|error| match is_damage(&error) {
+        true => Refusal::DamagedDatabase.advice().into(),
+        false => error,
+    })
 }
 
 pub(super) fn import_records(
@@ -105,19 +116,43 @@ fn import_zip(context: Context, input: &mut dyn Read, imported: &mut Imported) -
     // It has no name, so not even a kill leaves it behind.
     let mut copy = tempfile::tempfile_in(&context.config.environment.scratch)?;
     io::copy(input, &mut copy)?;
-    let mut zip = zip::ZipArchive::new(copy).context("the zip file is damaged")?;
-    let mut is_export = false;
+    let mut zip = zip::ZipArchive::new(copy).map_err(|_| Refusal::DamagedZip.advice())?;
+    let (mut is_export, mut first_refusal) = (false, None);
     for index in 0..zip.len() {
-        let mut file = zip.by_index(index)?;
-        if file.enclosed_name().is_some_and(|path| is_part_of_export(&path)) {
-            is_export = true;
-            import_json(context, &mut file, imported)?;
+        let name = zip.by_index_raw(index).map_err(zip_advice)?.enclosed_name();
+        let Some(name) = name.filter(|name| is_part_of_export(name)) else { continue };
+        is_export = true;
+        let mut file = zip.by_index(index).map_err(zip_advice)?;
+        match import_json(context, &mut file, imported) {
+            Ok(()) => {}
+            // A stray file does not keep the others out.
+            Err(error) if error.is::<Advice>() => {
+                let place = format!("{} in the zip file", name.display());
+                first_refusal.get_or_insert(error.context(place));
+            }
+            Err(error) if error.downcast_ref().is_some_and(is_corruption) => {
+                bail!(Refusal::DamagedZip.advice())
+            }
+            Err(error) => return Err(error),
         }
     }
     if !is_export {
-        bail!("the zip file holds no conversations.json");
+        bail!(Refusal::OtherZip.advice());
     }
-    Ok(())
+    first_refusal.map_or(Ok(()), Err)
+}
+
+fn zip_advice(error: ZipError) -> Advice {
+    match error {
+        ZipError::Io(_) | ZipError::InvalidArchive(_) => Refusal::DamagedZip.advice(),
+        _ => Refusal::LockedZip.advice(),
+    }
+}
+
+/// Whether unpacking failed because of the bytes, not the disk.
+fn is_corruption(error: &io::Error) -> bool {
+    use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
+    matches!(error.kind(), InvalidData | InvalidInput | UnexpectedEof)
 }
 
 /// Whether a file in a folder or zip is one in which an export keeps sessions.
@@ -134,6 +169,17 @@ struct Import<'a> {
     waiting: Vec<Waiting>,
     bytes: usize,
     keeps_excluded: bool,
+    /// The first bytes of the file.
+    opening: Vec<u8>,
+    found: Found,
+}
+
+/// What the file has held so far.
+#[derive(Clone, Copy)]
+enum Found {
+    Nothing,
+    OnlyBadItems { count: usize, refusal: Refusal },
+    Sessions,
 }
 
 struct Waiting {
@@ -167,6 +213,8 @@ impl<'a> Import<'a> {
             waiting: Vec::new(),
             bytes: 0,
             keeps_excluded: false,
+            opening: Vec::new(),
+            found: Found::Nothing,
         })
     }
 
@@ -176,36 +224,47 @@ impl<'a> Import<'a> {
             self.store().and(added)
         })
     }
+
     fn read(&mut self, input: impl BufRead) -> Result<()> {
-        let (mut good, mut bad) = (0, 0);
+        let (earlier_problems, mut is_whole) = (self.imported.problems.len(), true);
         let mut items = Items::new(input, LONGEST_RECORD)?;
         for item in items.by_ref() {
             let Item { line, json } = item?;
             let Some(json) = json else {
+                self.found = Found::Sessions;
                 self.complain(
                     Some(line),
                     format_args!("a session over {} MiB", LONGEST_RECORD >> 20),
                 );
                 continue;
             };
-            match self.take(line, &json, true).with_context(|| format!("line {line}"))? {
-                Ok(()) => good += 1,
-                Err(error) => {
-                    bad += 1;
-                    self.exports.spoil(&json);
-                    self.complain(Some(line + error.line().max(1) as u64 - 1), cause(&error));
-                }
+            if let Err(error) =
+                self.take(line, &json, true).with_context(|| format!("line {line}"))?
+            {
+                is_whole = false;
+                self.exports.spoil(&json);
+                self.reject(line + error.line().max(1) as u64 - 1, &json, &error);
             }
-            if good == 0 && bad == MOST_BAD_LINES_AT_START {
-                let before = self.imported.problems.len() - bad;
-                self.imported.problems.truncate(before + 1);
-                bail!(Advice::new("this is not an export that deja can read").hint(
-                    "it reads its own JSON Lines and JSON, and the exports of Hermes, deja-vu, ChatGPT and Claude.ai"
-                ));
+            if let Found::OnlyBadItems { count: MOST_BAD_LINES_AT_START.., .. } = self.found {
+                break;
             }
         }
-        if let Some(line) = items.open_end().filter(|_| bad == 0) {
+        if let Found::OnlyBadItems { refusal, .. } = self.found {
+            if !refusal.is_broken_export() {
+                self.imported.problems.truncate(earlier_problems);
+            }
+            bail!(refusal.advice());
+        }
+        if let Some(line) = items.open_end().filter(|_| is_whole) {
             self.complain(Some(line), "the list is cut short");
+        }
+        if let Found::Nothing = self.found {
+            let text = String::from_utf8_lossy(&self.opening);
+            match text.trim_start_matches('\u{feff}').trim() {
+                _ if items.open_end().is_some() => bail!(Refusal::CutShort.advice()),
+                "" => bail!(Refusal::Empty.advice()),
+                _ => {}
+            }
         }
         let exports =
             mem::replace(&mut self.exports, Exports::new(&self.context.config.environment));
@@ -220,7 +279,10 @@ impl<'a> Import<'a> {
         };
         if keys.format_version.is_some() || (keys.harness.is_some() && keys.messages.is_some()) {
             return match parse_record(json)? {
-                Ok(record) => self.add(Some(line), record, usize::MAX).map(Ok),
+                Ok(record) => {
+                    self.found = Found::Sessions;
+                    self.add(Some(line), record, usize::MAX).map(Ok)
+                }
                 Err(error) => Ok(Err(error)),
             };
         }
@@ -232,13 +294,14 @@ impl<'a> Import<'a> {
                 let start = session.as_ptr().addr() - json.as_ptr().addr();
                 line += json[mem::replace(&mut counted, start)..start].matches('\n').count() as u64;
                 if let Err(error) = self.take(line, session, false)? {
-                    self.complain(Some(line), cause(&error));
+                    self.reject(line, session, &error);
                 }
             }
             return Ok(Ok(()));
         }
         match self.exports.take(json) {
             Ok(sessions) => {
+                self.found = Found::Sessions;
                 sessions.into_iter().try_for_each(|it| self.add_foreign(Some(line), it)).map(Ok)
             }
             Err(error) => Ok(Err(error)),
@@ -288,6 +351,18 @@ impl<'a> Import<'a> {
         Ok(())
     }
 
+    fn reject(&mut self, line: u64, item: &str, error: &serde_json::Error) {
+        self.complain(Some(line), cause(error));
+        let suggested = || Refusal::of_item(item, line, &self.opening);
+        self.found = match self.found {
+            Found::Nothing => Found::OnlyBadItems { count: 1, refusal: suggested() },
+            Found::OnlyBadItems { count, refusal } => {
+                Found::OnlyBadItems { count: count + 1, refusal: refusal.refined_by(suggested()) }
+            }
+            Found::Sessions => Found::Sessions,
+        };
+    }
+
     fn complain(&mut self, line: Option<u64>, cause: impl fmt::Display) {
         let place = line.map_or("a session".to_owned(), |line| format!("line {line}"));
         self.imported
@@ -310,6 +385,30 @@ fn record(agent: String, Part { id, details, messages, requests, .. }: Part) -> 
 }
 
 impl Imported {
+    /// The sessions that were read, whether or not they were stored.
+    pub fn found(&self) -> usize {
+        self.sessions + self.unchanged + self.forgotten + self.excluded
+    }
+
+    /// What to say below the list of [`problems`](Self::problems), if there are any.
+    pub fn advice_on_problems(&self) -> Option<Advice> {
+        let rest = if self.found() > 0 { "; the rest is imported" } else { "" };
+        let problem = format!("{} could not be read{rest}", counted(self.problems.len(), "record"));
+        let hint =
+            "copy or export the file again and import that; what is already here is not doubled";
+        (!self.problems.is_empty()).then(|| Advice::new(problem).hint(hint))
+    }
+
+    /// Runs the import of one file, and fails if that held nothing at all.
+    fn require_some(&mut self, import: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let before = (self.found(), self.problems.len());
+        import(self)?;
+        if (self.found(), self.problems.len()) == before {
+            bail!(Refusal::NoSessions.advice());
+        }
+        Ok(())
+    }
+
     fn count(&mut self, reception: Reception) {
         match reception {
             Reception::Forgotten => self.forgotten += 1,

@@ -21,6 +21,7 @@ mod outbox;
 mod protocol;
 mod receive;
 mod record;
+mod refusal;
 mod ssh;
 
 use anyhow::Result;
@@ -28,7 +29,7 @@ pub use archive_file::ArchiveFile;
 pub use backup::Backup;
 pub use forget::{forget_everywhere, unforget_everywhere};
 pub use hub::Hub;
-pub use import::{Imported, JSON_OPENING, import, is_part_of_export};
+pub use import::{Imported, JSON_OPENING, import, import_archive_in_use, is_part_of_export};
 pub use link::Synced;
 pub use outbox::Outgoing;
 pub use protocol::answer;
@@ -91,10 +92,15 @@ fn cause(error: &serde_json::Error) -> String {
     let message = message.split(" at line ").next().unwrap_or_default();
     match message.rsplit_once(", expected ") {
         _ if error.is_eof() || message.starts_with("control character") => "it is cut short".into(),
-        _ if !error.is_data() => "it is not valid JSON".into(),
+        _ if !error.is_data() => "it is damaged, or not JSON".into(),
         Some((_, "u8" | "u32" | "u64" | "i32" | "i64")) => "a value is not a whole number".into(),
-        Some((_, expected)) => format!("a value is not {expected}"),
+        Some((_, "a string")) => "a value is not text".into(),
+        Some((_, "a sequence")) => "a value is not a list".into(),
+        Some((_, "a boolean")) => "a value is not true or false".into(),
+        Some(_) => "a value is not of the kind that belongs there".into(),
         None if message.contains('"') => "a value cannot be read".into(),
-        None => message.into(),
+        None => {
+            message.replace("missing field", "it has no").replace("duplicate field", "it repeats")
+        }
     }
 }

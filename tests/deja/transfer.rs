@@ -1,7 +1,7 @@
 //! `deja export` and `deja import`.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{Cursor, Write};
 
 use serde_json::{Value, json};
 
@@ -213,24 +213,86 @@ fn a_bad_line_is_named_and_costs_only_its_session() {
     assert_eq!(sorted(new.list(&[])), ["s1", "s4"]);
 }
 
+fn zipped(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, contents) in files {
+        zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(contents).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
+}
+
+#[test]
+fn a_stray_file_in_a_zip_is_named_and_keeps_nothing_out() {
+    let (home, new) = (Home::new(), Home::new());
+    Claude::new(&home, "s1").user("question");
+    let backup = export(&home, &["--all"]);
+    new.write("in.zip", zipped(&[("log.jsonl", b"{}"), ("backup.jsonl", backup.as_bytes())]));
+    new.run(&["import", "in.zip"]).assert_says("log.jsonl in the zip file: the file is JSON, but");
+    assert_eq!(new.list(&[]), ["s1"]);
+}
+
 #[test]
 fn a_file_that_is_no_export_is_refused_with_the_cause() {
     let home = Home::new();
     let newer = r#"{"format_version":9,"conversation":[]}"#;
-    let cases: [(&[u8], _); 7] = [
+    let origin = Home::new();
+    let transcript = fs::read(Claude::new(&origin, "s1").user("question").path()).unwrap();
+    let [jsonl, json, html, md] = ["jsonl", "json", "html", "md"]
+        .map(|format| export(&origin, &["s1", "--format", format]).into_bytes());
+    let zip = zipped(&[("conversations.json", &jsonl)]);
+    let mut scrambled = zip.clone();
+    scrambled[60..90].fill(0xff);
+    let database = |sql| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        rusqlite::Connection::open(file.path()).unwrap().execute_batch(sql).unwrap();
+        fs::read(file.path()).unwrap()
+    };
+    let foreign = database("CREATE TABLE notes (text)");
+    let cases: &[(&[u8], _)] = &[
         (b"", "the file is empty"),
-        (b"\n", "the file is empty"),
-        (br#"{"schema_version":2,"sessions":["#, "line 1: the list is cut short"),
+        (&b" \r\n".repeat(1000), "the file is empty"),
+        (b"[]", "holds no sessions"),
+        (br#"{"schema_version":2,"sessions":[]}"#, "holds no sessions"),
+        (b"\x89PNG\r\n\x1a\n\0", "is an image"),
+        (b"%PDF-1.7", "is a PDF document"),
+        (b"\x1f\x8b\x08\0", "packed with gzip"),
+        (b"\x7fELF\0\0", "binary data"),
+        (b"\nDear diary {a}", "line 2 is ordinary text"),
         (&b"# Notes\n".repeat(100), "not an export that deja can read"),
+        (br#"{"name":"shop"}"#, "is JSON, but not an export"),
+        (br#"{"messages":[{"role":"user","content":"a"}]}"#, "is JSON, but not an export"),
+        (br#"{"sessions":[{"a":1}]}"#, "is JSON, but not an export"),
+        (b"[1, 2]", "is JSON, but not an export"),
+        (br#"{"schema_version":2,"sessions":["#, "line 1: the list is cut short"),
+        (&jsonl[..jsonl.len() / 2], "the file is cut short"),
+        (&json[..json.len() / 2], "the file is cut short"),
+        (br#"{"format_version":2,"messages":7}"#, "line 1: a value is not a list"),
+        (&html, "is HTML, which is for reading"),
+        (&md, "is Markdown, which is for reading"),
+        (&transcript, "an agent's own transcript"),
         (b"\xff\xfe{\0", "UTF-16"),
+        (b"{\0\"\0", "UTF-16"),
         (newer.as_bytes(), "line 1: a session has format 9, which is newer"),
-        (b"PK\x03\x04 and no more", "the zip file is damaged"),
+        (br#"{"schema_version":3,"threads":[]}"#, "exported by a newer deja"),
+        (&zip[..zip.len() / 2], "the zip file is damaged"),
+        (&scrambled, "the zip file is damaged"),
+        (&zipped(&[("photo.png", b"")]), "holds no conversations.json"),
+        (&zipped(&[]), "holds no conversations.json"),
+        (&zipped(&[("conversations.json", b"[]")]), "holds no sessions"),
+        (&foreign, "another program's database"),
+        (&foreign[..200], "the database is damaged"),
+        (
+            &database("PRAGMA application_id = 0x64656a61; PRAGMA user_version = 99"),
+            "the archive was written by a newer deja",
+        ),
     ];
     for (contents, cause) in cases {
         home.write("in", contents);
         let run = home.run(&["import", "in"]);
-        assert_eq!(run.code, Some(1));
         run.assert_says(cause);
+        run.assert_says("hint: ");
+        assert_eq!((run.code, &*run.stdout), (Some(1), ""), "{run}");
     }
     home.run(&["import", "error", "in"]).assert_says("there is no file error");
 }

@@ -8,7 +8,6 @@ use anyhow::{Context, Result, bail};
 
 use super::report;
 use crate::common::advice::Advice;
-use crate::common::wording::counted;
 use crate::history::History;
 use crate::render::json;
 use crate::render::terminal::notice;
@@ -55,17 +54,13 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
 
     match arguments.json {
         true => json::print(&imported)?,
+        // The error says why there is nothing to count.
+        false if imported.found() == 0 => {}
         false => writeln!(io::stdout(), "{imported}")?,
     }
     imported.problems.iter().take(PROBLEMS_SHOWN).for_each(notice::warn);
     report::last_of(failures)?;
-    if !imported.problems.is_empty() {
-        bail!(
-            "{} could not be read; the rest is imported",
-            counted(imported.problems.len(), "record")
-        );
-    }
-    Ok(())
+    imported.advice_on_problems().map_or(Ok(()), |advice| Err(advice.into()))
 }
 
 fn files_of(path: &Path) -> Result<Vec<PathBuf>> {

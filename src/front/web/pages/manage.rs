@@ -68,8 +68,9 @@ pub(in crate::front::web) async fn import(
         let failure = history.import(&mut imported, &mut upload, &Silent).err();
         // A browser that cannot finish sending does not listen to the answer.
         io::copy(&mut upload, &mut io::sink())?;
-        let is_whole = failure.is_none() && imported.problems.is_empty();
-        let status = if is_whole { StatusCode::OK } else { StatusCode::BAD_REQUEST };
+        let is_here = imported.sessions + imported.unchanged > 0;
+        let is_success = is_here && failure.is_none() && imported.problems.is_empty();
+        let status = if is_success { StatusCode::OK } else { StatusCode::BAD_REQUEST };
         let mut notice = report(name.as_deref().unwrap_or("the file"), &imported, failure);
         notice.lines.extend(staleness.map(|it| it.to_string()));
         Ok((status, render(&notice)))
@@ -83,11 +84,28 @@ fn report(file: &str, imported: &Imported, failure: Option<anyhow::Error>) -> No
     if let more @ 1.. = imported.problems.len() - lines.len() {
         lines.push(format!("{} could not be read", counted(more, "more record")));
     }
+    let failure = failure.or_else(|| imported.advice_on_problems().map(anyhow::Error::from));
     if let Some(failure) = failure.as_ref().map(Notice::of) {
         lines.extend([failure.heading].into_iter().chain(failure.lines));
     }
-    let heading = match imported.sessions {
-        0 if !lines.is_empty() => format!("Nothing was imported from {file}"),
+    if imported.sessions == 0 {
+        let reasons = [
+            (imported.unchanged, "already here"),
+            (
+                imported.forgotten,
+                "left out as forgotten; `deja forget --unforget ID` lets one back in",
+            ),
+            (imported.excluded, "left out by the exclusions in your settings"),
+        ];
+        let reasons = reasons.into_iter().filter(|(count, _)| *count > 0);
+        lines.splice(
+            ..0,
+            reasons.map(|(count, why)| format!("{} {why}", counted(count, "session"))),
+        );
+    }
+    let heading = match (imported.sessions, imported.unchanged) {
+        (0, 0) => format!("Nothing was imported from {file}"),
+        (0, _) => format!("Nothing in {file} is new"),
         _ => format!("From {file}: {imported}"),
     };
     Notice { heading, lines, way: None }
