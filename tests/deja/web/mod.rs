@@ -4,6 +4,7 @@ mod access;
 mod browser;
 mod changes;
 mod pages;
+mod text;
 
 use crate::support::{Claude, Hermes, Home};
 
