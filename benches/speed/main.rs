@@ -132,7 +132,6 @@ fn main() {
 
     let long_session = history.write_long_session(home);
     run(home, &["index"]);
-    page::report_pages(home, &queries, &long_session);
 
     let mut watch = deja(home, &["watch"]).stderr(Stdio::piped()).spawn().unwrap();
     std::io::Read::read_exact(watch.stderr.as_mut().unwrap(), &mut [0]).unwrap();
@@ -155,4 +154,5 @@ fn main() {
     memory::report_all(home, &queries);
     commits::report_all(home);
     cost::report_all(home, scale);
+    page::report_pages(home, &queries, &long_session);
 }

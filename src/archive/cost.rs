@@ -3,14 +3,12 @@
 use anyhow::Result;
 use deja_adapters::Usage;
 use jiff::Timestamp;
-use rusqlite::params_from_iter;
 
-use super::{Archive, Filter};
+use super::Archive;
 use crate::model::SessionNumber;
 
 /// A request, or all that a session used if its agent recorded only that.
 pub struct Charge<'a> {
-    pub session: SessionNumber,
     pub time: Option<Timestamp>,
     /// As it is stored. Pass it through [`Archive::masked`] before it is shown.
     pub model: Option<&'a str>,
@@ -25,59 +23,55 @@ pub struct Spender {
     pub agent: String,
     pub project: Option<String>,
     pub machine: Option<String>,
+    pub is_subagent: bool,
+    /// Of the session's last change.
+    pub revision: i64,
 }
 
 impl Archive {
-    /// Visits what the sessions that pass have used, within the filter's dates and with its models. Each
-    /// request comes by itself, because its price depends on its size.
-    pub fn each_charge(
-        &self,
-        filter: &Filter,
-        mut visit: impl FnMut(Charge) -> Result<()>,
-    ) -> Result<()> {
-        let (sessions, condition, values) = filter.to_request_sql(self)?;
-        let sql = format!(
-            "SELECT * FROM (
-                 SELECT s.id, ifnull(r.time, s.updated) AS moment, ifnull(r.model, s.model) AS name,
-                        input, output, cache_read, cache_write, cache_write_1h, cost, 0
-                 FROM ({sessions}) s CROSS JOIN requests r ON r.session = s.id WHERE NOT is_copy
-                 UNION ALL
-                 SELECT id, updated, model, input_tokens, output_tokens, cached_tokens, 0, 0, NULL, 1
-                 FROM ({sessions}) WHERE NOT has_requests AND input_tokens + output_tokens + cached_tokens > 0)
-             WHERE {condition}"
-        );
-        let mut select = self.connection.prepare_cached(&sql)?;
-        let mut rows = select.query(params_from_iter(values))?;
+    /// Visits what a session has used. Each request comes by itself, because its price depends on its size.
+    pub fn each_charge(&self, session: SessionNumber, mut visit: impl FnMut(Charge)) -> Result<()> {
+        let sql = "SELECT ifnull(r.time, s.updated), ifnull(r.model, s.model),
+                          input, output, cache_read, cache_write, cache_write_1h, cost, 0
+                   FROM sessions s CROSS JOIN requests r ON r.session = s.id WHERE s.id = ?1 AND NOT is_copy
+                   UNION ALL
+                   SELECT updated, model, input_tokens, output_tokens, cached_tokens, 0, 0, NULL, 1
+                   FROM sessions
+                   WHERE id = ?1 AND NOT has_requests AND input_tokens + output_tokens + cached_tokens > 0";
+        let mut select = self.connection.prepare_cached(sql)?;
+        let mut rows = select.query([session])?;
         // By position, since looking up a column's name takes longer than the rest of a row.
         while let Some(row) = rows.next()? {
-            let time = row.get::<_, Option<i64>>(1)?;
+            let time = row.get::<_, Option<i64>>(0)?;
             visit(Charge {
-                session: row.get(0)?,
                 time: time.and_then(|time| Timestamp::from_millisecond(time).ok()),
-                model: row.get_ref(2)?.as_str_or_null()?,
+                model: row.get_ref(1)?.as_str_or_null()?,
                 usage: Usage {
-                    input: row.get(3)?,
-                    output: row.get(4)?,
-                    cache_read: row.get(5)?,
-                    cache_write: row.get(6)?,
-                    cache_write_1h: row.get(7)?,
+                    input: row.get(2)?,
+                    output: row.get(3)?,
+                    cache_read: row.get(4)?,
+                    cache_write: row.get(5)?,
+                    cache_write_1h: row.get(6)?,
                 },
-                cost: row.get(8)?,
-                is_session_total: row.get(9)?,
-            })?;
+                cost: row.get(7)?,
+                is_session_total: row.get(8)?,
+            });
         }
         Ok(())
     }
 
     pub fn spender(&self, session: SessionNumber) -> Result<Spender> {
         let sql =
-            "SELECT agent, project, (SELECT name FROM machines WHERE number = machine) AS machine
+            "SELECT agent, project, (SELECT name FROM machines WHERE number = machine) AS machine,
+                    relation IS 'subagent' AS is_subagent, revision
                    FROM sessions WHERE id = ?";
         Ok(self.connection.prepare_cached(sql)?.query_row([session], |row| {
             Ok(Spender {
                 agent: row.get("agent")?,
                 project: self.masked_column(row, "project")?,
                 machine: self.masked_column(row, "machine")?,
+                is_subagent: row.get("is_subagent")?,
+                revision: row.get("revision")?,
             })
         })?)
     }

@@ -27,7 +27,7 @@ pub struct Filter {
     pub kinds: Vec<Kind>,
     pub tags: Vec<String>,
     pub machines: Vec<String>,
-    /// Parts of the names of models that it used.
+    /// Parts of the names of models that it used. One in double quotes is a whole name.
     pub models: Vec<String>,
     /// Last used at or after this time.
     pub since: Option<Timestamp>,
@@ -57,7 +57,8 @@ pub enum Notes {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Project {
-    /// The project of this name or, if there is none, those whose name holds it.
+    /// The project of this name or, if there is none, those whose name holds it. A name in double quotes
+    /// is that project alone, without the clones of its repository that have another name.
     Named(String),
     /// This folder, what lies beneath it, and the worktrees of a repository there.
     Within(String),
@@ -69,6 +70,26 @@ impl Filter {
     /// The agent, if just one is chosen. It tells apart sessions that have the same id.
     pub fn only_agent(&self) -> Option<&'static str> {
         if let [agent] = self.agents[..] { Some(agent) } else { None }
+    }
+
+    /// Whether a request to this model counts.
+    pub fn admits_model(&self, name: Option<&str>) -> bool {
+        let line = || format!("\n{}\n", name.unwrap_or_default().to_lowercase());
+        self.models.is_empty() || self.model_patterns().any(|pattern| line().contains(&pattern))
+    }
+
+    /// Whether a request that was made then counts.
+    pub fn admits_time(&self, time: Timestamp) -> bool {
+        self.since.is_none_or(|since| time >= since) && self.until.is_none_or(|until| time < until)
+    }
+
+    /// What to look for among names that each stand on a line of their own.
+    fn model_patterns(&self) -> impl ExactSizeIterator<Item = String> {
+        let pattern = |model: &String| match unquoted(model) {
+            Some(whole) => format!("\n{}\n", whole.to_lowercase()),
+            None => model.to_lowercase(),
+        };
+        self.models.iter().map(pattern)
     }
 
     fn admits_notes(&self) -> bool {
@@ -142,9 +163,9 @@ impl Filter {
             list(self.kinds.iter().map(Kind::to_string)),
         );
         require(
-            "EXISTS (SELECT 1 FROM json_each(?) WHERE instr(folded(sessions.model), value) OR EXISTS (
-                 SELECT 1 FROM requests WHERE session = sessions.id AND instr(folded(requests.model), value)))",
-            folded_list(&self.models),
+            "EXISTS (SELECT 1 FROM json_each(?)
+                     WHERE instr(folded(char(10) || concat_ws(char(10), model, models) || char(10)), value))",
+            list(self.model_patterns()),
         );
         require("updated >= ?", self.since.map(time));
         require("started < ?", self.until.map(time));
@@ -159,22 +180,6 @@ impl Filter {
         );
         Ok((sql, values))
     }
-
-    /// A query for the sessions that pass, and a condition that holds for their requests within the dates
-    /// and with the models. The condition expects a request's time as `moment`, and its model as `name`.
-    pub(super) fn to_request_sql(&self, archive: &Archive) -> Result<(String, String, Vec<Value>)> {
-        let (sessions, mut values) = self.to_sql(archive)?;
-        let time =
-            |time: Option<Timestamp>, unset| time.map_or(unset, Timestamp::as_millisecond).into();
-        let models = folded_list(&self.models);
-        values.extend([time(self.since, i64::MIN), time(self.until, i64::MAX), models.into()]);
-        let [since, until, models] = [2, 1, 0].map(|back| values.len() - back);
-        let requests = format!(
-            "ifnull(moment >= ?{since} AND moment < ?{until}, 1)
-             AND (?{models} IS NULL OR EXISTS (SELECT 1 FROM json_each(?{models}) WHERE instr(folded(name), value)))"
-        );
-        Ok((format!("SELECT * FROM sessions WHERE {sessions} AND NOT excluded"), requests, values))
-    }
 }
 
 impl Project {
@@ -187,6 +192,9 @@ impl Project {
 
     fn to_sql(&self, archive: &Archive, is_exact: bool) -> Result<(&'static str, Value)> {
         let (condition, value) = match self {
+            Self::Named(name) if let Some(whole) = unquoted(name) => {
+                ("folded(project) = ?", whole.to_lowercase())
+            }
             Self::Named(name) if archive.has_project(name)? => {
                 ("folded(project) = ?", name.to_lowercase())
             }
@@ -225,6 +233,11 @@ impl Archive {
         let sql = "SELECT 1 FROM sessions WHERE project = ? COLLATE NOCASE";
         self.exists(sql, [name])
     }
+}
+
+/// What stands between the double quotes, if the name is in them.
+pub fn unquoted(name: &str) -> Option<&str> {
+    name.strip_prefix('"')?.strip_suffix('"')
 }
 
 /// A JSON array, or nothing if there are no items.

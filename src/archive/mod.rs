@@ -42,7 +42,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use blocks::BlockCache;
 pub use damage::{Losses, is_damage};
-pub use filter::{Filter, Notes, Project};
+pub use filter::{Filter, Notes, Project, unquoted};
 pub use messages::{SessionFolders, SessionMessage};
 pub use meta::Meta;
 pub use open::is_busy;

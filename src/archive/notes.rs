@@ -4,10 +4,7 @@ use anyhow::Result;
 use deja_adapters::{NOTES_AGENT, Role};
 
 use super::Archive;
-use crate::model::{Lifecycle, Note, Session, SessionNumber};
-
-/// The tag that lifts a session to the top of lists.
-const PINNED: &str = "pinned";
+use crate::model::{Lifecycle, Note, PINNED, Session, SessionNumber};
 
 impl Archive {
     /// The notes that a session of the kind `note` holds, the latest first.

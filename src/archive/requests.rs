@@ -10,8 +10,7 @@ use crate::model::{Origin, Request, SessionNumber};
 use crate::redact::{Redacted, Redactor};
 
 /// The columns of [`Tokens`](deja_adapters::Tokens), summed over requests.
-pub(super) const TOKEN_SUMS: &str =
-    "ifnull(sum(input + cache_write + cache_write_1h), 0) AS input_tokens,
+const TOKEN_SUMS: &str = "ifnull(sum(input + cache_write + cache_write_1h), 0) AS input_tokens,
     ifnull(sum(output), 0) AS output_tokens, ifnull(sum(cache_read), 0) AS cached_tokens";
 
 impl Archive {
@@ -94,11 +93,14 @@ impl Writer<'_> {
         if dropped > 0 { self.count_tokens(session) } else { Ok(()) }
     }
 
-    /// Sets the session's totals to the sums of the requests that it did not copy.
+    /// Sets the session's totals to the sums of the requests that it did not copy, and lists its models.
     pub(super) fn count_tokens(&self, session: SessionNumber) -> Result<()> {
         let sql = format!(
             "UPDATE sessions SET revision = ?2, has_requests = 1, (input_tokens, output_tokens, cached_tokens) =
-                 (SELECT {TOKEN_SUMS} FROM requests WHERE session = ?1 AND NOT is_copy) WHERE id = ?1"
+                 (SELECT {TOKEN_SUMS} FROM requests WHERE session = ?1 AND NOT is_copy),
+                 models = (SELECT group_concat(model, char(10))
+                           FROM (SELECT DISTINCT model FROM requests WHERE session = ?1))
+             WHERE id = ?1"
         );
         self.execute(&sql, (session, self.revision()?)).map(drop)
     }
@@ -120,6 +122,7 @@ impl Writer<'_> {
                 )?;
             }
         }
+        changed.iter().try_for_each(|&session| self.count_tokens(session))?;
         Ok(changed)
     }
 }

@@ -17,7 +17,8 @@ CREATE TABLE sessions (
     repository    TEXT,
     remote        TEXT,                        -- the repository's origin, as host/path
     branch        TEXT,
-    model         TEXT,
+    model         TEXT,                        -- the last that it used
+    models        TEXT,                        -- those of its requests, a line for each
     channel       TEXT,
     profile       TEXT,
     path          TEXT,                        -- where it was last seen

@@ -207,6 +207,10 @@ impl Archive {
         self.all(sql, [], |row| row.try_into())
     }
 
+    pub fn revision_of(&self, session: SessionNumber) -> Result<Option<i64>> {
+        self.value("SELECT revision FROM sessions WHERE id = ? AND NOT excluded", [session])
+    }
+
     /// Whether the session is still there, with the messages that it had then in the same places.
     pub fn has_only_grown_since(&self, session: SessionNumber, revision: i64) -> Result<bool> {
         let sql = "SELECT 1 FROM sessions WHERE id = ? AND rewritten <= ? AND NOT excluded";

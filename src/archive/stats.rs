@@ -6,8 +6,6 @@ use deja_adapters::{Kind, Role, Tokens};
 use jiff::Timestamp;
 use rusqlite::params_from_iter;
 
-use super::columns::RowExt;
-use super::requests::TOKEN_SUMS;
 use super::{Archive, Filter};
 use crate::model::SessionNumber;
 
@@ -15,29 +13,23 @@ use crate::model::SessionNumber;
 pub(super) const PERIOD: i64 = 15 * 60 * 1000;
 
 /// What is counted of a session.
-#[derive(Clone, Default)]
 pub struct Summary {
     pub number: SessionNumber,
     pub agent: String,
     pub channel: Option<String>,
     pub project: Option<String>,
+    /// The last that it used.
     pub model: Option<String>,
+    /// Those of its requests, a line for each.
+    pub models: String,
     pub kind: Kind,
     pub deleted: bool,
     pub archived: bool,
     pub updated: Option<Timestamp>,
     pub messages: u64,
     pub tool_calls: u64,
-    /// The agent's total, if it recorded no requests.
+    /// Only full statistics fill this in.
     pub tokens: Option<Tokens>,
-}
-
-/// The tokens that a session used with one model, in one quarter of an hour.
-pub struct Spending {
-    pub session: SessionNumber,
-    pub start: Option<Timestamp>,
-    pub model: Option<String>,
-    pub tokens: Tokens,
 }
 
 /// A session's messages in one quarter of an hour, which lies within one day in every time zone.
@@ -59,45 +51,27 @@ impl Archive {
             ),
         };
         let sql = format!(
-            "SELECT id, agent, channel, project, model, kind, deleted, archived, updated,
-                    {messages} AS messages, tool_calls - copied_calls AS tool_calls,
-                    has_requests, input_tokens, output_tokens, cached_tokens
+            "SELECT id, agent, channel, project, model, models, kind, deleted, archived, updated,
+                    {messages}, tool_calls - copied_calls
              FROM sessions WHERE {condition} AND NOT excluded"
         );
+        // By position, since looking up a column's name takes longer than the rest of a row.
         self.all(&sql, params_from_iter(values), |row| {
+            let text = |index| row.get(index).map(|it: Option<_>| it.map(|it| self.masked(it)));
             Ok(Summary {
-                number: row.get("id")?,
-                agent: row.get("agent")?,
-                channel: self.masked_column(row, "channel")?,
-                project: self.masked_column(row, "project")?,
-                model: self.masked_column(row, "model")?,
-                kind: row.named("kind")?.unwrap_or_default(),
-                deleted: row.get("deleted")?,
-                archived: row.get("archived")?,
-                updated: row.time("updated")?,
-                messages: row.get("messages")?,
-                tool_calls: row.get("tool_calls")?,
-                tokens: if row.get("has_requests")? { None } else { row.tokens()? },
-            })
-        })
-    }
-
-    /// Of the sessions that pass, the requests that were made within the filter's dates and with its models.
-    pub fn spending(&self, filter: &Filter) -> Result<Vec<Spending>> {
-        let (sessions, condition, values) = filter.to_request_sql(self)?;
-        let sql = format!(
-            "SELECT session, moment / {PERIOD} * {PERIOD} AS start, name AS model, {TOKEN_SUMS} FROM (
-                 SELECT r.*, ifnull(r.time, s.updated) AS moment, ifnull(r.model, s.model) AS name
-                 FROM ({sessions}) s CROSS JOIN requests r ON r.session = s.id WHERE NOT is_copy)
-             WHERE {condition} GROUP BY 1, 2, 3"
-        );
-        self.all(&sql, params_from_iter(values), |row| {
-            let tokens = row.tokens()?.unwrap_or_default();
-            Ok(Spending {
-                session: row.get("session")?,
-                start: row.time("start")?,
-                model: self.masked_column(row, "model")?,
-                tokens,
+                number: row.get(0)?,
+                agent: row.get(1)?,
+                channel: text(2)?,
+                project: text(3)?,
+                model: text(4)?,
+                models: text(5)?.unwrap_or_default(),
+                kind: row.get_ref(6)?.as_str()?.parse().unwrap_or_default(),
+                deleted: row.get(7)?,
+                archived: row.get(8)?,
+                updated: time(row.get(9)?),
+                messages: row.get(10)?,
+                tool_calls: row.get(11)?,
+                tokens: None,
             })
         })
     }
@@ -113,13 +87,13 @@ impl Archive {
             ),
         };
         self.all(&sql, [], |row| {
-            Ok(Activity {
-                session: row.get("session")?,
-                start: row.time("start")?,
-                messages: row.get("messages")?,
-            })
+            Ok(Activity { session: row.get(0)?, start: time(row.get(1)?), messages: row.get(2)? })
         })
     }
+}
+
+fn time(milliseconds: Option<i64>) -> Option<Timestamp> {
+    Timestamp::from_millisecond(milliseconds?).ok()
 }
 
 pub(super) fn has_role(roles: &[Role]) -> String {

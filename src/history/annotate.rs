@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 
 use super::History;
 use crate::common::advice::Advice;
-use crate::model::{LONGEST_TAG, Session, is_tag};
+use crate::model::{LONGEST_TAG, Session, is_tag, normal_tag};
 use crate::refresh::Progress;
 
 const LONGEST_TITLE: usize = 1000;
@@ -67,7 +67,7 @@ impl History {
 }
 
 fn tag(typed: &str) -> Result<String, Advice> {
-    let tag = typed.trim().trim_start_matches('#').to_lowercase();
+    let tag = normal_tag(typed);
     if !is_tag(&tag) {
         return Err(Advice::new(format!("`{typed}` is not a tag"))
             .hint(format!("a tag is one word of up to {LONGEST_TAG} letters, digits and -_./:+")));

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use foldhash::HashMap;
 
-use super::{History, Sequence};
+use super::{History, Outline, Sequence};
 use crate::archive::Filter;
 use crate::index::DocumentKind;
 use crate::model::{Message, Session};
@@ -53,6 +53,32 @@ impl History {
                 message: Message { text: String::new(), ..message },
                 has_every_word,
             }));
+        }
+        Ok(matches)
+    }
+
+    /// Which of the outline's messages match, each by its index there and its number. Those with only some
+    /// of the words count if none has them all.
+    pub fn matches_in(
+        &self,
+        outline: &Outline,
+        session: &Session,
+        query: &Query,
+        highlighter: &Highlighter,
+        progress: &dyn Progress,
+    ) -> Result<Vec<(usize, u32)>> {
+        let mut found = self.indexed_matches(session, query, progress)?;
+        if found.is_none() {
+            for message in outline.messages(..) {
+                let message = Some(message?).filter(|it| highlighter.marks_any_of(it));
+                found.get_or_insert_default().extend(message.map(|it| (it.number, true)));
+            }
+        }
+        let found = found.unwrap_or_default();
+        let shown = outline.numbers().map(|(number, _)| number).enumerate();
+        let mut matches = Vec::from_iter(shown.filter(|(_, number)| found.contains_key(number)));
+        if matches.iter().any(|(_, number)| found[number]) {
+            matches.retain(|(_, number)| found[number]);
         }
         Ok(matches)
     }

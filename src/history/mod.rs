@@ -3,6 +3,7 @@
 mod annotate;
 pub mod answers;
 mod background;
+mod caches;
 mod checkup;
 mod conversation;
 pub mod cost;
@@ -28,12 +29,12 @@ mod transcript;
 mod transfer;
 mod write_guard;
 
-use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 pub use background::BackgroundRefresh;
+pub use caches::Caches;
 pub use checkup::{Checkup, Health};
 pub use conversation::{Passage, ToolRun};
 use deja_adapters::Environment;
@@ -57,7 +58,6 @@ use crate::archive::{Archive, Filter, Losses, Notes, Project};
 use crate::common::files::LockTimeout;
 use crate::common::git;
 use crate::config::{Config, scratch};
-use crate::index::Reader;
 use crate::meaning::Vectors;
 use crate::model::{Session, SessionNumber};
 use crate::refresh::{Context, Problem, Progress, SearchIndex, Silent};
@@ -67,8 +67,7 @@ use crate::{refresh, search};
 pub struct History {
     config: Config,
     archive: Archive,
-    /// As it was last seen. A front that stays reads only the segments that are new.
-    index: RefCell<Arc<Reader>>,
+    caches: Arc<Caches>,
     /// What opening it had to mend.
     mended: Vec<Problem>,
 }
@@ -92,7 +91,7 @@ impl History {
     }
 
     fn new(config: Config, archive: Archive) -> Self {
-        Self { config, archive, index: RefCell::default(), mended: Vec::new() }
+        Self { config, archive, caches: Arc::default(), mended: Vec::new() }
     }
 
     /// Takes up the privacy settings, and restores what the archive has lost.
@@ -177,7 +176,8 @@ impl History {
         }
     }
 
-    fn page_of(&self, numbers: &[SessionNumber], page: Range<usize>) -> Result<Listing> {
+    /// A session that has been forgotten or excluded since is left out.
+    pub fn page_of(&self, numbers: &[SessionNumber], page: Range<usize>) -> Result<Listing> {
         let on_page = numbers.iter().take(page.end).skip(page.start);
         let sessions = on_page.filter_map(|&number| self.archive.session(number).transpose());
         Ok(Listing { sessions: sessions.collect::<Result<_>>()?, total: numbers.len() })
@@ -193,6 +193,11 @@ impl History {
         let numbers = foldhash::HashSet::from_iter(self.archive.select(&filter)?);
         sessions.retain(|session| numbers.contains(&session.number));
         Ok(sessions)
+    }
+
+    /// It grows with each change to the session. `None` if that is gone.
+    pub fn revision_of(&self, session: SessionNumber) -> Result<Option<i64>> {
+        self.archive.revision_of(session)
     }
 
     /// The names of the machines that have a session here.

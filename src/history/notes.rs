@@ -13,7 +13,9 @@ use crate::archive::{Filter, Notes, Project};
 use crate::common::advice::Advice;
 use crate::common::git;
 use crate::merge::Edit;
-use crate::model::{AGENT_CHANNEL, MachineNumber, NewMessage, Note, Origin, Session};
+use crate::model::{
+    AGENT_CHANNEL, MachineNumber, NewMessage, Note, Origin, Session, SessionNumber,
+};
 use crate::refresh::{self, Progress};
 use crate::search;
 
@@ -140,11 +142,16 @@ impl History {
         page: Range<usize>,
     ) -> Result<Listing> {
         let _snapshot = self.archive.snapshot()?;
+        self.page_of(&self.pinned_first(filter, everything)?, page)
+    }
+
+    /// The order of that list.
+    pub fn pinned_first(&self, filter: &Filter, everything: bool) -> Result<Vec<SessionNumber>> {
         let mut numbers = self.listed(filter, everything)?;
         // With a damaged archive, a list in the usual order is better than none.
         let pinned = HashSet::<_>::from_iter(self.archive.pinned().unwrap_or_default());
         numbers.sort_by_key(|number| !pinned.contains(number));
-        self.page_of(&numbers, page)
+        Ok(numbers)
     }
 
     /// `blank` says which project the note is for, and which session it is from.

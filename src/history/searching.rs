@@ -35,7 +35,7 @@ impl History {
         let survey = || {
             Survey::during(&self.config, &self.archive, || {
                 let answer = |question: &Question| {
-                    self.answer_if_indexed(question, &mut self.index.borrow_mut())
+                    self.answer_if_indexed(question, &mut self.caches.index())
                 };
                 early =
                     self.search_by(query, answer).ok().flatten().zip(self.archive.position().ok());
@@ -107,8 +107,8 @@ impl History {
     ) -> Result<T> {
         let folder = self.config.index_folder();
         let ask = || {
-            let index = self.index.borrow().reopen(&folder)?;
-            self.index.replace(Arc::clone(&index));
+            let index = self.caches.index().reopen(&folder)?;
+            *self.caches.index() = Arc::clone(&index);
             ask(&index)
         };
         match ask() {

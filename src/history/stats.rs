@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ops::AddAssign;
 
 use anyhow::Result;
 use deja_adapters::{Kind, Role, Tokens};
@@ -11,8 +12,8 @@ use jiff::{Timestamp, ToSpan};
 use serde::Serialize;
 
 use super::History;
+use super::cost::Tally;
 use crate::archive::Filter;
-use crate::archive::stats::Spending;
 pub use crate::archive::stats::Summary;
 use crate::model::Session;
 
@@ -84,51 +85,48 @@ impl History {
     pub fn stats(&self, filter: &Filter) -> Result<Stats> {
         let _snapshot = self.archive.snapshot()?;
         let mut summaries = self.summaries(filter)?;
-        let spending = self.spending(filter, &mut summaries)?;
+        let tally = self.tally(filter, summaries.iter().map(|it| it.number))?;
+        let (mut tokens, mut by_session) = (BTreeMap::<Date, Tokens>::new(), HashMap::default());
+        for (account, part) in tally.parts() {
+            *by_session.entry(account.session).or_default() += part.spend.totals();
+            part.day
+                .into_iter()
+                .for_each(|day| *tokens.entry(day).or_default() += part.spend.totals());
+        }
+        summaries.iter_mut().for_each(|it| it.tokens = by_session.get(&it.number).copied());
         let longest = summaries.iter().filter(|it| it.messages > 0).max_by_key(|it| it.messages);
         let longest = match longest {
             Some(summary) => self.archive.session(summary.number)?.zip(Some(summary.messages)),
             None => None,
         };
-        let zone = self.config.environment.time_zone();
-        let day = |time| zone.to_datetime(time).date();
-        let mut tokens = BTreeMap::<Date, Tokens>::new();
-        for (start, spent) in spending.iter().filter_map(|it| Some((it.start?, it.tokens))) {
-            *tokens.entry(day(start)).or_default() += spent;
-        }
-        let calendar = Calendar {
-            tokens,
-            days: self.messages_by_day(&summaries, &filter.roles, day)?,
-            today: day(Timestamp::now()),
-            since: filter.since.map(day),
-            until: filter.until.and_then(|end| end.checked_sub(1.millisecond()).ok()).map(day),
-        };
+        let calendar = Calendar { tokens, ..self.calendar_of(&summaries, filter)? };
         Ok(Stats {
             totals: Totals::of(&summaries),
             agents: shares(&summaries, |it| Some(&it.agent)),
             channels: shares(&summaries, |it| it.channel.as_ref()),
             projects: shares(&summaries, |it| it.project.as_ref()),
-            models: model_shares(&summaries, &spending),
+            models: model_shares(&summaries, &tally),
             calendar,
             longest,
         })
     }
 
-    /// Also gives each summary its tokens. An agent's bare total counts for the session's last day and model.
-    fn spending(&self, filter: &Filter, summaries: &mut [Summary]) -> Result<Vec<Spending>> {
-        let mut spending = self.archive.spending(filter)?;
-        spending.extend(summaries.iter().filter_map(|it| {
-            Some(Spending {
-                session: it.number,
-                start: it.updated,
-                model: it.model.clone(),
-                tokens: it.tokens?,
-            })
-        }));
-        let mut by_session = HashMap::<_, Tokens>::default();
-        spending.iter().for_each(|it| *by_session.entry(it.session).or_default() += it.tokens);
-        summaries.iter_mut().for_each(|it| it.tokens = by_session.get(&it.number).copied());
-        Ok(spending)
+    /// Without tokens.
+    pub fn calendar(&self, filter: &Filter) -> Result<Calendar> {
+        let _snapshot = self.archive.snapshot()?;
+        self.calendar_of(&self.summaries(filter)?, filter)
+    }
+
+    fn calendar_of(&self, summaries: &[Summary], filter: &Filter) -> Result<Calendar> {
+        let zone = self.time_zone();
+        let day = |time| zone.to_datetime(time).date();
+        Ok(Calendar {
+            tokens: BTreeMap::new(),
+            days: self.messages_by_day(summaries, &filter.roles, day)?,
+            today: day(Timestamp::now()),
+            since: filter.since.map(day),
+            until: filter.until.and_then(|end| end.checked_sub(1.millisecond()).ok()).map(day),
+        })
     }
 
     /// A message without a time goes to the day of its session's last use.
@@ -161,7 +159,7 @@ impl Totals {
     pub fn of<'a>(summaries: impl IntoIterator<Item = &'a Summary>) -> Self {
         let (mut totals, mut sources) = (Self::default(), HashSet::default());
         for summary in summaries {
-            totals.all.add(summary);
+            totals.all += Usage::of(summary);
             totals.tool_calls += summary.tool_calls;
             match summary {
                 Summary { deleted: true, .. } => totals.deleted += 1,
@@ -181,12 +179,8 @@ impl Totals {
 }
 
 impl Usage {
-    fn add(&mut self, summary: &Summary) {
-        self.sessions += 1;
-        self.messages += summary.messages;
-        if let Some(tokens) = summary.tokens {
-            *self.tokens.get_or_insert_default() += tokens;
-        }
+    fn of(summary: &Summary) -> Self {
+        Self { sessions: 1, messages: summary.messages, tokens: summary.tokens }
     }
 
     /// Input, output and cached together.
@@ -195,45 +189,78 @@ impl Usage {
     }
 }
 
-/// The most sessions first. Like filters, it takes names that differ only in letter case for one.
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.sessions += other.sessions;
+        self.messages += other.messages;
+        if let Some(tokens) = other.tokens {
+            *self.tokens.get_or_insert_default() += tokens;
+        }
+    }
+}
+
+/// The most sessions first.
 pub fn shares<'a>(
     summaries: impl IntoIterator<Item = &'a Summary>,
     name: fn(&Summary) -> Option<&String>,
 ) -> Vec<Share> {
-    let mut shares = HashMap::<String, Share>::default();
+    let mut usages = HashMap::<&str, Usage>::default();
     for summary in summaries {
         if let Some(name) = name(summary) {
-            let unused = || Share { name: name.clone(), usage: Usage::default() };
-            shares.entry(name.to_lowercase()).or_insert_with(unused).usage.add(summary);
+            *usages.entry(name).or_default() += Usage::of(summary);
         }
+    }
+    ranked(usages)
+}
+
+/// A session counts for each model that it used, and its messages for the last one.
+fn model_shares(summaries: &[Summary], tally: &Tally) -> Vec<Share> {
+    let mut usages = HashMap::<&str, Usage>::default();
+    for summary in summaries {
+        let last = summary.model.as_deref();
+        let is_last = |model: &str| last.is_some_and(|last| last.eq_ignore_ascii_case(model));
+        for model in summary.models.lines().filter(|model| !is_last(model)) {
+            usages.entry(model).or_default().sessions += 1;
+        }
+        if let Some(last) = last {
+            *usages.entry(last).or_default() += Usage { tokens: None, ..Usage::of(summary) };
+        }
+    }
+    for (_, part) in tally.parts() {
+        if let Some(model) = &part.model {
+            *usages.entry(model).or_default().tokens.get_or_insert_default() += part.spend.totals();
+        }
+    }
+    ranked(usages)
+}
+
+/// Like filters, it takes names that differ only in letter case for one.
+fn ranked(usages: HashMap<&str, Usage>) -> Vec<Share> {
+    let mut shares = HashMap::<String, Share>::default();
+    for (name, usage) in BTreeMap::from_iter(usages) {
+        let unused = || Share { name: name.to_owned(), usage: Usage::default() };
+        shares.entry(name.to_lowercase()).or_insert_with(unused).usage += usage;
     }
     let mut shares: Vec<Share> = shares.into_values().collect();
     shares.sort_by_cached_key(|it| (Reverse(it.usage.sessions), it.name.clone()));
     shares
 }
 
-/// A session counts for each model that it used, and its messages for the last one.
-fn model_shares(summaries: &[Summary], spending: &[Spending]) -> Vec<Share> {
-    let last_used = summaries
-        .iter()
-        .map(|it| ((it.number, it.model.clone()), Summary { tokens: None, ..it.clone() }));
-    let mut parts = HashMap::from_iter(last_used);
-    for Spending { session, model, tokens, .. } in spending {
-        let part = parts
-            .entry((*session, model.clone()))
-            .or_insert_with(|| Summary { model: model.clone(), ..Summary::default() });
-        *part.tokens.get_or_insert_default() += *tokens;
-    }
-    shares(parts.values(), |it| it.model.as_ref())
-}
-
 impl Calendar {
     pub fn tokens_on(&self, date: Date) -> Option<Tokens> {
         self.tokens.get(&date).copied()
     }
+
     /// The days with any message, in order.
     pub fn active_days(&self) -> impl DoubleEndedIterator<Item = Day> {
         self.days.iter().map(|(&date, &messages)| Day { date, messages })
+    }
+
+    /// Those of them that lie within the filter's dates, and not in the future.
+    pub fn allowed_days(&self) -> impl Iterator<Item = Day> {
+        let last = self.until.map_or(self.today, |until| until.min(self.today));
+        let allowed = self.since.unwrap_or(Date::MIN)..=last;
+        self.active_days().filter(move |day| allowed.contains(&day.date))
     }
 
     /// The earliest, if several are level.

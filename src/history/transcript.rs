@@ -106,6 +106,12 @@ impl Outline<'_> {
         before.filter(|entry| self.shows(entry)).count()
     }
 
+    /// The number of each message that is shown, in order, and whether it is a prompt.
+    pub fn numbers(&self) -> impl Iterator<Item = (u32, bool)> {
+        let shown = self.entries.iter().filter(|entry| self.shows(entry));
+        shown.map(|entry| (entry.number, entry.has(Role::User)))
+    }
+
     /// The part may reach past the end.
     pub fn messages(&self, part: impl RangeBounds<usize>) -> impl Iterator<Item = Result<Message>> {
         let shown = self.entries.iter().filter(|entry| self.shows(entry)).enumerate();

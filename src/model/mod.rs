@@ -21,7 +21,7 @@ pub use note::{AGENT_CHANNEL, DEJA_VU_GLOBAL, Lifecycle, Note};
 pub use order::{LONGEST_CALL, reading_order};
 pub use privacy::{PrivacyKind, PrivacyRule};
 pub use request::Request;
-pub use session::{LONGEST_TAG, Machine, Session, is_tag};
+pub use session::{LONGEST_TAG, Machine, PINNED, Session, is_tag, normal_tag};
 pub use title::{HANDOFF_OPENING, derive_title};
 pub use toggle::Toggle;
 pub use tombstone::{ForgetEvent, Opening, Tombstone};

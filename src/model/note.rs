@@ -27,6 +27,14 @@ pub struct Lifecycle {
     pub is_by_agent: bool,
 }
 
+impl Note {
+    /// What it is for.
+    pub fn scope(&self) -> &str {
+        let project = self.session.project.as_ref().or(self.session.cwd.as_ref());
+        project.filter(|_| !self.session.is_global_note()).map_or("every project", String::as_str)
+    }
+}
+
 impl Lifecycle {
     pub fn of(note: &Note) -> Self {
         let (state, reason) = NoteState::split(&note.text);

@@ -12,6 +12,8 @@ use super::{Lifecycle, MachineNumber, SessionNumber, Toggle};
 use crate::redact::{HasText, Redactor};
 
 pub const LONGEST_TAG: usize = 64;
+/// The tag that lifts a session to the top of lists.
+pub const PINNED: &str = "pinned";
 /// A time without a zone can be read as up to a day later than it was.
 const CLOCK_TOLERANCE: SignedDuration = SignedDuration::from_hours(26);
 
@@ -103,6 +105,10 @@ impl Session {
     pub fn tags(&self) -> Vec<&str> {
         let set = self.tag_states.iter().filter(|(_, state)| state.is_on);
         set.map(|(tag, _)| tag.as_str()).collect()
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        self.tags().contains(&PINNED)
     }
 
     pub fn set_tag(&mut self, tag: &str, on: bool) {
@@ -250,6 +256,11 @@ impl fmt::Display for Session {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}:{}", self.agent, self.key)
     }
+}
+
+/// A typed tag as it is stored.
+pub fn normal_tag(typed: &str) -> String {
+    typed.trim().trim_start_matches('#').to_lowercase()
 }
 
 pub fn is_tag(text: &str) -> bool {

@@ -10,7 +10,7 @@ const TOKENS_PER_RATE: f64 = 1e6;
 /// Far above any real rate. It keeps every sum finite.
 const HIGHEST_RATE: f64 = 1e6;
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
     model: Patterns,
@@ -69,7 +69,7 @@ fn matches(pattern: &str, name: &str) -> bool {
 }
 
 /// US dollars for a million tokens.
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(try_from = "f64")]
 struct Rate(f64);
 
@@ -87,7 +87,7 @@ impl TryFrom<f64> for Rate {
 }
 
 /// Names of models, in lower case.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 #[serde(from = "WrittenPatterns")]
 struct Patterns(Vec<String>);
 
@@ -107,7 +107,7 @@ impl From<WrittenPatterns> for Patterns {
     }
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(try_from = "WrittenDay")]
 struct Day(Date);
 

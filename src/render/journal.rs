@@ -4,7 +4,6 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 use anyhow::Result;
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
 
@@ -87,7 +86,7 @@ impl<'a> JournalWriter<'a> {
         facts.extend(self.with_machine.then(|| session.machine.name.clone()));
         let mut text = format!(
             "    {}  {}\n{:MARGIN$}{} {}\n",
-            self.clock_times(entry),
+            clock_times(entry, &self.zone),
             paint(STRONG, cut(session.headline(), room)),
             "",
             paint(AGENT, clean(&session.agent)),
@@ -114,7 +113,7 @@ impl<'a> JournalWriter<'a> {
 
     fn write_item(&self, entry: &Entry, out: &mut impl Write) -> io::Result<()> {
         let (title, agent) = (escaped(entry.session.headline()), escaped(&entry.session.agent));
-        let (times, time) = (self.clock_times(entry), duration(entry.active_seconds));
+        let (times, time) = (clock_times(entry, &self.zone), duration(entry.active_seconds));
         writeln!(out, "- {times} {title} ({time}, {agent})")?;
         if let Some(prompt) = later_prompt(entry) {
             writeln!(out, "  - Asked: {}", escaped(&cut(prompt, WIDEST_LINE)))?;
@@ -133,14 +132,14 @@ impl<'a> JournalWriter<'a> {
         }
         Ok(())
     }
+}
 
-    fn clock_times(&self, entry: &Entry) -> String {
-        let clock = |time: Timestamp| self.zone.to_datetime(time).strftime("%H:%M").to_string();
-        let runs_on =
-            self.zone.to_datetime(entry.ended).date() > self.zone.to_datetime(entry.started).date();
-        let end = if runs_on { "24:00".to_owned() } else { clock(entry.ended) };
-        format!("{}–{end}", clock(entry.started))
-    }
+/// `09:05–11:40`.
+pub fn clock_times(entry: &Entry, zone: &TimeZone) -> String {
+    let [start, end] = [entry.started, entry.ended].map(|time| zone.to_datetime(time));
+    let end =
+        if end.date() > start.date() { "24:00".to_owned() } else { end.strftime("%R").to_string() };
+    format!("{}–{end}", start.strftime("%R"))
 }
 
 /// `2h 05m`, `40m` or `<1m`.
@@ -156,7 +155,7 @@ fn date(day: &Day) -> String {
     day.date.strftime("%A %Y-%m-%d").to_string()
 }
 
-fn name(project: &ProjectDay) -> &str {
+pub fn name(project: &ProjectDay) -> &str {
     project.project.as_deref().unwrap_or("(no project)")
 }
 
@@ -166,7 +165,7 @@ fn total(journal: &Journal) -> Option<String> {
 }
 
 /// On its first day, a session's title says what it was about.
-fn later_prompt(entry: &Entry) -> Option<&str> {
+pub fn later_prompt(entry: &Entry) -> Option<&str> {
     entry.prompt.as_deref().filter(|_| entry.continued)
 }
 

@@ -19,7 +19,7 @@ mod words;
 
 use anyhow::Result;
 pub use hints::{calling_sessions, is_called_by_agent};
-pub use query::{Order, Query, known_agent, known_kind, known_role, project};
+pub use query::{Order, Query, known_agent, known_kind, known_role, project, take_filters};
 pub use question::{Answer, Question};
 use rank::Ranked;
 use serde::{Deserialize, Serialize, Serializer};
@@ -95,6 +95,9 @@ pub struct Results {
     /// the `total`.
     #[serde(skip)]
     pub length: usize,
+    /// How many hits there are up to the last of the `total`. Unlike `length`, it is the same on every page.
+    #[serde(skip)]
+    pub end_of_total: usize,
     /// Why search by meaning, though it is on, took no part.
     #[serde(skip)]
     pub meaning_failure: Option<String>,
@@ -127,6 +130,7 @@ impl Results {
             corrections,
             hits,
             length: page.length,
+            end_of_total: page.end_of_total,
             meaning_failure,
             highlighter: Highlighter::new(&clauses, scan::pattern(query, &clauses)?),
         })

@@ -12,6 +12,7 @@ use super::{Spelling, clause, prompt, when};
 use crate::archive::{Filter, Project};
 use crate::common::advice::Advice;
 use crate::common::git;
+use crate::model::SessionNumber;
 
 /// The longest query, in bytes: room for a pasted stack trace.
 const LONGEST_QUERY: usize = 64 << 10;
@@ -28,6 +29,8 @@ pub struct Query {
     pub order: Order,
     pub offset: usize,
     pub limit: usize,
+    /// The hits of earlier pages. They keep their places, however the archive has changed since.
+    pub seen: Vec<SessionNumber>,
     /// Show every run of a repeated job, not just the best few.
     pub with_repeats: bool,
     pub with_snippets: bool,
@@ -49,14 +52,7 @@ impl Query {
 
     /// Takes filters such as `agent:codex` out of the text, and adds them to `filter`.
     pub fn parse(text: &str, mut filter: Filter, environment: &Environment) -> Result<Self> {
-        let mut words = String::new();
-        let mut in_quotes = false;
-        for word in text.split_inclusive(char::is_whitespace) {
-            if in_quotes || !apply_typed_filter(word.trim_end(), &mut filter, environment)? {
-                words += word;
-            }
-            in_quotes ^= word.matches('"').count() % 2 == 1;
-        }
+        let (words, _) = take_filters(text, &mut filter, environment)?;
         Self::new(words.trim(), false, filter)
     }
 
@@ -94,6 +90,7 @@ impl Query {
             filter,
             order: Order::default(),
             offset: 0,
+            seen: Vec::new(),
             limit: Self::DEFAULT_LIMIT,
         })
     }
@@ -112,6 +109,23 @@ mod roles_only {
     pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Filter, D::Error> {
         Ok(Filter { roles: Vec::deserialize(from)?, ..Filter::default() })
     }
+}
+
+/// Applies the filters that are typed among the words. Returns the other words, and those filters as typed.
+pub fn take_filters<'a>(
+    text: &'a str,
+    filter: &mut Filter,
+    environment: &Environment,
+) -> Result<(String, Vec<&'a str>)> {
+    let (mut words, mut filters, mut in_quotes) = (String::new(), Vec::new(), false);
+    for word in text.split_inclusive(char::is_whitespace) {
+        match !in_quotes && apply_typed_filter(word.trim_end(), filter, environment)? {
+            true => filters.push(word.trim_end()),
+            false => words += word,
+        }
+        in_quotes ^= word.matches('"').count() % 2 == 1;
+    }
+    Ok((words, filters))
 }
 
 /// Returns whether the word was a filter. `kind:Deployment` or `role:admin` is pasted text; an

@@ -88,8 +88,7 @@ pub(super) fn print_kept(note: &Note, json: bool) -> Result<()> {
     if json {
         return json::print(&json!({"note": note}));
     }
-    let scope = notes::scope(note);
-    Ok(writeln!(io::stdout(), "Kept as {}, for {}.", note.session.id(), clean(&scope))?)
+    Ok(writeln!(io::stdout(), "Kept as {}, for {}.", note.session.id(), clean(note.scope()))?)
 }
 
 fn print_all(history: &History, notes: &[Note], json: bool) -> Result<()> {

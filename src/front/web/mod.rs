@@ -1,13 +1,15 @@
 //! The sessions page: a server on the loopback address that renders [`History`] as HTML.
 
 mod guard;
+mod orders;
 mod pages;
 mod refresher;
+mod status;
 mod view;
 
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, TcpListener};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
 use axum::Router;
@@ -15,18 +17,24 @@ use axum::http::header::CONTENT_TYPE;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::{MethodRouter, get, post};
 use guard::Guard;
-use pages::{Failure, forget, list, manage, overview, session};
+use pages::{Failure, cost, forget, journal, list, manage, notes, overview, session};
 use refresher::Refresher;
 
 use crate::common::advice::Advice;
 use crate::common::crash;
 use crate::config::Config;
-use crate::history::History;
+use crate::history::{Caches, History};
 use crate::refresh::Silent;
 use crate::render::html;
 
 /// "deja" on a telephone's keys.
 const USUAL_PORT: u16 = 3352;
+
+const PAGE_STYLE: &str = concat!(
+    include_str!("assets/page.css"),
+    include_str!("assets/reports.css"),
+    include_str!("assets/session.css")
+);
 
 pub struct Server {
     listener: TcpListener,
@@ -79,21 +87,26 @@ fn routes(guard: Arc<Guard>, refresher: Refresher) -> Router {
     Router::new()
         .route("/", get(overview::show))
         .route("/sessions", get(list::show))
-        .route("/sessions/{id}", get(session::show))
-        .route("/sessions/{id}/export", get(session::export))
-        .route("/sessions/{id}/title", post(session::rename))
-        .route("/sessions/{id}/tags", post(session::retag))
+        .nest("/sessions/{id}", session::routes())
+        .route("/log", get(journal::show))
+        .route("/cost", get(cost::show))
+        .route("/notes", get(notes::show).post(notes::save))
         .route("/manage", get(manage::show))
         .route("/forget", get(forget::confirm).post(forget::forget))
         .route("/import", post(manage::import))
-        .route("/status", get(refresher::status))
+        .route("/status", get(status::show))
         .fallback(async || Failure::not_found(Advice::new("there is no such page").into()))
         .with_state(refresher)
         .layer(from_fn_with_state(guard, guard::admit))
         // These hold nothing private, and the page that turns a browser away needs them too.
         .route("/assets/style.css", asset("text/css", html::STYLE))
-        .route("/assets/page.css", asset("text/css", include_str!("assets/page.css")))
+        .route("/assets/page.css", asset("text/css", PAGE_STYLE))
         .route("/assets/page.js", asset("text/javascript", include_str!("assets/page.js")))
+        .route("/assets/dom.js", asset("text/javascript", include_str!("assets/dom.js")))
+        .route("/assets/forms.js", asset("text/javascript", include_str!("assets/forms.js")))
+        .route("/assets/keys.js", asset("text/javascript", include_str!("assets/keys.js")))
+        .route("/assets/live.js", asset("text/javascript", include_str!("assets/live.js")))
+        .route("/assets/redraw.js", asset("text/javascript", include_str!("assets/redraw.js")))
         .route("/assets/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
         .layer(from_fn(guard::confine))
 }
@@ -108,11 +121,16 @@ async fn with_history<T: Send + 'static>(
     work: impl FnOnce(&History) -> Result<T, Failure> + Send + 'static,
 ) -> Result<T, Failure> {
     let task = tokio::task::spawn_blocking(|| {
-        let history = History::open(Config::load()?)?;
+        let history = open_history()?;
         history.enforce_policy(&Silent)?;
         work(&history)
     });
     task.await.map_err(|_| crashed())?
+}
+
+fn open_history() -> Result<History> {
+    static CACHES: LazyLock<Arc<Caches>> = LazyLock::new(Arc::default);
+    Ok(History::open(Config::load()?)?.with_caches(Arc::clone(&CACHES)))
 }
 
 fn crashed() -> anyhow::Error {

@@ -1,31 +1,26 @@
 //! Refreshes on a thread of its own, when a page is asked for or an open one polls.
 //!
 //! A page waits for that while the history is small enough for a look at every store to go
-//! unnoticed. Otherwise it answers from the archive, and learns of a change by polling [`status`].
+//! unnoticed. Otherwise it answers from the archive, and learns of a change by polling `/status`.
 
 use std::convert::Infallible;
-use std::sync::mpsc;
+use std::sync::{Once, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use axum::Json;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use serde::Serialize;
 use tokio::sync::{oneshot, watch};
 
-use super::pages::Failure;
-use super::{crashed, with_history};
+use super::{crashed, open_history};
 use crate::archive::Filter;
-use crate::config::Config;
-use crate::history::History;
 use crate::refresh::Progress;
 
 const MOST_SESSIONS_WAITED_FOR: usize = 3000;
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 /// Between two looks at a larger history, so that they leave the processor to the pages.
-const REST: Duration = Duration::from_secs(4);
+const REST: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
 pub(super) struct Refresher {
@@ -50,6 +45,7 @@ impl Refresher {
         let (reports, refresh_state) = watch::channel(RefreshState::default());
         let _ = requests.send(oneshot::channel().0);
         thread::spawn(move || {
+            let warm_up = Once::new();
             while let Ok(first) = received.recv() {
                 let waiting = (first, Vec::from_iter(received.try_iter()));
                 let reporter = Reporter { reports: &reports, start: Instant::now() };
@@ -64,17 +60,25 @@ impl Refresher {
                 let rest = if refresh_state.is_large { REST } else { Duration::ZERO };
                 reports.send_replace(refresh_state);
                 drop(waiting);
+                // A report that cannot be made says so when it is asked for.
+                warm_up.call_once(|| drop(open_history().and_then(|it| it.fill_caches())));
                 thread::sleep(rest);
             }
         });
         Self { requests, refresh_state }
     }
 
-    async fn catch_up(&self) {
+    /// For a poll, which keeps no one waiting.
+    pub async fn refreshed(&self) -> RefreshState {
+        self.catch_up(true).await;
+        self.refresh_state.borrow().clone()
+    }
+
+    async fn catch_up(&self, is_patient: bool) {
         let (request, ended) = oneshot::channel();
         let _ = self.requests.send(request);
         let RefreshState { is_large, progress, .. } = *self.refresh_state.borrow();
-        if !is_large && progress.is_none() {
+        if (is_patient || !is_large) && progress.is_none() {
             let _ = tokio::time::timeout(LONGEST_WAIT, ended).await;
         }
     }
@@ -89,14 +93,14 @@ impl FromRequestParts<Refresher> for RefreshState {
     ) -> Result<Self, Infallible> {
         // The script redraws an open page at every key, which is no reason to look again.
         if !parts.headers.contains_key("deja-redraw") {
-            refresher.catch_up().await;
+            refresher.catch_up(false).await;
         }
         Ok(refresher.refresh_state.borrow().clone())
     }
 }
 
 fn refresh(reporter: &Reporter) -> Result<RefreshState> {
-    let history = History::open(Config::load()?)?;
+    let history = open_history()?;
     let freshness = history.catch_up(reporter)?;
     let warnings =
         history.notices().iter().map(ToString::to_string).chain(freshness.warnings()).collect();
@@ -118,20 +122,4 @@ impl Progress for Reporter<'_> {
             self.reports.send_modify(|it| it.progress = Some(done * 100 / total.max(1)));
         }
     }
-}
-
-#[derive(Serialize)]
-pub(super) struct Status {
-    #[serde(rename = "edition")]
-    version: String,
-}
-
-/// Differs between two moments at which a list would.
-pub(super) fn version(history: &History, refresh_state: &RefreshState) -> Result<String> {
-    Ok(format!("{:x}{}", history.fingerprint()?, refresh_state.progress.map_or(0, |it| it + 1)))
-}
-
-pub(super) async fn status(refresh_state: RefreshState) -> Result<Json<Status>, Failure> {
-    with_history(move |history| Ok(Json(Status { version: version(history, &refresh_state)? })))
-        .await
 }

@@ -1,4 +1,4 @@
-//! What the overview or a list shows. All of it is in the address, so that any view can be kept.
+//! What a page with filters shows. All of it is in the address, so that any view can be kept.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -11,12 +11,18 @@ use serde::Serialize;
 use strum::{Display, EnumString, VariantArray};
 
 use super::pages::Failure;
-use crate::archive::{Filter, Project};
+use crate::archive::{Filter, unquoted};
 use crate::search;
 use crate::search::when;
 
 pub(super) const OVERVIEW: &str = "/";
 pub(super) const LIST: &str = "/sessions";
+pub(super) const COST: &str = "/cost";
+pub(super) const JOURNAL: &str = "/log";
+pub(super) const NOTES: &str = "/notes";
+
+/// The keys that say how one page shows its sessions. The others are filters, which all pages share.
+const PRESENTATION: &[Key] = &[Key::Q, Key::Tab, Key::Sort, Key::By, Key::Per, Key::Day];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, Serialize)]
 #[strum(serialize_all = "lowercase")]
@@ -30,10 +36,19 @@ pub(super) enum Key {
     Project,
     Model,
     Tag,
+    Branch,
+    Profile,
+    Kind,
+    Role,
     Since,
     Until,
     Sort,
+    By,
+    Per,
+    Day,
     Page,
+    /// Names the order in which the list stood on the earlier pages.
+    Order,
 }
 
 #[derive(Clone, Copy, PartialEq, Display, EnumString, VariantArray)]
@@ -67,16 +82,14 @@ impl View {
     }
 
     pub fn has(&self, key: Key, value: &str) -> bool {
-        self.all(key).any(|chosen| chosen.to_lowercase() == value.to_lowercase())
+        self.all(key).any(|chosen| is_same(chosen, value))
     }
 
     /// With the value ticked or, if it is, unticked.
     pub fn toggled(&self, key: Key, value: &str) -> Self {
         let mut view = self.without(&[]);
         match self.has(key, value) {
-            true => {
-                view.values.retain(|it| it.0 != key || it.1.to_lowercase() != value.to_lowercase())
-            }
+            true => view.values.retain(|it| it.0 != key || !is_same(&it.1, value)),
             false => view.add(key, value.to_owned()),
         }
         view
@@ -94,19 +107,66 @@ impl View {
         view
     }
 
-    pub fn without(&self, keys: &[Key]) -> Self {
-        let mut view = self.clone();
-        view.values.retain(|(key, _)| *key != Key::Page && !keys.contains(key));
+    /// Narrowed to just what a report lists under this name. A plain name may take in others: `gpt-5`
+    /// is a part of `gpt-5-mini`.
+    pub fn with_exactly(&self, key: Key, name: &str) -> Self {
+        match key {
+            Key::Model | Key::Project => self.with(key, format!("\"{name}\"")),
+            _ => self.with(key, name),
+        }
+    }
+
+    pub fn at_page(&self, page: usize, order: Option<&str>) -> Self {
+        let mut view = self.with(Key::Page, page);
+        // The first page always shows what is newest.
+        order.filter(|_| page > 1).into_iter().for_each(|it| view.add(Key::Order, it.to_owned()));
         view
     }
 
-    /// The same filters on the overview or the list.
+    /// Moves filters such as `agent:codex` from the search words to their keys, so that the sidebar shows
+    /// them ticked and can lift them. One that is only half typed stays, for the search to report.
+    pub fn with_typed_filters(mut self, environment: &Environment) -> Self {
+        let text = self.get(Key::Q).unwrap_or_default().to_owned();
+        let Ok((words, typed)) = search::take_filters(&text, &mut Filter::default(), environment)
+        else {
+            return self;
+        };
+        if typed.is_empty() {
+            return self;
+        }
+        let tab = self.tab();
+        self.values.retain(|(key, _)| *key != Key::Q);
+        for (name, value) in typed.into_iter().filter_map(|word| word.split_once(':')) {
+            // The one name that is no key is `harness`.
+            self.add(name.parse().unwrap_or(Key::Agent), value.to_owned());
+        }
+        match words.trim() {
+            "" => self.add(Key::Tab, tab.to_string().to_lowercase()),
+            _ => self.add(Key::Q, words),
+        }
+        self
+    }
+
+    pub fn without(&self, keys: &[Key]) -> Self {
+        let mut view = self.clone();
+        view.values
+            .retain(|(key, _)| !matches!(key, Key::Page | Key::Order) && !keys.contains(key));
+        view
+    }
+
+    /// The same filters on another page.
     pub fn on(&self, path: &'static str) -> Self {
-        Self { path, ..self.without(&[Key::Q, Key::Tab, Key::Sort]) }
+        Self { path, ..self.without(PRESENTATION) }
+    }
+
+    /// With its filters, and of the other keys only these.
+    pub fn keeping(mut self, keys: &[Key]) -> Self {
+        self.values.retain(|(key, _)| !PRESENTATION.contains(key) || keys.contains(key));
+        self
     }
 
     pub fn in_tab(&self, tab: Tab) -> Self {
-        self.with(Key::Tab, tab.to_string().to_lowercase())
+        self.without(&[Key::Kind]).with(Key::Tab, tab.to_string().to_lowercase())
     }
 
     /// `None` if there is no filter to clear.
@@ -128,7 +188,9 @@ impl View {
     pub fn tab(&self) -> Tab {
         let is_plain_list = self.path == LIST && self.get(Key::Q).is_none();
         let usual = if is_plain_list { Tab::Chats } else { Tab::All };
-        self.get(Key::Tab).and_then(|tab| tab.parse().ok()).unwrap_or(usual)
+        let tab = self.get(Key::Tab).and_then(|tab| tab.parse().ok()).unwrap_or(usual);
+        // A filter on the kind takes the place of the tab's.
+        if tab.kind().is_some() && self.get(Key::Kind).is_some() { Tab::All } else { tab }
     }
 
     /// From 1.
@@ -139,16 +201,22 @@ impl View {
     pub fn filter(&self, environment: &Environment) -> Result<Filter> {
         let texts = |key| self.all(key).map(str::to_owned);
         let period = |key| self.get(key).map(|text| when::period(text, environment)).transpose();
+        let kinds = self.all(Key::Kind).map(search::known_kind);
         Ok(Filter {
             agents: self.all(Key::Agent).map(search::known_agent).collect::<Result<_, _>>()?,
-            projects: Vec::from_iter(texts(Key::Project).map(Project::Named)),
+            projects: Vec::from_iter(
+                self.all(Key::Project).map(|it| search::project(it, environment)),
+            ),
             channels: Vec::from_iter(texts(Key::Channel)),
             machines: Vec::from_iter(texts(Key::Machine)),
             models: Vec::from_iter(texts(Key::Model)),
             tags: Vec::from_iter(texts(Key::Tag)),
             since: period(Key::Since)?.map(|period| period.start),
             until: period(Key::Until)?.map(|period| period.end),
-            kinds: Vec::from_iter(self.tab().kind()),
+            branches: Vec::from_iter(texts(Key::Branch)),
+            profiles: Vec::from_iter(texts(Key::Profile)),
+            kinds: kinds.chain(self.tab().kind().map(Ok)).collect::<Result<_, _>>()?,
+            roles: self.all(Key::Role).map(search::known_role).collect::<Result<_, _>>()?,
             only_deleted: self.tab() == Tab::Deleted,
             ..Filter::default()
         })
@@ -158,11 +226,14 @@ impl View {
 impl Key {
     /// Several values mean any of them.
     fn takes_several(self) -> bool {
-        matches!(
-            self,
-            Self::Agent | Self::Channel | Self::Machine | Self::Project | Self::Model | Self::Tag
-        )
+        (Self::Agent..=Self::Role).contains(&self)
     }
+}
+
+/// Whether two values of a filter are one entry in the sidebar.
+pub(super) fn is_same(one: &str, other: &str) -> bool {
+    let plain = |value| unquoted(value).unwrap_or(value).to_lowercase();
+    plain(one) == plain(other)
 }
 
 impl Tab {
@@ -192,8 +263,8 @@ impl<S: Sync> FromRequestParts<S> for View {
         let values = (pairs.into_iter())
             .filter(|(_, value)| !value.trim().is_empty())
             .filter_map(|(key, value)| Some((key.parse().ok()?, value)));
-        let path = if parts.uri.path() == OVERVIEW { OVERVIEW } else { LIST };
-        let mut view = Self::new(path);
+        let path = [OVERVIEW, COST, JOURNAL, NOTES].into_iter().find(|it| *it == parts.uri.path());
+        let mut view = Self::new(path.unwrap_or(LIST));
         values.for_each(|(key, value)| view.add(key, value));
         Ok(view)
     }

@@ -8,7 +8,8 @@ use jiff::ToSpan;
 use jiff::civil::Date;
 
 use super::Spend;
-use super::tally::{Part, Tally};
+use super::tally::{Account, Part, Tally};
+use crate::archive::Archive;
 use crate::model::SessionNumber;
 
 #[derive(
@@ -35,6 +36,15 @@ impl Key {
     pub fn is_time(self) -> bool {
         matches!(self, Self::Day | Self::Week | Self::Month)
     }
+
+    /// The first day of the period that holds this one.
+    pub fn start_of(self, day: Date) -> Date {
+        match self {
+            Self::Week => day.saturating_sub(day.weekday().to_monday_zero_offset().days()),
+            Self::Month => day.first_of_month(),
+            _ => day,
+        }
+    }
 }
 
 /// A row's value for one key.
@@ -52,15 +62,34 @@ pub struct Row {
     pub spend: Spend,
 }
 
-pub(super) fn rows(tally: &Tally, keys: &[Key]) -> Result<Vec<Row>> {
+/// A part's value for one key. Unlike a label it borrows its text, since there is one for every part.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Value<'a> {
+    Name(Option<&'a str>),
+    /// The first day of the period.
+    Time(Option<Date>),
+    Session(SessionNumber),
+}
+
+pub(super) fn rows(archive: &Archive, tally: &Tally, keys: &[Key]) -> Result<Vec<Row>> {
+    let (mut sums, mut values) = (HashMap::<Vec<Value>, Spend>::default(), Vec::new());
+    for (account, part) in tally.parts() {
+        values.clear();
+        for &key in keys {
+            values.push(value(archive, account, part, key)?);
+        }
+        match sums.get_mut(&values) {
+            Some(sum) => *sum += part.spend,
+            None => drop(sums.insert(values.clone(), part.spend)),
+        }
+    }
     let mut groups = HashMap::<Vec<Label>, Row>::default();
-    for part in tally.parts() {
-        let labels =
-            keys.iter().map(|&key| label(tally, &part, key)).collect::<Result<Vec<_>>>()?;
+    for (values, spend) in sums {
+        let labels = Vec::from_iter(values.into_iter().zip(keys).map(|(it, &key)| label(it, key)));
         let group = groups.entry(labels.iter().map(Label::folded).collect());
         let row = group.or_insert_with(|| Row { labels: labels.clone(), spend: Spend::default() });
-        row.spend += part.spend;
-        // The parts come in no order, and the same spelling should win every time.
+        row.spend += spend;
+        // The sums come in no order, and the same spelling should win every time.
         if labels < row.labels {
             row.labels = labels;
         }
@@ -71,8 +100,12 @@ pub(super) fn rows(tally: &Tally, keys: &[Key]) -> Result<Vec<Row>> {
 }
 
 impl Label {
+    pub fn of_period(key: Key, start: Date) -> Self {
+        Self::Text(start.strftime(if key == Key::Month { "%Y-%m" } else { "%F" }).to_string())
+    }
+
     /// Like filters, a report takes names that differ only in letter case for one.
-    fn folded(&self) -> Self {
+    pub fn folded(&self) -> Self {
         match self {
             Self::Text(text) => Self::Text(text.to_lowercase()),
             other => other.clone(),
@@ -80,24 +113,31 @@ impl Label {
     }
 }
 
-fn label(tally: &Tally, part: &Part, key: Key) -> Result<Label> {
-    let text = match key {
-        Key::Day => part.day.map(|day| day.to_string()),
-        Key::Week => part.day.map(|day| monday_of(day).to_string()),
-        Key::Month => part.day.map(|day| day.strftime("%Y-%m").to_string()),
-        Key::Model => part.model.map(str::to_owned),
-        Key::Agent => Some(part.spender.agent.clone()),
-        Key::Project => part.spender.project.clone(),
-        Key::Machine => part.spender.machine.clone(),
-        Key::Session => {
-            return tally.history().archive.first_spawner(part.session).map(Label::Session);
-        }
-    };
-    Ok(text.map_or(Label::Unknown, Label::Text))
+fn value<'a>(
+    archive: &Archive,
+    account: &'a Account,
+    part: &'a Part,
+    key: Key,
+) -> Result<Value<'a>> {
+    let Account { session, spender, .. } = account;
+    Ok(match key {
+        Key::Day | Key::Week | Key::Month => Value::Time(part.day.map(|day| key.start_of(day))),
+        Key::Model => Value::Name(part.model.as_deref()),
+        Key::Agent => Value::Name(Some(&spender.agent)),
+        Key::Project => Value::Name(spender.project.as_deref()),
+        Key::Machine => Value::Name(spender.machine.as_deref()),
+        Key::Session if spender.is_subagent => Value::Session(archive.first_spawner(*session)?),
+        Key::Session => Value::Session(*session),
+    })
 }
 
-fn monday_of(day: Date) -> Date {
-    day.saturating_sub(day.weekday().to_monday_zero_offset().days())
+fn label(value: Value, key: Key) -> Label {
+    match value {
+        Value::Name(None) | Value::Time(None) => Label::Unknown,
+        Value::Name(Some(name)) => Label::Text(name.to_owned()),
+        Value::Time(Some(start)) => Label::of_period(key, start),
+        Value::Session(number) => Label::Session(number),
+    }
 }
 
 /// Orders the rows by the key at `depth`, and then those that share its value by the next.

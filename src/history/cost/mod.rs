@@ -1,6 +1,7 @@
 //! What the sessions' tokens would cost at API list prices.
 
 mod grouping;
+mod ledger;
 mod spend;
 mod tally;
 
@@ -10,8 +11,9 @@ use std::ops::Range;
 use anyhow::Result;
 use foldhash::HashMap;
 pub use grouping::{Key, Label, Row};
+pub(super) use ledger::Ledger;
 pub use spend::Spend;
-use tally::Tally;
+pub use tally::Tally;
 
 use super::History;
 use crate::archive::Filter;
@@ -34,12 +36,28 @@ impl History {
     /// The filter's dates and models choose single requests. A session's cost includes its subagents'.
     /// If the first key is a time, pages count back from the latest row.
     pub fn cost(&self, filter: &Filter, keys: &[Key], page: Range<usize>) -> Result<CostReport> {
+        self.cost_report(&self.spending(filter)?, keys, page)
+    }
+
+    /// The first half of [`cost`](Self::cost), for a caller that makes several reports of the same requests.
+    pub fn spending(&self, filter: &Filter) -> Result<Tally> {
         let _snapshot = self.archive.snapshot()?;
-        let mut tally = Tally::new(self);
+        let mut sessions = Vec::new();
         for filter in self.filters_with_subagents(filter)? {
-            self.archive.each_charge(&filter, |charge| tally.add(&charge))?;
+            sessions.extend(self.archive.select(&filter)?);
         }
-        let mut rows = grouping::rows(&tally, keys)?;
+        // In this order, each session's rows lie next to those that were read last.
+        sessions.sort_unstable();
+        self.tally(filter, sessions)
+    }
+
+    pub fn cost_report(
+        &self,
+        tally: &Tally,
+        keys: &[Key],
+        page: Range<usize>,
+    ) -> Result<CostReport> {
+        let mut rows = grouping::rows(&self.archive, tally, keys)?;
         let total = rows.iter().map(|row| row.spend).sum();
 
         let [start, end] = [page.start, page.end].map(|index| index.min(rows.len()));

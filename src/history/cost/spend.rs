@@ -3,7 +3,7 @@
 use std::iter::Sum;
 use std::ops::AddAssign;
 
-use deja_adapters::Usage;
+use deja_adapters::{Tokens, Usage};
 
 /// No token is in two of the first four counts.
 #[derive(Clone, Copy, Default)]
@@ -40,6 +40,11 @@ impl Spend {
             .fold(self.input, u64::saturating_add)
     }
 
+    pub fn totals(&self) -> Tokens {
+        let input = self.input.saturating_add(self.cache_write);
+        Tokens { input, output: self.output, cached: self.cache_read }
+    }
+
     /// In US dollars. `None` if there are tokens and none of them has a price.
     pub fn dollars(&self) -> Option<f64> {
         let cost = self.cost.or((self.unpriced_tokens == 0).then_some(0))?;
@@ -47,7 +52,7 @@ impl Spend {
     }
 
     /// Greater for a higher cost and, among those without one, for more tokens.
-    pub(super) fn rank(&self) -> (Option<u64>, u64) {
+    pub fn rank(&self) -> (Option<u64>, u64) {
         (self.cost, self.tokens())
     }
 }

@@ -73,7 +73,6 @@ impl<'a> Transcript<'a> {
     }
 
     /// Shows replies, reasoning and summaries as they were written, like prompts.
-    #[allow(dead_code)]
     pub fn raw(self, is_raw: bool) -> Self {
         Self { replies: if is_raw { Replies::Raw } else { Replies::Markdown }, ..self }
     }

@@ -15,7 +15,7 @@ pub fn write(history: &History, note: &Note, out: &mut impl Write) -> Result<()>
     let Note { session, text, time } = note;
     let facts = [
         Some((FAINT, history.whole_id(session)?)),
-        Some((PROJECT, scope(note))),
+        Some((PROJECT, note.scope().to_owned())),
         Some((FAINT, age(*time, &history.time_zone()))),
         session.promoted_from().map(|source| (FAINT, format!("from {source}"))),
         session.is_agents_note().then(|| (WARNING, "written by an agent".to_owned())),
@@ -24,10 +24,4 @@ pub fn write(history: &History, note: &Note, out: &mut impl Write) -> Result<()>
     let facts = Vec::from_iter(facts.map(|(style, fact)| paint(style, clean(&fact)).to_string()));
     writeln!(out, "{}", facts.join(&paint(FAINT, " · ").to_string()))?;
     Ok(clean_lines(text).try_for_each(|line| writeln!(out, "  {line}"))?)
-}
-
-/// What the note is for.
-pub fn scope(Note { session, .. }: &Note) -> String {
-    let project = session.project.clone().or(session.cwd.clone());
-    project.filter(|_| !session.is_global_note()).unwrap_or("every project".to_owned())
 }

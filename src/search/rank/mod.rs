@@ -68,6 +68,7 @@ pub struct Page {
     pub is_estimate: bool,
     pub repeats: usize,
     pub length: usize,
+    pub end_of_total: usize,
 }
 
 struct Candidate {
@@ -156,9 +157,15 @@ impl Ranking<'_> {
         let leading = leading.min(candidates.len());
         self.find_passages(&mut candidates[..end.max(leading).max(finalists)], &idfs);
         self.score_and_sort(&mut candidates[..finalists]);
+        if !self.query.seen.is_empty() {
+            let places = HashMap::<_, usize>::from_iter(self.query.seen.iter().zip(0..));
+            candidates
+                .sort_by_cached_key(|it| places.get(&it.session).map_or(usize::MAX, |it| *it));
+            self.find_passages(&mut candidates[..end.max(leading)], &idfs);
+        }
 
-        let length = candidates.iter().rposition(counts).map_or(0, |last| last + 1);
-        let length = if self.query.offset < end { length.max(end) } else { length };
+        let end_of_total = candidates.iter().rposition(counts).map_or(0, |last| last + 1);
+        let length = if self.query.offset < end { end_of_total.max(end) } else { end_of_total };
         let is_estimate = candidates[leading..]
             .iter()
             .any(|it| counts(it) && it.tally.found != it.tally.found_for_certain);
@@ -167,10 +174,8 @@ impl Ranking<'_> {
         let leaders = candidates[..leading].iter().map(|it| (it.session, shown(it))).collect();
         let page = candidates.into_iter().take(end).skip(self.query.offset);
         let sessions = page.map(|candidate| self.ranked(candidate, &idfs)).collect();
-        (
-            Page { sessions, best_tier: Some(best_tier), total, is_estimate, repeats, length },
-            leaders,
-        )
+        let best_tier = Some(best_tier);
+        (Page { sessions, best_tier, total, is_estimate, repeats, length, end_of_total }, leaders)
     }
 
     fn documents(&self) -> f32 {

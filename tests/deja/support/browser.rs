@@ -33,7 +33,12 @@ impl Browser {
     #[track_caller]
     pub fn open(&self, address: &str) {
         self.driver.post("url", json!({"url": address})).unwrap();
-        // On a busy machine the driver may answer while the page is still being parsed.
+        self.wait_for_scripts();
+    }
+
+    /// On a busy machine a page shows its text well before its scripts have run.
+    #[track_caller]
+    fn wait_for_scripts(&self) {
         self.wait_until("document.readyState == 'complete'");
     }
 
@@ -57,20 +62,21 @@ impl Browser {
     /// Waits until the elements that the selector picks show exactly these texts.
     #[track_caller]
     pub fn expect(&self, selector: &str, texts: &[&str]) {
-        let shown_texts = format!(
-            "[...document.querySelectorAll({})]
-                .map(element => element.innerText.replace(/\\s+/g, ' ').trim())",
-            json!(selector)
-        );
         let mut last = None;
         eventually(&format!("{selector} shows {texts:?}"), || {
-            let shown = self.try_evaluate(&shown_texts).ok();
+            let shown = self.try_evaluate(&shown_texts(selector)).ok();
             if shown != last {
                 println!("{selector} shows {}", json!(shown));
                 last = shown;
             }
             last == Some(json!(texts))
         });
+    }
+
+    /// The texts of the elements that the selector picks now.
+    #[track_caller]
+    pub fn texts(&self, selector: &str) -> Vec<String> {
+        serde_json::from_value(self.evaluate(&shown_texts(selector))).unwrap()
     }
 
     /// The first element that the selector picks.
@@ -82,6 +88,7 @@ impl Browser {
             found = self.driver.post("element", query);
             !found.as_ref().is_err_and(|error| error.contains("no such element"))
         });
+        self.wait_for_scripts();
         Element::new(&self.driver, &found.expect(selector))
     }
 
@@ -98,6 +105,7 @@ impl Browser {
     /// Types into whatever has the focus.
     #[track_caller]
     pub fn press(&self, keys: &str) {
+        self.wait_for_scripts();
         Element::new(&self.driver, &self.driver.get("element/active").unwrap()).press(keys);
     }
 
@@ -127,6 +135,13 @@ impl Browser {
         let script = json!({"script": format!("return {expression}"), "args": []});
         self.driver.post("execute/sync", script)
     }
+}
+
+fn shown_texts(selector: &str) -> String {
+    format!(
+        "[...document.querySelectorAll({})].map(it => it.innerText.replace(/\\s+/g, ' ').trim())",
+        json!(selector)
+    )
 }
 
 pub struct Element<'a> {

@@ -1,7 +1,6 @@
 //! A real PostgreSQL server of the test's own, on loopback, with TLS.
 
 use std::fs;
-use std::net::TcpListener;
 use std::os::unix::fs::chown;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -24,7 +23,7 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn start() -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = super::background::unused_port();
         let server = Self { folder: TempDir::new().unwrap(), port };
         if is_root() {
             chown(&server.folder, Some(SERVERS_USER), Some(SERVERS_USER)).unwrap();

@@ -6,10 +6,8 @@ use std::net::TcpListener;
 
 use serde_json::{Value, json};
 
-use super::history;
+use super::{TITLES, history};
 use crate::support::{Browser, Claude, Home, Key, NOTHING, Site, eventually};
-
-const TITLES: &str = ".rows strong";
 
 #[test]
 fn a_person_filters_searches_reads_renames_exports_and_forgets() {
@@ -93,7 +91,7 @@ fn a_transcript_full_of_markup_runs_and_loads_nothing() {
          [link](javascript:window.ran=1) &#x202e;\n\n```\"><script>window.ran = 1</script>\n{markup}\n```"
     );
     let home = Home::new();
-    let model = json!({"role": "assistant", "model": markup, "content": markdown});
+    let model = json!({"role": "assistant", "model": markup, "content": markdown, "id": "a", "usage": {"input_tokens": 5}});
     (Claude::new(&home, "markup").cwd(format!("/work/{}", markup.replace('/', ""))))
         .title(&markup)
         .user(&markdown)
@@ -101,6 +99,7 @@ fn a_transcript_full_of_markup_runs_and_loads_nothing() {
         .edit(&markup, &markup)
         .record(json!({"type": "assistant", "gitBranch": markup, "message": model}));
     let (site, browser) = (Site::start(&home), Browser::start());
+    home.ok(&["remember", "--global", &markdown]);
     let export =
         home.write("export.html", home.ok(&["export", "markup", "--format", "html"]).stdout);
 
@@ -112,7 +111,13 @@ fn a_transcript_full_of_markup_runs_and_loads_nothing() {
         "/sessions?q=gadget",
         &format!("/sessions?{typed}"),
         "/sessions/claude:markup?q=script",
+        "/sessions/claude:markup?raw=true&conversation=true",
+        "/sessions/claude:markup/files",
         "/forget?session=claude:markup",
+        "/log",
+        "/cost",
+        "/cost?by=project",
+        "/notes",
     ];
     let pages = paths.map(|path| format!("{}{path}", site.origin));
     for page in pages.into_iter().chain([format!("file://{}", export.display())]) {
@@ -130,11 +135,17 @@ fn a_transcript_full_of_markup_runs_and_loads_nothing() {
 #[test]
 fn the_pages_fit_a_phone() {
     let home = history();
+    Claude::new(&home, "paid").user(&"a long prompt ".repeat(50)).user("more");
+    Claude::new(&home, "paid").request("claude-opus-4-6", json!({"output_tokens": 90_000_000}));
     let (site, browser) = (Site::start(&home), Browser::start());
     browser.resize(390, 800);
     browser.open(&site.address);
-    for path in ["/", "/sessions", "/sessions/claude:pool", "/manage"] {
+    let session = ["", "?q=pool", "/files", "/file?path=/work/shop/pool.py"];
+    let session = session.map(|rest| format!("/sessions/claude:pool{rest}"));
+    let others = ["/", "/sessions", "/log", "/cost", "/notes", "/manage"];
+    for path in session.iter().map(String::as_str).chain(others) {
         browser.open(&format!("{}{path}", site.origin));
+        browser.expect(".notice", &NOTHING);
         let fits = "document.documentElement.scrollWidth <= document.documentElement.clientWidth";
         assert_eq!(browser.evaluate(fits), true, "{path} scrolls sideways");
     }

@@ -3,10 +3,24 @@
 mod access;
 mod browser;
 mod changes;
+mod finding;
+mod live;
 mod pages;
+mod reports;
+mod session;
 mod text;
 
-use crate::support::{Claude, Hermes, Home};
+use crate::support::{Browser, Claude, Hermes, Home, Site};
+
+const TITLES: &str = ".rows strong";
+
+/// A server for the home, and a browser that has signed in and shows this path.
+fn open(home: &Home, path: &str) -> (Site, Browser) {
+    let (site, browser) = (Site::start(home), Browser::start());
+    browser.open(&site.address);
+    browser.open(&format!("{}{path}", site.origin));
+    (site, browser)
+}
 
 /// Two chats of Claude Code, one with a subagent; and of Hermes a chat, a scheduled job and a chat
 /// that it has deleted.

@@ -172,7 +172,15 @@ fn an_exclusion_holds_from_the_next_request() {
     let site = Site::start(&home);
     site.get("/").assert_says("billing");
     home.write(".config/deja/deja.toml", "exclude_projects = ['billing']");
-    for path in ["/", "/sessions?tab=all", "/sessions?q=round", "/forget?before=2027-01-01"] {
+    for path in [
+        "/",
+        "/log",
+        "/cost",
+        "/notes",
+        "/sessions?tab=all",
+        "/sessions?q=round",
+        "/forget?before=2027-01-01",
+    ] {
         let page = site.request("GET", path, &[("cookie", &site.cookie), ("deja-redraw", "1")], "");
         assert_eq!(page.status, 200);
         assert!(!page.body.contains("billing") && !page.body.contains("invoice"), "{path}");

@@ -10,8 +10,9 @@ use crate::archive::Filter;
 use crate::common::wording::{counted, grouped};
 use crate::front::web::refresher::RefreshState;
 use crate::front::web::view::{Key, Tab, View};
-use crate::front::web::with_history;
+use crate::front::web::{orders, with_history};
 use crate::history::History;
+use crate::model::SessionNumber;
 use crate::refresh::Silent;
 use crate::search::{Order, Query, Results, Spelling, Tier};
 
@@ -37,6 +38,7 @@ struct Found {
 
 pub(in crate::front::web) async fn show(refresh_state: RefreshState, view: View) -> Answer {
     with_history(move |history| {
+        let view = view.with_typed_filters(history.environment());
         let words = view.get(Key::Q);
         let frame = Frame::of_view(words.unwrap_or("History"), &view, refresh_state, history)?;
         let filter = view.filter(history.environment())?;
@@ -70,13 +72,16 @@ fn offset(view: &View) -> usize {
     (view.page() - 1) * PAGE_LENGTH
 }
 
+fn earlier_order(view: &View) -> Option<Vec<SessionNumber>> {
+    view.get(Key::Order).and_then(orders::recall)
+}
+
 fn list(history: &History, frame: &Frame, filter: &Filter) -> Result<Result<Found, Notice>> {
     let view = &frame.view;
-    let listing =
-        history.list_pinned_first(filter, true, offset(view)..offset(view) + PAGE_LENGTH)?;
+    let order = earlier_order(view).map_or_else(|| history.pinned_first(filter, true), Ok)?;
+    let listing = history.page_of(&order, offset(view)..offset(view) + PAGE_LENGTH)?;
     if listing.total > 0 {
-        let shown = listing.sessions.len();
-        return Ok(Found::new(view, Rows::new(history, listing.sessions)?, shown, listing.total));
+        return Ok(Found::new(view, Rows::new(history, listing.sessions)?, order, listing.total));
     }
     let is_bare_tab = view.unfiltered().is_none() && view.get(Key::Q).is_none();
     Ok(Err(match view.tab() {
@@ -94,23 +99,37 @@ fn list(history: &History, frame: &Frame, filter: &Filter) -> Result<Result<Foun
 
 fn search(history: &History, frame: &Frame, query: Query) -> Result<Result<Found, Notice>> {
     let view = &frame.view;
-    let query = Query { offset: offset(view), limit: PAGE_LENGTH, order: order(view), ..query };
-    let results = history.search(&query, &Silent)?;
+    let (offset, seen) = (offset(view), earlier_order(view).unwrap_or_default());
+    let query = Query { offset, limit: PAGE_LENGTH, order: order(view), seen, ..query };
+    let mut results = history.search(&query, &Silent)?;
     if results.total == 0 {
         return Ok(Err(Notice::of_emptiness(history, frame, Some(&query))?));
     }
-    let (remarks, shown) = (remarks(&results), results.hits.len());
+    // A sentence finds nearly every session in part. Such hits may fill the first page, but no further one.
+    let length = results.end_of_total.max(results.length.min(PAGE_LENGTH));
+    results.hits.truncate(length.saturating_sub(offset));
+    let (remarks, mut seen) = (remarks(&results, length), query.seen);
+    if seen.len() == offset {
+        seen.extend(results.hits.iter().map(|hit| hit.session.number));
+    }
     let rows = Rows::of_hits(history, results.hits, frame.words())?;
-    let found = Found::new(view, rows, shown, results.length);
+    let found = Found::new(view, rows, seen, length);
     Ok(found.map(|found| Found { remarks, ..found }))
 }
 
-fn remarks(results: &Results) -> Vec<String> {
+fn remarks(results: &Results, length: usize) -> Vec<String> {
     let corrections = results.corrections.iter().map(|correction| {
         format!("Also searched for `{}` in place of `{}`.", correction.corrected, correction.typed)
     });
-    let nearest = (results.tier == Tier::Relevance)
-        .then(|| "No session has every word; these are the nearest.".to_owned());
+    let nearest = match results.total - results.repeats {
+        _ if results.tier == Tier::Relevance => {
+            Some("No session has every word; these are the nearest.".to_owned())
+        }
+        complete if complete < length => {
+            Some(format!("Every word is in {complete} of these; the others lack some."))
+        }
+        _ => None,
+    };
     let repeats = (results.repeats > 0).then(|| {
         format!(
             "Left out {} of the same jobs; add `kind:automation` or `kind:subagent` to see them.",
@@ -123,8 +142,14 @@ fn remarks(results: &Results) -> Vec<String> {
 }
 
 impl Found {
-    fn new(view: &View, rows: Rows, shown: usize, total: usize) -> Result<Self, Notice> {
-        let address = |page| view.with(Key::Page, page);
+    fn new(
+        view: &View,
+        rows: Rows,
+        order: Vec<SessionNumber>,
+        total: usize,
+    ) -> Result<Self, Notice> {
+        let order = orders::remember(order);
+        let address = |page| view.at_page(page, Some(&order));
         let pages = total.div_ceil(PAGE_LENGTH);
         if view.page() > pages {
             let notice = Notice::new("This page is past the end", "The list has become shorter.");
@@ -133,7 +158,7 @@ impl Found {
         let range = match pages {
             1 => counted(total, "session"),
             _ => {
-                let ends = [offset(view) + 1, total.min(offset(view) + shown), total];
+                let ends = [offset(view) + 1, total.min(offset(view) + PAGE_LENGTH), total];
                 let [first, last, total] = ends.map(|number| grouped(number as u64));
                 format!("{first}–{last} of {total}")
             }

@@ -1,21 +1,29 @@
 //! The pages, each beside its template, and the parts that they share.
 
+pub(super) mod cost;
 mod failure;
 pub(super) mod forget;
+mod heat_map;
+pub(super) mod journal;
 pub(super) mod list;
 pub(super) mod manage;
 mod navigation;
+pub(super) mod notes;
 pub(super) mod overview;
 mod rows;
 pub(super) mod session;
+mod stacked_chart;
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use askama::Template;
 use axum::response::Html;
 pub(super) use failure::Failure;
 
-use super::refresher::{self, RefreshState};
-use super::view::{Key, LIST, OVERVIEW, Tab, View};
+use super::refresher::RefreshState;
+use super::status;
+use super::view::{COST, JOURNAL, Key, LIST, NOTES, OVERVIEW, Tab, View};
 use crate::common::advice::Advice;
 use crate::common::wording::counted;
 use crate::history::{Emptiness, History};
@@ -29,6 +37,11 @@ type Answer = Result<Html<String>, Failure>;
 
 fn render(page: &impl Template) -> Answer {
     Ok(Html(page.render()?))
+}
+
+/// Charts give their lengths so, since the page allows no inline style.
+fn percent(part: u64, whole: u64) -> f64 {
+    100.0 * part as f64 / whole.max(1) as f64
 }
 
 /// What `frame.html` puts around every page.
@@ -49,6 +62,12 @@ struct Link {
     address: String,
     is_current: bool,
     count: Option<u64>,
+}
+
+impl Link {
+    fn new(name: impl ToString, address: impl ToString, is_current: bool) -> Self {
+        Self { name: name.to_string(), address: address.to_string(), is_current, count: None }
+    }
 }
 
 impl Frame {
@@ -72,22 +91,25 @@ impl Frame {
         refresh_state: RefreshState,
         history: &History,
     ) -> Result<Self> {
-        let version = Some(refresher::version(history, &refresh_state)?);
+        let version = Some(status::version(history, &refresh_state)?);
         Ok(Self { view: view.clone(), version, ..Self::new(title, view.path, refresh_state) })
     }
 
-    fn menu(&self) -> [Link; 3] {
-        let link = |name: &str, section, address| Link {
-            name: name.to_owned(),
-            address,
-            is_current: self.section == section,
-            count: None,
-        };
+    fn menu(&self) -> [Link; 6] {
+        let link = |name: &str, section, address| Link::new(name, address, self.section == section);
         [
             link("Overview", OVERVIEW, self.view.on(OVERVIEW).to_string()),
             link("History", LIST, self.view.on(LIST).to_string()),
+            link("Journal", JOURNAL, self.view.on(JOURNAL).to_string()),
+            link("Cost", COST, self.view.on(COST).to_string()),
+            link("Notes", NOTES, NOTES.to_owned()),
             link("Manage", MANAGE, MANAGE.to_owned()),
         ]
+    }
+
+    /// What the search box carries on to its results.
+    fn search_fields(&self) -> BTreeSet<(Key, String)> {
+        self.view.fields(&[Key::Q, Key::By, Key::Per, Key::Day])
     }
 
     fn words(&self) -> &str {
@@ -113,6 +135,12 @@ impl Notice {
     fn of(error: &anyhow::Error) -> Self {
         let hints = error.downcast_ref::<Advice>().map(|advice| advice.hints.clone());
         Self { heading: format!("{error:#}"), lines: hints.unwrap_or_default(), way: None }
+    }
+
+    /// In one line, for a form that was refused.
+    fn refusal(&self) -> String {
+        let lines = [&self.heading].into_iter().chain(&self.lines).map(|line| sentence(line));
+        format!(r#"<p class="caution" role="alert">{}.</p>"#, Vec::from_iter(lines).join(". "))
     }
 
     /// Why a search, or a list if there is no query, is empty.
@@ -177,12 +205,7 @@ struct Pager {
 impl Pager {
     /// Pages count from 1.
     fn new(current: usize, last: usize, address: impl Fn(usize) -> String) -> Self {
-        let link = |page: usize| Link {
-            name: page.to_string(),
-            address: address(page),
-            is_current: page == current,
-            count: None,
-        };
+        let link = |page: usize| Link::new(page, address(page), page == current);
         let is_shown = |&page: &usize| page == 1 || page == last || page.abs_diff(current) <= 1;
         let mut pages: Vec<_> = (1..=last).map(|page| Some(page).filter(is_shown)).collect();
         pages.dedup();

@@ -1,4 +1,4 @@
-//! What stands around the overview and the list: the filters, the counters and the tabs.
+//! What stands around a list or a report: the filters, the counters and the tabs.
 //!
 //! Each choice is counted under all the others, so its count is how many sessions it brings to the list.
 
@@ -9,9 +9,9 @@ use jiff::{Timestamp, ToSpan};
 use strum::VariantArray;
 
 use super::Link;
-use crate::archive::Filter;
+use crate::archive::{Filter, unquoted};
 use crate::common::wording::grouped;
-use crate::front::web::view::{Key, Tab, View};
+use crate::front::web::view::{Key, Tab, View, is_same};
 use crate::history::History;
 use crate::history::stats::{Share, Summary, Totals, shares};
 use crate::render::html::{Source, channel_name};
@@ -19,6 +19,15 @@ use crate::render::html::{Source, channel_name};
 const PERIODS: [(&str, &str); 3] = [("Today", "today"), ("7 days", "7d"), ("30 days", "30d")];
 /// Those that the form in the sidebar has a field for.
 const FORM_KEYS: &[Key] = &[Key::Since, Key::Until];
+
+const SHOWN_IF_CHOSEN: [(&str, Key); 6] = [
+    ("Model", Key::Model),
+    ("Tag", Key::Tag),
+    ("Branch", Key::Branch),
+    ("Profile", Key::Profile),
+    ("Kind", Key::Kind),
+    ("Role", Key::Role),
+];
 
 pub(super) struct Navigation {
     pub sidebar: Sidebar,
@@ -51,7 +60,7 @@ impl Navigation {
         let wider = Filter {
             agents: Vec::new(),
             channels: Vec::new(),
-            kinds: Vec::new(),
+            kinds: if view.get(Key::Kind).is_some() { filter.kinds.clone() } else { Vec::new() },
             only_deleted: false,
             ..filter.clone()
         };
@@ -87,11 +96,13 @@ impl Navigation {
 }
 
 fn tabs(view: &View, totals: &Totals, notes: u64) -> Vec<Link> {
+    // A tab lifts a filter on the kind, under which the totals were counted.
+    let has_counts = view.get(Key::Q).or(view.get(Key::Kind)).is_none();
     let link = |&tab: &Tab| Link {
         name: tab.to_string(),
         address: view.in_tab(tab).to_string(),
         is_current: tab == view.tab(),
-        count: view.get(Key::Q).is_none().then_some(match tab {
+        count: has_counts.then_some(match tab {
             Tab::Chats => totals.chats,
             Tab::Automation => totals.automations,
             Tab::All => totals.all.sessions,
@@ -126,9 +137,10 @@ impl Sidebar {
             ("Channel", choices(view, Key::Channel, channels).into_iter().map(channel).collect()),
             ("Project", projects.iter().map(|(name, _)| named(Key::Project, name)).collect()),
             ("Machine", machines.iter().flatten().map(|it| named(Key::Machine, it)).collect()),
-            ("Model", Vec::from_iter(view.all(Key::Model).map(|it| named(Key::Model, it)))),
-            ("Tag", Vec::from_iter(view.all(Key::Tag).map(|it| named(Key::Tag, it)))),
         ];
+        let chosen =
+            |key| Vec::from_iter(view.all(key).map(|it| named(key, unquoted(it).unwrap_or(it))));
+        groups.extend(SHOWN_IF_CHOSEN.map(|(heading, key)| (heading, chosen(key))));
         groups.retain(|(_, links)| !links.is_empty());
 
         let zone = history.time_zone();
@@ -152,8 +164,7 @@ impl Sidebar {
 /// sessions, not of hits.
 fn choices(view: &View, key: Key, shares: Vec<Share>) -> Vec<(String, Option<u64>)> {
     let unused = Vec::from_iter(
-        view.all(key)
-            .filter(|name| shares.iter().all(|it| it.name.to_lowercase() != name.to_lowercase())),
+        view.all(key).filter(|name| shares.iter().all(|it| !is_same(&it.name, name))),
     );
     let counts = shares.into_iter().map(|share| (share.name, share.usage.sessions));
     (counts.chain(unused.into_iter().map(|name| (name.to_owned(), 0))))

@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::navigation::Navigation;
 use super::rows::Rows;
-use super::{Answer, Frame, Notice, render};
+use super::{Answer, Frame, Notice, percent, render};
 use crate::common::wording::{counted, grouped, rounded};
 use crate::front::web::refresher::RefreshState;
 use crate::front::web::view::{Key, LIST, Tab, View};
@@ -31,7 +31,7 @@ struct Page {
     recent: Rows,
 }
 
-/// Messages by day. Lengths are in percent of the chart, since the page allows no inline style.
+/// Messages by day. Lengths are in percent of the chart.
 struct Activity {
     columns: Vec<Column>,
     width: f64,
@@ -72,10 +72,13 @@ struct Bar {
 
 pub(in crate::front::web) async fn show(refresh_state: RefreshState, view: View) -> Answer {
     with_history(move |history| {
-        let view = view.on(view.path);
+        let view = view.keeping(&[]);
         let frame = Frame::of_view("Overview", &view, refresh_state, history)?;
         let filter = view.filter(history.environment())?;
-        let Stats { totals, agents, projects, models, calendar, .. } = history.stats(&filter)?;
+        let Stats { totals, agents, projects, mut models, calendar, .. } =
+            history.stats(&filter)?;
+        // The bar of any other model would count only the sessions that used both.
+        models.retain(|model| filter.admits_model(Some(&model.name)));
         let is_empty = totals.all.sessions == 0;
         let list = view.on(LIST).in_tab(Tab::All);
         render(&Page {
@@ -140,14 +143,10 @@ impl Use {
                     counted(usage.messages, "message"),
                     tokens.unwrap_or_default()
                 ),
-                view: list.with(key, name),
+                view: list.with_exactly(key, name),
             }
         };
         let bars: Vec<Bar> = shares.iter().take(SHARES_SHOWN).map(bar).collect();
         Self { heading, rest: shares.len() - bars.len(), bars }
     }
-}
-
-fn percent(part: u64, whole: u64) -> f64 {
-    100.0 * part as f64 / whole as f64
 }

@@ -33,11 +33,17 @@ pub(super) struct Row {
     relevance: Option<String>,
     /// Whether its box is ticked, if it has one.
     tick: Option<bool>,
+    cost: Option<String>,
 }
 
 impl Rows {
     pub fn with_boxes(mut self, tick: impl Fn(&Session) -> Option<bool>) -> Self {
         self.rows.iter_mut().for_each(|row| row.tick = tick(&row.session));
+        self
+    }
+
+    pub fn with_costs(mut self, costs: Vec<String>) -> Self {
+        self.rows.iter_mut().zip(costs).for_each(|(row, cost)| row.cost = Some(cost));
         self
     }
 
@@ -55,6 +61,7 @@ impl Rows {
             copies: 0,
             relevance: None,
             tick: None,
+            cost: None,
             session,
         };
         Ok(Self { rows: sessions.into_iter().map(row).collect() })

@@ -9,7 +9,7 @@ pub(super) const LONGEST_PAUSE: SignedDuration = SignedDuration::from_mins(15);
 
 /// Periods in order, none of which overlap.
 #[derive(Clone, Default)]
-pub(super) struct Stretches(Vec<Period>);
+pub(super) struct Stretches(pub Vec<Period>);
 
 impl Stretches {
     /// The times must be in order.

@@ -12,13 +12,12 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::super::commits::{Commit, PullRequest};
-use super::super::target::EditedFile;
+use super::super::edited_files::within_project;
 use super::super::{Corpus, is_assent, shortened};
 use super::Team;
 use super::active_time::Stretches;
-use crate::archive::{SessionFolders, TimelineRow};
+use crate::archive::TimelineRow;
 use crate::index::DocumentKey;
-use crate::model::project::{main_checkout, with_slashes};
 use crate::model::{Session, SessionNumber};
 use crate::search::when::Period;
 
@@ -47,6 +46,13 @@ pub struct Entry {
     pub pull_requests: Vec<PullRequest>,
     #[serde(skip)]
     pub(super) stretches: Stretches,
+}
+
+impl Entry {
+    /// When it was active, in order.
+    pub fn periods(&self) -> &[Period] {
+        &self.stretches.0
+    }
 }
 
 /// A message of a team's member.
@@ -170,17 +176,4 @@ fn files(events: &[Event]) -> Vec<String> {
     files.retain(|(is_inside, path)| *is_inside || !SCRATCH.iter().any(|it| path.contains(it)));
     files.sort_by_key(|(is_inside, _)| !is_inside);
     files.into_iter().map(|(_, name)| name).collect()
-}
-
-/// Whether the file lies in the session's folder or a worktree of it, and its path from there if so.
-fn within_project(path: &str, session: &Session) -> (bool, String) {
-    let folders = SessionFolders { cwd: session.cwd.clone(), ..SessionFolders::default() };
-    let path = EditedFile::new(path, &folders).path.to_string_lossy().into_owned();
-    let inner = session.folders().map(with_slashes).find_map(|folder| {
-        let rest = path.strip_prefix(folder.trim_end_matches('/'))?;
-        let in_worktree = || Some(rest.split_once("worktrees/")?.1.split_once('/')?.1);
-        let is_ours = main_checkout(&path) == Some(&folder);
-        is_ours.then(in_worktree).flatten().or(rest.strip_prefix('/'))
-    });
-    (inner.is_some(), inner.unwrap_or(&path).to_owned())
 }
