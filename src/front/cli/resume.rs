@@ -76,7 +76,14 @@ pub(super) fn run(history: History, arguments: Arguments) -> Result<()> {
         )?,
     };
     let Arguments { fork, fresh, force, cwd, .. } = arguments;
-    let options = ResumeOptions { arguments: arguments.arguments, fresh, fork, force, cwd };
+    let options = ResumeOptions {
+        arguments: arguments.arguments,
+        fresh,
+        fork,
+        force,
+        cwd,
+        is_preview: false,
+    };
     if arguments.tmux {
         return in_tmux(&history, session, &options);
     }

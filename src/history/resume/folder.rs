@@ -34,7 +34,8 @@ impl History {
             Some(cwd) => format!("its folder, {cwd}, is gone"),
             None => "its folder is not known".to_owned(),
         };
-        let way_on = match self.successor(session)? {
+        let successor = if options.is_preview { None } else { self.successor(session)? };
+        let way_on = match successor {
             Some(folder) => format!("the project is at {folder}: add `--cwd {}`", quote(&folder)),
             None => "say where to start the agent with --cwd FOLDER".to_owned(),
         };

@@ -29,6 +29,8 @@ pub struct ResumeOptions {
     /// Even though a running program has it open.
     pub force: bool,
     pub cwd: Option<PathBuf>,
+    /// The plan is only shown, and must be quick: the last refresh's word that the agent has the session is taken.
+    pub is_preview: bool,
 }
 
 #[serde_with::skip_serializing_none]
@@ -102,7 +104,7 @@ impl History {
         {
             return self.plan_remote_resume(session, machine, options, warnings);
         }
-        let location = self.live_location(agent, &session, &mut warnings)?;
+        let location = self.live_location(agent, &session, options, &mut warnings)?;
         let launch = agent.adapter.resume(target(&session, &location), &self.config.environment);
         // No agent's own ids start with a dash, and the agent would take one for a flag.
         let Some(mut launch) = launch.filter(|_| !session.id().starts_with('-')) else {
@@ -243,6 +245,7 @@ impl History {
         &self,
         agent: &Agent,
         session: &Session,
+        options: &ResumeOptions,
         warnings: &mut Vec<String>,
     ) -> Result<Location> {
         let (backups, live): (Vec<_>, Vec<_>) =
@@ -252,6 +255,9 @@ impl History {
             .into_iter()
             .filter(|it| it.medium == Medium::Server || it.source.try_exists().unwrap_or(true))
         {
+            if options.is_preview {
+                return Ok(location);
+            }
             match agent.adapter.holds(target(session, &location), &self.config.environment) {
                 Ok(true) => return Ok(location),
                 Ok(false) => {}

@@ -43,7 +43,7 @@ impl History {
                     .hint("or run `deja sync ssh HOST` once, so that deja knows the way")
             );
         };
-        let ResumeOptions { arguments, fresh, fork, force, cwd } = options;
+        let ResumeOptions { arguments, fresh, fork, force, cwd, is_preview: _ } = options;
         let mut words = vec!["resume".to_owned(), "--tmux".to_owned(), session.to_string()];
         let flags = [(fresh, "--fresh"), (fork, "--fork"), (force, "--force")];
         words.extend(flags.into_iter().filter(|(is_set, _)| **is_set).map(|(_, flag)| flag.into()));

@@ -97,10 +97,13 @@ struct Timeline {
     path: PathBuf,
     is_elsewhere: bool,
     entries: Vec<Entry>,
+    /// What they would be, had the query named no number.
+    under_any_number: Vec<Entry>,
     /// Of the last entry that has any. Keeping them all would take the file's size times their number.
     last_content: Option<Content>,
 }
 
+#[derive(Clone)]
 struct Entry {
     number: usize,
     change: Change,
@@ -118,25 +121,46 @@ impl History {
         page: &Range<usize>,
         progress: &dyn Progress,
     ) -> Result<Versions> {
+        let timeline = self.timeline(query, progress)?;
+        timeline.map_or(Ok(Versions::default()), |it| self.versions_among(&it, &it.entries, page))
+    }
+
+    /// The last version that the query allows. It fails rather than give a part of it.
+    pub fn restore(&self, query: &RestoreQuery, progress: &dyn Progress) -> Result<RestoredFile> {
+        self.last_of(self.timeline(query, progress)?.ok_or_else(|| nothing_found(query))?)
+    }
+
+    /// Both at the cost of one. The query's number chooses the text, and does not narrow the list.
+    pub fn restore_with_versions(
+        &self,
+        query: &RestoreQuery,
+        page: &Range<usize>,
+        progress: &dyn Progress,
+    ) -> Result<(Result<RestoredFile>, Versions)> {
         let Some(timeline) = self.timeline(query, progress)? else {
-            return Ok(Versions::default());
+            return Ok((Err(nothing_found(query).into()), Versions::default()));
         };
-        let versions = on_page(timeline.entries.iter().rev(), page).map(|it| self.version(it));
+        let versions = self.versions_among(&timeline, &timeline.under_any_number, page)?;
+        Ok((self.last_of(timeline), versions))
+    }
+
+    fn versions_among(
+        &self,
+        timeline: &Timeline,
+        entries: &[Entry],
+        page: &Range<usize>,
+    ) -> Result<Versions> {
+        let versions = on_page(entries.iter().rev(), page).map(|it| self.version(it));
         Ok(Versions {
             path: Some(timeline.path.to_string_lossy().into_owned()),
-            total: timeline.entries.len(),
+            total: entries.len(),
             versions: versions.collect::<Result<_>>()?,
             is_elsewhere: timeline.is_elsewhere,
         })
     }
 
-    /// The last version that the query allows. It fails rather than give a part of it.
-    pub fn restore(&self, query: &RestoreQuery, progress: &dyn Progress) -> Result<RestoredFile> {
-        let Some(Timeline { path, is_elsewhere, entries, last_content }) =
-            self.timeline(query, progress)?
-        else {
-            bail!(nothing_found(query));
-        };
+    fn last_of(&self, timeline: Timeline) -> Result<RestoredFile> {
+        let Timeline { path, is_elsewhere, entries, last_content, .. } = timeline;
         let path = path.to_string_lossy().into_owned();
         let index = entries.iter().rposition(|entry| entry.state.is_some());
         let Some((index, content)) = index.zip(last_content) else {
@@ -317,7 +341,7 @@ impl Search<'_> {
         });
 
         let (mut files, mut number) = (Files::default(), 0);
-        let (mut entries, mut last_content) = (Vec::new(), None);
+        let (mut entries, mut under_any_number, mut last_content) = (Vec::new(), Vec::new(), None);
         for event in events.iter().take_while(|event| self.is_in_time(event.time)) {
             let Event { place, time, .. } = *event;
             if place.is_copy() && originals.contains(&time) {
@@ -337,28 +361,28 @@ impl Search<'_> {
             };
             for (change, content) in steps.into_iter().filter(|_| event.path == path) {
                 number += 1;
-                if (self.passes(place) || inherited.contains(&time))
-                    && self.query.number.is_none_or(|wanted| wanted == number)
-                {
-                    let state = content.as_ref().map(completeness);
-                    let lines = content
-                        .as_ref()
-                        .and_then(|it| Some(it.text.as_ref().ok()?.lines().count()));
-                    entries.push(Entry {
-                        number,
-                        change,
-                        state,
-                        lines,
-                        command: command.cloned(),
-                        place,
-                        time,
-                    });
+                if !self.passes(place) && !inherited.contains(&time) {
+                    continue;
+                }
+                let state = content.as_ref().map(completeness);
+                let lines =
+                    content.as_ref().and_then(|it| Some(it.text.as_ref().ok()?.lines().count()));
+                let entry =
+                    Entry { number, change, state, lines, command: command.cloned(), place, time };
+                if self.query.number.is_none_or(|wanted| wanted == number) {
+                    entries.push(entry.clone());
                     last_content = content.or(last_content);
                 }
+                under_any_number.push(entry);
             }
         }
-        let timeline =
-            Timeline { path: path.to_owned(), is_elsewhere: false, entries, last_content };
+        let timeline = Timeline {
+            path: path.to_owned(),
+            is_elsewhere: false,
+            entries,
+            under_any_number,
+            last_content,
+        };
         Ok(Some(timeline).filter(|it| !it.entries.is_empty()))
     }
 }

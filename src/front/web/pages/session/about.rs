@@ -125,7 +125,7 @@ fn relatives(history: &History, session: &Session) -> Result<Vec<Relative>> {
 
 /// The command, or the reason why there is none. It is only shown, so a live session has one too.
 fn resume_plan(history: &History, session: &Session) -> Result<ResumePlan, String> {
-    let options = ResumeOptions { force: true, ..ResumeOptions::default() };
+    let options = ResumeOptions { force: true, is_preview: true, ..ResumeOptions::default() };
     let mut plan =
         history.plan_resume(session.clone(), &options).map_err(|error| format!("{error:#}"))?;
     // Without its hints, which name flags of the command line.

@@ -112,7 +112,9 @@ pub(super) async fn show(
         let own = Some(session.number).filter(|_| choice.all != Some(true));
         let filter = Filter { session: own, ..Filter::default() };
         let query = RestoreQuery { path: &choice.path, filter, at: None, number: choice.version };
-        let file = history.restore(&query, &Silent);
+        let page = choice.page.unwrap_or(1).clamp(1, u32::MAX as usize);
+        let part = (page - 1) * VERSIONS_ON_PAGE..page * VERSIONS_ON_PAGE;
+        let (file, found) = history.restore_with_versions(&query, &part, &Silent)?;
         if choice.download == Some(true) {
             let bytes = file.map_err(Failure::not_found)?.text.into_bytes();
             return Ok(download(name.rsplit('/').next().unwrap_or(&name), bytes));
@@ -122,9 +124,6 @@ pub(super) async fn show(
             file.map_err(|error| Notice::new("There is no text to show", &error.to_string()));
         let shown = file.as_ref().ok().map(|it| it.version.number);
 
-        let page = choice.page.unwrap_or(1).clamp(1, u32::MAX as usize);
-        let part = (page - 1) * VERSIONS_ON_PAGE..page * VERSIONS_ON_PAGE;
-        let found = history.versions(&RestoreQuery { number: None, ..query }, &part, &Silent)?;
         let zone = history.time_zone();
         let row = |version: Version| VersionRow {
             time: version.time.map(|time| local_time(time, &zone)).unwrap_or_default(),
