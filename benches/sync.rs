@@ -4,6 +4,8 @@
 #[allow(dead_code, reason = "the speed benchmark uses the rest")]
 #[path = "speed/history.rs"]
 mod history;
+#[path = "../tests/deja/support/port.rs"]
+mod port;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/deja/support/postgres.rs"]
 mod server;

@@ -11,6 +11,7 @@ mod https;
 mod json_lines;
 mod model;
 mod permissions;
+mod port;
 mod postgres;
 mod remains;
 mod site;

@@ -23,7 +23,7 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn start() -> Self {
-        let port = super::background::unused_port();
+        let port = super::port::unused_port();
         let server = Self { folder: TempDir::new().unwrap(), port };
         if is_root() {
             chown(&server.folder, Some(SERVERS_USER), Some(SERVERS_USER)).unwrap();

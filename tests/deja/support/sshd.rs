@@ -19,7 +19,7 @@ pub struct Sshd {
 impl Sshd {
     pub fn start() -> Self {
         let folder = TempDir::new().unwrap();
-        let port = super::background::unused_port();
+        let port = super::port::unused_port();
         for key in ["host", "user"] {
             let mut keygen = Command::new("ssh-keygen");
             keygen.args(["-q", "-t", "ed25519", "-N", "", "-f", key]).current_dir(&folder);
