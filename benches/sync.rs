@@ -1,5 +1,6 @@
 //! Times `deja sync` through a real PostgreSQL server on loopback, and an export and import, on the
 //! history that the speed benchmark generates.
+#![cfg_attr(windows, allow(dead_code, unused_imports, reason = "only Unix has the server"))]
 
 #[allow(dead_code, reason = "the speed benchmark uses the rest")]
 #[path = "speed/history.rs"]
@@ -8,6 +9,7 @@ mod history;
 mod port;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/deja/support/postgres.rs"]
+#[cfg(unix)]
 mod server;
 
 use std::path::PathBuf;
@@ -16,6 +18,7 @@ use std::time::Instant;
 use std::{fs, thread};
 
 use history::History;
+#[cfg(unix)]
 use server::Postgres;
 use tempfile::TempDir;
 
@@ -27,6 +30,7 @@ struct Machine {
 }
 
 impl Machine {
+    #[cfg(unix)]
     fn new(server: &Postgres, database: &str) -> Self {
         let socket = server.path("").display().to_string();
         let hub = format!("host={socket} port={} user=owner dbname={database}", server.port);
@@ -55,6 +59,12 @@ fn all_at_once(machines: &[Machine]) {
     thread::scope(|scope| machines.iter().for_each(|it| drop(scope.spawn(|| it.run(&["sync"])))));
 }
 
+#[cfg(windows)]
+fn main() {
+    panic!("this benchmark needs the tests' PostgreSQL server, which runs on Unix only");
+}
+
+#[cfg(unix)]
 fn main() {
     let server = Postgres::start();
     let mut owner = server.connect("postgres");

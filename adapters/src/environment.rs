@@ -32,7 +32,7 @@ pub enum Platform {
 }
 
 impl Platform {
-    const CURRENT: Self = if cfg!(target_os = "macos") {
+    pub const CURRENT: Self = if cfg!(target_os = "macos") {
         Self::MacOs
     } else if cfg!(windows) {
         Self::Windows

@@ -34,7 +34,7 @@ fn deja(home: &Path, arguments: &[&str]) -> Command {
     command
         .args(arguments)
         .env_clear()
-        .env("HOME", home)
+        .envs([("HOME", home), ("USERPROFILE", home)])
         .current_dir(home)
         .stdout(Stdio::null())
         .stderr(Stdio::null());

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use anyhow::{Context, Result};
-use deja_platform::fs::{name_file, unnamed_file};
+use deja_platform::fs::{name_file, rename, unnamed_file};
+use deja_platform::permissions::create_private_folder;
 
 /// How long to wait for a lock that another process holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +29,8 @@ impl FileLock {
         on_wait: impl FnOnce(),
     ) -> Result<Option<Self>> {
         const NOTICEABLE: Duration = Duration::from_secs(2);
-        let opened = File::options().append(true).create(true).open(path);
+        // Windows cannot lock a file that is open only for appending.
+        let opened = File::options().read(true).append(true).create(true).open(path);
         let file = opened.with_context(|| format!("cannot write to {}", path.display()))?;
         let (start, mut on_wait) = (Instant::now(), Some(on_wait));
         // The system's blocking lock has no timeout, hence the polling.
@@ -54,8 +56,9 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
+/// What it creates, only the user can open.
 pub fn create_folder(path: &Path) -> Result<()> {
-    fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))
+    create_private_folder(path).with_context(|| format!("cannot create {}", path.display()))
 }
 
 /// Whether the error only says that nothing is at the path.
@@ -99,7 +102,9 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn io::Write) -> Result<()>
             file.into_temp_path()
         }
     };
-    Ok(whole.persist(path).map_err(|error| error.error)?)
+    // On Windows, `persist` would fail if any program had the old file open.
+    let whole = whole.keep()?;
+    Ok(rename(&whole, &path).inspect_err(|_| _ = fs::remove_file(&whole))?)
 }
 
 #[cfg(test)]

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use deja_adapters::{DATABASE_COPY_PREFIX, Environment};
+use deja_platform::fs::folder_lock;
 use deja_platform::permissions::{is_controlled_by_user, is_writable, user_id};
 
 use super::Settings;
@@ -34,7 +35,7 @@ pub(super) fn choose(
 
 /// In a shared folder, another user may have put a folder or a link under our name.
 fn is_ours(folder: &Path) -> bool {
-    let is_private = |it: fs::Metadata| it.is_dir() && is_controlled_by_user(&it);
+    let is_private = |it: fs::Metadata| it.is_dir() && is_controlled_by_user(folder);
     folder.symlink_metadata().is_ok_and(is_private) && is_writable(folder)
 }
 
@@ -55,7 +56,7 @@ pub fn sweep(folder: &Path) {
         let name = path.file_prefix().unwrap_or_default().to_owned();
         if !name.as_encoded_bytes().starts_with(DATABASE_COPY_PREFIX.as_bytes()) {
             groups.entry(name).or_default().push(path);
-        } else if path.is_dir() && File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok()) {
+        } else if path.is_dir() && folder_lock(&path).is_ok_and(|lock| lock.try_lock().is_ok()) {
             remove(&path);
         }
     }

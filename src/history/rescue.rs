@@ -72,7 +72,8 @@ fn set_aside(file: &Path, progress: &dyn Progress) -> Result<PathBuf> {
     for ending in ["-wal", "-shm", ""] {
         let (from, to) = (side_file(file, ending), side_file(&kept, ending));
         if from.exists() {
-            fs::rename(&from, to).with_context(|| format!("cannot move {}", from.display()))?;
+            deja_platform::fs::rename(&from, &to)
+                .with_context(|| format!("cannot move {}", from.display()))?;
         }
     }
     Ok(kept)

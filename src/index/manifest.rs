@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
+use deja_platform::fs::{remove_file, rename};
 use serde::{Deserialize, Serialize};
 
 use super::Damaged;
@@ -52,7 +53,7 @@ impl Manifest {
     pub fn write(&self, folder: &Path) -> Result<()> {
         let partial = folder.join("manifest.partial");
         fs::write(&partial, serde_json::to_vec(self)?)?;
-        fs::rename(partial, folder.join(NAME))?;
+        rename(&partial, &folder.join(NAME))?;
         self.remove_unlisted(folder)
     }
 
@@ -61,7 +62,7 @@ impl Manifest {
             let name = entry?.file_name();
             let is_segment = name.as_encoded_bytes().ends_with(SEGMENT_ENDING.as_bytes());
             if is_segment && self.segments.iter().all(|segment| name != *segment.name) {
-                fs::remove_file(folder.join(name))?;
+                remove_file(&folder.join(name))?;
             }
         }
         Ok(())

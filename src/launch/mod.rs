@@ -30,7 +30,12 @@ pub fn exec(history: History, plan: ResumePlan) -> Result<()> {
 /// Starts another agent on a session's digest. Like [`exec`], it returns only an error.
 pub fn hand_off(history: History, handoff: &Handoff) -> Result<()> {
     let (program, folder) = handoff.runnable(history.config())?;
-    replace_with(history, Command::new(program), &handoff.argv, folder)
+    let mut argv = handoff.argv.clone();
+    if process::is_batch_file(&program) {
+        let short_prompt = history.prompt_in_one_line(handoff)?;
+        argv.iter_mut().for_each(|word| *word = word.replace(&handoff.prompt, &short_prompt));
+    }
+    replace_with(history, Command::new(program), &argv, folder)
 }
 
 fn replace_with(history: History, mut agent: Command, argv: &[String], folder: &str) -> Result<()> {
@@ -77,9 +82,8 @@ impl Tmux {
             &inert(folder.replace('#', "##")),
             "--",
         ]);
-        let output = permissions::with_users_umask(|| {
-            tmux.args(with_env(plan, &program).into_iter().map(inert)).output()
-        })?;
+        tmux.args(with_env(plan, &program)?.into_iter().map(inert));
+        let output = permissions::with_users_umask(|| tmux.output())?;
         if !output.status.success() {
             bail!("tmux failed: {}", String::from_utf8_lossy(&output.stderr).trim());
         }
@@ -129,8 +133,9 @@ pub fn in_terminal(history: &History, plan: &ResumePlan) -> Result<()> {
         .and_then(shlex::split)
         .ok_or_else(unset)?;
     let (program, folder) = plan.runnable(history.config())?;
+    let command = with_env(plan, &program)?;
     let fill = |word: String| match word.as_str() {
-        "{command}" => with_env(plan, &program),
+        "{command}" => command.clone(),
         "{cwd}" => vec![folder.to_owned()],
         // Within a longer word, which is for a shell to read. In one pass: a value may hold braces.
         _ => {
@@ -144,7 +149,7 @@ pub fn in_terminal(history: &History, plan: &ResumePlan) -> Result<()> {
         }
     };
     let argv: Vec<String> = template.into_iter().flat_map(fill).collect();
-    let mut terminal = Command::new(&argv[0]);
+    let mut terminal = Command::new(program_path(history.config(), &argv[0]));
     terminal
         .args(&argv[1..])
         .current_dir(folder)
@@ -156,13 +161,18 @@ pub fn in_terminal(history: &History, plan: &ResumePlan) -> Result<()> {
 }
 
 /// The command as several words, which a terminal runs without a shell.
-fn with_env(plan: &ResumePlan, program: &Path) -> Vec<String> {
+fn with_env(plan: &ResumePlan, program: &Path) -> Result<Vec<String>> {
     let variables = plan.env.iter().map(|(name, value)| format!("{name}={value}"));
-    let start = ["env".to_owned()]
+    let start = process::env_command(&std::env::current_exe()?.to_string_lossy())
         .into_iter()
         .chain(variables)
         .chain([program.to_string_lossy().into_owned()]);
-    start.chain(plan.argv[1..].iter().cloned()).collect()
+    Ok(start.chain(plan.argv[1..].iter().cloned()).collect())
+}
+
+/// By its name alone, Windows finds an `.exe` but not a `.cmd` shim.
+fn program_path(config: &Config, name: &str) -> PathBuf {
+    config.require_program(name).unwrap_or_else(|_| name.into())
 }
 
 fn window_name(session: &Session) -> String {

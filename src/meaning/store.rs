@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use deja_platform::fs::{remove_file, rename};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -68,7 +69,7 @@ impl Derived for Vectors {
         };
         // A killed run may have left a file under a passing name.
         for file in files_in(&folder).filter(|it| !is_shard(it) && !it.ends_with(STAMP)) {
-            fs::remove_file(&file).with_context(|| format!("cannot remove {}", file.display()))?;
+            remove_file(&file).with_context(|| format!("cannot remove {}", file.display()))?;
         }
         let changes = writer.changes_since(before.revision)?;
         let rewritten =
@@ -228,7 +229,7 @@ impl Stamp {
     fn write(&self, folder: &Path) -> Result<()> {
         let partial = folder.join("partial");
         fs::write(&partial, serde_json::to_vec(self)?)
-            .and_then(|()| fs::rename(&partial, folder.join(STAMP)))
+            .and_then(|()| rename(&partial, &folder.join(STAMP)))
             .with_context(|| format!("cannot write to {}", folder.display()))
     }
 }

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use deja_adapters::SessionKey;
+use deja_platform::fs::{remove_file, rename};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
@@ -186,7 +187,7 @@ impl Stamp {
     fn write(&self, config: &Config) -> Result<()> {
         let folder = config.backup_folder();
         fs::write(folder.join(PARTIAL), serde_json::to_vec(self)?)?;
-        Ok(fs::rename(folder.join(PARTIAL), folder.join(STAMP))?)
+        Ok(rename(&folder.join(PARTIAL), &folder.join(STAMP))?)
     }
 }
 
@@ -253,14 +254,11 @@ fn write_durably(file: &Path, bytes: &[u8]) -> Result<()> {
         let mut out = File::create(&partial)?;
         out.write_all(bytes)?;
         out.sync_data()?;
-        fs::rename(partial, file)
+        rename(&partial, file)
     };
     write().with_context(|| format!("cannot write {}", file.display()))
 }
 
 fn remove(file: &Path) -> Result<()> {
-    match fs::remove_file(file) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        removed => removed.with_context(|| format!("cannot remove {}", file.display())),
-    }
+    remove_file(file).with_context(|| format!("cannot remove {}", file.display()))
 }

@@ -31,7 +31,7 @@ fn stores_in_projects_are_found_without_crawling_the_home_folder() {
         write_aider(&home, folder);
     }
     Claude::new(&home, "s1").cwd(home.path("known")).user("hello");
-    home.set("DEJA_PROJECT_ROOTS", "/nowhere:~/code");
+    home.set("DEJA_PROJECT_ROOTS", std::env::join_paths(["/nowhere", "~/code"]).unwrap());
     assert!(
         home.deja(&["index"]).current_dir(home.path("current")).output().unwrap().status.success()
     );

@@ -1,10 +1,13 @@
 //! Tab and the picker's key, in the real shells.
 
 use std::fs;
+use std::path::PathBuf;
 
 use insta::assert_snapshot;
 
-use crate::support::{Claude, Codex, Home, NOTHING, Terminal};
+#[cfg(unix)]
+use crate::support::Terminal;
+use crate::support::{Claude, Codex, Home, NOTHING, own_files};
 
 const POOL: &str = "3f2a9c1e-0000-4000-8000-000000000001";
 const CACHE: &str = "3f77b2d0-0000-4000-8000-000000000002";
@@ -38,6 +41,7 @@ fn values(home: &Home, line: &str) -> Vec<String> {
 }
 
 /// Each line is typed into an interactive shell, whose `deja` function shows what Tab made of it.
+#[cfg(unix)]
 fn assert_tab_works(home: &Home, shell: &str, arguments: &[&str], setup: &str) {
     let mut terminal = Terminal::of(home.program(shell).args(arguments));
     terminal.press(&format!("{setup}; echo ready$((1 + 1))\n")).wait_for("ready2");
@@ -54,12 +58,14 @@ fn assert_tab_works(home: &Home, shell: &str, arguments: &[&str], setup: &str) {
 }
 
 #[test]
+#[cfg(unix)]
 fn bash_completes() {
     let setup = r#"eval "$(deja completion bash)""#;
     assert_tab_works(&indexed_home(), "bash", &["--norc"], setup);
 }
 
 #[test]
+#[cfg(unix)]
 fn zsh_completes_from_a_sourced_script_and_from_fpath() {
     let home = indexed_home();
     let compinit = "autoload compinit; compinit -uD";
@@ -69,6 +75,7 @@ fn zsh_completes_from_a_sourced_script_and_from_fpath() {
 }
 
 #[test]
+#[cfg(unix)]
 fn fish_completes_with_titles() {
     let home = indexed_home();
     let script =
@@ -117,6 +124,7 @@ fn projects_models_and_tags_complete() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_key_opens_the_picker_on_the_line_and_the_agent_runs_in_the_shell() {
     let mut home = empty_home();
     home.install_agent("claude", "echo asks $*; read answer; echo \"agent got $* and $answer\"");
@@ -148,7 +156,12 @@ fn completing_neither_refreshes_nor_leaves_a_file() {
 
     home.ok(&["index"]);
     Claude::new(&home, "s2").user("hello again");
-    let files = || home.program("find").args([".", "-type", "f", "-ls"]).output().unwrap().stdout;
+    let files = || {
+        let state = |file: PathBuf| {
+            (file.metadata().map(|it| (it.len(), it.modified().unwrap())).unwrap(), file)
+        };
+        Vec::from_iter(own_files(&home).filter(|path| path.is_file()).map(state))
+    };
     let before = files();
     assert_eq!(values(&home, "show s"), ["s1"]);
     assert_eq!(files(), before);

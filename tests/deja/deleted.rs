@@ -4,7 +4,9 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Claude, Codex, Hermes, Home, NOTHING, Restriction, sorted};
+#[cfg(unix)]
+use crate::support::Restriction;
+use crate::support::{Claude, Codex, Hermes, Home, NOTHING, sorted};
 
 const SESSIONS: [&str; 3] = ["claude-1", "codex-1", "hermes-1"];
 const STORES: [&str; 3] = [".claude", ".codex", ".hermes"];
@@ -204,6 +206,7 @@ fn an_unparseable_file_proves_nothing() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_denied_store_proves_nothing() {
     let home = Home::unprivileged();
     indexed(&home);

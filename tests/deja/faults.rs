@@ -1,13 +1,14 @@
 //! Kills, a full disk and damaged files. `KILLS=1000` runs the first for longer.
 
 use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
 use std::thread;
 use std::time::Instant;
 
 use fastrand::Rng;
 
-use crate::support::{Background, Claude, Home, NOTHING, Remains, Restriction, own_files, rounds};
+#[cfg(unix)]
+use crate::support::Restriction;
+use crate::support::{Background, Claude, Home, NOTHING, Remains, overwrite, own_files, rounds};
 
 const ARCHIVE: &str = ".local/share/deja/archive.sqlite";
 
@@ -79,6 +80,7 @@ fn a_kill_at_any_point_loses_nothing_and_needs_no_repair() {
 
 /// A limit on the size of files fails a write as a full disk does, and needs no privilege.
 #[test]
+#[cfg(unix)]
 fn a_full_disk_loses_nothing_and_old_answers_still_come() {
     for blocks in [80, 200, 400, 600, 800] {
         let home = home_with_only_copy(Home::new());
@@ -131,13 +133,14 @@ fn doctor_finds_a_flipped_byte_in_the_index() {
     let home = home_with_only_copy(Home::new());
     let postings =
         own_files(&home).find(|file| file.extension().is_some_and(|it| it == "segment")).unwrap();
-    File::options().write(true).open(postings).unwrap().write_all_at(&[0x55], 9).unwrap();
+    overwrite(postings, 9, &[0x55]);
     assert_eq!(home.json(&["doctor"])["index"]["state"], "damaged");
     home.ok(&["index", "--rebuild"]);
     assert_healthy(&home);
 }
 
 #[test]
+#[cfg(unix)]
 fn a_read_only_index_answers_from_what_it_has_and_is_not_called_healthy() {
     let home = home_with_only_copy(Home::unprivileged());
     let _restriction = Restriction::read_only(home.path(".cache/deja/index"));
@@ -151,12 +154,7 @@ fn a_read_only_index_answers_from_what_it_has_and_is_not_called_healthy() {
 fn a_damaged_archive_is_reported_and_never_overwritten() {
     for (offset, length) in [(0, 100), (16_384, 200_000)] {
         let home = home_with_only_copy(Home::new());
-        File::options()
-            .write(true)
-            .open(home.path(ARCHIVE))
-            .unwrap()
-            .write_all_at(&vec![0x55; length], offset)
-            .unwrap();
+        overwrite(home.path(ARCHIVE), offset, &vec![0x55; length]);
         let damaged = fs::read(home.path(ARCHIVE)).unwrap();
         Claude::new(&home, "new").user("walrus");
         for command in

@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use crate::support::{Claude, Codex, Home, NOTHING, Terminal, sorted};
+#[cfg(unix)]
+use crate::support::Terminal;
+use crate::support::{Claude, Codex, Home, NOTHING, sorted};
 
 /// A session `s0`, `s1`... for each prompt.
 fn home_saying(prompts: &[&str]) -> Home {
@@ -177,6 +179,7 @@ fn no_match_says_what_was_not_searched() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_best_hit_stays_on_a_small_screen() {
     let prompts = Vec::from_iter((0..20).map(|number| format!("walrus number {number}")));
     let home = home_saying(&Vec::from_iter(prompts.iter().map(String::as_str)));

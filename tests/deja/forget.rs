@@ -2,7 +2,9 @@ use std::fs;
 
 use insta::assert_snapshot;
 
-use crate::support::{Claude, Codex, Form, Hermes, Home, NOTHING, Remains, Terminal};
+#[cfg(unix)]
+use crate::support::Terminal;
+use crate::support::{Claude, Codex, Form, Hermes, Home, NOTHING, Remains};
 
 /// `s1` in the project `shop` and `s10` in `blog`, both indexed.
 fn two_sessions() -> (Home, Claude) {
@@ -178,6 +180,7 @@ fn a_selection_in_a_script_needs_yes() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_selection_on_a_terminal_is_listed_and_then_confirmed() {
     let (home, _) = two_sessions();
     let mut terminal = Terminal::run(&home, &["forget", "--project", "shop"]);
@@ -186,6 +189,7 @@ fn a_selection_on_a_terminal_is_listed_and_then_confirmed() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_terminal_is_asked_before_the_only_copy_goes() {
     let (home, session) = two_sessions();
     fs::remove_file(session.path()).unwrap();
@@ -203,6 +207,7 @@ fn a_terminal_is_asked_before_the_only_copy_goes() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_terminal_is_not_asked_while_the_agent_has_a_copy() {
     let (home, _) = two_sessions();
     Terminal::run(&home, &["forget", "s1"]).wait_for("Forgot 1 session").exits_with(0);

@@ -4,7 +4,9 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Hermes, Home, NOTHING, Restriction, sorted};
+#[cfg(unix)]
+use crate::support::Restriction;
+use crate::support::{Hermes, Home, NOTHING, sorted};
 
 const SUMMARY: &str = "[CONTEXT COMPACTION — REFERENCE ONLY] Earlier turns were compacted.\n";
 
@@ -58,6 +60,7 @@ fn a_log_without_its_index_is_read_and_leaves_no_trace() {
 }
 
 #[test]
+#[cfg(unix)]
 fn an_open_database_in_a_read_only_folder_is_read() {
     let files = ["state.db", "state.db-wal", "state.db-shm"];
     for files in [&files[..], &files[..2]] {
@@ -71,6 +74,7 @@ fn an_open_database_in_a_read_only_folder_is_read() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_closed_database_in_a_read_only_folder_is_read() {
     let home = Home::unprivileged();
     chat(Hermes::new(&home), "s1", "feed the walrus");
@@ -110,6 +114,7 @@ fn content_may_be_null_or_a_list_of_parts() {
 }
 
 #[test]
+#[cfg(unix)]
 fn an_unreadable_database_is_reported_with_its_cause_while_the_others_answer() {
     let home = Home::unprivileged();
     chat(Hermes::new(&home), "s1", "feed the walrus");

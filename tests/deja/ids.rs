@@ -1,6 +1,8 @@
 use insta::assert_snapshot;
 
-use crate::support::{Claude, Hermes, Home, Terminal};
+#[cfg(unix)]
+use crate::support::Terminal;
+use crate::support::{Claude, Hermes, Home};
 
 /// Time-ordered ids, from the same minute.
 const FIRST: &str = "019c4a7e-11aa-7000-8000-000000000001";
@@ -18,6 +20,7 @@ fn first_column(rows: &str) -> Vec<&str> {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_terminal_gets_ids_just_long_enough_to_differ_and_a_pipe_whole_ones() {
     let home = close_ids();
     assert_eq!(first_column(&home.ok(&["list"]).stdout), [SECOND, FIRST]);

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Write;
+#[cfg(unix)]
 use std::os::unix::fs::symlink;
 
 use serde_json::json;
@@ -71,6 +72,7 @@ fn a_huge_image_is_passed_over_and_an_oversized_record_costs_only_itself() {
 }
 
 #[test]
+#[cfg(unix)]
 fn pipes_and_link_loops_are_passed_over_and_a_linked_folder_is_read_once() {
     let home = Home::new();
     Claude::in_folder(&home, "elsewhere", "s2").user("walrus");

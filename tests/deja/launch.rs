@@ -1,11 +1,14 @@
 //! Running the agent: its arguments, its folder, tmux, and sessions that are already running.
 
 use std::fs::{self, File};
+use std::process::Stdio;
 
 use serde_json::json;
 
+#[cfg(unix)]
+use crate::support::Terminal;
 use crate::support::{
-    Background, Claude, Codex, Hermes, Home, NOTHING, Remains, Terminal, eventually,
+    Background, Claude, Codex, Hermes, Home, NOTHING, Remains, eventually, sh_or_cmd,
 };
 
 const AWKWARD: &str = "it's a \"$HOME\" #{dir};";
@@ -17,6 +20,7 @@ fn argv(home: &Home, arguments: &[&str]) -> String {
 }
 
 #[test]
+#[cfg(unix)]
 fn exec_becomes_the_agent_in_the_sessions_folder_with_no_shell() {
     let mut home = Home::new();
     home.install_agent("claude", "echo \"$PWD\"; printf '[%s]' \"$@\"; umask; exit 7");
@@ -69,7 +73,7 @@ fn an_hcom_name_finds_the_session_and_brings_its_arguments() {
 #[test]
 fn arguments_last_to_the_next_resume_but_a_prompt_or_credential_does_not() {
     let mut home = Home::new();
-    home.install_agent("claude", "true");
+    home.install_agent("claude", "exit 0");
     Claude::new(&home, "s1")
         .cwd(home.root())
         .user("hello")
@@ -89,7 +93,7 @@ fn arguments_last_to_the_next_resume_but_a_prompt_or_credential_does_not() {
 #[test]
 fn a_folder_that_is_gone_is_never_replaced_in_silence() {
     let mut home = Home::new();
-    home.install_agent("claude", "pwd");
+    home.install_agent("claude", sh_or_cmd("pwd", "cd"));
     fs::create_dir_all(home.path("new/shop")).unwrap();
     Claude::new(&home, "s1").cwd(home.path("old/shop")).user("hello");
     Claude::new(&home, "s2").cwd(home.path("new/shop")).user("hello");
@@ -108,7 +112,8 @@ fn a_folder_that_is_gone_is_never_replaced_in_silence() {
 fn a_session_that_a_live_process_holds_is_refused() {
     let home = Home::new();
     Claude::new(&home, "s1").user("hello");
-    let agent = Background(home.program("sleep").arg("600").spawn().unwrap());
+    // Any program that keeps running will do.
+    let agent = Background(home.deja(&["mcp"]).stdin(Stdio::piped()).spawn().unwrap());
     let pid = agent.0.id();
     home.write(
         format!(".claude/sessions/{pid}.json"),
@@ -161,6 +166,7 @@ impl Drop for TmuxServer<'_> {
 }
 
 #[test]
+#[cfg(unix)]
 fn tmux_runs_one_copy_that_outlives_its_terminal() {
     let mut home = Home::new();
     home.install_agent(
@@ -183,9 +189,10 @@ fn tmux_runs_one_copy_that_outlives_its_terminal() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_terminal_setting_is_filled_in() {
     let mut home = Home::new();
-    home.install_agent("claude", "true");
+    home.install_agent("claude", "exit 0");
     let emulator =
         home.script("emulator", r#"cd "$HOME"; printf '[%s]' "$@" > partial; mv partial opened"#);
     Claude::new(&home, "s1").cwd(home.root()).user("hello");

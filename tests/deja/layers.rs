@@ -15,7 +15,10 @@ fn sources(folder: &str) -> Vec<(String, String)> {
     let sources = Vec::from_iter(files.map(|entry| {
         let text = fs::read_to_string(entry.path()).unwrap();
         let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
-        (entry.relative_path().display().to_string(), Vec::from_iter(code).join("\n"))
+        (
+            entry.relative_path().to_string_lossy().replace('\\', "/"),
+            Vec::from_iter(code).join("\n"),
+        )
     }));
     assert!(!sources.is_empty());
     sources
@@ -74,6 +77,10 @@ fn only_the_platform_crate_depends_on_the_system() {
     for (file, code) in ["src", "adapters/src", "crates/postgres/src"].into_iter().flat_map(sources)
     {
         let code = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
-        assert_eq!(captures(r"(os::unix|signal::unix|rustix::|/proc/)", code), [""; 0], "{file}");
+        assert_eq!(
+            captures(r"(os::unix|signal::unix|os::windows|rustix::|windows_sys::|/proc/)", code),
+            [""; 0],
+            "{file}"
+        );
     }
 }

@@ -1,4 +1,8 @@
 //! The real binary in a scratch home, with a module for each feature.
+//!
+//! A test is for Unix only if it needs a terminal, a browser, a PostgreSQL or SSH server, permission
+//! bits, symbolic links or a POSIX shell.
+#![cfg_attr(windows, allow(dead_code, unused_imports, reason = "the tests for Unix use the rest"))]
 
 mod accidents;
 mod agents;
@@ -18,9 +22,11 @@ mod filters;
 mod finding;
 mod forget;
 mod hermes;
+#[cfg(unix)]
 mod hermes_postgres;
 mod ids;
 mod incremental;
+#[cfg(unix)]
 mod installer;
 mod launch;
 mod layers;
@@ -32,6 +38,7 @@ mod memory;
 mod model;
 mod output;
 mod phrases;
+#[cfg(unix)]
 mod picker;
 mod ranking;
 mod reading;
@@ -45,7 +52,10 @@ mod show_words;
 mod stats;
 mod statusline;
 mod support;
+#[cfg(unix)]
 mod sync;
 mod transfer;
 mod watch;
 mod web;
+#[cfg(windows)]
+mod windows;

@@ -10,7 +10,9 @@ use insta::assert_snapshot;
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
-use crate::support::{Claude, Home, Terminal};
+#[cfg(unix)]
+use crate::support::Terminal;
+use crate::support::{Claude, Home};
 
 const READERS: [&[&str]; 4] = [&["list"], &["search", "kumquat"], &["show", "s1"], &["sources"]];
 
@@ -47,6 +49,7 @@ fn control_characters_in_a_history_are_never_printed() {
 }
 
 #[test]
+#[cfg(unix)]
 fn wide_characters_are_cut_to_fit_a_narrow_terminal() {
     let home = Home::new();
     let text = format!("kumquat {}", "数据库🚀e\u{301}".repeat(20));
@@ -72,6 +75,7 @@ fn a_closed_pipe_ends_a_command_quietly() {
 }
 
 #[test]
+#[cfg(unix)]
 fn colour_is_only_for_a_terminal_that_wants_it() {
     let mut home = one_session();
     home.ok(&["index"]);
@@ -109,6 +113,7 @@ impl Holdup {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_slow_run_draws_progress_on_a_capable_terminal_and_then_clears_it() {
     for (kind, is_drawn) in [("xterm", true), ("dumb", false)] {
         let mut home = one_session();

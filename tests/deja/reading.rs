@@ -4,7 +4,9 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Claude, Codex, Hermes, Home, NOTHING, Restriction, sorted};
+#[cfg(unix)]
+use crate::support::Restriction;
+use crate::support::{Claude, Codex, Hermes, Home, NOTHING, sorted};
 
 /// Gives each agent a session about a walrus, named after the agent.
 fn one_session_each(home: &Home) -> (Claude, Codex, Hermes) {
@@ -126,6 +128,7 @@ fn two_agents_may_use_the_same_id() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_denied_folder_is_reported_and_costs_only_itself() {
     let home = Home::unprivileged();
     let _running = one_session_each(&home);

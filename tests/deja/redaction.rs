@@ -1,6 +1,7 @@
 //! Secrets are put together here, so that the repository holds nothing that looks like one.
 
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::PermissionsExt;
 
 use insta::assert_snapshot;
@@ -236,6 +237,7 @@ fn nothing_is_stored_under_a_broken_pattern() {
 }
 
 #[test]
+#[cfg(unix)]
 fn files_are_private_under_a_lax_umask() {
     let home = Home::new();
     Claude::new(&home, "s1").user("hello");

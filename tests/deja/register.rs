@@ -30,6 +30,7 @@ fn home_with(agents: &[(&str, &str)]) -> Home {
 }
 
 #[test]
+#[cfg(unix)]
 fn installing_again_leaves_one_entry_with_the_present_path_and_uninstall_takes_only_that() {
     let home = home_with(&[("claude", CLAUDE)]);
     home.write("servers/other", "kept");
@@ -52,6 +53,7 @@ fn installing_again_leaves_one_entry_with_the_present_path_and_uninstall_takes_o
 }
 
 #[test]
+#[cfg(unix)]
 fn a_dry_run_shows_each_agents_commands_and_changes_nothing() {
     let home = home_with(
         &["hermes", "claude", "codex", "gemini", "opencode"].map(|name| (name, ": > ran")),

@@ -41,6 +41,7 @@ fn a_missing_folder_or_program_is_only_a_warning() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_shell_reads_back_any_folder_and_id() {
     let home = Home::new();
     let names = ["two words", "it's \"so\"", "$HOME `id` *", "a\nb", "ends in\n", "é\u{202e}%s\\"];

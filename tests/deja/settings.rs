@@ -140,10 +140,13 @@ fn scratch_files_are_swept_only_within_our_own_folder() {
     let mut home = Home::new();
     home.set("TMPDIR", home.path("unused"));
     set(&home, "temp_dir = '~/scratch'");
-    let ours = format!("scratch/deja-{}", rustix::process::geteuid().as_raw());
+    let ours = format!("scratch/deja-{}", deja_platform::permissions::user_id());
+    deja_platform::permissions::create_private_folder(&home.path(&ours)).unwrap();
     let make = |path: &str, hours: u64| {
         let file = home.write(path, "x");
-        File::open(&file)
+        File::options()
+            .write(true)
+            .open(&file)
             .unwrap()
             .set_modified(SystemTime::now() - Duration::from_hours(hours))
             .unwrap();
@@ -160,7 +163,8 @@ fn scratch_files_are_swept_only_within_our_own_folder() {
         make(&format!("{ours}/sqlite-in-use/db"), 0),
         make("scratch/theirs", 500),
     ];
-    let in_use = File::open(home.path(format!("{ours}/sqlite-in-use"))).unwrap();
+    let in_use =
+        deja_platform::fs::folder_lock(&home.path(format!("{ours}/sqlite-in-use"))).unwrap();
     in_use.lock().unwrap();
     home.ok(&["list"]);
     assert_eq!(swept.map(|file| file.exists()), [false; 3]);

@@ -2,7 +2,9 @@ use insta::assert_snapshot;
 use serde_json::json;
 use vt100::Color;
 
-use crate::support::{Claude, Hermes, Home, Terminal};
+#[cfg(unix)]
+use crate::support::Terminal;
+use crate::support::{Claude, Hermes, Home};
 
 const RED: Color = Color::Idx(1);
 const GREEN: Color = Color::Idx(2);
@@ -51,6 +53,7 @@ fn a_transcript_has_roles_times_and_exit_codes() {
 }
 
 #[test]
+#[cfg(unix)]
 fn diffs_and_exit_codes_are_coloured_on_a_terminal() {
     let home = repair();
     let mut terminal = Terminal::run(&home, &["show", "s1"]);
@@ -140,6 +143,7 @@ fn json_describes_the_window_that_it_holds() {
 }
 
 #[test]
+#[cfg(unix)]
 fn only_a_capable_terminal_gets_the_pager() {
     let mut home = repair();
     home.set("DEJA_PAGER", "sed 's/^/paged /'");
@@ -153,6 +157,7 @@ fn only_a_capable_terminal_gets_the_pager() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_missing_pager_is_done_without() {
     let mut home = repair();
     home.set("PAGER", "no-such-pager");
@@ -160,6 +165,7 @@ fn a_missing_pager_is_done_without() {
 }
 
 #[test]
+#[cfg(unix)]
 fn less_gets_the_whole_transcript_and_the_line_to_open_at() {
     let mut home = repair();
     let less = home.script("bin/less", "cat\necho \"$@\"");
@@ -223,6 +229,7 @@ fn an_output_without_its_call_has_a_heading() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_terminal_draws_the_markdown_of_replies_alone() {
     let home = Home::new();
     Claude::new(&home, "s1").user("- is **this** `typed`?").assistant("- It is **drawn** `code`.");

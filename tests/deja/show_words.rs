@@ -3,7 +3,9 @@
 use insta::assert_snapshot;
 use serde_json::json;
 
-use crate::support::{Claude, Home, Terminal};
+#[cfg(unix)]
+use crate::support::Terminal;
+use crate::support::{Claude, Home};
 
 /// Its three matches are each more than a screen from the next.
 fn long_session() -> Home {
@@ -18,6 +20,7 @@ fn long_session() -> Home {
 }
 
 #[test]
+#[cfg(unix)]
 fn less_opens_at_the_first_match_and_n_goes_to_the_next() {
     let mut home = long_session();
     home.set("PAGER", "less");
@@ -32,6 +35,7 @@ fn less_opens_at_the_first_match_and_n_goes_to_the_next() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_pickers_pager_marks_what_is_typed_now_even_half_a_word() {
     let mut home = long_session();
     home.set("PAGER", "less");
@@ -43,6 +47,7 @@ fn the_pickers_pager_marks_what_is_typed_now_even_half_a_word() {
 }
 
 #[test]
+#[cfg(unix)]
 fn another_pager_gets_the_text_from_the_first_match_on() {
     let mut home = Home::new();
     Claude::new(&home, "s1").user("hello").assistant("It leaks connections.").title("Pool");
@@ -84,6 +89,7 @@ fn a_fold_keeps_the_lines_that_match() {
 }
 
 #[test]
+#[cfg(unix)]
 fn words_that_are_not_there_leave_the_session_readable() {
     let mut home = long_session();
     home.ok(&["show", "s1", "walrus"]).assert_says("none of the messages shown has these words");

@@ -2,7 +2,9 @@
 
 use std::fs;
 
+use deja_adapters::Platform;
 use rusqlite::{Connection, OpenFlags};
+use walkdir::WalkDir;
 
 use crate::support::{Background, Claude, Codex, Hermes, Home, eventually, sorted};
 
@@ -78,6 +80,7 @@ fn install_writes_a_unit_and_has_systemd_start_it() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn the_service_keeps_the_archive_that_a_relative_variable_named() {
     let mut home = Home::new();
     home.set("PATH", home.path("empty"));
@@ -85,6 +88,48 @@ fn the_service_keeps_the_archive_that_a_relative_variable_named() {
     home.ok(&["watch", "--install"]);
     let unit = fs::read_to_string(home.path(".config/systemd/user/deja-watch.service")).unwrap();
     assert!(unit.contains(&format!("\"DEJA_DATA_DIR={}\"", home.path("data").display())), "{unit}");
+}
+
+/// A service manager that refuses to start anything, as in a container. On Windows deja starts the
+/// watcher itself, and fails where a file stands in place of its folder.
+fn make_starting_fail(home: &mut Home) {
+    home.script("bin/systemctl", "echo \"$*\" >> \"$HOME/calls\"; [ \"$2\" != restart ]");
+    home.script("bin/launchctl", "exit 1");
+    home.set("PATH", home.path("bin"));
+    home.set("DEJA_DATA_DIR", home.write("file", "").join("data"));
+    home.write("calls", "");
+}
+
+#[test]
+fn a_failed_install_leaves_nothing_behind() {
+    let mut home = Home::new();
+    make_starting_fail(&mut home);
+    let paths =
+        || Vec::from_iter(WalkDir::new(home.root()).into_iter().map(|it| it.unwrap().into_path()));
+    let before = paths();
+    assert_eq!(home.run(&["watch", "--install"]).code, Some(1));
+    assert_eq!(paths(), before);
+    // Enabling a unit makes a link that only systemd knows of.
+    #[cfg(target_os = "linux")]
+    assert!(fs::read_to_string(home.path("calls")).unwrap().contains("disable --now"));
+}
+
+#[test]
+fn a_failed_install_keeps_an_earlier_one() {
+    let mut home = Home::new();
+    make_starting_fail(&mut home);
+    let file = home.write(
+        match Platform::CURRENT {
+            Platform::Linux => ".config/systemd/user/deja-watch.service",
+            Platform::MacOs => "Library/LaunchAgents/deja.watch.plist",
+            Platform::Windows => {
+                ".config/Microsoft/Windows/Start Menu/Programs/Startup/deja-watch.cmd"
+            }
+        },
+        "rem earlier",
+    );
+    assert_eq!(home.run(&["watch", "--install"]).code, Some(1));
+    assert_eq!(fs::read_to_string(file).unwrap(), "rem earlier");
 }
 
 /// Only Linux lets the watcher know that nothing is new.

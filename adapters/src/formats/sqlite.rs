@@ -8,14 +8,14 @@
 //! [`LockTimer`] stops a long query, which then runs again without a lock.
 
 use std::borrow::Cow;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{array, thread};
 
-use deja_platform::fs::{file_id, path_to_bytes};
-use deja_platform::permissions::{create_private_folder, private_folder_permissions};
+use deja_platform::fs::{FileStatus, folder_lock, let_open_databases_be_moved, path_to_bytes};
+use deja_platform::permissions::create_private_folder;
 use jiff::Timestamp;
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use rusqlite::types::ValueRef;
@@ -30,13 +30,16 @@ use crate::{Environment, ReadError, Scan, Source};
 /// in use.
 pub const DATABASE_COPY_PREFIX: &str = "sqlite-";
 
+/// Where the copy lies within that folder.
+const COPY: &str = "private/db";
+
 const BUSY_TIMEOUT: Duration = Duration::from_millis(250);
 
 /// How many times a query is tried if the database's files keep changing.
 const ATTEMPTS: usize = 5;
 
 /// Two writes this close together can leave a file with the same modification time.
-const CLOCK_TICK: Duration = Duration::from_millis(10);
+const CLOCK_TICK: Duration = Duration::from_millis(if cfg!(windows) { 16 } else { 10 });
 
 /// Includes each database's WAL file in its stamp, since a commit may change no other file.
 pub(crate) fn with_wal_files(mut scan: Scan) -> Scan {
@@ -110,7 +113,7 @@ struct OpenConnection {
     /// The files' state before the connection was opened.
     files: DatabaseFiles,
     /// Declared last, so that the copy is deleted only after the connection is closed.
-    _copy: Option<(TempDir, File)>,
+    _copy: Option<(File, TempDir)>,
 }
 
 impl OpenConnection {
@@ -122,7 +125,7 @@ impl OpenConnection {
         let mode = OpenMode::choose(path, &files)?;
         let copy = (mode == OpenMode::Copy).then(|| private_copy(path, scratch)).transpose()?;
         let path =
-            copy.as_ref().map_or_else(|| path.to_owned(), |(copy, _)| copy.path().join("db"));
+            copy.as_ref().map_or_else(|| path.to_owned(), |(_, copy)| copy.path().join(COPY));
         let mut connection = connect(&path, mode)?;
         let timer = LockTimer::attach(&mut connection)?;
         Ok(Self { connection, mode, timer, files, _copy: copy })
@@ -171,6 +174,7 @@ fn connect(path: &Path, mode: OpenMode) -> Result<Connection, ReadError> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
         | OpenFlags::SQLITE_OPEN_URI
         | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let_open_databases_be_moved();
     let connection = Connection::open_with_flags(uri(path, mode.parameters()), flags)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     Ok(connection)
@@ -230,9 +234,9 @@ struct FileState {
 impl DatabaseFiles {
     fn of(database: &Path) -> Self {
         let state = |path: &Path| {
-            let file = fs::metadata(path).ok()?;
+            let file = walkdir::metadata(path).ok()?;
             Some(FileState {
-                inode: file_id(&file),
+                inode: FileStatus::from(&file).id,
                 size: file.len(),
                 modified: file.modified().ok()?,
             })
@@ -259,19 +263,21 @@ fn is_in_wal_mode(path: &Path) -> io::Result<bool> {
     Ok(header.get(WRITE_VERSION) == Some(&2))
 }
 
-/// Copies the database, as `db`, and its WAL file into a new folder. The copy is not redacted, so
-/// only its owner may open the folder.
-fn private_copy(database: &Path, scratch: &Path) -> io::Result<(TempDir, File)> {
+/// Copies the database and its WAL file into a new folder. The copy is not redacted, so only its
+/// owner may reach it.
+fn private_copy(database: &Path, scratch: &Path) -> io::Result<(File, TempDir)> {
     create_private_folder(scratch)?;
-    let folder = tempfile::Builder::new()
-        .prefix(DATABASE_COPY_PREFIX)
-        .permissions(private_folder_permissions())
-        .tempdir_in(scratch)?;
-    let in_use = File::open(folder.path())?;
+    let folder = tempfile::Builder::new().prefix(DATABASE_COPY_PREFIX).tempdir_in(scratch)?;
+    let in_use = folder_lock(folder.path())?;
     in_use.lock()?;
-    fs::copy(database, folder.path().join("db"))?;
-    fs::copy(sibling(database, "-wal"), folder.path().join("db-wal"))?;
-    Ok((folder, in_use))
+    let copy = folder.path().join(COPY);
+    create_private_folder(copy.parent().unwrap_or(&copy))?;
+    for suffix in ["", "-wal"] {
+        // On Windows, `fs::copy` would keep the agent from writing meanwhile.
+        let mut original = File::open(sibling(database, suffix))?;
+        io::copy(&mut original, &mut File::create(sibling(&copy, suffix))?)?;
+    }
+    Ok((in_use, folder))
 }
 
 fn sibling(database: &Path, suffix: &str) -> PathBuf {
@@ -444,6 +450,17 @@ mod tests {
         let mut database = Database::open(&path, &environment).unwrap();
         let error = database.read(|connection| count_slowly(connection, commit)).unwrap_err();
         assert!(error.is_transient());
+    }
+
+    #[test]
+    fn the_agent_can_move_and_delete_a_database_that_is_being_read() {
+        let (folder, path, agent) = agent();
+        drop(agent);
+        let environment = Environment::new(folder.path());
+        let mut database = Database::open(&path, &environment).unwrap();
+        database.read(|connection| Table::find(connection, "t")).unwrap().unwrap();
+        std::fs::rename(&path, path.with_extension("old")).unwrap();
+        std::fs::remove_file(path.with_extension("old")).unwrap();
     }
 
     #[test]

@@ -1,5 +1,4 @@
 use std::fs;
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use deja_adapters::{Deletion, Earlier, Launch, Message, Part, Role, Status, Target};
@@ -257,10 +256,10 @@ fn a_damaged_page_costs_only_the_sessions_on_it() {
     let session =
         format!("INSERT INTO sessions (id, source, started_at) VALUES ('{INVOICE}', 'cli', 0)");
     Connection::open(&source).unwrap().execute_batch(&(filler + &session)).unwrap();
-    let bytes = fs::read(&source).unwrap();
+    let mut bytes = fs::read(&source).unwrap();
     let last_page = bytes.windows(10).rposition(|word| word == b"unreadable").unwrap() / 4096;
-    let file = fs::File::options().write(true).open(&source).unwrap();
-    file.write_all_at(&[0xff; 4096], last_page as u64 * 4096).unwrap();
+    bytes[last_page * 4096..][..4096].fill(0xff);
+    fs::write(&source, bytes).unwrap();
 
     let (parts, report) = home.read(&source, &Earlier::default()).unwrap();
     assert_eq!((parts.len(), report.held.len(), report.skipped.count), (7, 8, 1));

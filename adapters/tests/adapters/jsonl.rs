@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use deja_adapters::{Earlier, Message, Part, ReadError, Report, Request, Tokens};
@@ -83,8 +82,9 @@ fn deep_nesting_costs_one_record() {
 fn an_overlong_line_costs_one_record() {
     let mut transcript = Transcript::new();
     let after_a_hole = format!("\n{}\n", prompt("after"));
-    let file = File::create(&transcript.path).unwrap();
-    file.write_all_at(after_a_hole.as_bytes(), 129 << 20).unwrap();
+    File::create(&transcript.path).unwrap().set_len(129 << 20).unwrap();
+    let mut file = File::options().append(true).open(&transcript.path).unwrap();
+    file.write_all(after_a_hole.as_bytes()).unwrap();
     let (texts, report) = transcript.read();
     assert_eq!(texts, ["after"]);
     assert_eq!(report.skipped.first_cause.unwrap(), "line 1: longer than 128 MiB");
@@ -141,9 +141,10 @@ type Sessions = BTreeMap<String, (Vec<Message>, Vec<Request>, Option<Tokens>)>;
 fn read_growing(home: &Home, path: &Path, content: &[u8], lengths: &[usize]) -> Sessions {
     let (mut sessions, mut earlier) = (BTreeMap::<String, Part>::new(), Earlier::default());
     fs::remove_file(path).unwrap();
-    let file = File::create(path).unwrap();
+    let mut file = File::create(path).unwrap();
     for &length in lengths {
-        file.write_all_at(&content[..length], 0).unwrap();
+        file.rewind().unwrap();
+        file.write_all(&content[..length]).unwrap();
         let (parts, report) = home.read(path, &earlier).unwrap();
         assert_eq!(report.skipped.first_cause, None);
         earlier.bookmark = report.bookmark;

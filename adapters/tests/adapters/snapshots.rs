@@ -9,12 +9,12 @@ use std::path::Path;
 use deja_adapters::SHARED_READERS_VERSION;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::support::{Home, fixtures};
+use crate::support::{Home, fixtures, with_slashes};
 
 fn fixture_hash(fixture: &str) -> u64 {
     let mut hash = Xxh3::new();
     for (path, bytes) in deja_fixtures::contents(fixture).unwrap() {
-        hash.update(path.as_os_str().as_encoded_bytes());
+        hash.update(with_slashes(&path).as_bytes());
         hash.update(&bytes);
     }
     hash.digest()
@@ -38,7 +38,7 @@ fn every_fixture_reads_as_its_snapshot() {
     insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
         for fixture in fixtures() {
             let (home, name) = (Home::with(&fixture), fixture.replace('/', "."));
-            let read = home.snapshot().replace(home.environment.home.to_str().unwrap(), "~");
+            let read = home.snapshot();
             assert!(read.contains("\n## "), "{fixture} has no session");
             let (version, hash) = (home.agent.version, fixture_hash(&fixture));
             let snapshot = format!("adapter version {SHARED_READERS_VERSION}.{version}, fixture {hash:016x}\n{read}");

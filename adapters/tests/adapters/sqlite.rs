@@ -1,8 +1,7 @@
 //! Every state that an agent's database can be in is read in full and left as it was.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::fs::symlink;
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::SystemTime;
@@ -51,7 +50,8 @@ fn writer_process() {
 /// A database of one session, in a folder whose name needs escaping in a URI.
 fn database() -> (Home, PathBuf) {
     let home = Home::with("hermes/current");
-    let folder = home.environment.home.join("100%25 sûr? #1");
+    let name = if cfg!(windows) { "100%25 sûr #1" } else { "100%25 sûr? #1" };
+    let folder = home.environment.home.join(name);
     fs::rename(home.environment.home.join(".hermes/profiles/work"), &folder).unwrap();
     (home, folder.join("state.db"))
 }
@@ -59,9 +59,19 @@ fn database() -> (Home, PathBuf) {
 fn files_beside(database: &Path) -> BTreeMap<PathBuf, (SystemTime, Vec<u8>)> {
     let folder = database.canonicalize().unwrap().with_file_name("");
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let state =
-        |path: &Path| (path.metadata().unwrap().modified().unwrap(), fs::read(path).unwrap());
+    let state = |path: &Path| (path.metadata().unwrap().modified().unwrap(), contents(path));
     paths.map(|path| (path.clone(), state(&path))).collect()
+}
+
+/// On Windows, a writer's locks forbid reading the bytes from 120 to 128 of its `-shm`.
+fn contents(path: &Path) -> Vec<u8> {
+    let (mut file, mut bytes) = (fs::File::open(path).unwrap(), Vec::new());
+    if cfg!(windows) && path.to_string_lossy().ends_with("-shm") {
+        (&file).take(120).read_to_end(&mut bytes).unwrap();
+        file.seek_relative(9).unwrap();
+    }
+    file.read_to_end(&mut bytes).unwrap();
+    bytes
 }
 
 fn stamp(home: &Home, database: &Path) -> u64 {
@@ -109,10 +119,11 @@ fn a_log_without_its_index_is_read_from_a_copy_that_is_then_removed() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_log_of_a_linked_database_is_stamped_and_read() {
     let (home, database) = database();
     let link = home.environment.home.join("link.db");
-    symlink(&database, &link).unwrap();
+    std::os::unix::fs::symlink(&database, &link).unwrap();
     let before = stamp(&home, &link);
     let _writer = Writer::start(&database, ADD_SESSION);
     assert_ne!(stamp(&home, &link), before);

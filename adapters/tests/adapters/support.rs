@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use deja_adapters::{
-    Agent, Earlier, Environment, Message, Outcome, Part, ReadError, Reading, Report, Request, Role,
-    Usage,
+    Agent, Earlier, Environment, Message, Outcome, Part, Platform, ReadError, Reading, Report,
+    Request, Role, Usage,
 };
 use jiff::tz::TimeZone;
 use tempfile::TempDir;
@@ -26,6 +26,8 @@ impl Home {
         let environment = Environment {
             time_zone: Some(TimeZone::UTC),
             projects,
+            // The layout of the fixtures.
+            platform: Platform::Linux,
             ..Environment::new(folder.path())
         };
         Self { environment, agent: deja_adapters::agent(agent).unwrap(), _folder: folder }
@@ -74,7 +76,7 @@ impl Home {
         let mut out = String::new();
         for path in self.sources() {
             let name = path.strip_prefix(&self.environment.home).unwrap();
-            writeln!(out, "# {}", name.display()).unwrap();
+            writeln!(out, "# {}", with_slashes(name)).unwrap();
             let (sessions, report) = self.read(&path, &Earlier::default()).unwrap();
             sessions.iter().for_each(|session| print_session(&mut out, session));
             for label in report.labels {
@@ -87,8 +89,25 @@ impl Home {
                 writeln!(out, "skipped {}: {cause}", report.skipped.count).unwrap();
             }
         }
-        out
+        self.shorten(&out)
     }
+
+    /// Writes each path within the home as `~/a/b`, on every system.
+    fn shorten(&self, text: &str) -> String {
+        let home = self.environment.home.to_str().unwrap();
+        // `Debug` doubles each backslash.
+        let text = text.replace(&home.replace('\\', r"\\"), home);
+        let mut pieces = text.split(home);
+        let start = pieces.next().unwrap().to_owned();
+        pieces.fold(start, |text, piece| {
+            let (path, rest) = piece.split_at(piece.find(['"', ' ', '\n']).unwrap_or(piece.len()));
+            format!("{text}~{}{rest}", path.replace(r"\\", "/").replace('\\', "/"))
+        })
+    }
+}
+
+pub fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
 }
 
 /// Two parts of a session as the archive would hold them.

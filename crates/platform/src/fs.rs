@@ -1,89 +1,76 @@
-//! File identity, change detection, and paths as bytes.
+//! File identity, change detection, paths as bytes, and files that several processes have open.
 
-use std::ffi::{OsStr, OsString};
-use std::fs::{File, Metadata};
-use std::io;
-use std::os::fd::AsRawFd;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::{Path, PathBuf};
+pub use crate::system::fs::{
+    canonicalize, file_id, file_name, folder_lock, has_hard_links, let_open_databases_be_moved,
+    name_file, path_from_bytes, path_to_bytes, read_exact_at, remove_file, rename, unnamed_file,
+};
 
 /// What the system records of a file that shows whether it has changed.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct FileStatus {
     pub id: u64,
     pub size: u64,
     /// Seconds and nanoseconds since 1970.
     pub modified: [i64; 2],
-    /// When its contents or attributes last changed. Unlike `modified`, no program can set it back.
+    /// When its contents or attributes last changed. Unlike `modified`, programs do not set it back.
     pub changed: [i64; 2],
 }
 
-impl From<&walkdir::Metadata> for FileStatus {
-    fn from(file: &walkdir::Metadata) -> Self {
-        use walkdir::os::unix::MetadataExt;
-        Self {
-            id: file.ino(),
-            size: file.len(),
-            modified: [file.mtime(), file.mtime_nsec()],
-            changed: [file.ctime(), file.ctime_nsec()],
-        }
+#[cfg(test)]
+mod tests {
+    use std::fs::{self, File};
+    use std::io::{Read, Write};
+    use std::path::Path;
+    use std::time::SystemTime;
+
+    use super::*;
+
+    fn status(path: &Path) -> FileStatus {
+        FileStatus::from(&walkdir::metadata(path).unwrap())
     }
-}
 
-/// Tells a file from another that has replaced it under the same name.
-pub fn file_id(file: &Metadata) -> u64 {
-    file.ino()
-}
-
-/// Reads without moving the file's cursor.
-pub fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-    file.read_exact_at(buffer, offset)
-}
-
-/// A path in the form in which the archive stores it. It need not be UTF-8.
-pub fn path_to_bytes(path: &Path) -> &[u8] {
-    path.as_os_str().as_bytes()
-}
-
-pub fn path_from_bytes(bytes: Vec<u8>) -> PathBuf {
-    OsString::from_vec(bytes).into()
-}
-
-/// What follows the last separator. Scans call it for every file, and `Path::file_name` is slower.
-pub fn file_name(path: &Path) -> &OsStr {
-    let path = path_to_bytes(path);
-    OsStr::from_bytes(&path[memchr::memrchr(b'/', path).map_or(0, |at| at + 1)..])
-}
-
-/// Whether the file has another name, through which it can be written unseen by this folder's watch.
-pub fn has_hard_links(file: &walkdir::Metadata) -> bool {
-    walkdir::os::unix::MetadataExt::nlink(file) > 1
-}
-
-/// A private file in `folder` that has no name until [`name_file`] gives it one. The system removes it
-/// if the process ends before that, however it ends. `None` where the system has no such files.
-pub fn unnamed_file(folder: &Path) -> Option<File> {
-    #[cfg(target_os = "linux")]
-    {
-        use rustix::fs::{Mode, OFlags};
-        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-        let file = File::from(rustix::fs::open(folder, flags, Mode::RUSR | Mode::WUSR).ok()?);
-        descriptor_path(&file).exists().then_some(file)
+    #[test]
+    fn the_status_follows_a_file_that_stays_open() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("log");
+        let mut log = File::create(&path).unwrap();
+        let before = status(&path);
+        log.write_all(b"more").unwrap();
+        let after = status(&path);
+        assert_eq!((before.size, after.size, after.id), (0, 4, before.id));
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs();
+        assert!(now.abs_diff(after.modified[0] as u64) < 60);
     }
-    #[cfg(not(target_os = "linux"))]
-    {
-        let _ = folder;
-        None
+
+    #[test]
+    fn a_replaced_file_has_another_id() {
+        let folder = tempfile::tempdir().unwrap();
+        let [old, new] = ["old", "new"].map(|name| folder.path().join(name));
+        [&old, &new].iter().for_each(|path| fs::write(path, "same").unwrap());
+        let id = |path| file_id(&File::open(path).unwrap()).unwrap();
+        let before = id(&old);
+        rename(&new, &old).unwrap();
+        assert_ne!(id(&old), before);
+        assert_eq!(id(&old), status(&old).id);
     }
-}
 
-/// Fails if `path` exists.
-pub fn name_file(file: &File, path: &Path) -> io::Result<()> {
-    use rustix::fs::{AtFlags, CWD, linkat};
-    Ok(linkat(CWD, descriptor_path(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
-}
+    #[test]
+    fn reading_at_an_offset_leaves_the_cursor() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("file"), "abcdef").unwrap();
+        let (mut file, mut two) = (File::open(folder.path().join("file")).unwrap(), [0; 2]);
+        read_exact_at(&file, &mut two, 3).unwrap();
+        assert_eq!(&two, b"de");
+        assert!(read_exact_at(&file, &mut two, 5).is_err());
+        file.read_exact(&mut two).unwrap();
+        assert_eq!(&two, b"ab");
+    }
 
-fn descriptor_path(file: &File) -> PathBuf {
-    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+    #[test]
+    fn a_folder_has_one_lock() {
+        let folder = tempfile::tempdir().unwrap();
+        let first = folder_lock(folder.path()).unwrap();
+        first.lock().unwrap();
+        assert!(folder_lock(folder.path()).unwrap().try_lock().is_err());
+    }
 }

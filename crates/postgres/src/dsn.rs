@@ -16,6 +16,8 @@ type Pairs = Vec<(String, String)>;
 pub struct Dsn {
     keys: BTreeMap<String, String>,
     home: PathBuf,
+    /// `%APPDATA%`, on Windows only.
+    app_data: Option<PathBuf>,
 }
 
 impl Dsn {
@@ -45,11 +47,15 @@ impl Dsn {
         let given = parameters::variables().filter_map(|(key, name)| Some((key, variable(name)?)));
         let requires_tls = variable(parameters::REQUIRE_SSL).filter(|it| it.starts_with('1'));
         let mode = requires_tls.map(|_| ("sslmode", "require".to_owned()));
-        let user = variable("USER").or_else(|| variable("LOGNAME")).map(|user| ("user", user));
+        let user = ["USER", "LOGNAME", "USERNAME"]
+            .into_iter()
+            .find_map(&variable)
+            .map(|user| ("user", user));
         for (key, value) in given.chain(mode).chain(user) {
             keys.entry(key.to_owned()).or_insert(value);
         }
-        Some(Self { keys, home: home.to_owned() })
+        let app_data = variable("APPDATA").filter(|_| cfg!(windows)).map(PathBuf::from);
+        Some(Self { keys, home: home.to_owned(), app_data })
     }
 
     /// An empty value asks for the default.
@@ -98,7 +104,20 @@ impl Dsn {
         Some(path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| self.in_home(rest)))
     }
 
-    pub(super) fn in_home(&self, path: impl AsRef<Path>) -> PathBuf {
+    /// Where `psql` looks for certificates and keys.
+    pub(super) fn certificates_folder(&self) -> PathBuf {
+        self.app_data
+            .as_ref()
+            .map_or_else(|| self.in_home(".postgresql"), |it| it.join("postgresql"))
+    }
+
+    /// Where `psql` looks for passwords.
+    pub(super) fn usual_password_file(&self) -> PathBuf {
+        let on_windows = self.app_data.as_ref().map(|it| it.join(r"postgresql\pgpass.conf"));
+        on_windows.unwrap_or_else(|| self.in_home(".pgpass"))
+    }
+
+    fn in_home(&self, path: impl AsRef<Path>) -> PathBuf {
         self.home.join(path)
     }
 

@@ -93,7 +93,7 @@ impl Dsn {
 
     fn password(&self, server: &Server) -> Option<String> {
         self.get("password").map(str::to_owned).or_else(|| {
-            let file = self.file("passfile").unwrap_or_else(|| self.in_home(".pgpass"));
+            let file = self.file("passfile").unwrap_or_else(|| self.usual_password_file());
             let (port, user) = (server.port.to_string(), self.get("user").unwrap_or_default());
             pgpass::password(&file, [&server.name(), &port, self.database(), user])
         })

@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{io, thread};
 
-use deja_platform::socket::AsyncStream;
+use deja_platform::socket;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpStream;
 
@@ -76,7 +76,11 @@ impl Server {
         if let Some(address) = self.address {
             return Ok(vec![Address::Tcp((address, self.port).into())]);
         }
-        let Some(name) = self.host_name() else { return Ok(vec![Address::Socket(self.socket())]) };
+        // As in `psql`, the default on Windows is not a socket.
+        let default = (cfg!(windows) && self.host.is_none()).then_some("localhost");
+        let Some(name) = self.host_name().or(default) else {
+            return Ok(vec![Address::Socket(self.socket())]);
+        };
         // The system's resolver takes no timeout.
         let (target, (sender, resolved)) = ((name.to_owned(), self.port), mpsc::channel());
         thread::spawn(move || sender.send(target.to_socket_addrs()).is_ok());
@@ -100,7 +104,7 @@ impl Address {
                 SockRef::from(&stream).set_tcp_keepalive(&KEEPALIVE)?;
                 Ok(Box::new(stream))
             }
-            Self::Socket(path) => match AsyncStream::connect(path).await {
+            Self::Socket(path) => match socket::connect_async(path).await {
                 Ok(stream) => Ok(Box::new(stream)),
                 Err(error) => Err(io::Error::new(
                     io::ErrorKind::ConnectionRefused,

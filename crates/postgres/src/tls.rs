@@ -152,7 +152,7 @@ fn versions(dsn: &Dsn) -> Vec<&'static SupportedProtocolVersion> {
 
 /// The file that the key names, or else the usual one if it exists.
 fn file(dsn: &Dsn, key: &str, usual: &str) -> Option<PathBuf> {
-    dsn.file(key).or_else(|| Some(dsn.in_home(".postgresql").join(usual)).filter(|it| it.exists()))
+    dsn.file(key).or_else(|| Some(dsn.certificates_folder().join(usual)).filter(|it| it.exists()))
 }
 
 fn certificates(file: &Path) -> io::Result<Vec<CertificateDer<'static>>> {

@@ -134,9 +134,11 @@ enum Command {
 /// Runs the command that this process was started with.
 pub fn main() -> ExitCode {
     deja_platform::permissions::make_new_files_private();
+    deja_platform::fs::let_open_databases_be_moved();
     logging::start();
     crash::record_panics();
     report::exit_code(|| {
+        deja_platform::process::act_as_env_if_asked()?;
         if completion::answer_shell()? {
             return Ok(());
         }

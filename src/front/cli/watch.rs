@@ -31,16 +31,22 @@ pub(super) struct Arguments {
     /// Say when messages are taken in
     #[arg(long, short)]
     verbose: bool,
+    /// Start it in the background, as the login script on Windows does
+    #[arg(long, hide = true, conflicts_with_all = ["install", "uninstall"])]
+    detach: bool,
 }
 
 pub(super) fn run(config: &Config, arguments: Arguments) -> Result<()> {
+    if arguments.detach {
+        return watch::detached::start(config);
+    }
     let service = Service::new(config);
     let file = clean(&service.file.to_string_lossy()).into_owned();
     let line = if arguments.install {
         service.install()?;
-        match service.manager() {
-            Some(_) => format!("Installed and started {file}"),
-            None => format!("Wrote {file}, but found no service manager to start it"),
+        match service.has_manager() {
+            true => format!("Installed and started {file}"),
+            false => format!("Wrote {file}, but found no service manager to start it"),
         }
     } else if arguments.uninstall {
         if service.uninstall()? {

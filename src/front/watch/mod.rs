@@ -4,6 +4,7 @@
 //! own. Where a change might cause no event, the watcher polls, and leaves searches to look for themselves.
 
 mod changes;
+pub mod detached;
 mod embedding;
 mod rounds;
 pub mod service;

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::markdown::line;
 use super::{Digest, quoted};
 use crate::common::advice::Advice;
-use crate::common::files::create_folder;
+use crate::common::files::{self, create_folder};
 use crate::common::git;
 use crate::config::Config;
 use crate::history::excerpts::Excerpts;
@@ -104,6 +104,15 @@ impl History {
         let folder = Excerpts::folder(&self.config, &self.archive)?;
         create_folder(&folder)?;
         Ok(folder.join(format!("conversation-{}.md", session.number.0)))
+    }
+
+    /// For an agent whose arguments cannot hold a line break. The prompt goes into a file beside the
+    /// [conversation's](Self::conversation_file), and this line refers to it.
+    pub fn prompt_in_one_line(&self, handoff: &Handoff) -> Result<String> {
+        let file = self.conversation_file(&handoff.session)?.with_extension("prompt.md");
+        files::replace(&file, |out| Ok(out.write_all(handoff.prompt.as_bytes())?))?;
+        let opening = handoff.prompt.lines().next().unwrap_or_default();
+        Ok(format!("{opening}. Read {} and do what its first paragraphs ask.", file.display()))
     }
 
     /// The name decides only if an origin is not known.

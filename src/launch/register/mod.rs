@@ -10,7 +10,9 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail};
 use clients::CLIENTS;
 pub use clients::Client;
+use deja_platform::fs::canonicalize;
 use deja_platform::permissions;
+use deja_platform::process::env_command;
 use hooks::{HookPlan, Hooks};
 use serde::Serialize;
 
@@ -18,6 +20,7 @@ use super::variables::variables;
 use crate::common::advice::Advice;
 use crate::common::shell::quote;
 use crate::config::Config;
+use crate::launch::program_path;
 
 /// How Claude Code says that there was nothing to remove.
 const NO_SUCH_SERVER: &str = "MCP server named";
@@ -128,7 +131,7 @@ impl Client {
     }
 
     fn run(&self, argv: &[String], config: &Config) -> Result<()> {
-        let mut command = Command::new(&argv[0]);
+        let mut command = Command::new(program_path(config, &argv[0]));
         command
             .args(&argv[1..])
             .stdin(Stdio::piped())
@@ -198,10 +201,10 @@ impl Plan {
 
 fn own_program(config: &Config) -> Result<String> {
     let binary =
-        std::env::current_exe()?.canonicalize().context("cannot find deja's own program")?;
+        canonicalize(&std::env::current_exe()?).context("cannot find deja's own program")?;
     // A package manager's link outlasts the version that it points to.
     let is_ours =
-        |path: &PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|it| it == binary);
+        |path: &PathBuf| path.is_absolute() && canonicalize(path).is_ok_and(|it| it == binary);
     let binary = config.find_program("deja").find(is_ours).unwrap_or_else(|| binary.clone());
     Ok(binary.to_str().context("the path of deja's program is not UTF-8")?.to_owned())
 }
@@ -210,9 +213,10 @@ fn own_program(config: &Config) -> Result<String> {
 fn own_command(config: &Config, arguments: &[&str]) -> Result<Vec<String>> {
     // Some agents start it with a bare environment: it would keep a second archive, or miss an exclusion.
     let variables = variables(&config.environment);
-    let mut argv = Vec::from_iter((!variables.is_empty()).then(|| "env".to_owned()));
+    let program = own_program(config)?;
+    let mut argv = if variables.is_empty() { Vec::new() } else { env_command(&program) };
     argv.extend(variables.iter().map(|(name, value)| format!("{name}={value}")));
-    argv.push(own_program(config)?);
+    argv.push(program);
     argv.extend(arguments.iter().map(|&word| word.to_owned()));
     Ok(argv)
 }

@@ -1,7 +1,7 @@
 //! Sends long output through the user's pager.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anstream::AutoStream;
@@ -38,6 +38,8 @@ impl Opening {
 }
 
 pub struct Pager {
+    /// Windows finds a `.cmd` or `.com` file only by its whole name.
+    program: PathBuf,
     argv: Vec<String>,
     /// Its `less` takes few of the options of the real one, and refuses to start with any other.
     is_busybox: bool,
@@ -54,7 +56,7 @@ impl Pager {
         let argv = shlex::split(variable("DEJA_PAGER").or(variable("PAGER")).unwrap_or("less"))?;
         let program = config.find_program(argv.first()?).next()?;
         let is_busybox = program.canonicalize().is_ok_and(|it| it.ends_with("busybox"));
-        Some(Self { argv, is_busybox, quits_if_short: true })
+        Some(Self { program, argv, is_busybox, quits_if_short: true })
     }
 
     /// For a caller that takes the screen back as soon as the pager ends.
@@ -67,7 +69,7 @@ impl Pager {
     }
 
     fn is_less(&self) -> bool {
-        Path::new(&self.argv[0]).ends_with("less")
+        ["less", "less.exe"].iter().any(|name| Path::new(&self.argv[0]).ends_with(name))
     }
 
     /// Shows what `write` writes, after `skipped_lines` if the pager can, and waits for the user.
@@ -84,7 +86,7 @@ impl Pager {
         opening: Opening,
         write: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<()> {
-        let mut command = Command::new(&self.argv[0]);
+        let mut command = Command::new(&self.program);
         command.args(&self.argv[1..]).stdin(Stdio::piped());
         if self.is_less() {
             // Colour, and no paging of what fits on the screen.

@@ -1,10 +1,11 @@
 //! Damage to the archive costs only what it hits, and the backup brings even that back.
 
 use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
 
 use super::{ARCHIVE, purge};
-use crate::support::{Claude, Home, Remains, Restriction};
+#[cfg(unix)]
+use crate::support::Restriction;
+use crate::support::{Claude, Home, Remains, overwrite};
 
 const SESSIONS: usize = 12;
 const TURNS: usize = 100;
@@ -43,8 +44,7 @@ fn zero_a_page(home: &Home, table: &str) {
     } else {
         root
     };
-    let file = File::options().write(true).open(home.path(ARCHIVE)).unwrap();
-    file.write_all_at(&[0; PAGE as usize], (leaf - 1) * PAGE).unwrap();
+    overwrite(home.path(ARCHIVE), (leaf - 1) * PAGE, &[0; PAGE as usize]);
 }
 
 fn exported_turns(home: &Home) -> usize {
@@ -159,6 +159,7 @@ fn an_emptied_archive_is_noticed_and_gets_back_what_only_deja_held() {
 }
 
 #[test]
+#[cfg(unix)]
 fn an_archive_that_cannot_be_written_to_can_be_exported() {
     let home = Home::unprivileged();
     purge(&home, &[Claude::new(&home, "s1").user("walrus")]);

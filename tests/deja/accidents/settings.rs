@@ -67,6 +67,7 @@ fn a_good_pattern_is_applied_while_another_is_held() {
 }
 
 #[test]
+#[cfg(unix)]
 fn rules_hold_while_their_file_cannot_be_seen_until_the_user_ends_them() {
     let mut home = Home::new();
     let file =

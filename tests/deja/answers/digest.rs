@@ -100,6 +100,7 @@ fn a_huge_session_stays_within_any_budget_and_keeps_every_section() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_deleted_session_is_handed_on_in_its_folder_as_one_harmless_argument() {
     let mut home = Home::new();
     home.install_agent("gemini", r#"printf '%s\n' "$PWD" "$#" "$1" "$2""#);

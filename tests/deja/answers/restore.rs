@@ -1,4 +1,5 @@
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use insta::assert_snapshot;
@@ -201,6 +202,7 @@ fn a_fork_goes_on_from_the_edits_that_it_copied() {
 }
 
 #[test]
+#[cfg(unix)]
 fn output_replaces_a_file_only_by_force_and_never_one_in_a_store() {
     let home = Home::new();
     let session = Claude::new(&home, "s1").user("go").edit(POOL, "new\n");

@@ -1,5 +1,6 @@
 //! `deja embed`, with the real model.
 
+#[cfg(unix)]
 mod download;
 mod folders;
 mod search;

@@ -77,6 +77,7 @@ fn index_makes_lost_and_damaged_vectors_again() {
 }
 
 #[test]
+#[cfg(unix)]
 fn forgetting_excluding_and_masking_erase_the_bytes_without_the_model() {
     let changes = [
         (&["forget", "--yes", "s2"][..], ""),

@@ -1,6 +1,7 @@
 //! `handoff`, and transcripts that an agent can resume. `scripts/try-agents` opens those in the real agents.
 
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
@@ -61,6 +62,7 @@ fn full_writes_a_private_file_that_a_forget_removes() {
     assert!(handoff["prompt"].as_str().unwrap().contains(name));
     let file = home.path(name.trim_start_matches("~/"));
     assert!(fs::read_to_string(&file).unwrap().contains("never closed idle sockets"));
+    #[cfg(unix)]
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o077, 0);
     home.ok(&["forget", "s1"]);
     Remains::of(&home).assert_none("walrus");
@@ -91,6 +93,7 @@ fn after_an_import_resume_points_to_handoff_which_starts_in_this_clone() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_printed_commands_put_a_purged_session_back_into_either_agent() {
     for agent in ["claude", "codex"] {
         let mut home = Home::new();

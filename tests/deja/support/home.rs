@@ -1,16 +1,18 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::fs::PermissionsExt;
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::SystemTime;
 use std::{fmt, fs};
 
+use regex::{Captures, regex};
 use serde_json::Value;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 use xxhash_rust::xxh3::xxh3_64;
 
+#[cfg(unix)]
 use super::permissions::Nobody;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_deja");
@@ -22,20 +24,45 @@ const OWN_FOLDERS: [&str; 3] = [".cache/deja", ".config/deja", ".local/share/dej
 pub struct Home {
     folder: TempDir,
     variables: BTreeMap<String, OsString>,
+    #[cfg(unix)]
     nobody: Option<Nobody>,
 }
 
 impl Home {
     pub fn new() -> Self {
-        let mut home =
-            Self { folder: TempDir::new().unwrap(), variables: BTreeMap::new(), nobody: None };
+        let mut home = Self {
+            folder: TempDir::new().unwrap(),
+            variables: BTreeMap::new(),
+            #[cfg(unix)]
+            nobody: None,
+        };
         home.set("HOME", home.root());
         home.set("PATH", std::env::var_os("PATH").unwrap());
         home.set("TZ", "UTC");
+        if cfg!(windows) {
+            home.set_windows_variables();
+        }
         home
     }
 
+    /// They put deja's files and the agents' where they are on Linux, so tests and fixtures fit both.
+    fn set_windows_variables(&mut self) {
+        for name in ["ComSpec", "PATHEXT", "SystemRoot"] {
+            self.set(name, std::env::var_os(name).unwrap());
+        }
+        self.set("USERPROFILE", self.root());
+        for (name, folder) in [
+            ("APPDATA", ".config"),
+            ("LOCALAPPDATA", ".local/share"),
+            ("XDG_CACHE_HOME", ".cache"),
+            ("XDG_DATA_HOME", ".local/share"),
+        ] {
+            self.set(name, self.path(folder));
+        }
+    }
+
     /// A home in which permission bits bind deja, even if the tests run as root.
+    #[cfg(unix)]
     pub fn unprivileged() -> Self {
         let nobody = rustix::process::geteuid().is_root().then(|| Nobody::new(BINARY));
         Self { nobody, ..Self::new() }
@@ -44,15 +71,29 @@ impl Home {
     pub fn with_fixtures(names: &[&str]) -> Self {
         let home = Self::new();
         names.iter().for_each(|name| deja_fixtures::lay_out(name, &home.root()).unwrap());
+        #[cfg(target_os = "macos")]
+        home.link_application_support();
         home
     }
 
+    /// Fixtures have the layout of Linux. On macOS, many agents keep the same folders here.
+    #[cfg(target_os = "macos")]
+    fn link_application_support(&self) {
+        let support = self.path("Library/Application Support");
+        let listings = [".config", ".local/share"].map(|folder| fs::read_dir(self.path(folder)));
+        for entry in listings.into_iter().flatten().flatten().map(Result::unwrap) {
+            fs::create_dir_all(&support).unwrap();
+            std::os::unix::fs::symlink(entry.path(), support.join(entry.file_name())).unwrap();
+        }
+    }
+
     pub fn root(&self) -> PathBuf {
-        self.folder.path().canonicalize().unwrap()
+        deja_platform::fs::canonicalize(self.folder.path()).unwrap()
     }
 
     pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
-        self.root().join(relative)
+        let path = self.root().join(relative);
+        if cfg!(windows) { path.components().collect() } else { path }
     }
 
     pub fn set(&mut self, variable: &str, value: impl AsRef<OsStr>) {
@@ -71,13 +112,6 @@ impl Home {
         path
     }
 
-    /// Writes a shell script that can be run.
-    pub fn script(&self, relative: impl AsRef<Path>, body: &str) -> PathBuf {
-        let path = self.write(relative, format!("#!/bin/sh\n{body}\n"));
-        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
-        path
-    }
-
     /// Moves a file or folder, making the folders above its new place.
     pub fn rename(&self, from: impl AsRef<Path>, to: impl AsRef<Path>) {
         fs::create_dir_all(self.path(&to).parent().unwrap()).unwrap();
@@ -86,8 +120,6 @@ impl Home {
 
     /// When each of the agents' files and folders was modified, and a hash of each file.
     pub fn fingerprint(&self) -> BTreeMap<PathBuf, (SystemTime, Option<u64>)> {
-        // Closing a database file in this process would drop the locks of a running `Hermes`.
-        let hash = |file: &Path| xxh3_64(&self.program("cat").arg(file).output().unwrap().stdout);
         let own = OWN_FOLDERS.map(|folder| self.path(folder));
         WalkDir::new(self.root())
             .min_depth(1)
@@ -100,19 +132,22 @@ impl Home {
             })
             .map(|path| {
                 let modified = path.symlink_metadata().unwrap().modified().unwrap();
-                let hash = path.is_file().then(|| hash(&path));
+                let hash = path.is_file().then(|| xxh3_64(&self.read_harmlessly(&path)));
                 (path, (modified, hash))
             })
             .collect()
     }
 
-    /// Puts a shell script on `PATH` in place of an agent.
-    pub fn install_agent(&mut self, name: &str, script: &str) {
-        self.script(format!("bin/{name}"), script);
-        self.set(
-            "PATH",
-            format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap()),
-        );
+    /// On Unix, closing a database file in this process would drop the locks of a running `Hermes`. On
+    /// Windows, those locks forbid reading the bytes from 120 on of its `-shm`.
+    fn read_harmlessly(&self, file: &Path) -> Vec<u8> {
+        if cfg!(unix) {
+            return self.program("cat").arg(file).output().unwrap().stdout;
+        }
+        let readable = if file.to_string_lossy().ends_with("-shm") { 120 } else { u64::MAX };
+        let mut bytes = Vec::new();
+        fs::File::open(file).unwrap().take(readable).read_to_end(&mut bytes).unwrap();
+        bytes
     }
 
     /// Any program, in this home's environment.
@@ -123,10 +158,13 @@ impl Home {
     }
 
     pub fn deja(&self, arguments: &[&str]) -> Command {
-        let mut command = self.program(self.nobody.as_ref().map_or(BINARY.into(), Nobody::binary));
+        #[cfg(unix)]
         if let Some(nobody) = &self.nobody {
-            nobody.take_over(&mut command, &self.root());
+            let mut command = self.program(nobody.binary());
+            nobody.take_over(command.args(arguments), &self.root());
+            return command;
         }
+        let mut command = self.program(BINARY);
         command.args(arguments);
         command
     }
@@ -137,9 +175,24 @@ impl Home {
 
     /// What a run printed, with this home's path as `~`.
     pub fn finished(&self, output: Output) -> Run {
-        let text =
-            |bytes| String::from_utf8(bytes).unwrap().replace(self.root().to_str().unwrap(), "~");
+        let text = |bytes| self.shorten(&String::from_utf8(bytes).unwrap());
         Run { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    /// Writes each path within this home as `~/a/b`, on every system.
+    pub fn shorten(&self, text: &str) -> String {
+        let root = self.root().into_os_string().into_string().unwrap();
+        if cfg!(unix) {
+            return text.replace(&root, "~");
+        }
+        // In JSON each backslash is doubled. deja shortens some paths itself, and `cmd` ends lines with CR LF.
+        let text = text.replace(&root.replace('\\', r"\\"), "~").replace(&root, "~");
+        let in_json = regex!(r#"~(\\\\[^\\"\n]+)+"#);
+        let text = in_json.replace_all(&text, |path: &Captures| path[0].replace(r"\\", "/"));
+        let plain = regex!(r#"~(\\[^\\"\s]+)+"#);
+        let is_json = text.starts_with(['{', '[']);
+        let unix_form = |path: &Captures| path[0].replace('\\', if is_json { "\\" } else { "/" });
+        plain.replace_all(&text, unix_form).replace("\r\n", "\n")
     }
 
     /// Runs a command that must succeed.
@@ -189,6 +242,13 @@ impl Home {
         };
         self.session(id)["messages"].as_array().unwrap().iter().map(line).collect()
     }
+}
+
+/// Damages a file in place.
+pub fn overwrite(file: impl AsRef<Path>, offset: u64, bytes: &[u8]) {
+    let mut file = fs::File::options().write(true).open(file).unwrap();
+    file.seek(SeekFrom::Start(offset)).unwrap();
+    file.write_all(bytes).unwrap();
 }
 
 /// For ids whose order is beside the point.

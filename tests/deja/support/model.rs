@@ -1,5 +1,6 @@
 //! The real model for search by meaning.
 
+use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -7,10 +8,15 @@ use super::Home;
 
 /// The folder that has it.
 pub static MODEL: LazyLock<String> = LazyLock::new(|| {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/fetch-model");
-    let fetched = Command::new(script).output().unwrap();
-    assert!(fetched.status.success(), "{}", String::from_utf8_lossy(&fetched.stderr));
-    String::from_utf8(fetched.stdout).unwrap().trim_end().to_owned()
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let folder = root.join("target").join("model");
+    // The script fetches this file last. On Windows, `sh` comes with git.
+    if !folder.join("onnx/model_quantized.onnx").exists() {
+        let script = Command::new("sh").arg("scripts/fetch-model").current_dir(root).output();
+        let fetched = script.expect("`sh` is on PATH");
+        assert!(fetched.status.success(), "{}", String::from_utf8_lossy(&fetched.stderr));
+    }
+    std::path::absolute(folder).unwrap().into_os_string().into_string().unwrap()
 });
 
 impl Home {

@@ -2,12 +2,17 @@
 
 use serde_json::json;
 
-use super::{TITLES, history, open};
-use crate::support::{Claude, Hermes, Home, Key, sorted};
+#[cfg(unix)]
+use super::open;
+use super::{TITLES, history};
+#[cfg(unix)]
+use crate::support::Key;
+use crate::support::{Claude, Hermes, Home, sorted};
 
 const STATUS: &str = ".tabs [role=status]";
 
 #[test]
+#[cfg(unix)]
 fn paging_meets_each_session_once_while_an_agent_writes() {
     for path in ["/sessions", "/sessions?q=question", "/sessions?q=question&sort=date"] {
         let home = Home::new();
@@ -41,6 +46,7 @@ fn paging_meets_each_session_once_while_an_agent_writes() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_bar_counts_the_sessions_that_it_opens() {
     let home = Home::new();
     let usage = || json!({"output_tokens": 10});
@@ -66,6 +72,7 @@ fn a_bar_counts_the_sessions_that_it_opens() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_count_over_a_sentence_s_hits_is_that_of_the_rows() {
     let home = Home::new();
     let hermes = Hermes::new(&home);
@@ -81,6 +88,7 @@ fn the_count_over_a_sentence_s_hits_is_that_of_the_rows() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_typed_filter_is_ticked_in_the_sidebar_and_can_be_lifted_there() {
     let home = history();
     let (_site, browser) = open(&home, "/sessions?tab=chats");
@@ -98,6 +106,7 @@ fn a_typed_filter_is_ticked_in_the_sidebar_and_can_be_lifted_there() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_keyboard_keeps_its_place() {
     let home = history();
     let (_site, browser) = open(&home, "/sessions");

@@ -1,12 +1,15 @@
 //! Pages that are open while an agent writes.
 
-use super::{TITLES, history, open};
+#[cfg(unix)]
+use super::open;
+use super::{TITLES, history};
 use crate::support::{Claude, Hermes, Home, NOTHING};
 
 const LAST: &str = "#transcript > :last-child .prose";
 const IS_AT_END: &str = "transcript.getBoundingClientRect().bottom <= innerHeight";
 
 #[test]
+#[cfg(unix)]
 fn new_messages_appear_and_are_followed_only_from_the_end() {
     let home = Home::new();
     let hermes = Hermes::new(&home);
@@ -39,6 +42,7 @@ fn new_messages_appear_and_are_followed_only_from_the_end() {
 }
 
 #[test]
+#[cfg(unix)]
 fn live_comes_and_goes_by_itself() {
     let home = history();
     let running = format!(r#"{{"pid": {}, "sessionId": "pool"}}"#, std::process::id());
@@ -58,6 +62,7 @@ fn live_comes_and_goes_by_itself() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_list_offers_what_is_new_and_does_not_move() {
     let home = history();
     let (_site, browser) = open(&home, "/sessions?agent=claude");

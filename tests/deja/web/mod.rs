@@ -1,6 +1,7 @@
 //! `deja serve`.
 
 mod access;
+#[cfg(unix)]
 mod browser;
 mod changes;
 mod finding;
@@ -8,13 +9,17 @@ mod live;
 mod pages;
 mod reports;
 mod session;
+#[cfg(unix)]
 mod text;
 
-use crate::support::{Browser, Claude, Hermes, Home, Site};
+#[cfg(unix)]
+use crate::support::Browser;
+use crate::support::{Claude, Hermes, Home, Site};
 
 const TITLES: &str = ".rows strong";
 
 /// A server for the home, and a browser that has signed in and shows this path.
+#[cfg(unix)]
 fn open(home: &Home, path: &str) -> (Site, Browser) {
     let (site, browser) = (Site::start(home), Browser::start());
     browser.open(&site.address);

@@ -2,8 +2,12 @@
 
 use serde_json::json;
 
-use super::{TITLES, history, open};
-use crate::support::{Claude, Home, Key, Site};
+#[cfg(unix)]
+use super::open;
+use super::{TITLES, history};
+#[cfg(unix)]
+use crate::support::Key;
+use crate::support::{Claude, Home, Site};
 
 const PRICES: &str = "[[prices]]\nmodel = ['big', 'big-mini']\ninput = 0\noutput = 1";
 
@@ -26,6 +30,7 @@ fn spenders() -> Home {
 }
 
 #[test]
+#[cfg(unix)]
 fn each_part_of_the_costs_leads_to_its_sessions() {
     let home = spenders();
     let (site, browser) = open(&home, "/cost");
@@ -69,6 +74,7 @@ fn costs_follow_new_requests_prices_and_forgets() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_journal_shows_a_day_by_project_with_its_commits() {
     let home = history();
     (Claude::new(&home, "ship").cwd("/work/billing").at("2026-03-02T12:00:00Z").user("Ship it"))

@@ -4,8 +4,12 @@ use std::fs;
 
 use serde_json::json;
 
-use super::{history, open};
-use crate::support::{Claude, Hermes, Home, Key, NOTHING};
+use super::history;
+#[cfg(unix)]
+use super::open;
+#[cfg(unix)]
+use crate::support::Key;
+use crate::support::{Claude, Hermes, Home, NOTHING};
 
 const TARGET: &str = ".target .prose";
 
@@ -26,6 +30,7 @@ fn long_session() -> Home {
 }
 
 #[test]
+#[cfg(unix)]
 fn find_steps_through_every_match_and_shows_where_they_lie() {
     let home = long_session();
     let (site, browser) = open(&home, "/sessions/hermes:long");
@@ -44,6 +49,7 @@ fn find_steps_through_every_match_and_shows_where_they_lie() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_outline_jumps_to_a_prompt_and_a_change_keeps_the_place() {
     let home = long_session();
     let (_site, browser) = open(&home, "/sessions/hermes:long");
@@ -65,6 +71,7 @@ fn the_outline_jumps_to_a_prompt_and_a_change_keeps_the_place() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_session_shows_its_conversation_alone_or_its_context_too() {
     let home = history();
     let reminder =
@@ -90,6 +97,7 @@ fn a_session_shows_its_conversation_alone_or_its_context_too() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_changed_file_has_versions_to_view_and_download() {
     let home = Home::new();
     Claude::new(&home, "pool").user("Grow it").edit("pool.rs", "SIZE = 20");
@@ -121,6 +129,7 @@ fn a_changed_file_has_versions_to_view_and_download() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_session_links_to_its_copies_and_forks() {
     let home = Home::with_fixtures(&["claude/forks"]);
     let original = Claude::new(&home, "original").user("Count the beans").assistant("Seven");
@@ -135,6 +144,7 @@ fn a_session_links_to_its_copies_and_forks() {
 }
 
 #[test]
+#[cfg(unix)]
 fn notes_are_kept_edited_pinned_and_made_from_a_session() {
     let home = history();
     let (site, browser) = open(&home, "/notes");

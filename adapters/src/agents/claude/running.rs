@@ -23,10 +23,9 @@ pub(super) fn holders(folder: &Path) -> Vec<Holder> {
     let holder = |path: &Path| {
         let bytes = json::read_file(path).ok()??;
         let running: Running = serde_json::from_slice(&bytes).ok()?;
-        Holder::if_alive(
-            Process { pid: running.pid.get()?, start: running.proc_start.get() },
-            &running.session_id,
-        )
+        // Only on Linux is it known to be in the same unit as deja's.
+        let start = running.proc_start.get().filter(|_| cfg!(target_os = "linux"));
+        Holder::if_alive(Process { pid: running.pid.get()?, start }, &running.session_id)
     };
     files.iter().filter_map(|file| holder(&file.path)).collect()
 }

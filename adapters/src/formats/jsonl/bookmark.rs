@@ -32,7 +32,7 @@ impl<State: Serialize> Bookmark<State> {
     pub(super) fn save(file: &File, position: Position, state: State) -> io::Result<String> {
         let metadata = file.metadata()?;
         let fingerprint = fingerprint(file, position.offset)?;
-        let (inode, length) = (file_id(&metadata), metadata.len());
+        let (inode, length) = (file_id(file)?, metadata.len());
         Ok(serde_json::to_string(&Self { position, state, inode, length, fingerprint })?)
     }
 }
@@ -42,7 +42,7 @@ impl<State: DeserializeOwned> Bookmark<State> {
     pub(super) fn still_valid(saved: &str, file: &File) -> Option<Self> {
         let bookmark: Self = serde_json::from_str(saved).ok()?;
         let metadata = file.metadata().ok()?;
-        let only_grew = file_id(&metadata) == bookmark.inode
+        let only_grew = file_id(file).ok()? == bookmark.inode
             && metadata.len() > bookmark.length
             && fingerprint(file, bookmark.position.offset).ok()? == bookmark.fingerprint;
         only_grew.then_some(bookmark)

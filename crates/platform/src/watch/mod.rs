@@ -2,7 +2,8 @@
 //!
 //! Linux queues an event before the call that caused it returns, so an empty queue proves that nothing
 //! has changed. macOS delivers events late, and none for a file that its writer keeps open, such as a
-//! SQLite log. There [`Notifier::new`] fails, and the caller has to poll.
+//! SQLite log. Windows reports such a write only once it has reached the disk. On both,
+//! [`Notifier::new`] fails, and the caller has to poll.
 
 use std::ffi::OsStr;
 

@@ -5,7 +5,6 @@ pub use std::os::unix::net::{UnixListener as Listener, UnixStream as Stream};
 use std::path::Path;
 
 use socket2::{Domain, SockAddr, Socket, Type};
-pub use tokio::net::UnixStream as AsyncStream;
 
 /// Fails where `Stream::connect` would wait: when the listener is suspended and its queue is full.
 pub fn connect_at_once(path: &Path) -> io::Result<Stream> {
@@ -14,4 +13,8 @@ pub fn connect_at_once(path: &Path) -> io::Result<Stream> {
     socket.connect(&SockAddr::unix(path)?)?;
     socket.set_nonblocking(false)?;
     Ok(socket.into())
+}
+
+pub async fn connect_async(path: &Path) -> io::Result<tokio::net::UnixStream> {
+    tokio::net::UnixStream::connect(path).await
 }

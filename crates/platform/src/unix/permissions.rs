@@ -1,8 +1,8 @@
 //! Keeps deja's files from other users.
 
-use std::fs::{DirBuilder, Metadata, Permissions};
+use std::fs::{DirBuilder, Metadata};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -34,18 +34,14 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(OWNER_ONLY).create(path)
 }
 
-pub fn private_folder_permissions() -> Permissions {
-    Permissions::from_mode(OWNER_ONLY)
-}
-
 /// Whether other users have no access at all.
 pub fn is_private(file: &Metadata) -> bool {
     file.mode() & 0o077 == 0
 }
 
 /// Whether the user owns it and nobody else can write to it.
-pub fn is_controlled_by_user(file: &Metadata) -> bool {
-    file.uid() == geteuid().as_raw() && file.mode() & 0o022 == 0
+pub fn is_controlled_by_user(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|it| it.uid() == geteuid().as_raw() && it.mode() & 0o022 == 0)
 }
 
 pub fn is_writable(path: &Path) -> bool {
