@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 
 use deja_adapters::{Earlier, Message, Part, ReadError, Report, Request, Tokens};
