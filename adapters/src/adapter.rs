@@ -192,6 +192,7 @@ pub struct Store {
 impl Store {
     /// A store at one of the agent's usual places.
     pub fn usual(root: PathBuf) -> Self {
+        let root = crate::with_native_separators(root);
         Self { root, medium: Medium::Disk, named_by: None, backup: false, files: &[] }
     }
 

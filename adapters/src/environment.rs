@@ -32,7 +32,7 @@ pub enum Platform {
 }
 
 impl Platform {
-    const CURRENT: Self = if cfg!(target_os = "macos") {
+    pub const CURRENT: Self = if cfg!(target_os = "macos") {
         Self::MacOs
     } else if cfg!(windows) {
         Self::Windows
@@ -93,15 +93,29 @@ impl Environment {
         }
     }
 
-    /// A variable's value; blank means unset.
+    /// A variable's value; blank means unset. Windows ignores the case of names, and has `Path` for `PATH`.
     pub fn variable(&self, name: &str) -> Option<&OsStr> {
-        let value = self.variables.get(OsStr::new(name))?;
+        let in_any_case = || self.variables.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
+        let value = match self.variables.get(OsStr::new(name)) {
+            None if self.platform == Platform::Windows => in_any_case()?.1,
+            exact => exact?,
+        };
         (!value.as_encoded_bytes().trim_ascii().is_empty()).then_some(value)
     }
 
     /// The absolute path that a variable names.
     pub fn path_variable(&self, name: &str) -> Option<PathBuf> {
         self.variable(name).map(|value| self.resolve(Path::new(value)))
+    }
+
+    /// The absolute paths in a variable that holds a list, like `PATH`.
+    pub fn path_list(&self, name: &str) -> Vec<PathBuf> {
+        let value = self.variable(name).unwrap_or_default();
+        let listed: Vec<PathBuf> = match (self.platform, value.to_str()) {
+            (Platform::Windows, Some(text)) => split_windows_list(text),
+            _ => std::env::split_paths(value).collect(),
+        };
+        listed.iter().filter(|it| !it.as_os_str().is_empty()).map(|it| self.resolve(it)).collect()
     }
 
     /// The folder that a variable names, or else the usual one under the home folder.
@@ -118,10 +132,24 @@ impl Environment {
         absolute.components().collect()
     }
 
-    /// An XDG base folder. The specification says to ignore a relative value.
+    /// An XDG base folder.
     pub fn xdg_folder(&self, variable: &str, usual: &str) -> PathBuf {
-        let named = self.variable(variable).map(Path::new).filter(|path| path.is_absolute());
-        named.map_or_else(|| self.home.join(usual), Path::to_owned)
+        self.xdg_variable(variable).map_or_else(|| self.home.join(usual), Path::to_owned)
+    }
+
+    /// The folder in an XDG variable. The specification says to ignore a relative value.
+    pub fn xdg_variable(&self, variable: &str) -> Option<&Path> {
+        self.variable(variable).map(Path::new).filter(|path| path.is_absolute())
+    }
+
+    /// On Windows, the folder for applications' data that does not roam with the user.
+    pub fn local_app_data(&self) -> PathBuf {
+        self.named_folder("LOCALAPPDATA", "AppData/Local")
+    }
+
+    /// On Windows, the folder for applications' data that roams.
+    pub fn app_data(&self) -> PathBuf {
+        self.named_folder("APPDATA", "AppData/Roaming")
     }
 
     /// The folders that a path such as `<config>/zed` stands for here. Its base is one of:
@@ -135,7 +163,6 @@ impl Environment {
     pub fn folders(&self, path: &str) -> Vec<PathBuf> {
         let (base, rest) = path.split_once('/').unwrap_or((path, ""));
         let within = |base: &Path| if rest.is_empty() { base.to_owned() } else { base.join(rest) };
-        let on_windows = |variable, usual| vec![self.named_folder(variable, usual)];
         let bases = match (base, self.platform) {
             ("~", _)
             | ("<linux>", Platform::Linux)
@@ -144,12 +171,8 @@ impl Environment {
             ("<config>" | "<data>", Platform::MacOs) => {
                 vec![self.home.join("Library/Application Support")]
             }
-            ("<config>" | "<appdata>", Platform::Windows) => {
-                on_windows("APPDATA", "AppData/Roaming")
-            }
-            ("<data>" | "<localappdata>", Platform::Windows) => {
-                on_windows("LOCALAPPDATA", "AppData/Local")
-            }
+            ("<config>" | "<appdata>", Platform::Windows) => vec![self.app_data()],
+            ("<data>" | "<localappdata>", Platform::Windows) => vec![self.local_app_data()],
             ("<config>" | "<xdg-config>", _) => vec![self.xdg_folder("XDG_CONFIG_HOME", ".config")],
             ("<data>" | "<xdg-data>", _) => vec![self.xdg_folder("XDG_DATA_HOME", ".local/share")],
             ("<xdg-state>", _) => vec![self.xdg_folder("XDG_STATE_HOME", ".local/state")],
@@ -183,4 +206,14 @@ impl Environment {
     pub fn time_zone(&self) -> TimeZone {
         self.time_zone.clone().unwrap_or_else(TimeZone::system)
     }
+}
+
+/// Splits at `;`, except within double quotes, which are dropped.
+fn split_windows_list(list: &str) -> Vec<PathBuf> {
+    let mut is_quoted = false;
+    let entries = list.split(|letter| {
+        is_quoted ^= letter == '"';
+        letter == ';' && !is_quoted
+    });
+    entries.map(|entry| entry.replace('"', "").into()).collect()
 }

@@ -178,15 +178,10 @@ impl StoreLocation {
     fn stores(&self, environment: &Environment) -> Vec<Store> {
         let store = |root, named_by| Store { named_by, files: self.files, ..Store::usual(root) };
         for (name, subfolder) in self.variables.iter().map(|variable| split_variable(variable)) {
-            let Some(value) = environment.variable(name) else { continue };
-            let folders: Vec<PathBuf> = match name.ends_with("_ROOTS") {
-                true => {
-                    std::env::split_paths(value).filter(|it| !it.as_os_str().is_empty()).collect()
-                }
-                false => vec![value.into()],
-            };
+            let Some(path) = environment.path_variable(name) else { continue };
+            let folders =
+                if name.ends_with("_ROOTS") { environment.path_list(name) } else { vec![path] };
             let named = |folder: PathBuf| {
-                let folder = environment.resolve(&folder);
                 // A missing subfolder is not reported: agents create theirs on first use.
                 let named_by =
                     Some(name).filter(|_| subfolder.as_os_str().is_empty() || !folder.exists());

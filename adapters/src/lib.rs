@@ -16,6 +16,7 @@ mod key;
 mod layout;
 mod model;
 mod note;
+mod protected;
 mod reading;
 mod scan;
 mod source;
@@ -30,6 +31,7 @@ pub use agents::{AGENTS, agent};
 pub use environment::{Environment, HermesServer, Platform};
 pub use error::ReadError;
 pub use flags::{Argument, Flags};
+pub use formats::paths::with_native_separators;
 pub use formats::replay::{Replayed, replay, writes_whole_file};
 pub use formats::sqlite::DATABASE_COPY_PREFIX;
 pub use key::SessionKey;
@@ -38,6 +40,7 @@ pub use model::{
     Details, FileStates, Kind, Message, Outcome, Parent, Relation, Role, Status, Title, TitleRank,
 };
 pub use note::{NOTES_AGENT, NoteState};
+pub use protected::ProtectedStore;
 pub use reading::{Earlier, Label, Labelled, Part, Reading, Report, Skipped};
 pub use scan::{Scan, Unlisted};
 pub use source::Source;

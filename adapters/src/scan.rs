@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use walkdir::Metadata;
 use walkdir::cursor::{Dir, ReadDirBuffer};
 
-use crate::Source;
+use crate::{Source, with_native_separators};
 
 /// A path that could not be looked into. Nothing is known of the sources beneath it.
 #[derive(Debug)]
@@ -37,6 +37,7 @@ const FILES_PER_TASK: usize = 128;
 impl Scan {
     /// The file itself, if it exists.
     pub(crate) fn file(path: PathBuf) -> Self {
+        let path = with_native_separators(path);
         let mut scan = Self::default();
         let mut metadata = walkdir::symlink_metadata(&path);
         if metadata.as_ref().is_ok_and(|it| it.file_type().is_symlink()) {
@@ -67,7 +68,7 @@ impl Scan {
     /// followed; a loop, a pipe or a file that vanishes meanwhile is passed over.
     pub(crate) fn walk(root: &Path, depth: usize, wanted: impl Fn(&Path) -> bool + Sync) -> Self {
         let walk = Walk { wanted, parts: Mutex::default() };
-        walk.folder(root.to_owned(), depth);
+        walk.folder(with_native_separators(root.to_owned()), depth);
         let mut scan = walk.finish();
         if scan.folders.is_empty() && scan.sources.is_empty() {
             scan.missing.push(root.to_owned());

@@ -1,6 +1,7 @@
 //! Where deja runs, where it keeps its files, and what the user has set.
 
 mod exclusions;
+mod folders;
 mod privacy;
 pub mod scratch;
 mod settings;
@@ -36,7 +37,8 @@ pub struct Config {
 
 impl Config {
     pub fn load() -> Result<Self> {
-        let home = std::env::home_dir().context("cannot find your home folder: set HOME")?;
+        let home = std::env::home_dir()
+            .context("cannot find your home folder: set HOME, or USERPROFILE on Windows")?;
         let mut environment = Environment::new(home);
         environment.variables = std::env::vars_os().collect();
         // The current folder may have been removed under the shell.
@@ -47,14 +49,9 @@ impl Config {
     }
 
     pub fn load_in(mut environment: Environment) -> Result<Self> {
-        let folder = |own: &str, xdg: &str, usual: &str| {
-            environment
-                .path_variable(own)
-                .unwrap_or_else(|| environment.xdg_folder(xdg, usual).join("deja"))
-        };
-        let data_folder = folder("DEJA_DATA_DIR", "XDG_DATA_HOME", ".local/share");
-        let cache_folder = folder("DEJA_CACHE_DIR", "XDG_CACHE_HOME", ".cache");
-        let config_folder = environment.xdg_folder("XDG_CONFIG_HOME", ".config").join("deja");
+        let data_folder = folders::data(&environment);
+        let cache_folder = folders::cache(&environment);
+        let config_folder = folders::settings(&environment);
         let settings_file = environment
             .path_variable("DEJA_CONFIG")
             .unwrap_or_else(|| config_folder.join("deja.toml"));
@@ -138,14 +135,9 @@ impl Config {
     }
 
     pub fn project_roots(&self) -> Vec<PathBuf> {
-        let listed = std::env::split_paths(
-            self.environment.variable("DEJA_PROJECT_ROOTS").unwrap_or_default(),
-        );
-        let roots = self.settings.project_roots.iter().cloned().chain(listed);
-        roots
-            .filter(|root| !root.as_os_str().is_empty())
-            .map(|root| self.environment.resolve(&root))
-            .collect()
+        let roots = self.settings.project_roots.iter().filter(|root| !root.as_os_str().is_empty());
+        let roots = roots.map(|root| self.environment.resolve(root));
+        roots.chain(self.environment.path_list("DEJA_PROJECT_ROOTS")).collect()
     }
 
     /// The name by which this machine's sessions are known.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 /// A file's name; empty if it is not Unicode. `Path::file_name` parses the path, which slows a scan
 /// measurably.
@@ -22,6 +22,12 @@ pub(crate) fn stem(path: &Path) -> Cow<'_, str> {
 /// The name of the folder that lies `levels` above a file.
 pub(crate) fn folder_name(file: &Path, levels: usize) -> Cow<'_, str> {
     file.ancestors().nth(levels).and_then(Path::file_name).unwrap_or_default().to_string_lossy()
+}
+
+/// The path with this system's separator throughout. Joining `a/b` leaves a mix on Windows, and paths
+/// are stored and compared as text.
+pub fn with_native_separators(path: PathBuf) -> PathBuf {
+    if MAIN_SEPARATOR == '/' { path } else { path.components().collect() }
 }
 
 /// A folder's entries; empty if it cannot be listed.

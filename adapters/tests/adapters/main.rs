@@ -7,6 +7,7 @@ mod editors;
 mod hermes;
 mod jsonl;
 mod large_databases;
+mod locations;
 mod manual;
 mod mutations;
 mod snapshots;

@@ -5,25 +5,38 @@ use std::path::Path;
 
 use deja_adapters::{AGENTS, Agent, Environment, Platform};
 
-const HEADING: &str =
-    "| agent | id | evidence | history on Linux | moved by |\n| --- | --- | --- | --- | --- |\n";
-const PLACES_SHOWN: usize = 3;
+const HEADING: &str = "\
+| agent | id | evidence | history on Linux | on macOS and Windows | moved by |
+| --- | --- | --- | --- | --- | --- |
+";
+
+fn places(agent: &Agent, platform: Platform) -> Vec<String> {
+    let environment =
+        Environment { platform, projects: vec!["PROJECT".into()], ..Environment::new("~") };
+    let written = |root: &Path| {
+        let path = root.to_string_lossy().replace('\\', "/");
+        let path = path.replace("~/AppData/Roaming", "%APPDATA%");
+        let path = path.replace("~/AppData/Local", "%LOCALAPPDATA%");
+        format!("`{}`", if path.starts_with('%') { path.replace('/', "\\") } else { path })
+    };
+    agent.adapter.stores(&environment).iter().map(|store| written(&store.root)).collect()
+}
+
+/// The first few places, and how many more there are.
+fn shortened(mut places: Vec<String>, shown: usize) -> String {
+    let left_out = places.len().saturating_sub(shown);
+    places.truncate(shown);
+    places.extend((left_out > 0).then(|| format!("and {left_out} more")));
+    places.join(", ")
+}
 
 fn row(agent: &Agent) -> String {
-    let environment = Environment {
-        platform: Platform::Linux,
-        projects: vec!["PROJECT".into()],
-        ..Environment::new("~")
-    };
-    let stores = agent.adapter.stores(&environment);
-    let mut places: Vec<_> = stores
-        .iter()
-        .take(PLACES_SHOWN)
-        .map(|store| format!("`{}`", store.root.display()))
-        .collect();
-    places.extend(
-        (stores.len() > PLACES_SHOWN).then(|| format!("and {} more", stores.len() - PLACES_SHOWN)),
-    );
+    let on_linux = places(agent, Platform::Linux);
+    let elsewhere = [Platform::MacOs, Platform::Windows].map(|platform| {
+        let own = places(agent, platform).into_iter().filter(|it| !on_linux.contains(it));
+        shortened(own.collect(), 1)
+    });
+    let elsewhere = Vec::from_iter(elsewhere.into_iter().filter(|it| !it.is_empty())).join("; ");
     let mut listed = std::collections::HashSet::new();
     let variables = agent.adapter.variables().into_iter();
     let variables = variables
@@ -31,11 +44,11 @@ fn row(agent: &Agent) -> String {
         .map(|name| format!("`{name}`"));
     let variables = variables.collect::<Vec<_>>().join(", ");
     format!(
-        "| {} | `{}` | {} | {} | {variables} |\n",
+        "| {} | `{}` | {} | {} | {elsewhere} | {variables} |\n",
         agent.name,
         agent.id,
         agent.evidence,
-        places.join(", ")
+        shortened(on_linux, 3)
     )
 }
 

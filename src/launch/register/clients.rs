@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use deja_adapters::Environment;
+use deja_adapters::{Environment, Platform};
 use serde_json::{Value, json};
 
 pub struct Client {
@@ -51,7 +51,13 @@ pub(super) const CLIENTS: &[Client] = &[
         says_when_added: "tools enabled",
         // To replacing or removing an entry, and to enabling its tools.
         consent: "y\ny\n",
-        settings_file: |it| it.named_folder("HERMES_HOME", ".hermes").join("config.yaml"),
+        settings_file: |environment| {
+            let usual = || match environment.platform {
+                Platform::Windows => environment.local_app_data().join("hermes"),
+                Platform::Linux | Platform::MacOs => environment.home.join(".hermes"),
+            };
+            environment.path_variable("HERMES_HOME").unwrap_or_else(usual).join("config.yaml")
+        },
         snippet: |program, arguments| {
             format!(
                 "mcp_servers:\n  deja:\n    command: {}\n    args: {}",

@@ -9,7 +9,7 @@
 //! ```
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -39,9 +39,9 @@ impl<'a> Owner<'a> {
 }
 
 pub(super) fn scan(projects: &Path) -> Scan {
-    let deepest_session = slashes(projects) + 2;
+    let deepest_session = separators(projects) + 2;
     let wanted = |path: &Path| match Owner::of(path) {
-        Some(Owner::Session(_)) => slashes(path) <= deepest_session,
+        Some(Owner::Session(_)) => separators(path) <= deepest_session,
         Some(Owner::Subagent(_)) => true,
         None => transcript_titled_by(path).is_some(),
     };
@@ -59,8 +59,8 @@ pub(super) fn scan(projects: &Path) -> Scan {
     scan
 }
 
-fn slashes(path: &Path) -> usize {
-    memchr::memchr_iter(b'/', path.as_os_str().as_encoded_bytes()).count()
+fn separators(path: &Path) -> usize {
+    memchr::memchr2_iter(b'/', MAIN_SEPARATOR as u8, path.as_os_str().as_encoded_bytes()).count()
 }
 
 fn transcript_titled_by(side_file: &Path) -> Option<PathBuf> {

@@ -132,9 +132,7 @@ fn live_path(file: &Path, environment: &Environment) -> Option<PathBuf> {
 fn usual_roots(environment: &Environment) -> Vec<PathBuf> {
     let mut roots = vec![environment.home.join(".hermes")];
     if environment.platform == Platform::Windows {
-        let local = environment.path_variable("LOCALAPPDATA");
-        let local = local.unwrap_or_else(|| environment.home.join("AppData/Local"));
-        roots.insert(0, local.join("hermes"));
+        roots.insert(0, environment.local_app_data().join("hermes"));
     }
     roots
 }

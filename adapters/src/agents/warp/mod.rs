@@ -33,11 +33,10 @@ pub(super) static WARP: Layout = Layout::new(
             ],
             files: &["warp.sqlite", "tui/warp.sqlite"],
         },
+        // The group container on macOS is read only if the user names it; see `ProtectedStore`.
         StoreLocation {
-            variables: &[],
-            usual: &[
-                "<macos>/Library/Group Containers/2BBY89MBSN.dev.warp/Library/Application Support",
-            ],
+            variables: &["DEJA_WARP_ROOT"],
+            usual: &[],
             files: &[
                 "dev.warp.Warp-Stable/warp.sqlite",
                 "dev.warp.Warp-Stable/tui/warp.sqlite",
