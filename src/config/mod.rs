@@ -178,6 +178,11 @@ impl Config {
         self.data_folder.join("backup")
     }
 
+    /// It exists from the first run until a person has seen deja's welcome.
+    pub fn welcome_file(&self) -> PathBuf {
+        self.data_folder.join("welcome")
+    }
+
     pub fn watch_lock(&self) -> PathBuf {
         self.data_folder.join("watch.lock")
     }

@@ -122,7 +122,7 @@ impl Checkup {
             Health::Damaged
         } else if let Some(Staleness::Failed(failure)) = &staleness {
             self.find(
-                format!("new messages cannot be taken in: {failure:#}"),
+                format!("new messages cannot be saved: {failure:#}"),
                 "check the free space and the permissions, then run `deja index`",
             );
             Health::Stale
@@ -170,25 +170,15 @@ impl Checkup {
                 );
             }
         }
-        for agent in deja_adapters::AGENTS {
-            let live = history
-                .config
-                .stores(agent)
-                .into_iter()
-                .filter(|it| !it.backup && it.root.exists());
-            for purge in
-                live.flat_map(|store| agent.adapter.purges(&store, &history.config.environment))
-            {
-                let watch = if self.watching {
-                    ""
-                } else {
-                    "run `deja watch --install` so that deja sees each session first; "
-                };
-                self.find(
-                    format!("{} deletes sessions after {} days", agent.name, purge.days),
-                    format!("{watch}to keep them resumable, {}", purge.remedy),
-                );
-            }
+        let watch = match self.watching {
+            true => "",
+            false => "run `deja watch --install` so that deja sees each session first; ",
+        };
+        for (agent, purge) in history.purges() {
+            self.find(
+                format!("{} deletes sessions after {} days", agent.name, purge.days),
+                format!("{watch}to keep them resumable, {}", purge.remedy),
+            );
         }
         self.stores = stores;
         Ok(())
@@ -229,10 +219,10 @@ impl Checkup {
         for file in super::rescue::kept_files(&history.config) {
             self.find(
                 format!(
-                    "the damaged archive {} is still there, and no forget reaches it",
+                    "the damaged archive {} is still there, and `deja forget` does not erase from it",
                     file.display()
                 ),
-                "delete it once you miss nothing; `deja import` can read it again",
+                "delete it once you are sure that nothing is missing; `deja import` can read it again",
             );
         }
         for idle in history.idle_rules()? {
@@ -266,7 +256,7 @@ fn remedy(problem: &Problem) -> String {
         Problem::HeldPattern { .. } | Problem::UnseenSettings { .. } => "correct the settings, or run `deja index --apply-settings`, which shows the change and asks".to_owned(),
 Problem::Restored { .. } => "none is needed, unless you miss titles or tags that you gave: then import an export".to_owned(),
         Problem::Unreadable { .. } => {
-            "mend that cause, or restore the store; what deja has read from it is kept".to_owned()
+            "fix that, or restore the agent's files; what deja has read from it is kept".to_owned()
         }
         Problem::Damaged { .. } => {
             "none is needed: the rest was read. To stop this notice, remove those records"

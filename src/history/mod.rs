@@ -141,6 +141,11 @@ impl History {
         Ok(is_ready.then_some(history))
     }
 
+    /// Whether nothing has ever been stored.
+    pub fn is_new(&self) -> bool {
+        self.archive.position().is_ok_and(|it| it.revision == 0)
+    }
+
     pub fn config(&self) -> &Config {
         &self.config
     }

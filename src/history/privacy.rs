@@ -86,7 +86,7 @@ impl History {
     pub fn require_no_held_pattern(&self) -> Result<(), Advice> {
         match self.config.privacy.held_patterns().len() {
             0 => Ok(()),
-            _ => Err(Advice::new("nothing leaves the archive while a redaction pattern is held back")
+            _ => Err(Advice::new("nothing can be exported or synced while a redaction pattern is waiting for your approval")
                 .hint("correct the pattern, or run `deja index --apply-settings` to see what it would mask")),
         }
     }

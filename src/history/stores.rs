@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use deja_adapters::{Agent, Role, Source};
+use deja_adapters::{AGENTS, Agent, Purge, Role, Source};
 use serde::Serialize;
 
 use super::History;
@@ -147,6 +147,18 @@ impl History {
             }
         }
         Ok(reports)
+    }
+
+    /// The agents on this machine that delete old sessions by themselves.
+    pub fn purges(&self) -> Vec<(&'static Agent, Purge)> {
+        let mut purges = Vec::new();
+        for agent in AGENTS {
+            let live =
+                self.config.stores(agent).into_iter().filter(|it| !it.backup && it.root.exists());
+            let own = live.flat_map(|store| agent.adapter.purges(&store, self.environment()));
+            purges.extend(own.map(|purge| (agent, purge)));
+        }
+        purges
     }
 
     /// Why a search, or a list if there is no query, found nothing.

@@ -115,7 +115,7 @@ impl Tmux {
 pub fn in_terminal(history: &History, plan: &ResumePlan) -> Result<()> {
     let unset = || {
         Advice::new(format!(
-            "{} has no `terminal` setting that holds {{command}}",
+            "{} has no `terminal` setting that contains {{command}}",
             history.config().settings_file.display()
         ))
         .hint("add one, such as: terminal = \"kitty --directory {cwd} {command}\"")

@@ -58,7 +58,7 @@ impl fmt::Display for Problem {
             ),
             Self::UnseenSettings { file } => write!(
                 out,
-                "the privacy settings of {} still hold, though deja is not reading that file; `deja index --apply-settings` ends them",
+                "the privacy settings of {} still apply, though deja is not reading that file; `deja index --apply-settings` ends them",
                 file.display()
             ),
             Self::Restored { sessions } => write!(

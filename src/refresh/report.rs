@@ -84,11 +84,11 @@ impl fmt::Display for Staleness {
             Self::Failed(error) if crate::archive::is_damage(error) => {
                 write!(
                     out,
-                    "the archive is damaged and takes in nothing new; `deja doctor --rescue` rebuilds it"
+                    "the archive is damaged, so new messages are not saved; `deja doctor --rescue` rebuilds it"
                 )
             }
             Self::Failed(error) => {
-                write!(out, "cannot take in what is new, so this answer may be stale: {error:#}")
+                write!(out, "cannot index new messages, so this answer may be stale: {error:#}")
             }
         }
     }

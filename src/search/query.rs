@@ -75,7 +75,7 @@ impl Query {
         if text.len() > LONGEST_QUERY {
             bail!(
                 Advice::new(format!("the query is longer than {} KiB", LONGEST_QUERY >> 10))
-                    .hint("search for its most telling line")
+                    .hint("search for its most distinctive line")
             );
         }
         Ok(Self {

@@ -141,9 +141,9 @@ impl<'a> Connection<'a> {
         let waiting = if pushes { 0 } else { context.archive.unsent_forget_events()?.len() };
         if waiting > 0 {
             let forgets = counted(waiting, "forget");
-            context
-                .progress
-                .remark(&format!("it has not been told of {forgets}: only --both sends"));
+            context.progress.remark(&format!(
+                "it has not been told of {forgets}; add --both to send changes too"
+            ));
         }
         Ok(link.synced)
     }
@@ -220,7 +220,7 @@ impl<'a> Connection<'a> {
         let mut line = Vec::new();
         self.from.take(limit as u64 + 1).read_until(b'\n', &mut line)?;
         match line.last() {
-            _ if line.len() > limit => bail!("the other side sends more than deja ever would"),
+            _ if line.len() > limit => bail!("the other side sent a message that is too large"),
             Some(b'\n') => Ok(String::from_utf8_lossy(&line).into_owned()),
             _ => Err(HungUp.into()),
         }
@@ -228,5 +228,5 @@ impl<'a> Connection<'a> {
 }
 
 fn out_of_turn<T>() -> Result<T> {
-    bail!("the other side speaks out of turn")
+    bail!("the other side sent an unexpected message")
 }

@@ -16,6 +16,7 @@ mod faults;
 mod fidelity;
 mod filters;
 mod finding;
+mod first_run;
 mod forget;
 mod hermes;
 mod hermes_postgres;

@@ -24,13 +24,21 @@ impl Help {
     fn all(home: &Home, words: &[&str]) -> Vec<Self> {
         let ask = |flag| home.ok(&[words, &[flag]].concat()).stdout;
         let (long, short) = (ask("--help"), ask("-h"));
+        // deja's own `-h` leaves out most commands and all options.
+        let (description, usage) = match words {
+            [] => long.split_at(long.find("Examples:").unwrap()),
+            _ => (long.split_once("Usage:").unwrap().0, &short[short.find("Usage:").unwrap()..]),
+        };
         let help = Self {
             command: [&["deja"], words].concat().join(" "),
-            description: long.split_once("Usage:").unwrap().0.trim().to_owned(),
-            usage: short[short.find("Usage:").unwrap()..].to_owned(),
+            description: description.trim().to_owned(),
+            usage: usage.to_owned(),
         };
-        let listed = help.section("Commands:").unwrap_or_default().lines();
-        let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+        let listed = match words {
+            [] => &usage[usage.find("Usage:").unwrap()..usage.find("Arguments:").unwrap()],
+            _ => help.section("Commands:").unwrap_or_default(),
+        };
+        let names = listed.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
         let below: Vec<Self> = names
             .filter(|name| !["", "help"].contains(name))
             .flat_map(|name| Self::all(home, &[words, &[name]].concat()))
@@ -44,7 +52,7 @@ impl Help {
 }
 
 fn reference(helps: &[Help]) -> String {
-    let filters = helps[0].section("Filters").unwrap();
+    let filters = helps[0].section("Filters").unwrap().trim_end();
     let link = |help: &Help| format!("[{}](#{})", &help.command[5..], anchor(&help.command));
     let mut page = format!(
         "# Commands\n\n<!-- Generated from --help by `UPDATE_DOCS=1 scripts/test manual`. -->\n\n{}\n",
@@ -59,6 +67,7 @@ fn reference(helps: &[Help]) -> String {
         let is_about_help = |line: &&str| line.trim_start().starts_with("-h, --help");
         let lines = usage.lines().filter(|line| !is_about_help(line)).map(str::trim_end);
         let usage = lines.collect::<Vec<_>>().join("\n").replace("\nOptions:\n\n", "\n");
+        let usage = usage.trim_end();
         let description = description.replace('<', "&lt;").replace('~', "\\~");
         page += &format!("\n## {}\n\n{description}\n\n```text\n{usage}\n```\n", help.command);
     }
@@ -188,7 +197,9 @@ fn every_link_and_anchor_holds() {
 fn every_command_has_examples_that_parse() {
     let parsing = Parsing::new();
     for help in Help::all(&Home::new(), &[]) {
-        let examples = calls(help.usage.split_once("\nExample").unwrap_or_default().1);
+        let examples = calls(
+            help.usage.split_once("Example").unwrap_or_default().1.split("Usage:").next().unwrap(),
+        );
         // Those of `deja sync ssh` are in the help of `deja sync`.
         let is_nested = help.command.split(' ').count() > 2;
         assert!(is_nested || !examples.is_empty(), "`{} --help` has no example", help.command);

@@ -65,7 +65,7 @@ fn an_id_that_would_pass_for_a_flag_is_refused() {
     assert_snapshot!(home.run(&["resume", "claude:--help"]), @r"
     error: Claude Code has no command that reopens this session
     hint: read deja's copy with `deja show claude:--help`
-    hint: or carry on from a digest of it with `deja handoff claude:--help --to claude --exec`
+    hint: or continue from a digest of it with `deja handoff claude:--help --to claude --exec`
     [exit 1]
     ");
 }
@@ -117,7 +117,7 @@ fn a_deleted_session_is_refused_but_can_be_read() {
     assert_snapshot!(home.run(&["resume", "s1"]), @"
     error: session s1 was deleted in Hermes, so it cannot be resumed
     hint: read deja's copy with `deja show s1`
-    hint: or carry on from a digest of it with `deja handoff s1 --to claude --exec`
+    hint: or continue from a digest of it with `deja handoff s1 --to claude --exec`
     [exit 1]
     ");
     assert_eq!(home.transcript("s1"), ["user: hello"]);
@@ -138,7 +138,7 @@ fn the_store_is_asked_even_when_this_run_does_not_index_it() {
     assert_snapshot!(home.run(&["resume", "s1"]), @"
     error: session s1 was deleted in Hermes, so it cannot be resumed
     hint: read deja's copy with `deja show s1`
-    hint: or carry on from a digest of it with `deja handoff s1 --to claude --exec`
+    hint: or continue from a digest of it with `deja handoff s1 --to claude --exec`
     [exit 1]
     ");
 }
@@ -151,7 +151,7 @@ fn a_session_that_is_only_in_a_backup_is_refused() {
     assert_snapshot!(home.run(&["resume", "s1"]), @"
     error: session s1 is only in a backup, ~/backup/state.db, where Hermes does not look
     hint: read deja's copy with `deja show s1`
-    hint: or carry on from a digest of it with `deja handoff s1 --to claude --exec`
+    hint: or continue from a digest of it with `deja handoff s1 --to claude --exec`
     [exit 1]
     ");
 }

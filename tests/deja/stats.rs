@@ -32,8 +32,8 @@ fn the_figures_come_with_small_charts() {
     let run = history().ok(&["stats", "--since", "2026-02-25"]);
     let months = regex::regex!("By month.*\n.*");
     insta::assert_snapshot!(months.replace(&run.stdout, "[the last twelve months]"), @r"
-    Sessions  4  2 active in store · 1 archived · 1 deleted
-    Messages  6  1 tool call · 2 sources
+    Sessions  4  2 active in store · 1 hidden · 1 deleted
+    Messages  6  1 tool call · 2 channels
     Tokens    52K  1.2K in · 300 out · 50K cached, where recorded
     Longest   Fix the pool  4 messages · pool
     Busiest   2026-03-02  5 messages

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, Parser};
 
-use super::{Cli, search};
+use super::{Cli, help, search, wishes};
 use crate::common::advice::Advice;
 use crate::common::shell::quote;
 use crate::deja_vu::commands as deja_vu;
@@ -35,8 +35,12 @@ pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<Option<Cli>> {
             return Ok(Some(cli));
         }
     }
+    let is_about_deja = if first == "help" { arguments.len() == 2 } else { !is_command };
     let error = match Cli::try_parse_from(&arguments) {
         Ok(cli) => return Ok(Some(cli)),
+        Err(error) if error.kind() == ErrorKind::DisplayHelp && is_about_deja => {
+            return help::print(arguments.iter().any(|word| word == "-h")).map(|()| None);
+        }
         Err(error) if !error.use_stderr() => return Ok(error.print().map(|()| None)?),
         Err(error) => error,
     };
@@ -46,6 +50,9 @@ pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<Option<Cli>> {
     let mut advice = Advice::new(problem.split_whitespace().collect::<Vec<_>>().join(" "));
     if let Some(similar) = error.get(ContextKind::SuggestedArg) {
         advice = advice.hint(format!("did you mean `{similar}`?"));
+    }
+    if let Some(hint) = wishes::mistyped_command(&first, false).filter(|_| !is_command) {
+        advice = advice.hint(hint);
     }
     let words: Vec<String> =
         arguments.iter().skip(1).map(|word| quote(&word.to_string_lossy())).collect();

@@ -13,7 +13,7 @@ use crate::render::terminal::progress::Bar;
 
 const USUAL_LIMIT: usize = 10;
 
-/// List the sessions that edited a file or made a commit, each with the prompt that led to it
+/// Find the sessions that edited a file or made a commit
 ///
 /// Edits in other worktrees of the repository count too, and so does a command that removed or moved
 /// the file. A relative path that does not exist here is looked for in every project.

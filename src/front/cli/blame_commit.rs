@@ -45,7 +45,7 @@ pub(super) fn run(
     if let Some(obstacle) = &subject.obstacle {
         notice::warn(format_args!("cannot compare its changed lines: {obstacle}"));
     } else if subject.is_merge {
-        notice::note("this is a merge, so it stands for all that it brought in");
+        notice::note("this is a merge commit, so all the commits that it merged count");
     }
     if authors.makers == 0 {
         answer::note_emptiness(

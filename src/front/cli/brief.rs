@@ -9,9 +9,9 @@ use crate::render::terminal::progress::Bar;
 use crate::render::{json, terminal};
 use crate::search;
 
-/// Print what an agent that starts in this project should know, in about 1.5 KB
+/// Print what an agent should know when it starts in this project
 ///
-/// It has the notes, the pinned and the latest sessions with where each stopped, the commands that
+/// It is about 1.5 KB, and has the notes, the pinned and the latest sessions with where each stopped, the commands that
 /// build and test the project, and errors that keep coming back. If there is none of these, it prints nothing.
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -27,7 +27,7 @@ const BASH_WHOLE_WORDS: &str = include_str!("completion.bash");
 /// Loaded from `fpath`, the script runs at the first Tab, and has to answer that one too.
 const ZSH_FIRST_TAB: &str = "if [[ $funcstack[1] == _deja ]]; then $_comps[deja] \"$@\"; fi\n";
 
-/// Print the script that makes Tab complete commands, session ids, projects and more
+/// Print the shell script for Tab completion
 ///
 /// Add the line for your shell to ~/.bashrc, to ~/.zshrc after compinit, or to
 /// ~/.config/fish/config.fish.

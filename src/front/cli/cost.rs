@@ -24,7 +24,7 @@ const UNPRICED_NAMED: usize = 5;
 /// Costs are API list prices in US dollars as of each request's date, and not what a subscription
 /// bills. --since, --until and --model choose single requests. A session includes its subagents, and
 /// what was copied between sessions counts once. --limit, --offset and --all choose rows: the latest
-/// if the first key is a time, and otherwise the dearest.
+/// if the first key is a time, and otherwise the most expensive.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -33,7 +33,7 @@ Examples:
   deja stats cost --by session --here
   deja stats cost --by week,project --csv")]
 pub(super) struct Arguments {
-    /// What to group by. Name several for a row for each combination
+    /// What to group by. With several keys, each combination gets a row
     #[arg(long, value_name = "KEY", value_delimiter = ',', default_value = "day")]
     #[arg(value_parser = PossibleValuesParser::new(Key::VARIANTS).try_map(|name| name.parse::<Key>()))]
     by: Vec<Key>,

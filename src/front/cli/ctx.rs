@@ -15,9 +15,9 @@ use crate::render::terminal::notice;
 use crate::render::terminal::progress::Bar;
 use crate::search::Tier;
 
-/// Print a Markdown digest of one session, made without a model
+/// Print a short Markdown digest of a session
 ///
-/// It has the goal, the turns that match, the files changed, the commands that failed, and where the
+/// No model writes it. It quotes the goal, the turns that match, the files changed, the commands that failed, and where the
 /// session stopped.
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::filters::Chosen;
 use crate::history::History;
 
-/// Explain how to delete a session: deja itself never changes an agent's history
+/// Explain how to delete a session in its agent; deja never does
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:

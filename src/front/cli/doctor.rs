@@ -18,7 +18,7 @@ use crate::render::terminal::style::{BAD, GOOD, STRONG, WARNING, paint};
 use crate::render::text::clean;
 use crate::render::{json, terminal};
 
-/// Check the stores, the archive and the index, and say how to mend what is wrong
+/// Check for problems, and say how to fix them
 ///
 /// It fails only if the archive is damaged.
 #[derive(clap::Args)]
@@ -143,7 +143,7 @@ fn print_rescue(Rescue { kept, sessions, incomplete, unreadable }: &Rescue) -> R
     }
     writeln!(
         out,
-        "The damaged file is now {}. No forget reaches it, so delete it once you miss nothing.",
+        "The damaged file is now {}. `deja forget` does not erase from it, so delete it once you are sure that nothing is missing.",
         clean(kept)
     )?;
     Ok(out.flush()?)

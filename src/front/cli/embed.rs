@@ -13,10 +13,10 @@ use crate::meaning::Effort;
 use crate::render::json;
 use crate::render::terminal::progress::Bar;
 
-/// Turn on search by meaning, which finds a session that used other words
+/// Turn on search by meaning, to find sessions in other words
 ///
 /// It downloads the model all-MiniLM-L6-v2 (23 MB) from Hugging Face, once, and runs it on this
-/// machine. The newest sessions come first. You can stop it at any time, and it goes on from there.
+/// machine. It starts with the newest sessions. You can stop it at any time, and it goes on from there.
 /// Afterwards `deja watch` or `deja index` embeds what is new.
 #[derive(clap::Args)]
 #[command(after_help = "\

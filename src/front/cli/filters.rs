@@ -35,7 +35,7 @@ pub(super) struct Filters {
     /// Only this kind: chat, automation, subagent or note
     #[arg(long)]
     kind: Vec<String>,
-    /// Only models whose name holds this
+    /// Only models whose name contains this
     #[arg(long)]
     model: Vec<String>,
     /// Only sessions with this tag

@@ -16,9 +16,9 @@ use crate::render::terminal::progress::Bar;
 const USUAL_LIMIT: usize = 3;
 const LONGEST_LOG: u64 = 64 << 20;
 
-/// Find where an error was seen before, and what made it go away
+/// Find where you saw an error before, and what fixed it
 ///
-/// Shows the edits and commands that had to do with the error, up to the command's next success. Paths,
+/// Shows the edits and commands that followed the error, until the failing command passed. Paths,
 /// numbers and addresses are ignored. From a whole log, deja picks the line that states the error.
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -24,7 +24,7 @@ use crate::search::when;
 /// How many sessions are listed before a question is asked about them.
 const SESSIONS_SHOWN: usize = 20;
 
-/// Erase sessions from deja for good; the agent's own copy is untouched
+/// Erase sessions from deja for good; the agent keeps its own copy
 ///
 /// A session's subagents go with it. Its forks and continuations stay. deja keeps only the id, so
 /// that the session is never read again. The next sync erases it on the hub and your other machines too.
@@ -97,7 +97,7 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     let plan = if arguments.local { plan.on_this_machine_alone() } else { plan };
     if plan.travels && !plan.sessions.is_empty() {
         notice::warn(
-            "a forget travels: a sync that sends will erase the hub's copy and every other machine's; --local keeps it to this one",
+            "the next sync that sends also erases the copies on the hub and your other machines; --local erases only this machine's",
         );
     }
     if !arguments.dry_run && !plan.sessions.is_empty() {

@@ -16,9 +16,10 @@ use crate::render::terminal::notice;
 use crate::render::terminal::progress::Bar;
 use crate::{launch, search};
 
-/// Carry a session on in another agent, which starts from its digest
+/// Continue a session in another agent
 ///
-/// This is the way on at a usage limit, and for a session that its agent has deleted. Without --exec,
+/// The new agent starts from a digest of the session. Use it when you reach a usage limit, or when the
+/// agent has deleted the session. Without --exec,
 /// deja prints the prompt and starts nothing.
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -12,9 +12,10 @@ use crate::render::terminal::progress::Bar;
 
 const USUAL_LIMIT: usize = 8;
 
-/// List the commands that have worked for a task, the most used and most recent first
+/// List the commands that worked for a task before
 ///
-/// Only what a command runs is matched, and not a message, pattern or script that it carries.
+/// The most used and most recent come first. Words are matched against programs and their arguments,
+/// but not against text such as a commit message.
 /// If no command has every word, deja looks at what was run after prompts that have them.
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -17,7 +17,7 @@ use crate::render::terminal::progress::Bar;
 use crate::render::text::cut;
 use crate::render::{json, terminal};
 
-/// Take in what is new; every other command does this by itself
+/// Index new messages now; other commands do this by themselves
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -28,7 +28,7 @@ pub(super) struct Arguments {
     /// Read every store again and build a new search index. Deleted sessions are kept
     #[arg(long)]
     rebuild: bool,
-    /// Show the change of privacy settings that deja has held back, ask, and apply it
+    /// Review and apply a change of the privacy settings that is waiting for your approval
     #[arg(long)]
     apply_settings: bool,
     /// Do not ask
@@ -82,7 +82,7 @@ pub(super) fn run(mut history: History, arguments: Arguments) -> Result<()> {
         };
         writeln!(
             std::io::stdout(),
-            "Read {} and took in {}. The archive holds {}{deleted}.",
+            "Read {} and indexed {}. The archive holds {}{deleted}.",
             counted(document.files_read, "file"),
             counted(document.messages_added, "new message"),
             counted(document.sessions, "session"),
@@ -103,10 +103,10 @@ fn confirm(PendingSettings { patterns, ending }: &PendingSettings, yes: bool) ->
         ));
     }
     for rule in ending {
-        notice::note(format_args!("`{}` in `{}` will no longer hold", rule.text, rule.kind));
+        notice::note(format_args!("`{}` in `{}` will no longer apply", rule.text, rule.kind));
     }
     if patterns.is_empty() && ending.is_empty() {
-        notice::note("no change of the settings is held back");
+        notice::note("no change of the settings is waiting for approval");
     } else if !yes && !terminal::is_interactive() {
         bail!(Advice::new("this needs confirmation").hint("add --yes to go ahead"));
     } else if !yes && !terminal::confirm("Apply this?")? {

@@ -14,13 +14,12 @@ use crate::render::terminal::notice;
 use crate::render::text::clean;
 use crate::render::{json, terminal};
 
-/// Register deja's MCP server with an agent, and with `--auto` its hooks too
+/// Let an agent search the history over MCP; `--auto` adds hooks
 ///
 /// deja runs the agent's own `mcp add` command, for all of your projects. Where there is none, it
 /// prints what to add and where.
 ///
-/// Hooks add to a session without being asked: the project's brief at the start, earlier sessions that
-/// bear on a prompt, and the session's own work after a compaction. That text goes to the agent's model
+/// Hooks add to a session without being asked: the project's brief at the start, earlier sessions that are relevant to a prompt, and the session's own work after a compaction. That text goes to the agent's model
 /// provider. deja shows what it changes, and `deja uninstall` undoes it.
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -14,7 +14,7 @@ use crate::render::terminal::notice;
 use crate::render::terminal::progress::Bar;
 use crate::render::{json, terminal};
 
-/// Show what was done on a day, by project: times, files, commits and pull requests
+/// Show what you did on a day: projects, time, files and commits
 ///
 /// Active time leaves out pauses of more than 15 minutes, and sessions that ran side by side count
 /// once. Here --all adds scheduled jobs, lists subagents apart, and names every file.

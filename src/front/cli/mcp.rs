@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::config::Config;
 use crate::render::terminal::notice;
 
-/// Let agents ask the history: an MCP server on standard input and output
+/// Run the MCP server, on standard input and output
 ///
 /// Its tools are recall, recall_context, blame, fix, how, recent, read, file_versions, log and
 /// blame_commit, which only read, and remember, which adds a note to deja's archive. An agent starts

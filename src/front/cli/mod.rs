@@ -16,6 +16,7 @@ mod filters;
 mod fix;
 mod forget;
 mod handoff;
+mod help;
 mod hook;
 mod hook_log;
 mod how;
@@ -49,6 +50,7 @@ mod sync;
 mod tag;
 mod uninstall;
 mod watch;
+mod welcome;
 mod wishes;
 
 use std::cell::OnceCell;
@@ -65,16 +67,16 @@ use crate::render::terminal::progress::Bar;
 
 /// Search, read and resume the history of every coding agent on this machine
 ///
-/// deja finds the agents' stores by itself, only ever reads them, and keeps a redacted copy, so a
-/// session stays readable after its agent has deleted it.
+/// deja finds each agent's history by itself and never changes it. It keeps its own copy, with
+/// secrets masked, so you can still read a session after its agent has deleted it.
 #[derive(Parser)]
 #[command(name = "deja", version, args_conflicts_with_subcommands = true, max_term_width = 100)]
 #[command(after_help = "\
 Examples:
-  deja                         pick a session, and resume it
+  deja                         search as you type, and resume a session
   deja \"that migration bug\"    find sessions
   deja show 3f2a9c1e           read one
-  deja resume 3f2a9c1e         print the command that reopens it")]
+  deja resume 3f2a --exec      reopen it in its agent")]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -145,14 +147,19 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<()> {
-    let losses = OnceCell::new();
+    let opened = OnceCell::new();
     let outcome = dispatch(cli, |config| {
         let history = History::open(config)?;
         history.notices().iter().for_each(notice::warn);
-        losses.get_or_init(|| history.losses().clone());
+        welcome::prepare(&history);
+        opened.get_or_init(|| (history.losses().clone(), history.config().clone()));
         Ok(history)
     });
-    losses.get().iter().filter(|losses| !losses.is_empty()).for_each(notice::warn);
+    match opened.get() {
+        Some((losses, _)) if !losses.is_empty() => notice::warn(losses),
+        Some((_, config)) if outcome.is_ok() => welcome::offer(config),
+        _ => {}
+    }
     outcome
 }
 

@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Write, stderr, stdin, stdout};
 
 use anyhow::{Result, bail};
 
-use super::{read, resume};
+use super::{read, resume, welcome};
 use crate::archive::Filter;
 use crate::common::advice::Advice;
 use crate::front::picker::{Choice, Picker};
@@ -51,10 +51,12 @@ pub(super) fn run(history: History, text: &str, filter: Filter, prints_id: bool)
             }
             Choice::Resume(plan) => {
                 drop(picker);
+                welcome::offer(history.config());
                 return resume::exec(history, *plan);
             }
             Choice::Handoff(handoff) => {
                 drop(picker);
+                welcome::offer(history.config());
                 return launch::hand_off(history, &handoff);
             }
             Choice::Tmux(session) => {

@@ -10,8 +10,8 @@ use crate::render::terminal::progress::Bar;
 
 /// Make a note from a session, or mark its approach as rejected
 ///
-/// The note is for the session's project. Hits on the session then show any state but `accepted`, with
-/// the note's text as the reason. Of several notes on one session, the last one holds.
+/// The note is for the session's project. If you mark it as rejected, superseded or stale, search
+/// results say so, with the note as the reason. If a session has several notes, the newest counts.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -12,9 +12,10 @@ use crate::render::terminal::notice;
 use crate::render::terminal::progress::Bar;
 use crate::render::{json, terminal};
 
-/// Print at most two earlier sessions of this project, if they clearly bear on a prompt
+/// Print the earlier sessions that are clearly relevant to a prompt
 ///
-/// It is what the hook adds to a prompt, and is usually nothing. To see everything that matches, search.
+/// This is what deja's hook adds to a prompt: at most two sessions of this project, and usually none.
+/// To see everything that matches, search.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -46,7 +47,7 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     if json {
         return json::print(&json!({"hits": hits}));
     } else if hits.is_empty() {
-        notice::note("no earlier session clearly bears on this");
+        notice::note("no earlier session is clearly relevant to this");
         return Ok(());
     }
     let mut out = terminal::stdout();

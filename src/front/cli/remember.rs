@@ -18,7 +18,7 @@ use crate::search;
 /// Far above the longest note, so that a longer one is refused and not cut.
 const LONGEST_INPUT: u64 = 1 << 20;
 
-/// Keep a note for this project, which searches and later sessions will find first
+/// Save a note for this project, for you and later sessions to find
 ///
 /// A note is redacted, searched, exported and synced like a session. `deja forget ID` erases one.
 #[derive(clap::Args)]

@@ -11,7 +11,7 @@ use crate::render::json;
 use crate::render::terminal::progress::Bar;
 use crate::render::text::clean;
 
-/// Give a session a title of your own, in deja alone
+/// Give a session your own title; its agent keeps the old one
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -15,8 +15,8 @@ use crate::{launch, search};
 
 /// Reopen a session in its agent: print the command, or run it
 ///
-/// The agent gets the arguments that hcom or deja last launched the session with, except prompts and
-/// the like. Those after `--` are added, and win.
+/// If deja or hcom started the session before, the agent gets the same flags again, but not the same
+/// prompt. Arguments after `--` are added, and override those.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -42,10 +42,10 @@ pub(super) struct Arguments {
     /// Print one JSON document, and run nothing
     #[arg(long, group = "way")]
     json: bool,
-    /// Carry on in a copy, with the agent's own fork
+    /// Continue in a copy of the session, if the agent can fork
     #[arg(long)]
     fork: bool,
-    /// Inherit no arguments
+    /// Do not reuse the flags from last time
     #[arg(long)]
     fresh: bool,
     /// Resume it even though a running program has it open

@@ -89,12 +89,19 @@ pub(super) fn run_bare(history: History, mut arguments: Arguments) -> Result<()>
         arguments.interactive = true;
     }
     let wish = wishes::find(&arguments.words);
-    run(history, arguments)?;
-    wish.into_iter().for_each(notice::hint);
+    let first = arguments.words.first().cloned().unwrap_or_default();
+    let is_found = search(history, arguments)?;
+    let hint = wish.map(str::to_owned).or_else(|| wishes::mistyped_command(&first, is_found));
+    hint.into_iter().for_each(notice::hint);
     Ok(())
 }
 
 pub(super) fn run(history: History, arguments: Arguments) -> Result<()> {
+    search(history, arguments).map(drop)
+}
+
+/// Returns whether some session has every word as it was typed. In the picker, the user has seen that.
+fn search(history: History, arguments: Arguments) -> Result<bool> {
     // The space is the one that kept a leading dash from looking like a flag.
     let words = arguments
         .words
@@ -104,7 +111,7 @@ pub(super) fn run(history: History, arguments: Arguments) -> Result<()> {
     let mut filter = arguments.filters.parse(&history)?;
     if arguments.interactive || arguments.print {
         arguments.filters.find_session(&history, &mut filter)?;
-        return pick::run(history, &text, filter, arguments.print);
+        return pick::run(history, &text, filter, arguments.print).map(|()| true);
     }
     let history = &history;
     let mut query = match arguments.re {
@@ -142,13 +149,14 @@ pub(super) fn run(history: History, arguments: Arguments) -> Result<()> {
         report::emptiness(history.explain_emptiness(Some(&query), &Bar::new())?);
     }
     if arguments.filters.names_session() {
-        return matches::print(history, &query, &results, arguments.filters.all, arguments.json);
+        matches::print(history, &query, &results, arguments.filters.all, arguments.json)?;
+    } else if arguments.json {
+        json::print(&results)?;
+    } else {
+        let rows = terminal::height().filter(|_| !arguments.filters.has_limit());
+        print(history, &query, &results, rows)?;
     }
-    if arguments.json {
-        return json::print(&results);
-    }
-    let rows = terminal::height().filter(|_| !arguments.filters.has_limit());
-    print(history, &query, &results, rows)
+    Ok(results.total > 0 && results.tier == Tier::Exact)
 }
 
 /// With `rows`, only the hits that fit in so many, so that the best does not scroll away.

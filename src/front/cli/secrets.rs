@@ -13,9 +13,10 @@ use crate::render::terminal::progress::Bar;
 
 const USUAL_LIMIT: usize = 20;
 
-/// List the sessions that held credentials, and the agents' files that still do
+/// List the credentials that sessions have exposed
 ///
-/// No value is shown, and deja has stored none. Rotate each one: it was sent to a model, even if no
+/// It names each session, and the agent's files that still contain the secret. No value is shown,
+/// and deja has stored none. Rotate each one: it was sent to a model, even if no
 /// file holds it any more. Sure findings come first. One marked `maybe` is a guess from a name such
 /// as `password`.
 #[derive(clap::Args)]
@@ -24,7 +25,7 @@ Examples:
   deja secrets
   deja secrets github --since 90d --all")]
 pub(super) struct Arguments {
-    /// Only the kinds whose name holds this: github, aws, private-key...
+    /// Only the kinds whose name contains this: github, aws, private-key...
     #[arg(value_name = "KIND")]
     secret_kind: Option<String>,
     /// Print one JSON document

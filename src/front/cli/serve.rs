@@ -10,7 +10,7 @@ use crate::front::web::Server;
 use crate::history::History;
 use crate::render::terminal::notice;
 
-/// Browse, search and tidy the history in a web page on this machine
+/// Browse the history in your browser
 ///
 /// The page is served to this machine alone, and only to a browser that has opened the printed
 /// address. What you change there changes deja's archive, never an agent's own history.

@@ -16,9 +16,9 @@ use crate::render::terminal::pager::Pager;
 use crate::render::terminal::progress::Bar;
 use crate::search;
 
-/// Read a session, also one that its agent has deleted
+/// Read a session, even after its agent has deleted it
 ///
-/// Words after the id are marked, in any form, and the session opens at the first. In less, `n` goes to
+/// Words after the id are highlighted, and the session opens at the first match. In less, `n` goes to
 /// the next.
 #[derive(clap::Args)]
 #[command(after_help = "\

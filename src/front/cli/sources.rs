@@ -16,7 +16,7 @@ use crate::render::terminal::style::{AGENT, FAINT, GOOD, WARNING, paint};
 use crate::render::text::{clean, fit};
 use crate::render::{json, terminal};
 
-/// Show which stores were found, and what was read from each
+/// Show which agents' history deja found, and where
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

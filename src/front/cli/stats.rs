@@ -28,7 +28,7 @@ const FIGURE_COLUMNS: usize = 10;
 const WIDEST_NAME: usize = 28;
 const WIDEST_BAR: usize = 20;
 
-/// Count sessions, messages and tokens by day, agent, project and model
+/// Count sessions and tokens; `stats cost` shows what they cost
 ///
 /// Subagents and deleted sessions count too, and what was copied between sessions counts once.
 /// Tokens count for the day and the model of each request. All messages of a session that passes
@@ -169,9 +169,9 @@ fn fact(out: &mut impl Write, label: &str, figure: &str, detail: &str) -> io::Re
 
 fn print_totals(out: &mut impl Write, totals: &Totals) -> io::Result<()> {
     let [active, archived, deleted] = [totals.active, totals.archived, totals.deleted].map(grouped);
-    let states = format!("{active} active in store · {archived} archived · {deleted} deleted");
+    let states = format!("{active} active in store · {archived} hidden · {deleted} deleted");
     fact(out, "Sessions", &grouped(totals.all.sessions), &states)?;
-    let detail = [counted(totals.tool_calls, "tool call"), counted(totals.sources, "source")];
+    let detail = [counted(totals.tool_calls, "tool call"), counted(totals.sources, "channel")];
     fact(out, "Messages", &grouped(totals.all.messages), &detail.join(" · "))?;
     if let (Some(total), Some(tokens)) = (totals.all.total_tokens(), totals.all.tokens) {
         let [input, output, cached] = [tokens.input, tokens.output, tokens.cached].map(rounded);

@@ -16,9 +16,9 @@ use crate::history::{BackgroundRefresh, History};
 use crate::render::{cost, json};
 use crate::search::when;
 
-/// Print today's spending in one line, for a prompt or an agent's status bar
+/// Print today's cost in one line, for a prompt or a status bar
 ///
-/// It answers at once from what is archived, and reads no input. To keep the next answer current, it
+/// It answers at once from deja's archive, and reads no input. To keep the next answer current, it
 /// starts a refresh in the background, at most every ten seconds. The cost is at API list prices.
 #[derive(clap::Args)]
 #[command(after_help = "\

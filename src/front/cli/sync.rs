@@ -18,7 +18,7 @@ use crate::render::text::clean;
 use crate::render::{json, terminal};
 use crate::sync::{Host, Synced, Traffic};
 
-/// Exchange sessions with your other machines, through a PostgreSQL hub or over SSH
+/// Share sessions between your machines, over SSH or PostgreSQL
 ///
 /// On its own, it syncs both ways with the settings' `hub` (or DEJA_HUB) and `hosts`. Only redacted
 /// text leaves, and none of the projects in the setting `private_projects`.

@@ -10,7 +10,7 @@ use crate::history::History;
 use crate::render::json;
 use crate::render::terminal::progress::Bar;
 
-/// Tag a session, in deja alone, and print its tags
+/// Add or remove a session's tags, which only deja sees
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -13,7 +13,7 @@ use crate::refresh::{RefreshReport, Silent};
 use crate::render::terminal::notice;
 use crate::render::text::clean;
 
-/// Archive sessions as the agents write them, before anything can purge them
+/// Save sessions as they are written, before an agent deletes them
 ///
 /// If the settings name a `hub` or `hosts`, it also syncs with them as it goes.
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ pub(super) struct Arguments {
     /// Stop and remove that service
     #[arg(long)]
     uninstall: bool,
-    /// Say when messages are taken in
+    /// Say when new messages are saved
     #[arg(long, short)]
     verbose: bool,
 }
@@ -88,7 +88,7 @@ impl Log {
         if !std::mem::replace(&mut self.has_begun, true) {
             notice::note("watching for new messages");
         } else if self.verbose && report.messages_added > 0 {
-            notice::note(format_args!("took in {}", counted(report.messages_added, "message")));
+            notice::note(format_args!("saved {}", counted(report.messages_added, "message")));
         }
     }
 }

@@ -53,7 +53,7 @@ impl Refresher {
                 let refresh_state =
                     refreshed.unwrap_or_else(|_| Err(crashed())).unwrap_or_else(|error| {
                         RefreshState {
-                            warnings: vec![format!("cannot take in what is new: {error:#}")],
+                            warnings: vec![format!("cannot index new messages: {error:#}")],
                             ..RefreshState::default()
                         }
                     });

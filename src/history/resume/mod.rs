@@ -172,7 +172,7 @@ impl History {
         let place: String = place.into_iter().flatten().collect();
         bail!(
             Advice::new(format!("session {} is already running{place}", session.id()))
-                .hint("go there, or add --fork to carry on in a copy, or --force to open it twice")
+                .hint("go there, or add --fork to continue in a copy, or --force to open it twice")
         )
     }
 
@@ -303,7 +303,7 @@ impl History {
     fn refusal(&self, session: &Session, problem: String) -> Result<Advice> {
         let id = quote(&self.whole_id(session)?);
         Ok(Advice::new(problem).hint(format!("read deja's copy with `deja show {id}`")).hint(
-            format!("or carry on from a digest of it with `deja handoff {id} --to claude --exec`"),
+            format!("or continue from a digest of it with `deja handoff {id} --to claude --exec`"),
         ))
     }
 }

@@ -40,7 +40,7 @@ impl History {
             let problem = format!("the session is on `{}`, which is not a host name", machine.name);
             bail!(
                 self.refusal(&session, problem)?
-                    .hint("or run `deja sync ssh HOST` once, so that deja knows the way")
+                    .hint("or run `deja sync ssh HOST` once, so that deja learns its host name")
             );
         };
         let ResumeOptions { arguments, fresh, fork, force, cwd, is_preview: _ } = options;

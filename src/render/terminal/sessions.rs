@@ -118,7 +118,7 @@ impl<'a> Printer<'a> {
             (!labels.is_empty()).then_some((PROJECT, labels)),
             session.kind_label().map(|kind| (FAINT, kind)),
             session.warning().map(|it| (BAD, it.state.to_string())),
-            session.archived.then(|| (FAINT, "archived".to_owned())),
+            session.archived.then(|| (FAINT, "hidden".to_owned())),
             session.deleted.then(|| (BAD, "deleted".to_owned())),
         ];
         let used = used + marks.iter().flatten().map(|(_, mark)| mark.width() + 3).sum::<usize>();

@@ -88,7 +88,7 @@ fn rules_hold_while_their_file_cannot_be_seen_until_the_user_ends_them() {
     assert_obeyed(&home);
 
     home.ok(&["index", "--apply-settings", "--yes"])
-        .assert_says("`client-*` in `exclude_projects` will no longer hold");
+        .assert_says("`client-*` in `exclude_projects` will no longer apply");
     assert_eq!(home.search(&["walrus"]), ["client"]);
     assert_eq!(home.search(&["ocelot"]), ["own"]);
 }

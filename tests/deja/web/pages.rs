@@ -8,7 +8,7 @@ fn counters_tabs_and_sources_agree_with_the_lists_behind_them() {
     let home = history();
     let site = Site::start(&home);
     let page = site.get("/sessions");
-    page.assert_says("Sessions 6 Active in store 5 Archived 0 Deleted 1 Messages 11 Sources 4");
+    page.assert_says("Sessions 6 Active in store 5 Hidden 0 Deleted 1 Messages 11 Channels 4");
     page.assert_says("Chats 4 Automation 1 All 6 Deleted 1");
     page.assert_says("Agent Claude Code 2 Hermes");
     page.assert_says("Channel CLI 1 Telegram 1 Project");

@@ -95,7 +95,7 @@ impl Row {
             (self.session.is_agents_note(), "", "Written by an agent"),
             (self.is_live, "live", "Live"),
             (self.session.deleted, "deleted", "Deleted"),
-            (self.session.archived, "", "Archived"),
+            (self.session.archived, "", "Hidden"),
             (self.session.kind == Kind::Automation, "", "Automation"),
             (self.session.kind == Kind::Subagent, "", "Subagent"),
         ];
