@@ -1,9 +1,9 @@
-//! Hubs that earlier releases wrote.
+//! Hubs that earlier releases wrote, and one history in each of the three forms of format 2.
 
 use serde_json::json;
 
 use super::{Hub, Moved, sync};
-use crate::support::{Claude, NOTHING, sorted};
+use crate::support::{Claude, Home, NOTHING, sorted};
 
 fn hub_of_the_first_format() -> Hub {
     let hub = Hub::start();
@@ -61,4 +61,52 @@ fn a_hub_of_the_first_format_takes_what_is_new_and_keeps_its_forget() {
         assert_eq!(home.search(&["walrus"]), NOTHING);
     }
     assert!(!hub.text().contains("walrus"));
+}
+
+#[test]
+fn the_archive_export_and_hub_of_the_second_format_open_whole() {
+    let archive = Home::with_fixtures(&["archive/format-2"]);
+    let imported = Home::with_fixtures(&["export/format-2"]);
+    imported.ok(&["import", "backup.jsonl"]);
+    let hub = Hub::start();
+    hub.execute(concat!("SET ROLE me; ", include_str!("../../../fixtures/hub/format-2/dump.sql")));
+    let synced = hub.machine("new");
+    sync(&synced);
+
+    for home in [&archive, &imported, &synced] {
+        assert_eq!(sorted(home.deleted()), ["cart", "scout"]);
+        let cart = &home.json(&["show", "cart", "--context"])["session"];
+        let messages = cart["messages"].as_array().unwrap().iter();
+        assert_eq!(
+            json!(Vec::from_iter(messages.map(|it| [
+                &it["role"],
+                &it["text"],
+                &it["status"],
+                &it["call"]
+            ]))),
+            json!([
+                ["user", "why is the cart total off by a cent", null, null],
+                ["context", "<system-reminder>Prices are in cents.</system-reminder>", null, null],
+                ["command", "make test", "failed", null],
+                ["tool", "1 failed", null, 3],
+                ["edit", "-round(line)\n+line", "ok", null],
+                ["tool", "The file has been updated.", null, 5],
+                ["assistant", "Each line was rounded before the sum.", null, null],
+            ])
+        );
+        assert_eq!(
+            json!([cart["title"], cart["tags"], cart["lifecycle"], cart["lifecycle_note"]]),
+            json!(["Cart totals", ["incident"], "rejected", "rounding the sum loses cents too"])
+        );
+        assert_eq!(home.session("scout")["parent"], "cart");
+        let total = &home.json(&["stats", "cost"])["total"];
+        let tokens = ["input", "output", "cache_write", "cache_read"].map(|kind| &total[kind]);
+        assert_eq!(tokens, [4000, 8000, 16_000, 200_000]);
+        let before = home.json(&["restore", "/work/shop/cart.py", "--number", "1"]);
+        assert_eq!(before["text"], "import money\ntotal += round(line)\n");
+        assert_eq!(home.search(&["rounded before"])[0], "cart");
+    }
+    for home in [&archive, &synced] {
+        home.ok(&["forget", "--list"]).assert_says("mistake");
+    }
 }
