@@ -8,6 +8,7 @@ use rusqlite::functions::FunctionFlags;
 use rusqlite::types::Value;
 
 use super::Archive;
+use crate::common::paths::{comparable, has_other_spellings, is_windows_path};
 use crate::model::project::project_name;
 use crate::model::{DEJA_VU_GLOBAL, SessionNumber};
 
@@ -120,7 +121,8 @@ impl Filter {
                     // Such a note has a project's name in place of a folder.
                     values.push(name.to_lowercase().into());
                     conditions.push(format!(
-                        "kind = 'note' AND cwd NOT LIKE '/%' AND folded(project) = ?{}",
+                        r"kind = 'note' AND cwd NOT GLOB '[/\]*' AND cwd NOT GLOB '?:[/\]*'
+                          AND folded(project) = ?{}",
                         values.len()
                     ));
                 }
@@ -198,14 +200,24 @@ impl Project {
             Self::Named(name) if archive.has_project(name)? => {
                 ("folded(project) = ?", name.to_lowercase())
             }
-            Self::Named(name) if name.contains('/') && is_exact => (
+            Self::Named(name) if name.contains(['/', '\\']) && is_exact => (
                 r"instr('/' || replace(folded(cwd), '\', '/') || '/', ?)",
-                format!("/{}/", name.trim_matches('/').to_lowercase()),
+                format!("/{}/", name.replace('\\', "/").trim_matches('/').to_lowercase()),
             ),
-            Self::Named(name) if name.contains('/') => {
-                ("instr(folded(cwd), ?)", name.to_lowercase())
-            }
+            Self::Named(name) if name.contains(['/', '\\']) => (
+                r"instr(replace(folded(cwd), '\', '/'), ?)",
+                name.replace('\\', "/").to_lowercase(),
+            ),
             Self::Named(name) => ("instr(folded(project), ?)", name.to_lowercase()),
+            // Only Windows is sure to ignore case, and an exact filter chooses what `forget` erases.
+            Self::Within(folder) | Self::Repository { root: folder, .. }
+                if is_windows_path(folder) || (has_other_spellings(folder) && !is_exact) =>
+            {
+                (
+                    "instr(comparable(cwd) || '/', ?) = 1 OR instr(comparable(repository) || '/', ?) = 1",
+                    format!("{}/", comparable(folder)),
+                )
+            }
             Self::Within(folder) | Self::Repository { root: folder, .. } => (
                 "instr(cwd || '/', ?) = 1 OR instr(repository || '/', ?) = 1",
                 format!("{}/", folder.trim_end_matches('/')),
@@ -218,8 +230,11 @@ impl Project {
     fn remotes(&self, archive: &Archive) -> Result<Vec<String>> {
         let (condition, value) = match self {
             Self::Repository { remote, .. } => return Ok(vec![remote.clone()]),
-            Self::Within(folder) => ("repository = ?", folder.trim_end_matches('/')),
-            Self::Named(name) => ("project = ? COLLATE NOCASE", name.as_str()),
+            Self::Within(folder) if has_other_spellings(folder) => {
+                ("comparable(repository) = ?", comparable(folder))
+            }
+            Self::Within(folder) => ("repository = ?", folder.trim_end_matches('/').to_owned()),
+            Self::Named(name) => ("project = ? COLLATE NOCASE", name.clone()),
         };
         let sql = format!(
             "SELECT DISTINCT remote FROM sessions WHERE {condition} AND remote IS NOT NULL"
@@ -249,8 +264,12 @@ fn folded_list(names: &[String]) -> Option<Value> {
     list(names.iter().map(|name| name.to_lowercase()))
 }
 
-/// Adds `folded`, because SQLite's `lower` knows only ASCII, and `undated`, the agent's own id in a key.
+/// Adds `folded`, because SQLite's `lower` knows only ASCII; `undated`, the agent's own id in a key; and
+/// [`comparable`] for paths.
 pub(super) fn register_functions(connection: &Connection) -> rusqlite::Result<()> {
+    connection.create_scalar_function("comparable", 1, FunctionFlags::default(), |call| {
+        Ok(call.get_raw(0).as_str().ok().map(comparable))
+    })?;
     connection.create_scalar_function("undated", 1, FunctionFlags::default(), |call| {
         Ok(call.get_raw(0).as_str().ok().map(|key| SessionKey::from(key).id().to_owned()))
     })?;

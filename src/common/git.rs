@@ -3,13 +3,16 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::paths;
+
 /// Where Claude Code and Hermes make worktrees within a repository.
 pub const WORKTREE_FOLDERS: [&str; 2] = [".claude/worktrees", ".worktrees"];
 
 /// The main checkout of the repository around `folder`, also from one of its worktrees. The home
 /// folder does not count: a repository of dotfiles would swallow every project.
 pub fn root(folder: &Path, home: &Path) -> Option<PathBuf> {
-    let mut candidates = folder.ancestors().take_while(|&it| it != home && it.is_absolute());
+    let mut candidates =
+        folder.ancestors().take_while(|it| !paths::is_same(it, home) && it.is_absolute());
     let checkout = candidates.find(|candidate| candidate.join(".git").exists())?;
     Some(main_checkout(checkout).unwrap_or_else(|| checkout.to_owned()))
 }
@@ -40,8 +43,9 @@ fn main_checkout(worktree: &Path) -> Option<PathBuf> {
     let pointer = fs::read_to_string(file).ok()?;
     let (main, _) = pointer.strip_prefix("gitdir:")?.trim().rsplit_once("/.git/worktrees/")?;
     match Path::new(main) {
-        main if main.is_absolute() => Some(main.to_owned()),
-        main => worktree.join(main).canonicalize().ok(),
+        // git writes slashes on Windows too.
+        main if main.is_absolute() => Some(main.components().collect()),
+        main => paths::canonical(&worktree.join(main)).ok(),
     }
 }
 

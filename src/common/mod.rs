@@ -5,6 +5,7 @@ pub mod crash;
 pub mod files;
 pub mod git;
 pub mod logging;
+pub mod paths;
 pub mod script;
 pub mod shell;
 pub mod wording;

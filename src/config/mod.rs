@@ -1,6 +1,8 @@
 //! Where deja runs, where it keeps its files, and what the user has set.
 
 mod exclusions;
+#[cfg(test)]
+mod exclusions_tests;
 mod folders;
 mod privacy;
 pub mod scratch;

@@ -172,7 +172,7 @@ impl History {
         let sessions = self.archive.sessions_to_forget(filter)?;
         for project in &filter.projects {
             if let Project::Named(name) = project
-                && !name.contains('/')
+                && !name.contains(['/', '\\'])
                 && let Some(similar) = sessions
                     .iter()
                     .filter_map(|it| it.project.as_ref())

@@ -3,10 +3,11 @@
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, bail};
-use deja_adapters::{AGENTS, Medium};
+use deja_adapters::{AGENTS, Medium, ProtectedStore};
 
 use super::History;
 use crate::common::advice::Advice;
+use crate::common::paths::{canonical, is_same, is_within};
 use crate::refresh::Survey;
 
 impl History {
@@ -18,15 +19,21 @@ impl History {
                 .hint("deja writes no file there; name another place")
         };
         let own_folders = [&self.config.data_folder, &self.config.cache_folder];
-        if own_folders.iter().any(|folder| path.starts_with(resolved(folder))) {
+        if own_folders.iter().any(|folder| is_within(&path, &resolved(folder))) {
             bail!(refuse("deja"));
+        }
+        // Its links are not followed, since that would touch it.
+        for store in ProtectedStore::all(self.environment()) {
+            if is_within(&path, &store.root) {
+                bail!(refuse(deja_adapters::agent(store.agent).map_or(store.agent, |it| it.name)));
+            }
         }
         let survey = Survey::new(&self.config, &self.archive)?;
         for found in &survey.agents {
             let scans = found.stores.iter().filter_map(|store| store.scan.as_ref());
             // A source may be a link to a file outside its store.
             if path.exists()
-                && scans.flat_map(|it| &it.sources).any(|it| resolved(&it.path) == path)
+                && scans.flat_map(|it| &it.sources).any(|it| is_same(&resolved(&it.path), &path))
             {
                 bail!(refuse(found.agent.name));
             }
@@ -50,22 +57,23 @@ impl History {
 
 /// Some agents keep worktrees below their store's root, and those are the user's.
 fn is_in_store(path: &Path, root: &Path) -> bool {
-    let mut between = path.ancestors().take_while(|&folder| folder != root);
-    let is_side_file = path
-        .to_string_lossy()
-        .strip_prefix(&*root.to_string_lossy())
-        .is_some_and(|suffix| matches!(suffix, "-wal" | "-shm" | "-journal"));
-    is_side_file || (path.starts_with(root) && !between.any(|folder| folder.join(".git").exists()))
+    let mut between = path.ancestors().take_while(|folder| !is_same(folder, root));
+    let is_side_file = ["-wal", "-shm", "-journal"].iter().any(|suffix| {
+        let mut side_file = root.as_os_str().to_owned();
+        side_file.push(suffix);
+        is_same(path, Path::new(&side_file))
+    });
+    is_side_file || (is_within(path, root) && !between.any(|folder| folder.join(".git").exists()))
 }
 
 /// With its links followed, as far as it exists.
 fn resolved(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| {
+    canonical(path).unwrap_or_else(|_| {
         let mut components = path.components();
         match (components.next_back(), components.as_path()) {
             (Some(Component::Normal(name)), folder) => {
                 let path = resolved(folder).join(name);
-                path.canonicalize().unwrap_or(path)
+                canonical(&path).unwrap_or(path)
             }
             (Some(Component::ParentDir), folder) => {
                 let mut folder = resolved(folder);

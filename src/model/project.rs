@@ -1,6 +1,6 @@
 //! Names a session's project from its folder alone, which may be gone or on another system.
 
-use std::borrow::Cow;
+use crate::common::paths::with_slashes;
 
 /// Where tools make worktrees within a repository.
 const WITHIN_REPOSITORY: [&str; 5] =
@@ -15,16 +15,6 @@ const SHARED_FOLDERS: [(&str, usize); 5] = [
     ("/.claude-worktrees/", 0),
     ("/conductor/workspaces/", 0),
 ];
-
-/// Whether it starts with a drive, as in `D:\shop`, or is a network path.
-pub fn is_windows_path(path: &str) -> bool {
-    matches!(path.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':', b'\\' | b'/', ..] | [b'\\', b'\\', ..])
-}
-
-/// Elsewhere a backslash can be part of a name, so only a Windows path is changed.
-pub fn with_slashes(path: &str) -> Cow<'_, str> {
-    if is_windows_path(path) { path.replace('\\', "/").into() } else { path.into() }
-}
 
 /// The main checkout, if the folder's path shows that it is in a worktree.
 pub fn main_checkout(folder: &str) -> Option<&str> {

@@ -11,7 +11,7 @@ use strum::VariantArray;
 use super::{Spelling, clause, prompt, when};
 use crate::archive::{Filter, Project};
 use crate::common::advice::Advice;
-use crate::common::git;
+use crate::common::{git, paths};
 use crate::model::SessionNumber;
 
 /// The longest query, in bytes: room for a pasted stack trace.
@@ -156,14 +156,20 @@ fn apply_typed_filter(word: &str, filter: &mut Filter, environment: &Environment
 
 /// A project's name, or a folder if it is written as a path.
 pub fn project(text: &str, environment: &Environment) -> Project {
-    if !(text.starts_with(['/', '~'])
+    // It may be another machine's folder, which this system would take for a relative path.
+    let folder = if paths::is_absolute(text) && !Path::new(text).is_absolute() {
+        text.into()
+    } else if paths::is_absolute(text)
+        || text.starts_with('~')
         || Path::new(text).starts_with(".")
-        || Path::new(text).starts_with(".."))
+        || Path::new(text).starts_with("..")
     {
+        environment.resolve(Path::new(text))
+    } else {
         return Project::Named(text.to_owned());
-    }
-    let folder = environment.resolve(Path::new(text));
-    let folder = if text.contains("..") { folder.canonicalize().unwrap_or(folder) } else { folder };
+    };
+    let folder =
+        if text.contains("..") { paths::canonical(&folder).unwrap_or(folder) } else { folder };
     let root = folder.to_string_lossy().into_owned();
     match git::remote(&folder) {
         Some(remote) => Project::Repository { root, remote },

@@ -50,3 +50,4 @@ mod sync;
 mod transfer;
 mod watch;
 mod web;
+mod windows_paths;

@@ -6,6 +6,7 @@ use anyhow::Result;
 use deja_adapters::Kind;
 
 use crate::archive::Project;
+use crate::common::paths::{is_same, is_within};
 use crate::history::History;
 use crate::model::{Session, SessionNumber};
 use crate::refresh;
@@ -28,7 +29,7 @@ impl Audience {
 
     fn works_in_project_of(&self, session: &Session) -> bool {
         let root = session.repository.as_ref().or(session.cwd.as_ref());
-        root.is_some_and(|root| self.folder.starts_with(root))
+        root.is_some_and(|root| is_within(&self.folder, Path::new(root)))
     }
 }
 
@@ -42,7 +43,7 @@ impl Session {
             Project::Within(root) | Project::Repository { root, .. } => Path::new(root),
         };
         let own_root = self.repository.as_ref().or(self.cwd.as_ref()).map(Path::new);
-        own_root.is_some_and(|own| own != root && own.starts_with(root))
+        own_root.is_some_and(|own| !is_same(own, root) && is_within(own, root))
     }
 }
 

@@ -128,7 +128,7 @@ impl History {
             let in_any_project =
                 query.in_any_project || (work.is_empty() && target.may_be_elsewhere(&query.filter));
             if in_any_project {
-                let fits = |file: &EditedFile| file.path.ends_with(&target.ending);
+                let fits = |file: &EditedFile| target.ends_like(file);
                 work = corpus.work(&target, &target.ending, home, fits)?;
             }
             let mut sessions = Vec::from_iter(work.into_values());

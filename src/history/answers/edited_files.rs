@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::target::EditedFile;
+use super::target::{EditedFile, in_one_spelling};
 use crate::archive::SessionFolders;
 use crate::history::History;
 use crate::model::Session;
-use crate::model::project::{main_checkout, with_slashes};
+use crate::model::project::main_checkout;
 
 pub struct EditedPath {
     /// In full, as `restore` takes it.
@@ -43,7 +43,7 @@ fn full_path(path: &str, session: &Session) -> String {
 /// Whether the file lies in the session's folder or a worktree of it, and its path from there if so.
 pub(super) fn within_project(path: &str, session: &Session) -> (bool, String) {
     let path = full_path(path, session);
-    let inner = session.folders().map(with_slashes).find_map(|folder| {
+    let inner = session.folders().map(in_one_spelling).find_map(|folder| {
         let rest = path.strip_prefix(folder.trim_end_matches('/'))?;
         let in_worktree = || Some(rest.split_once("worktrees/")?.1.split_once('/')?.1);
         let is_ours = main_checkout(&path) == Some(&folder);

@@ -12,10 +12,10 @@ use jiff::Timestamp;
 use super::target::EditedFile;
 use super::{Corpus, is_among};
 use crate::archive::SessionFolders;
+use crate::common::paths::{is_absolute, is_same};
 use crate::common::script::{Invocation, invocations};
 use crate::index::DocumentKey;
 use crate::model::Message;
-use crate::model::project::is_windows_path;
 
 const REMOVERS: &str = "rm unlink trash Remove-Item";
 const MOVERS: &str = "mv Move-Item";
@@ -54,13 +54,13 @@ pub(super) struct FileCommand {
 impl Operation {
     /// What it does to this file, which it may name by a folder or a glob.
     pub fn on(&self, file: &Path) -> Option<Effect> {
-        if self.path == file {
+        if is_same(&self.path, file) {
             return Some(self.effect.clone());
         }
         let named = file
             .ancestors()
             .nth(file.components().count().checked_sub(self.path.components().count())?)?;
-        let is_glob = named != self.path;
+        let is_glob = !is_same(named, &self.path);
         if is_glob && !matches_glob(&self.path, named) {
             return None;
         }
@@ -176,7 +176,7 @@ impl Shell<'_> {
     fn resolve(&self, word: &str) -> Option<PathBuf> {
         let path = match ["~/", "$HOME/"].iter().find_map(|home| word.strip_prefix(home)) {
             Some(within) => self.home.join(within),
-            None if word.starts_with('/') || is_windows_path(word) => word.into(),
+            None if is_absolute(word) => word.into(),
             None if word.is_empty() || word == "-" || word.starts_with(['$', '`', '~']) => {
                 return None;
             }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use deja_adapters::Environment;
@@ -13,7 +13,7 @@ use crate::archive::{Filter, SessionFolders};
 use crate::common::advice::Advice;
 use crate::common::git;
 use crate::common::git::WORKTREE_FOLDERS;
-use crate::model::project::{is_windows_path, with_slashes};
+use crate::common::paths::{self, is_same, is_windows_path, is_within, with_slashes};
 
 /// An edit's full path, and where its session ran.
 pub(super) struct EditedFile<'a> {
@@ -26,8 +26,11 @@ impl<'a> EditedFile<'a> {
     pub fn new(path: &str, folders: &'a SessionFolders) -> Self {
         let cwd = folders.cwd.as_deref().unwrap_or_default();
         let path = match (is_windows_path(path), is_windows_path(cwd)) {
-            (true, _) => with_slashes(path).into_owned().into(),
-            (false, true) => with_slashes(&format!("{cwd}/{path}")).into_owned().into(),
+            (true, _) => in_one_spelling(path).into(),
+            (false, true) if path.starts_with('/') => {
+                paths::from_git_bash(path).unwrap_or_else(|| path.to_owned()).into()
+            }
+            (false, true) => in_one_spelling(&format!(r"{cwd}\{path}")).into(),
             (false, false) => Path::new(cwd).join(path),
         };
         Self { path: normalised(&path), folders }
@@ -54,7 +57,7 @@ pub(super) struct Target<'a> {
 impl<'a> Target<'a> {
     /// Takes `PATH`, `PATH:LINE` or `PATH:LINE:COLUMN`.
     pub fn new(text: &str, environment: &'a Environment) -> Result<Self> {
-        let text = with_slashes(text.trim());
+        let text = in_one_spelling(text.trim());
         let (mut typed, mut line) = (&*text, None);
         while let Some((path, number)) = typed.rsplit_once(':')
             && let Ok(number) = number.parse()
@@ -62,7 +65,11 @@ impl<'a> Target<'a> {
         {
             (typed, line) = (path, Some(number));
         }
-        let path = normalised(&environment.resolve(Path::new(typed)));
+        // It may be another machine's file, which this system would take for a relative path.
+        let path = match paths::is_absolute(typed) {
+            true => normalised(Path::new(typed)),
+            false => normalised(&environment.resolve(Path::new(typed))),
+        };
         if path.is_dir() {
             bail!(Advice::new(format!("{} is a folder", path.display())).hint("name one file"));
         }
@@ -70,10 +77,11 @@ impl<'a> Target<'a> {
         let remote = repository.as_deref().and_then(git::remote);
         let checkout = path.ancestors().find(|it| repository.is_some() && it.join(".git").exists());
         let inner = checkout.and_then(|checkout| path.strip_prefix(checkout).ok());
-        let inner = inner.unwrap_or(Path::new(path.file_name().unwrap_or_default())).to_owned();
-        let is_relative = !typed.starts_with(['/', '~']);
+        let inner = normalised(inner.unwrap_or(Path::new(path.file_name().unwrap_or_default())));
+        let is_relative = !paths::is_absolute(typed) && !typed.starts_with('~');
         let ending = if is_relative { normalised(Path::new(typed)) } else { inner.clone() };
-        let spellings = [path.canonicalize().unwrap_or_else(|_| path.clone()), path];
+        let spellings =
+            [normalised(&paths::canonical(&path).unwrap_or_else(|_| path.clone())), path];
         Ok(Self {
             environment,
             is_relative,
@@ -106,12 +114,22 @@ impl<'a> Target<'a> {
         Ok(Some(String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').trim().to_owned()))
     }
 
+    /// Whether the path is this file's own, and not that of its copy in another checkout.
+    pub fn is_at(&self, path: &Path) -> bool {
+        self.spellings.iter().any(|spelling| is_same(spelling, path))
+    }
+
+    /// Whether the edit may have been of this file in any project.
+    pub fn ends_like(&self, edit: &EditedFile) -> bool {
+        paths::ends_with(&edit.path, &self.ending)
+    }
+
     /// Whether the edit was of this very file, in any checkout of its repository.
     pub fn is(&self, edit: &EditedFile) -> bool {
         let path = &edit.path;
         let checkout = path.ancestors().nth(self.inner.components().count());
-        self.spellings.contains(path)
-            || (path.ends_with(&self.inner)
+        self.is_at(path)
+            || (paths::ends_with(path, &self.inner)
                 && checkout.is_some_and(|checkout| self.is_checkout(checkout, edit)))
     }
 
@@ -121,17 +139,17 @@ impl<'a> Target<'a> {
         let [cwd, recorded] = [cwd, repository].map(|it| it.as_deref().map(Path::new));
         let has_same_remote =
             remote.as_ref().zip(self.remote.as_ref()).map(|(its, ours)| its == ours);
-        if recorded == Some(folder) && has_same_remote == Some(true) {
+        let is_at = |path: Option<&Path>, place: &Path| path.is_some_and(|it| is_same(it, place));
+        if is_at(recorded, folder) && has_same_remote == Some(true) {
             return true;
         } else if let Some(repository) = self.repository_at(folder) {
-            return repository == *main;
-        } else if folder.starts_with(main) {
-            return WORKTREE_FOLDERS.iter().any(|it| folder.parent() == Some(&main.join(it)));
+            return is_same(&repository, main);
+        } else if is_within(folder, main) {
+            return WORKTREE_FOLDERS.iter().any(|it| is_at(folder.parent(), &main.join(it)));
         }
-        let was_worktree = recorded == Some(main) && cwd.is_some_and(|it| it.starts_with(folder));
+        let was_worktree = is_at(recorded, main) && cwd.is_some_and(|it| is_within(it, folder));
         // It has moved since, or is on another machine.
-        let is_namesake =
-            folder.file_name() == main.file_name() && recorded.or(cwd) == Some(folder);
+        let is_namesake = folder.file_name() == main.file_name() && is_at(recorded.or(cwd), folder);
         (was_worktree || (is_namesake && has_same_remote.is_none())) && !folder.exists()
     }
 
@@ -143,14 +161,27 @@ impl<'a> Target<'a> {
     }
 }
 
-/// Without `.` and `..`. The file may be long gone, so the disk is not asked.
+/// A Windows path with slashes and a capital drive letter. Editors and shells disagree on both.
+pub(super) fn in_one_spelling(path: &str) -> String {
+    let mut path = with_slashes(&paths::without_verbatim_prefix(path)).into_owned();
+    if is_windows_path(&path) {
+        path[..1].make_ascii_uppercase();
+    }
+    path
+}
+
+/// Without `.` and `..`, and with slashes on every system. The file may be long gone, so the disk is not asked.
 pub(super) fn normalised(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut normal, component| {
+    let path = path.components().fold(PathBuf::new(), |mut normal, component| {
         match component {
             Component::CurDir => {}
             Component::ParentDir => drop(normal.pop()),
             name => normal.push(name),
         }
         normal
-    })
+    });
+    match MAIN_SEPARATOR {
+        '/' => path,
+        other => path.to_string_lossy().replace(other, "/").into(),
+    }
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use deja_adapters::{FileStates, Role};
 use jiff::Timestamp;
 
+use crate::common::paths::is_same;
 use crate::history::answers::Corpus;
 use crate::history::answers::file_commands::Effect;
 use crate::history::answers::target::EditedFile;
@@ -71,7 +72,7 @@ impl Corpus<'_> {
         let event =
             |place, step, time, action| Event { place, step, time, path: path.into(), action };
         let ending = path.ancestors().nth(2).and_then(|above| path.strip_prefix(above).ok());
-        let edits = self.edits(ending.unwrap_or(path), |file| file.path == path)?;
+        let edits = self.edits(ending.unwrap_or(path), |file| is_same(&file.path, path))?;
         let first = edits.iter().min_by_key(|edit| edit.time).map(|edit| edit.place);
         let mut events = Vec::new();
         for edit in edits {
@@ -84,7 +85,8 @@ impl Corpus<'_> {
         for command in self.changing_commands(path, home)? {
             for (step, (operation, text)) in command.operations.into_iter().enumerate() {
                 if let Some(effect) = operation.on(path) {
-                    let action = Action::Command { text, effect, is_named: operation.path == path };
+                    let action =
+                        Action::Command { text, effect, is_named: is_same(&operation.path, path) };
                     events.push(event(command.place, step, command.time, action));
                 }
             }

@@ -19,6 +19,7 @@ use super::target::{EditedFile, Target};
 use super::{Corpus, on_page, shortened};
 use crate::archive::Filter;
 use crate::common::advice::Advice;
+use crate::common::paths::comparable;
 use crate::common::wording::counted;
 use crate::history::History;
 use crate::index::DocumentKey;
@@ -213,12 +214,12 @@ impl History {
             }
             let mut paths = search.paths(&target.inner, |file| target.is(file))?;
             if paths.is_empty() && target.may_be_elsewhere(filter) {
-                paths = search.paths(&target.ending, |file| file.path.ends_with(&target.ending))?;
+                paths = search.paths(&target.ending, |file| target.ends_like(file))?;
                 if paths.len() > 1 {
                     bail!(several_files(query.path, &paths));
                 }
             }
-            let Some(path) = paths.first().filter(|it| !target.spellings.contains(it)) else {
+            let Some(path) = paths.first().filter(|it| !target.is_at(it)) else {
                 return Ok(found);
             };
             Ok(search.timeline(path)?.map(|it| Timeline { is_elsewhere: true, ..it }).or(found))
@@ -326,7 +327,7 @@ impl Search<'_> {
         writes.sort();
         let mut seen = HashSet::new();
         let paths = writes.into_iter().rev().map(|(.., path)| path);
-        Ok(paths.filter(|path| seen.insert(path.clone())).collect())
+        Ok(paths.filter(|path| seen.insert(comparable(&path.to_string_lossy()))).collect())
     }
 
     fn timeline(&self, path: &Path) -> Result<Option<Timeline>> {
