@@ -9,7 +9,6 @@ use serde::Serialize;
 use super::stores::StoreState;
 use super::{History, MeaningStatus, StoreReport};
 use crate::common::advice::Advice;
-use crate::common::shell::quote;
 use crate::common::wording::counted;
 use crate::config::Config;
 use crate::index::Lag;
@@ -72,6 +71,7 @@ impl Checkup {
             checkup.check_index(&history, progress)?;
             checkup.check_meaning(&history);
             checkup.check_stores(&history)?;
+            checkup.findings.extend(history.unread_stores());
             checkup.check_readings(&history)?;
             checkup.check_privacy(&history)?;
         }
@@ -111,7 +111,7 @@ impl Checkup {
         self.index.state = if is_read_only {
             self.find(
                 "the search index cannot be written to",
-                format!("run `chmod -R u+w {}`", quote(&self.index.path)),
+                format!("run `{}`", history.shell().make_writable(&folder)),
             );
             Health::ReadOnly
         } else if let Some(damage) = damage {

@@ -27,6 +27,7 @@ pub mod stats;
 mod stores;
 mod transcript;
 mod transfer;
+mod unread_stores;
 mod write_guard;
 
 use std::ops::Range;

@@ -16,9 +16,7 @@ const OWN_VALUES: &str = "DEJA_MACHINE DEJA_EXCLUDE_PROJECTS DEJA_EXCLUDE_HARNES
 /// agent's MCP server. Nor does it start in this folder, so paths are made absolute.
 pub fn variables(environment: &Environment) -> BTreeMap<String, String> {
     let paths = |name: &str, is_wanted: fn(&PathBuf) -> bool| {
-        let listed = std::env::split_paths(environment.variable(name)?);
-        let listed = listed.filter(|path| !path.as_os_str().is_empty());
-        std::env::join_paths(listed.map(|it| environment.resolve(&it)).filter(is_wanted)).ok()
+        std::env::join_paths(environment.path_list(name).into_iter().filter(is_wanted)).ok()
     };
     let mut variables = BTreeMap::new();
     let mut add = |name: &str, value: Option<OsString>| {
@@ -27,7 +25,14 @@ pub fn variables(environment: &Environment) -> BTreeMap<String, String> {
         }
     };
     let of_agents = AGENTS.iter().flat_map(|agent| agent.adapter.variables());
-    for name in of_agents.chain(Environment::FOLDER_VARIABLES) {
+    // Windows always sets these two, and deja finds their usual places without them.
+    let usual = Environment::new(&environment.home);
+    let is_usual = |name: &str| match name {
+        "APPDATA" => environment.app_data() == usual.app_data(),
+        "LOCALAPPDATA" => environment.local_app_data() == usual.local_app_data(),
+        _ => false,
+    };
+    for name in of_agents.chain(Environment::FOLDER_VARIABLES).filter(|name| !is_usual(name)) {
         // Only paths that exist, so that a connection string is never written down.
         add(name, paths(name, |path| path.exists()));
     }

@@ -51,3 +51,5 @@ mod transfer;
 mod watch;
 mod web;
 mod windows_paths;
+#[cfg(target_os = "linux")]
+mod wsl;

@@ -84,6 +84,10 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
             format!("{} (evidence: {}){}", agent.name, agent.evidence, place.unwrap_or_default());
         writeln!(out, "{}  {}", paint(AGENT, fit(agent.id, 15)), paint(FAINT, clean(&about)))?;
     }
+    for unread in history.unread_stores() {
+        terminal::notice::note(unread.problem);
+        terminal::notice::hint(unread.remedy);
+    }
     if document.deleted > 0 {
         writeln!(
             out,

@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::History;
 use crate::archive::Location;
 use crate::common::advice::Advice;
-use crate::common::shell::{command_line, quote};
+use crate::common::shell::{Shell, quote};
 use crate::config::Config;
 use crate::model::Session;
 
@@ -83,6 +83,11 @@ impl ResumePlan {
 }
 
 impl History {
+    /// The shell that the user pastes commands into.
+    pub(super) fn shell(&self) -> Shell {
+        Shell::of(self.config.environment.platform)
+    }
+
     /// Asks the agent's store, not the archive, whether the session is still there.
     pub fn plan_resume(&self, session: Session, options: &ResumeOptions) -> Result<ResumePlan> {
         if session.is_note() {
@@ -146,7 +151,7 @@ impl History {
         }
         let (cwd, missing_folder) = self.folder(&session, options)?;
         Ok(ResumePlan {
-            command: command_line(&launch, cwd.as_deref()),
+            command: self.shell().command_line(&launch, cwd.as_deref()),
             session,
             argv: launch.argv,
             cwd,
@@ -193,17 +198,18 @@ impl History {
         } else if live.peek().is_none() {
             advice = advice.hint(format!("{} no longer has this session", agent.name));
         }
+        let shell = self.shell();
         for location in live {
             let source = quote(&location.source.to_string_lossy());
             let way = match agent
                 .adapter
                 .deletion(target(session, location), &self.config.environment)
             {
-                Deletion::Command(launch) => format!("run `{}`", command_line(&launch, None)),
-                Deletion::RemoveSource => format!("run `rm {source}`"),
+                Deletion::Command(launch) => format!("run `{}`", shell.command_line(&launch, None)),
+                Deletion::RemoveSource => format!("run `{}`", shell.remove_file(&location.source)),
                 Deletion::RemoveFolder => format!(
-                    "run `rm -r {}`",
-                    quote(&location.source.parent().unwrap_or(&location.source).to_string_lossy())
+                    "run `{}`",
+                    shell.remove_folder(location.source.parent().unwrap_or(&location.source))
                 ),
                 Deletion::InAgent => "use its own list of sessions".to_owned(),
                 Deletion::EditSource => format!("remove its entries from {source}"),

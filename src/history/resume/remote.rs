@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use deja_adapters::Launch;
 
 use super::{ResumeOptions, ResumePlan};
-use crate::common::shell::{command_line, quote};
+use crate::common::shell::Shell;
 use crate::history::History;
 use crate::model::{Machine, Session};
 use crate::sync::Host;
@@ -52,10 +52,11 @@ impl History {
             arguments.first().map(|_| "--".to_owned()).into_iter().chain(arguments.iter().cloned()),
         );
 
-        let quoted: Vec<String> = words.iter().map(|word| quote(word)).collect();
+        // These words are for the shell at the far end, and the whole line is for the one here.
+        let quoted: Vec<String> = words.iter().map(|word| Shell::Posix.quote(word)).collect();
         let launch = Launch { argv: host.interactive_command(&quoted.join(" ")), env: Vec::new() };
         Ok(ResumePlan {
-            command: command_line(&launch, None),
+            command: self.shell().command_line(&launch, None),
             notes: vec![format!("it is on {}, and opens in tmux there", session.machine.name)],
             session,
             argv: launch.argv,

@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use super::variables::variables;
 use crate::common::advice::Advice;
-use crate::common::shell::quote;
+use crate::common::shell::Shell;
 use crate::config::Config;
 
 /// How Claude Code says that there was nothing to remove.
@@ -218,7 +218,7 @@ fn own_command(config: &Config, arguments: &[&str]) -> Result<Vec<String>> {
 }
 
 fn command_line(argv: &[String]) -> String {
-    Vec::from_iter(argv.iter().map(|word| quote(word))).join(" ")
+    Shell::LOCAL.words(argv)
 }
 
 fn ids() -> String {

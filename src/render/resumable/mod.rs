@@ -7,10 +7,10 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
-use deja_adapters::{Environment, Role};
+use deja_adapters::{Environment, Launch, Role};
 use serde_json::{Value, json};
 
-use crate::common::shell::quote;
+use crate::common::shell::Shell;
 use crate::history::Revival;
 use crate::model::Message;
 use crate::render::json;
@@ -50,11 +50,12 @@ impl Target {
             Self::Claude => (claude::place(revival, environment), "claude --resume"),
             Self::Codex => (codex::place(revival, environment), "codex resume"),
         };
-        let quoted = |path: &Path| quote(&path.to_string_lossy());
+        let shell = Shell::of(environment.platform);
+        let argv = resume.split(' ').map(str::to_owned).chain([revival.id.to_string()]).collect();
         [
-            format!("mkdir -p {}", quoted(place.parent().unwrap_or(&place))),
-            format!("cp {} {}", quoted(file), quoted(&place)),
-            format!("cd {} && {resume} {}", quote(&revival.folder), revival.id),
+            shell.create_folder(place.parent().unwrap_or(&place)),
+            shell.copy_file(file, &place),
+            shell.command_line(&Launch { argv, env: Vec::new() }, Some(&revival.folder)),
         ]
     }
 }

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use deja_adapters::Platform;
 use serde_json::{Value, json};
 
-use crate::launch::register::command_line;
+use crate::common::shell::Shell;
 
 /// The agent gives up after this long. deja's own deadline is much shorter.
 const TIMEOUT_SECONDS: u64 = 5;
@@ -78,9 +79,22 @@ pub(super) const SETUPS: &[Setup] = &[
     },
 ];
 
+/// The command, for the shell in which this agent runs its hooks.
+pub(super) fn hook_line(agent: &str, argv: &[String], platform: Platform) -> String {
+    if platform != Platform::Windows {
+        return Shell::Posix.words(argv);
+    }
+    // The shell depends on what is installed. With slashes, most paths need no quotes and work in any.
+    let mut argv = argv.to_vec();
+    argv[0] = argv[0].replace('\\', "/");
+    // Claude Code uses Git Bash where there is one.
+    let shell = if agent == "claude" { Shell::Posix } else { Shell::PowerShell };
+    shell.words(&argv)
+}
+
 /// What goes into the list of each of [`SETTINGS_EVENTS`].
-pub(super) fn settings_entry(argv: &[String]) -> String {
-    let command = json!(command_line(argv));
+pub(super) fn settings_entry(agent: &str, argv: &[String]) -> String {
+    let command = json!(hook_line(agent, argv, Platform::CURRENT));
     format!(
         r#"{{"hooks": [{{"type": "command", "command": {command}, "timeout": {TIMEOUT_SECONDS}}}]}}"#
     )
@@ -89,7 +103,7 @@ pub(super) fn settings_entry(argv: &[String]) -> String {
 fn gemini_extension(folder: &Path, argv: &[String]) -> Files {
     let hooks = json!([{
         "name": "deja-memory", "type": "command",
-        "command": command_line(argv), "timeout": TIMEOUT_SECONDS * 1000,
+        "command": hook_line("gemini", argv, Platform::CURRENT), "timeout": TIMEOUT_SECONDS * 1000,
     }]);
     // The brief comes with the first prompt. `SessionStart` would put it in front of a headless run's
     // prompt, and on resuming Gemini CLI drops a message that starts with a hook's text.
@@ -124,4 +138,21 @@ fn hermes_plugin(folder: &Path, argv: &[String]) -> Files {
 /// A JSON list of strings is one in Python and JavaScript too.
 fn filled(source: &str, argv: &[String]) -> String {
     source.replacen(PLACEHOLDER, &json!(argv).to_string(), 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hook_on_windows_is_written_for_its_agents_shell() {
+        let line = |agent, program: &str| {
+            hook_line(agent, &[program.to_owned(), "hook-memory".to_owned()], Platform::Windows)
+        };
+        for agent in ["claude", "codex", "gemini"] {
+            assert_eq!(line(agent, r"C:\bin\deja.exe"), "C:/bin/deja.exe hook-memory");
+        }
+        assert_eq!(line("claude", r"C:\a b\deja.exe"), "'C:/a b/deja.exe' hook-memory");
+        assert_eq!(line("gemini", r"C:\a b\deja.exe"), "& 'C:/a b/deja.exe' hook-memory");
+    }
 }

@@ -16,7 +16,6 @@ use serde_json::json;
 use super::{Client, Direction, State, command_line, own_command, own_program};
 use crate::common::files::{self, create_folder};
 use crate::common::fingerprint;
-use crate::common::shell::quote;
 use crate::config::Config;
 
 /// The command that a hook runs, and by which deja knows its own hooks.
@@ -58,10 +57,12 @@ impl Hooks {
 
     pub fn installed(config: &Config) -> Vec<InstalledHooks> {
         let program = own_program(config).unwrap_or_default();
-        // A shell runs some hooks, and a plugin runs the others.
-        let spellings = [json!(quote(&program)), json!(program)].map(|it| it.to_string());
         let describe = |hooks: Self| {
             let text = hooks.installed_text()?;
+            // A shell runs some hooks, and a plugin runs the others.
+            let argv = std::slice::from_ref(&program);
+            let line = agents::hook_line(hooks.client.id, argv, config.environment.platform);
+            let spellings = [json!(line), json!(program)].map(|it| it.to_string());
             Some(InstalledHooks {
                 harness: hooks.client.id,
                 path: hooks.path.to_string_lossy().into_owned(),
@@ -80,7 +81,7 @@ impl Hooks {
         let is_install = direction == Direction::Install;
         let changes = match &self.setup.form {
             Form::Settings if is_install => {
-                let entry = agents::settings_entry(&argv);
+                let entry = agents::settings_entry(self.client.id, &argv);
                 Vec::from(SETTINGS_EVENTS.map(|event| format!("+ hooks.{event}: {entry}")))
             }
             Form::Settings => vec![format!("- the hooks that run `deja {COMMAND}`")],
@@ -133,7 +134,7 @@ impl Hooks {
     }
 
     fn add_to_settings(&self, argv: &[String], config: &Config) -> Result<()> {
-        let entry = agents::settings_entry(argv);
+        let entry = agents::settings_entry(self.client.id, argv);
         let mut text = read(&self.path)?;
         // Codex trusts a hook by its place in the list, so one that is right must not move.
         if text.as_ref().is_some_and(|text| settings::has(text, &entry)) {

@@ -1,11 +1,13 @@
-//! Writes commands for a person to paste into a POSIX shell.
+//! Quoting for `sh`, Bash and Zsh.
 
 use std::fmt::Write;
 
 use deja_adapters::Launch;
 
+use super::is_unprintable;
+
 /// One word. Characters that a terminal would act on are spelt out for `printf`.
-pub fn quote(word: &str) -> String {
+pub(super) fn quote(word: &str) -> String {
     if let Ok(quoted) = shlex::try_quote(word)
         && !word.contains(is_unprintable)
     {
@@ -26,20 +28,14 @@ pub fn quote(word: &str) -> String {
     format!("\"$(printf '{format}')\"")
 }
 
-/// A control character, or one that changes the direction of the text around it.
-pub fn is_unprintable(letter: char) -> bool {
-    letter.is_control()
-        || matches!(letter, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-pub fn command_line(launch: &Launch, folder: Option<&str>) -> String {
+pub(super) fn command_line(launch: &Launch, folder: Option<&str>) -> String {
     let change_folder = folder.map(|folder| format!("cd {} &&", quote(folder)));
     let variables = launch.env.iter().map(|(name, value)| format!("{name}={}", quote(value)));
     let words = launch.argv.iter().map(|word| quote(word));
     change_folder.into_iter().chain(variables).chain(words).collect::<Vec<_>>().join(" ")
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use std::process::Command;
 
