@@ -107,12 +107,12 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn io::Write) -> Result<()>
     Ok(rename(&whole, &path).inspect_err(|_| _ = fs::remove_file(&whole))?)
 }
 
+#[cfg(target_os = "linux")]
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    #[cfg(target_os = "linux")]
     fn a_file_has_no_name_until_it_is_whole() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("backup");

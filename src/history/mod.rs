@@ -27,6 +27,7 @@ pub mod stats;
 mod stores;
 mod transcript;
 mod transfer;
+mod unread_stores;
 mod write_guard;
 
 use std::ops::Range;
@@ -139,6 +140,11 @@ impl History {
             && refresh::is_policy_applied(&history.config, &history.archive)?
             && !Backup::is_ahead_of(&history.config, &history.archive)?;
         Ok(is_ready.then_some(history))
+    }
+
+    /// Whether nothing has ever been stored.
+    pub fn is_new(&self) -> bool {
+        self.archive.position().is_ok_and(|it| it.revision == 0)
     }
 
     pub fn config(&self) -> &Config {

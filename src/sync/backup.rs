@@ -4,7 +4,7 @@
 //! only removes a file. The privacy rules and the list of what was forgotten are kept too.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};

@@ -20,6 +20,7 @@ mod faults;
 mod fidelity;
 mod filters;
 mod finding;
+mod first_run;
 mod forget;
 mod hermes;
 #[cfg(unix)]
@@ -59,3 +60,6 @@ mod watch;
 mod web;
 #[cfg(windows)]
 mod windows;
+mod windows_paths;
+#[cfg(target_os = "linux")]
+mod wsl;

@@ -16,7 +16,7 @@ use crate::render::terminal::style::{AGENT, FAINT, GOOD, WARNING, paint};
 use crate::render::text::{clean, fit};
 use crate::render::{json, terminal};
 
-/// Show which stores were found, and what was read from each
+/// Show which agents' history deja found, and where
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -83,6 +83,10 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
         let about =
             format!("{} (evidence: {}){}", agent.name, agent.evidence, place.unwrap_or_default());
         writeln!(out, "{}  {}", paint(AGENT, fit(agent.id, 15)), paint(FAINT, clean(&about)))?;
+    }
+    for unread in history.unread_stores() {
+        terminal::notice::note(unread.problem);
+        terminal::notice::hint(unread.remedy);
     }
     if document.deleted > 0 {
         writeln!(

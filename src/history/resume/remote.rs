@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use deja_adapters::Launch;
 
 use super::{ResumeOptions, ResumePlan};
-use crate::common::shell::{command_line, quote};
+use crate::common::shell::Shell;
 use crate::history::History;
 use crate::model::{Machine, Session};
 use crate::sync::Host;
@@ -40,7 +40,7 @@ impl History {
             let problem = format!("the session is on `{}`, which is not a host name", machine.name);
             bail!(
                 self.refusal(&session, problem)?
-                    .hint("or run `deja sync ssh HOST` once, so that deja knows the way")
+                    .hint("or run `deja sync ssh HOST` once, so that deja learns its host name")
             );
         };
         let ResumeOptions { arguments, fresh, fork, force, cwd, is_preview: _ } = options;
@@ -52,10 +52,11 @@ impl History {
             arguments.first().map(|_| "--".to_owned()).into_iter().chain(arguments.iter().cloned()),
         );
 
-        let quoted: Vec<String> = words.iter().map(|word| quote(word)).collect();
+        // These words are for the shell at the far end, and the whole line is for the one here.
+        let quoted: Vec<String> = words.iter().map(|word| Shell::Posix.quote(word)).collect();
         let launch = Launch { argv: host.interactive_command(&quoted.join(" ")), env: Vec::new() };
         Ok(ResumePlan {
-            command: command_line(&launch, None),
+            command: self.shell().command_line(&launch, None),
             notes: vec![format!("it is on {}, and opens in tmux there", session.machine.name)],
             session,
             argv: launch.argv,
