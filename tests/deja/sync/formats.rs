@@ -74,7 +74,7 @@ fn the_archive_export_and_hub_of_the_second_format_open_whole() {
     sync(&synced);
 
     for home in [&archive, &imported, &synced] {
-        assert_eq!(sorted(home.deleted()), ["cart", "scout"]);
+        assert_eq!(sorted(home.list(&["--all", "--deleted"])), ["cart", "scout"]);
         let cart = &home.json(&["show", "cart", "--context"])["session"];
         let messages = cart["messages"].as_array().unwrap().iter();
         assert_eq!(
