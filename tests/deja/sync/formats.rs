@@ -104,7 +104,7 @@ fn the_archive_export_and_hub_of_the_second_format_open_whole() {
         assert_eq!(tokens, [4000, 8000, 16_000, 200_000]);
         let before = home.json(&["restore", "/work/shop/cart.py", "--number", "1"]);
         assert_eq!(before["text"], "import money\ntotal += round(line)\n");
-        assert_eq!(home.search(&["rounded before"])[0], "cart");
+        assert_eq!(home.search(&["cart total"]), ["cart"]);
     }
     for home in [&archive, &synced] {
         home.ok(&["forget", "--list"]).assert_says("mistake");
