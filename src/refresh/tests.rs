@@ -27,7 +27,7 @@ impl Home {
     }
 
     fn append(&self, file: &str, text: &str) -> PathBuf {
-        let path = self.folder.path().join(file);
+        let path = deja_adapters::with_native_separators(self.folder.path().join(file));
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         writeln!(File::options().append(true).create(true).open(&path).unwrap(), "{text}").unwrap();
         path
@@ -144,7 +144,8 @@ fn a_new_message_hides_no_change_to_older_files() {
 fn the_folders_of_all_sessions_are_projects() {
     let home = Home::new();
     let repository = home.append("shop/.git/HEAD", "").ancestors().nth(2).unwrap().to_owned();
-    let folders = [repository.join("api"), repository.join("web"), "/work".into()];
+    let folders =
+        [repository.join("api"), repository.join("web"), std::path::absolute("/work").unwrap()];
     for (number, folder) in folders.iter().chain(&folders).enumerate() {
         home.say(&format!("s{number}"), folder, "walrus");
     }

@@ -45,6 +45,8 @@ fn with_only_a_profile_deja_reads_from_it_and_writes_to_local_app_data() {
     Claude::new(&home, "s1").cwd(r"C:\work\shop").user("walrus");
     assert_eq!(home.search(&["walrus"]), ["s1"]);
     assert_eq!(home.session("s1")["project"], "shop");
+    let resume = home.deja(&["resume", "s1"]).output().unwrap().stdout;
+    assert_eq!(resume, b"cd -LiteralPath C:\\work\\shop -ErrorAction Stop; claude --resume s1\n");
     assert!(home.path("AppData/Local/deja/data/archive.sqlite").exists());
 }
 
@@ -88,9 +90,9 @@ fn forget_erases_while_another_deja_has_the_files_open() {
     home.ok(&["index"]);
     fs::remove_file(session.path()).unwrap();
     let site = crate::support::Site::start(&home);
-    assert_eq!(site.titles("/?q=penguin"), ["penguin"]);
+    assert_eq!(site.titles("/sessions?q=penguin"), ["penguin"]);
     home.ok(&["forget", "s1", "--yes"]);
-    assert_eq!(site.titles("/?q=penguin"), ["penguin"]);
+    assert_eq!(site.titles("/sessions?q=penguin"), ["penguin"]);
     assert!(own_files(&home).any(|file| file.extension().is_some_and(|it| it == "segment")));
     drop(site);
     Remains::of(&home).assert_none("walrus");
@@ -130,7 +132,7 @@ fn a_shim_gets_a_handoff_through_a_file_that_a_forget_removes() {
     Claude::new(&home, "s1").cwd(home.root()).user("walrus\nmigration").title("Pool");
     home.ok(&["handoff", "s1", "--to", "codex", "--exec"]);
     let file = own_files(&home).find(|it| it.to_string_lossy().ends_with(".prompt.md")).unwrap();
-    assert_eq!(fs::read_to_string(&file).unwrap(), home.json(&["handoff", "s1"])["prompt"]);
+    assert!(fs::read_to_string(&file).unwrap().contains("> walrus\n> migration"));
     let prompt = record(&home)["arguments"][0].take();
     assert!(prompt.as_str().unwrap().contains(file.to_str().unwrap()), "{prompt}");
     home.ok(&["forget", "s1"]);

@@ -27,7 +27,9 @@ fn sources(home: &Home) -> Vec<String> {
     let mut found = Vec::new();
     for store in home.agent.adapter.stores(&home.environment) {
         for source in home.agent.adapter.scan(&store).sources {
-            let name = source.path.strip_prefix(&home.environment.home).unwrap().display();
+            let name = crate::support::with_slashes(
+                source.path.strip_prefix(&home.environment.home).unwrap(),
+            );
             found.push(format!("{name}{}", if store.backup { " (backup)" } else { "" }));
         }
     }

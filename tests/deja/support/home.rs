@@ -179,7 +179,7 @@ impl Home {
         Run { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
 
-    /// Writes each path within this home as `~/a/b`, on every system.
+    /// Writes each path within this home as `~/a/b`, and a change of folder as `cd X &&`, on every system.
     pub fn shorten(&self, text: &str) -> String {
         let root = self.root().into_os_string().into_string().unwrap();
         if cfg!(unix) {
@@ -192,7 +192,10 @@ impl Home {
         let plain = regex!(r#"~(\\[^\\"\s]+)+"#);
         let is_json = text.starts_with(['{', '[']);
         let unix_form = |path: &Captures| path[0].replace('\\', if is_json { "\\" } else { "/" });
-        plain.replace_all(&text, unix_form).replace("\r\n", "\n")
+        let text = plain.replace_all(&text, unix_form).replace("\r\n", "\n");
+        regex!("cd -LiteralPath (.*?) -ErrorAction Stop;")
+            .replace_all(&text, "cd $1 &&")
+            .into_owned()
     }
 
     /// Runs a command that must succeed.

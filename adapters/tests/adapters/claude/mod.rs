@@ -5,7 +5,6 @@ mod subagents;
 mod transcript;
 
 use std::fs;
-use std::path::PathBuf;
 
 use deja_adapters::{Launch, Source, Store, Target};
 
@@ -36,7 +35,7 @@ fn the_most_specific_variable_names_the_store() {
     assert_eq!(roots(&home), usual);
     for (variable, root) in [("CLAUDE_CONFIG_DIR", "/second"), ("DEJA_CLAUDE_ROOT", "/copy")] {
         home.environment.variables.insert(variable.into(), root.into());
-        assert_eq!(roots(&home), [PathBuf::from(root)]);
+        assert_eq!(roots(&home), [home.environment.home.join(root)]);
     }
 }
 

@@ -53,12 +53,13 @@ fn an_argument_in_plain_text_goes_on_until_the_next_marker() {
 #[test]
 fn the_data_folder_is_followed_and_a_slug_is_matched_to_its_folder() {
     let mut home = Home::empty("cursor");
+    home.environment.platform = deja_adapters::Platform::CURRENT;
     let project = put(&home, "dana.lee/shop_api/README", "").parent().unwrap().to_owned();
     let slug = project.to_str().unwrap().replace(|it: char| !it.is_ascii_alphanumeric(), "-");
     put(&home, &format!("data/projects/{slug}/agent-transcripts/c1.txt"), "user:\ngo\n");
     let data = home.environment.home.join("data");
     home.environment.variables.insert("CURSOR_DATA_DIR".into(), data.into());
-    assert_eq!(first_session(&home).details.cwd.as_deref(), project.to_str());
+    assert_eq!(first_session(&home).details.cwd.map(std::path::PathBuf::from), Some(project));
 }
 
 #[test]
