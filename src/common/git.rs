@@ -40,7 +40,7 @@ pub fn host_and_path(url: &str) -> Option<String> {
 /// A worktree's `.git` is a file that says `gitdir: MAIN/.git/worktrees/NAME`.
 fn main_checkout(worktree: &Path) -> Option<PathBuf> {
     let file = Some(worktree.join(".git")).filter(|file| file.is_file())?;
-    let pointer = fs::read_to_string(file).ok()?;
+    let pointer = fs::read_to_string(file).ok()?.replace(std::path::MAIN_SEPARATOR, "/");
     let (main, _) = pointer.strip_prefix("gitdir:")?.trim().rsplit_once("/.git/worktrees/")?;
     match Path::new(main) {
         // git writes slashes on Windows too.

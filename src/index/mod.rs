@@ -23,9 +23,9 @@ mod update;
 mod vocabulary;
 
 use std::fmt::Display;
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
-use std::{fs, io};
 
 use anyhow::{Context, Result, bail};
 pub use document::{DocumentKey, DocumentKind, SessionFacts};
@@ -78,7 +78,7 @@ pub fn discard_if_foreign(folder: &Path, writer: &Writer) -> Result<()> {
 
 pub fn discard(folder: &Path) -> Result<()> {
     [folder, &folder.with_file_name(OLD_FOLDER)].into_iter().try_for_each(|folder| {
-        match fs::remove_dir_all(folder) {
+        match deja_platform::fs::remove_folder(folder) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
             removed => removed.with_context(|| format!("cannot remove {}", folder.display())),
         }

@@ -7,7 +7,7 @@ use insta::assert_snapshot;
 
 #[cfg(unix)]
 use crate::support::Terminal;
-use crate::support::{Claude, Codex, Home, NOTHING, own_files};
+use crate::support::{Claude, Codex, Home, NOTHING, own_files, sh_or_cmd};
 
 const POOL: &str = "3f2a9c1e-0000-4000-8000-000000000001";
 const CACHE: &str = "3f77b2d0-0000-4000-8000-000000000002";
@@ -102,7 +102,7 @@ fn every_place_for_a_session_or_an_agent_completes() {
     assert_eq!(values(&home, "list --agent codex,herm"), ["codex,hermes"]);
     assert_eq!(values(&home, "handoff --to cod"), ["codex"]);
     assert_eq!(values(&home, "install c"), ["claude", "codex", "cursor"]);
-    assert_eq!(values(&home, "blame bin/"), ["bin/deja"]);
+    assert_eq!(values(&home, "blame bin/"), [sh_or_cmd("bin/deja", "bin/deja.cmd")]);
     assert_eq!(values(&home, "list --kind a"), ["automation"]);
     assert_eq!(values(&home, "--role us"), ["user"]);
     assert_eq!(values(&home, "show --fu"), ["--full"]);
@@ -172,7 +172,8 @@ fn hostile_titles_and_ids_stay_inert() {
     let home = empty_home();
     Claude::new(&home, "s1").user("hello").title("\u{1b}]0;owned\u{7}\u{202e}a\tb\ns9");
     Claude::new(&home, "s$(touch owned)").user("hello");
-    Claude::new(&home, "s*").user("hello");
+    // Windows allows no `*` in the name of a file.
+    Claude::new(&home, sh_or_cmd("s*", "s&")).user("hello");
     assert_eq!(home.list(&[]).len(), 3);
     assert_eq!(offers(&home, "show s"), ["s1\t\u{fffd}a b s9 (claude)"]);
 }

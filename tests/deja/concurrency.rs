@@ -45,7 +45,7 @@ fn a_search_answers_from_the_last_state_while_another_process_writes() {
     writer.lock().unwrap();
     home.ok(&["walrus"]).assert_says("may be stale");
     assert_eq!(home.search(&["walrus"]), ["old"]);
-    writer.unlock().unwrap();
+    crate::support::unlock(&writer);
     assert_eq!(sorted(home.search(&["walrus"])), ["new", "old"]);
 }
 

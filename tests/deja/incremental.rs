@@ -68,6 +68,8 @@ fn a_huge_image_is_passed_over_and_an_oversized_record_costs_only_itself() {
         "skipped 2 damaged records in ~/.claude/projects/p/s1.jsonl (line 3: longer than 128 MiB)",
     );
     assert_eq!(home.transcript("s1"), ["user: walrus", "user: penguin"]);
+    // Windows allows no command line of that length.
+    #[cfg(unix)]
     home.run(&[&"long ".repeat(20_000)]).assert_says("the query is longer than 64 KiB");
 }
 

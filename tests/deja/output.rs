@@ -108,7 +108,7 @@ impl Holdup {
     /// Lets the waiting deja go on, late enough that its run deserves a progress bar.
     fn end(self) {
         thread::sleep(Duration::from_millis(200));
-        self.0.unlock().unwrap();
+        self.crate::support::unlock(&0);
     }
 }
 

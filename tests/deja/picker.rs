@@ -283,7 +283,7 @@ fn it_opens_before_the_refresh_and_a_refresh_moves_neither_cursor_nor_question()
     writer.lock().unwrap();
     let mut picker = open(&home, &[]);
     picker.press(DOWN).press(CONTROL_X).wait_for("Forget \"Feeding the penguin\"?");
-    writer.unlock().unwrap();
+    crate::support::unlock(&writer);
     picker.wait_for("Feeding the lemur");
     assert!(
         picker.screen().lines().any(|line| line.starts_with('▌') && line.contains("penguin")),

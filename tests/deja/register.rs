@@ -5,7 +5,7 @@ use std::fs;
 use insta::assert_snapshot;
 use serde_json::json;
 
-use crate::support::Home;
+use crate::support::{Home, sh_or_cmd};
 
 const DEJA: &str = env!("CARGO_BIN_EXE_deja");
 
@@ -106,9 +106,14 @@ fn without_the_agents_command_deja_prints_the_snippet_and_edits_nothing() {
     );
     let snippet: toml::Table = toml::from_str(plans[0]["snippet"].as_str().unwrap()).unwrap();
     let server = &json!(snippet)["mcp_servers"]["deja"];
-    let binary = fs::canonicalize(DEJA).unwrap();
-    let arguments = json!(["CODEX_HOME=~/codex", "DEJA_DATA_DIR=~/data", binary, "mcp"]);
-    assert_eq!(*server, json!({"command": "env", "args": arguments}));
+    let binary = deja_platform::fs::canonicalize(DEJA.as_ref()).unwrap();
+    if cfg!(windows) {
+        // `windows.rs` runs such a command.
+        assert_eq!(server["command"], json!(binary));
+    } else {
+        let arguments = json!(["CODEX_HOME=~/codex", "DEJA_DATA_DIR=~/data", binary, "mcp"]);
+        assert_eq!(*server, json!({"command": "env", "args": arguments}));
+    }
     assert_eq!(fs::read(home.path(".cursor/mcp.json")).unwrap(), b"{}");
     assert!(!home.path("codex/config.toml").exists());
     home.run(&["install", "zed"]).assert_says("does not know how to register with `zed`");
@@ -118,8 +123,8 @@ fn without_the_agents_command_deja_prints_the_snippet_and_edits_nothing() {
 fn an_agent_that_fails_is_reported_and_costs_only_itself() {
     let mut home = home_with(&[
         ("hermes", "echo Failed to connect"),
-        ("codex", "echo no >&2; exit 3"),
-        ("gemini", ": > added"),
+        ("codex", "echo no >&2\nexit 3"),
+        ("gemini", "echo yes > added"),
     ]);
     let run = home.run(&["install", "--all"]);
     for words in
@@ -131,14 +136,14 @@ fn an_agent_that_fails_is_reported_and_costs_only_itself() {
 
     home.install_agent(
         "hermes",
-        r#"read -r replace; read -r enable; [ "$replace$enable" = yy ] && echo 7/7 tools enabled"#,
+        sh_or_cmd(r#"read -r replace; read -r enable; [ "$replace$enable" = yy ] && echo 7/7 tools enabled"#, "set /p replace=\nif defined replace echo 7/7 tools enabled"),
     );
     home.ok(&["install", "hermes"]).assert_says("registered");
 }
 
 #[test]
 fn an_older_opencode_is_asked_again_without_the_flag_that_it_refuses() {
-    let home = home_with(&[("opencode", r#"[ "$3" = deja ]"#)]);
+    let home = home_with(&[("opencode", sh_or_cmd(r#"[ "$3" = deja ]"#, r#"if not "%~3"=="deja" exit 1"#))]);
     let plan = home.json(&["install", "opencode"])["agents"][0].take();
     assert_eq!((&plan["state"], &plan["commands"][0][3]), (&json!("done"), &json!("deja")));
 }

@@ -86,7 +86,6 @@ fn the_sessions_profile_is_selected_while_another_is_active() {
 }
 
 #[test]
-#[cfg(unix)]
 fn the_sessions_home_is_selected_while_another_is_active() {
     let mut home = home();
     Claude::new(&home, "s1").user("hello");
@@ -133,10 +132,7 @@ fn the_store_is_asked_even_when_this_run_does_not_index_it() {
     home.set("HERMES_HOME", home.path("elsewhere"));
     home.ok(&["index"]);
     home.unset("HERMES_HOME");
-    #[cfg(unix)]
     assert_snapshot!(command(&home, "s1"), @"cd /work/shop && HERMES_HOME=~/elsewhere hermes --resume s1");
-    #[cfg(windows)]
-    assert!(command(&home, "s1").contains("$env:HERMES_HOME = '~/elsewhere'; hermes --resume s1"));
 
     hermes.delete("s1");
     assert_eq!(home.session("s1")["deleted"], false);

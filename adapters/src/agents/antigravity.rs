@@ -245,8 +245,7 @@ fn common_folder(steps: &[Step], root: &Path) -> Option<String> {
     let calls = steps.iter().flat_map(Step::calls);
     let of_commands = calls.filter_map(|call| call.args["Cwd"].as_str()).map(PathBuf::from);
     let of_files = steps.iter().filter_map(|step| Some(step.file()?.parent()?.to_owned()));
-    let folders =
-        of_commands.chain(of_files).filter(|it| it.is_absolute() && !it.starts_with(root));
+    let folders = of_commands.chain(of_files).filter(|it| it.has_root() && !it.starts_with(root));
     let common = folders.reduce(|common, folder| {
         common.ancestors().find(|it| folder.starts_with(it)).unwrap_or(&common).to_owned()
     })?;

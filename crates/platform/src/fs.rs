@@ -2,7 +2,8 @@
 
 pub use crate::system::fs::{
     canonicalize, file_id, file_name, folder_lock, has_hard_links, let_open_databases_be_moved,
-    name_file, path_from_bytes, path_to_bytes, read_exact_at, remove_file, rename, unnamed_file,
+    name_file, path_from_bytes, path_to_bytes, read_exact_at, remove_file, remove_folder, rename,
+    unnamed_file,
 };
 
 /// What the system records of a file that shows whether it has changed.
@@ -64,6 +65,18 @@ mod tests {
         assert!(read_exact_at(&file, &mut two, 5).is_err());
         file.read_exact(&mut two).unwrap();
         assert_eq!(&two, b"ab");
+    }
+
+    #[test]
+    fn an_open_file_can_be_removed_and_still_be_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("segment");
+        fs::write(&path, "text").unwrap();
+        let file = File::open(&path).unwrap();
+        (0..2).for_each(|_| remove_file(&path).unwrap());
+        remove_folder(folder.path()).unwrap();
+        assert_eq!(std::io::read_to_string(file).unwrap(), "text");
+        assert!(!path.exists());
     }
 
     #[test]

@@ -70,7 +70,13 @@ use crate::render::terminal::progress::Bar;
 /// deja finds each agent's history by itself and never changes it. It keeps its own copy, with
 /// secrets masked, so you can still read a session after its agent has deleted it.
 #[derive(Parser)]
-#[command(name = "deja", version, args_conflicts_with_subcommands = true, max_term_width = 100)]
+#[command(
+    name = "deja",
+    bin_name = "deja",
+    version,
+    args_conflicts_with_subcommands = true,
+    max_term_width = 100
+)]
 #[command(after_help = "\
 Examples:
   deja                         search as you type, and resume a session

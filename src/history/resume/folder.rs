@@ -28,7 +28,8 @@ impl History {
             }
             return Ok((Some(folder.to_string_lossy().into_owned()), None));
         }
-        let cwd = session.cwd.clone().filter(|cwd| Path::new(cwd).is_absolute());
+        // On Windows, a folder from WSL has a root but is not absolute.
+        let cwd = session.cwd.clone().filter(|cwd| Path::new(cwd).has_root());
         let problem = match &cwd {
             Some(cwd) if Path::new(cwd).is_dir() => return Ok((Some(cwd.clone()), None)),
             Some(cwd) => format!("its folder, {cwd}, is gone"),

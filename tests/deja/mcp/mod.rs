@@ -138,7 +138,7 @@ fn it_answers_while_another_process_builds_the_first_index_and_says_so() {
     let early = client.try_call("recall", &json!({"query": "walrus"})).unwrap();
     assert_holds(&early, "still indexing, so this answer may be incomplete");
     assert!(Client::initialized(&home).finish().is_empty());
-    writer.unlock().unwrap();
+    crate::support::unlock(&writer);
     assert_holds(&client.call("recall", json!({"query": "walrus"})), "1-1 of 1 session.");
 }
 

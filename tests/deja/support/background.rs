@@ -1,5 +1,6 @@
 //! A deja that runs beside the test, and waiting for what it does.
 
+use std::fs::File;
 use std::process::{Child, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -30,6 +31,12 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
         assert!(Instant::now() < deadline, "never came true: {what}");
         thread::sleep(Duration::from_millis(20));
     }
+}
+
+/// Lets a deja have a lock that the test has held.
+pub fn unlock(file: &File) {
+    // The standard library unlocks twice on Windows, and Wine takes the second time for an error.
+    assert!(file.unlock().is_ok() || cfg!(windows));
 }
 
 /// A count from the environment, to run a randomised test for longer.

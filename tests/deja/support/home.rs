@@ -179,23 +179,24 @@ impl Home {
         Run { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
 
-    /// Writes each path within this home as `~/a/b`, and a change of folder as `cd X &&`, on every system.
+    /// Writes each path within this home as `~/a/b`, and a command for PowerShell as one for `sh`.
     pub fn shorten(&self, text: &str) -> String {
         let root = self.root().into_os_string().into_string().unwrap();
         if cfg!(unix) {
             return text.replace(&root, "~");
         }
-        // In JSON each backslash is doubled. deja shortens some paths itself, and `cmd` ends lines with CR LF.
-        let text = text.replace(&root.replace('\\', r"\\"), "~").replace(&root, "~");
-        let in_json = regex!(r#"~(\\\\[^\\"\n]+)+"#);
-        let text = in_json.replace_all(&text, |path: &Captures| path[0].replace(r"\\", "/"));
-        let plain = regex!(r#"~(\\[^\\"\s]+)+"#);
-        let is_json = text.starts_with(['{', '[']);
-        let unix_form = |path: &Captures| path[0].replace('\\', if is_json { "\\" } else { "/" });
-        let text = plain.replace_all(&text, unix_form).replace("\r\n", "\n");
-        regex!("cd -LiteralPath (.*?) -ErrorAction Stop;")
-            .replace_all(&text, "cd $1 &&")
-            .into_owned()
+        // In JSON each backslash is doubled.
+        let spellings = [root.replace('\\', r"\\"), root.replace('\\', "/"), root];
+        let text = spellings.iter().fold(text.to_owned(), |text, root| text.replace(root, "~"));
+        let (path, separator) = match text.starts_with(['{', '[']) {
+            true => (regex!(r#"~(\\\\[^\\"\n]+)+"#), r"\\"),
+            false => (regex!(r#"~(\\[^\\"\s]+)+"#), r"\"),
+        };
+        let text = path.replace_all(&text, |path: &Captures| path[0].replace(separator, "/"));
+        let text = regex!("cd -LiteralPath (.*?) -ErrorAction Stop;").replace_all(&text, "cd $1 &&");
+        let with_variable = regex!(r"\$before = \S+ try \{ \$env:(\w+) = '(.*?)'; (.*?) \} finally \{.*?\}");
+        // Hermes has to be told of this folder, since its usual one is elsewhere on Windows.
+        with_variable.replace_all(&text, "$1=$2 $3").replace("HERMES_HOME=~/.hermes ", "")
     }
 
     /// Runs a command that must succeed.

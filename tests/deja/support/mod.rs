@@ -28,7 +28,7 @@ mod terminal;
 #[cfg(unix)]
 mod webdriver;
 
-pub use background::{Background, eventually, rounds, seeds};
+pub use background::{Background, eventually, rounds, seeds, unlock};
 #[cfg(unix)]
 pub use browser::{Browser, Key};
 pub use claude::Claude;

@@ -72,6 +72,10 @@ pub fn remove_file(path: &Path) -> io::Result<()> {
     }
 }
 
+pub fn remove_folder(path: &Path) -> io::Result<()> {
+    fs::remove_dir_all(path)
+}
+
 /// On Unix, an open file can always be renamed or deleted.
 pub fn let_open_databases_be_moved() {}
 

@@ -13,7 +13,8 @@ use std::time::Duration;
 
 use walkdir::os::windows::MetadataExt;
 use windows_sys::Win32::Foundation::{
-    ERROR_ACCESS_DENIED, ERROR_DELETE_PENDING, ERROR_SHARING_VIOLATION,
+    ERROR_ACCESS_DENIED, ERROR_DELETE_PENDING, ERROR_SHARING_VIOLATION, NTSTATUS,
+    STATUS_DELETE_PENDING,
 };
 use windows_sys::Win32::Storage::FileSystem::{
     BY_HANDLE_FILE_INFORMATION, GetFileInformationByHandle,
@@ -111,10 +112,33 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     retry_while_in_use(|| fs::rename(from, to))
 }
 
-/// It is no error if the file has gone already.
+/// It is no error if the file has gone already. On some file systems, such as FAT, the name of a file
+/// that is still open stays until it is closed.
 pub fn remove_file(path: &Path) -> io::Result<()> {
-    match retry_while_in_use(|| fs::remove_file(path)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+    retry_while_in_use(|| match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound || last_call_met_removed_file() => {
+            Ok(())
+        }
+        removed => removed,
+    })
+}
+
+/// The error code is the same as for a file that the user may not remove.
+fn last_call_met_removed_file() -> bool {
+    #[link(name = "ntdll")]
+    unsafe extern "system" {
+        fn RtlGetLastNtStatus() -> NTSTATUS;
+    }
+    // SAFETY: It takes nothing, and only reads a value of this thread's.
+    unsafe { RtlGetLastNtStatus() == STATUS_DELETE_PENDING }
+}
+
+/// For a folder of files. It stays behind, empty, if [such a name](remove_file) keeps it there.
+pub fn remove_folder(path: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(path) {
+        Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => {
+            fs::read_dir(path)?.try_for_each(|entry| remove_file(&entry?.path()))
+        }
         removed => removed,
     }
 }

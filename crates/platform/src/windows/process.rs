@@ -18,8 +18,9 @@ use windows_sys::core::BOOL;
 use super::check;
 use crate::process::{HeldLock, Status};
 
-/// As deja's first argument, it has deja stand in for the `env` of Unix.
-const ENV_FLAG: &str = "--env";
+/// As deja's first argument, it has deja stand in for the `env` of Unix. It is no flag, since the
+/// agents' `mcp add` would take that for one of its own.
+const ENV_WORD: &str = "run-with-variables";
 
 fn open(pid: i32, access: u32) -> io::Result<OwnedHandle> {
     // SAFETY: The call takes no pointer.
@@ -106,13 +107,13 @@ pub fn is_batch_file(program: &Path) -> bool {
 /// The words to put before `NAME=value... program argument...` to run that as a command. Windows has
 /// no `env`, and `cmd /c` would interpret the words, so the program `deja` does it.
 pub fn env_command(deja: &str) -> Vec<String> {
-    vec![deja.to_owned(), ENV_FLAG.to_owned()]
+    vec![deja.to_owned(), ENV_WORD.to_owned()]
 }
 
 /// If this process was started through [`env_command`], it runs that program and returns only an error.
 pub fn act_as_env_if_asked() -> io::Result<()> {
     let mut words = env::args_os().skip(1).peekable();
-    if words.next_if(|word| word == ENV_FLAG).is_none() {
+    if words.next_if(|word| word == ENV_WORD).is_none() {
         return Ok(());
     }
     let mut variables = Vec::new();

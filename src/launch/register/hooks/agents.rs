@@ -86,7 +86,9 @@ pub(super) fn hook_line(agent: &str, argv: &[String], platform: Platform) -> Str
     }
     // The shell depends on what is installed. With slashes, most paths need no quotes and work in any.
     let mut argv = argv.to_vec();
-    argv[0] = argv[0].replace('\\', "/");
+    if let Some(program) = argv.first_mut() {
+        *program = program.replace('\\', "/");
+    }
     // Claude Code uses Git Bash where there is one.
     let shell = if agent == "claude" { Shell::Posix } else { Shell::PowerShell };
     shell.words(&argv)
