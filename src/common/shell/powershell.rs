@@ -103,7 +103,7 @@ mod tests {
     #[test]
     fn a_command_gets_its_folder_and_variables() {
         let argv = [r"C:\Program Files\codex.exe", "resume"].map(str::to_owned).into();
-        let launch = Launch { argv, env: vec![("CODEX_HOME".into(), r"D:\codex".into())] };
+        let launch = Launch { argv, env: vec![("CODEX_HOME", r"D:\codex".into())] };
         assert_eq!(
             command_line(&launch, Some(r"D:\[id]")),
             concat!(
