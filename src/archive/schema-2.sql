@@ -59,7 +59,7 @@ CREATE INDEX sessions_by_project ON sessions (project COLLATE NOCASE);
 CREATE INDEX sessions_by_machine ON sessions (machine);
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 CREATE INDEX sessions_with_tags ON sessions (tags) WHERE tags IS NOT NULL;
-CREATE INDEX sessions_by_family ON sessions (family) WHERE family IS NOT NULL;
+CREATE INDEX sessions_by_family ON sessions (family, revision) WHERE family IS NOT NULL;
 
 CREATE TABLE messages (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -84,7 +84,7 @@ CREATE TABLE messages (
 ) STRICT;
 CREATE INDEX messages_in_order ON messages (session, position);
 -- Prompts and summaries, by which copies of a session are recognised.
-CREATE INDEX prompts_by_time ON messages (time, digest) WHERE role IN (0, 3) AND key IS NOT NULL;
+CREATE INDEX prompts_by_time ON messages (time, digest, key) WHERE role IN (0, 3) AND key IS NOT NULL;
 
 -- The text of several messages of one session.
 CREATE TABLE blocks (

@@ -99,7 +99,8 @@ impl Writer<'_> {
         self.add_tombstone(&session.agent, &session.key, parent)?;
         self.note_opening(session)?;
         // Its copies may now be the originals of what they shared with it.
-        let sql = "UPDATE sessions SET revision = ? WHERE family = (SELECT family FROM sessions WHERE id = ?)";
+        let sql = "UPDATE sessions SET revision = ?1
+                   WHERE family = (SELECT family FROM sessions WHERE id = ?2) AND revision < ?1";
         self.execute(sql, (self.revision()?, session.number))?;
         self.execute("DELETE FROM sessions WHERE id = ?", [session.number])?;
         for table in [

@@ -1,7 +1,7 @@
 //! Errors that name the next step.
 
 /// What went wrong, and what to do about it. Each front decides how to show the hints.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{problem}")]
 pub struct Advice {
     problem: String,

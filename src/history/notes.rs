@@ -80,6 +80,7 @@ impl History {
                     .hint("change it with `deja remember --edit ID TEXT`")
             );
         }
+        self.require_no_held_pattern_to("this note cannot be saved")?;
         let reason = match (draft.text.trim(), &source.lifecycle) {
             ("", Some(earlier)) => earlier.reason.clone(),
             ("", None) => self.conclusion(source)?,
@@ -154,7 +155,8 @@ impl History {
         Ok(numbers)
     }
 
-    /// `blank` says which project the note is for, and which session it is from.
+    /// `blank` says which project the note is for, and which session it is from. If it has a number, its
+    /// folder was read from that session.
     fn keep(
         &self,
         blank: Session,
@@ -167,6 +169,11 @@ impl History {
             bail!(Advice::new("the note is empty"));
         } else if text.len() > LONGEST_NOTE {
             bail!(Advice::new(format!("a note can have at most {} KiB", LONGEST_NOTE >> 10)));
+        }
+        let like = Some(blank.number).filter(|&number| number != SessionNumber::default());
+        if like.is_some() {
+            // What was read has that pattern's masks in it, which must not be stored.
+            self.require_no_held_pattern_to("this note cannot be saved")?;
         }
         let (context, redactor) = (self.context(progress), self.config.redactor()?);
         let (tags, writer, now) =
@@ -190,6 +197,12 @@ impl History {
             );
         }
         session.number = writer.add_session(&session.agent, &session.key)?;
+        // The folder may be masked already, and then only these tell that it is private.
+        for (rule, matches) in
+            like.map(|it| writer.folder_verdicts(it)).transpose()?.unwrap_or_default()
+        {
+            writer.save_folder_verdict(session.number, rule, matches)?;
+        }
         refresh::judge_before_masking(&writer, &self.config, &redactor, &session)?;
         let number = session.number;
         writer.save_session(&redactor.redact_all(session))?;
@@ -235,8 +248,8 @@ impl History {
     /// a continuation need not say where it ran, but its ancestors do.
     fn placed_with(&self, session: &Session) -> Result<Session> {
         match self.archive.with_ancestors(session)?.into_iter().find(|it| it.cwd.is_some()) {
-            Some(Session { project, cwd, repository, remote, .. }) => {
-                Ok(Session { project, cwd, repository, remote, ..Session::default() })
+            Some(Session { number, project, cwd, repository, remote, .. }) => {
+                Ok(Session { number, project, cwd, repository, remote, ..Session::default() })
             }
             None => self.placed_in(&self.current_project()),
         }

@@ -84,9 +84,13 @@ impl History {
     /// For work that copies sessions elsewhere. Masked copies could replace whole ones there, and whole ones
     /// would hold what the pattern is meant to hide.
     pub fn require_no_held_pattern(&self) -> Result<(), Advice> {
+        self.require_no_held_pattern_to("nothing can be exported or synced")
+    }
+
+    pub(super) fn require_no_held_pattern_to(&self, refusal: &str) -> Result<(), Advice> {
         match self.config.privacy.held_patterns().len() {
             0 => Ok(()),
-            _ => Err(Advice::new("nothing can be exported or synced while a redaction pattern is waiting for your approval")
+            _ => Err(Advice::new(format!("{refusal} while a redaction pattern is waiting for your approval"))
                 .hint("correct the pattern, or run `deja index --apply-settings` to see what it would mask")),
         }
     }

@@ -99,6 +99,19 @@ pub fn judge_before_masking(
     Ok(())
 }
 
+/// The same for a copy from elsewhere. It may name another folder than ours does, so it lifts no rule.
+pub fn judge_on_arrival(
+    writer: &Writer,
+    config: &Config,
+    redactor: &Redactor,
+    session: &Session,
+) -> Result<()> {
+    let earlier = writer.folder_verdicts(session.number)?;
+    judge_before_masking(writer, config, redactor, session)?;
+    let mut matched = earlier.into_iter().filter(|(_, matches)| *matches);
+    matched.try_for_each(|(rule, _)| writer.save_folder_verdict(session.number, rule, true))
+}
+
 /// Hides or shows every stored session. Those that were left out are read or fetched again.
 pub(super) fn apply_new_rules(writer: &Writer, config: &Config) -> Result<()> {
     writer.reread_for_new_rules()?;

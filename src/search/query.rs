@@ -56,6 +56,11 @@ impl Query {
         Self::new(words.trim(), false, filter)
     }
 
+    /// Takes nothing in the text for a filter.
+    pub fn plain(text: &str, filter: Filter) -> Result<Self> {
+        Self::new(text.trim(), false, filter)
+    }
+
     pub fn regex(pattern: &str, filter: Filter) -> Result<Self> {
         Self::new(pattern, true, filter)
     }

@@ -57,6 +57,8 @@ impl ArchiveFile {
     /// Adds its sessions, as an export of them would.
     pub fn import(&self, context: Context, imported: &mut Imported) -> Result<()> {
         import_records(context, self.records(false)?, imported)?;
+        imported.excluded +=
+            self.archive.readable_sessions()?.iter().filter(|it| it.excluded).count();
         self.report_losses(imported);
         Ok(())
     }

@@ -18,6 +18,8 @@ const LONGEST_MACHINE_ID: usize = 40;
 /// A record that is safe to store. Making one is the costly step, and needs no lock.
 pub(super) struct CheckedRecord {
     pub session: Session,
+    /// Never stored. Rules on projects need the folder as it was before our patterns masked it.
+    pub unmasked: Session,
     pub messages: Vec<Received>,
     pub requests: Vec<Request>,
     pub folder_verdicts: Vec<(u64, bool)>,
@@ -69,7 +71,8 @@ impl CheckedRecord {
         let redact = |message| redact_message(message, redactor, output_limit, &mut had_secret);
         let messages = messages.into_iter().map(redact).collect();
         Ok(Self {
-            session: redactor.redact_all(session).into_inner(),
+            session: redactor.redact_all(session.clone()).into_inner(),
+            unmasked: session,
             messages,
             requests: redactor
                 .redact_all(Vec::from_iter(requests.into_iter().map(Request::from)))

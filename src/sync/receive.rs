@@ -12,7 +12,7 @@ use crate::config::Config;
 use crate::merge::{Edit, Received, RecordMerge, Sender, merge_record};
 use crate::model::{Origin, Request, Session, SessionNumber};
 use crate::redact::{Redactor, Toll, marked_kinds};
-use crate::refresh::is_excluded;
+use crate::refresh::{is_excluded, judge_on_arrival};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Reception {
@@ -44,6 +44,7 @@ impl Receiver<'_> {
     fn store(&self, record: CheckedRecord) -> Result<Reception> {
         let CheckedRecord {
             session: mut theirs,
+            mut unmasked,
             messages,
             requests,
             folder_verdicts,
@@ -56,8 +57,8 @@ impl Receiver<'_> {
             return Ok(Reception::Forgotten);
         }
         let ours = writer.any_session_of(&theirs.agent, &theirs.key)?;
-        theirs.number = ours.as_ref().map(|it| it.number).unwrap_or_default();
-        if self.exclusions.map_or(Ok(false), |config| is_excluded(writer, config, &theirs))?
+        unmasked.number = ours.as_ref().map(|it| it.number).unwrap_or_default();
+        if self.exclusions.map_or(Ok(false), |config| is_excluded(writer, config, &unmasked))?
             || ours.as_ref().is_some_and(|it| it.excluded)
         {
             return Ok(Reception::Excluded);
@@ -66,16 +67,21 @@ impl Receiver<'_> {
             Some(ours) => ours.number,
             None => writer.add_session(&theirs.agent, &theirs.key)?,
         };
-        // Only this archive's own records can say what its rules decided.
-        for (rule, matches) in folder_verdicts.into_iter().filter(|_| self.exclusions.is_none()) {
-            writer.save_folder_verdict(number, rule, matches)?;
+        // Another archive may say that a rule matched, but only this one's own records that it did not.
+        for (rule, matches) in folder_verdicts {
+            if matches || self.exclusions.is_none() {
+                writer.save_folder_verdict(number, rule, matches)?;
+            }
+        }
+        (theirs.number, unmasked.number) = (number, number);
+        if let Some(config) = self.exclusions {
+            judge_on_arrival(writer, config, self.redactor, &unmasked)?;
         }
         let changes_before = writer.change_count();
         // Another program's export names no machine, and becomes this one's.
         if theirs.machine.id.is_empty() {
             theirs.machine.id = writer.this_machine()?.id;
         }
-        theirs.number = number;
         theirs.machine.number =
             writer.register_machine(&self.redactor.redact_all(theirs.clone()))?;
 

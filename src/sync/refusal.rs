@@ -38,6 +38,12 @@ pub(super) enum Refusal {
     NewerArchive,
 }
 
+/// Whether an import failed only for want of sessions, as the export of a quiet hour does.
+pub fn is_empty_import(error: &anyhow::Error) -> bool {
+    let empty = [Refusal::Empty, Refusal::NoSessions].map(Refusal::advice);
+    error.downcast_ref().is_some_and(|advice| empty.contains(advice))
+}
+
 impl Refusal {
     /// For the kinds of file that need not be read further.
     pub fn of_opening(opening: &[u8]) -> Option<Self> {

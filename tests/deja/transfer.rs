@@ -250,10 +250,6 @@ fn a_file_that_is_no_export_is_refused_with_the_cause() {
     };
     let foreign = database("CREATE TABLE notes (text)");
     let cases: &[(&[u8], _)] = &[
-        (b"", "the file is empty"),
-        (&b" \r\n".repeat(1000), "the file is empty"),
-        (b"[]", "holds no sessions"),
-        (br#"{"schema_version":2,"sessions":[]}"#, "holds no sessions"),
         (b"\x89PNG\r\n\x1a\n\0", "is an image"),
         (b"%PDF-1.7", "is a PDF document"),
         (b"\x1f\x8b\x08\0", "packed with gzip"),
@@ -279,7 +275,6 @@ fn a_file_that_is_no_export_is_refused_with_the_cause() {
         (&scrambled, "the zip file is damaged"),
         (&zipped(&[("photo.png", b"")]), "holds no conversations.json"),
         (&zipped(&[]), "holds no conversations.json"),
-        (&zipped(&[("conversations.json", b"[]")]), "holds no sessions"),
         (&foreign, "another program's database"),
         (&foreign[..200], "the database is damaged"),
         (
@@ -293,6 +288,17 @@ fn a_file_that_is_no_export_is_refused_with_the_cause() {
         run.assert_says(cause);
         run.assert_says("hint: ");
         assert_eq!((run.code, &*run.stdout), (Some(1), ""), "{run}");
+    }
+    let empty: &[(&[u8], _)] = &[
+        (b"", "the file is empty"),
+        (&b" \r\n".repeat(1000), "the file is empty"),
+        (b"[]", "holds no sessions"),
+        (br#"{"schema_version":2,"sessions":[]}"#, "holds no sessions"),
+        (&zipped(&[("conversations.json", b"[]")]), "holds no sessions"),
+    ];
+    for (contents, cause) in empty {
+        home.write("in", contents);
+        home.ok(&["import", "in"]).assert_says(cause);
     }
     home.run(&["import", "error", "in"]).assert_says("there is no file error");
 }

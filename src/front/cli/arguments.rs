@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 use clap::error::{ContextKind, ErrorKind};
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{Cli, help, search, wishes};
 use crate::common::advice::Advice;
@@ -12,10 +12,13 @@ use crate::common::shell::quote;
 use crate::deja_vu::commands as deja_vu;
 use crate::launch::register::hooks;
 
+/// clap's quick test for a command's name does not know them.
+const ALIASES: [&str; 2] = ["view", "warmup"];
+
 /// Returns `None` if there is nothing more to do, as after `--help`.
 pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<Option<Cli>> {
     let first = arguments.get(1).and_then(|word| word.to_str()).unwrap_or_default().to_owned();
-    let is_command = <super::Command as clap::Subcommand>::has_subcommand(&first);
+    let is_command = super::Command::has_subcommand(&first) || ALIASES.contains(&first.as_str());
     if first == hooks::COMMAND {
         // A hook succeeds even with flags that only a later deja knows.
         return Ok(Cli::try_parse_from(&arguments).ok());
@@ -105,4 +108,20 @@ fn is_dashed_text(word: &OsString) -> bool {
 /// `-n5`.
 fn is_short_limit(word: &str) -> bool {
     word.strip_prefix("-n").is_some_and(|count| count.parse::<usize>().is_ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_and_alias_of_a_command_is_no_search() {
+        for command in Cli::command().get_subcommands() {
+            for name in command.get_all_aliases().chain([command.get_name()]) {
+                // One that lacks its arguments is an error, and so no search either.
+                let parsed = parse(vec!["deja".into(), name.into()]).ok().flatten();
+                assert!(parsed.is_none_or(|cli| cli.command.is_some()), "{name}");
+            }
+        }
+    }
 }

@@ -12,14 +12,14 @@ use crate::history::History;
 use crate::render::json;
 use crate::render::terminal::notice;
 use crate::render::terminal::progress::Bar;
-use crate::sync::{Imported, is_part_of_export};
+use crate::sync::{Imported, is_empty_import, is_part_of_export};
 
 const PROBLEMS_SHOWN: usize = 20;
 
 /// Add the sessions of an export to deja's archive
 ///
 /// It reads deja's JSON Lines, JSON and archive files, the exports of Hermes, ChatGPT and Claude.ai, and
-/// the files of deja-vu's `sync export`. All is redacted again, what you have forgotten stays out, and importing
+/// the files of deja-vu's `sync export`. Everything is redacted again, what you have forgotten stays out, and importing
 /// twice changes nothing.
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -48,14 +48,20 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
             true => history.import(&mut imported, &mut io::stdin().lock(), &Bar::new()),
             false => history.import_file(&mut imported, file, &Bar::new()),
         };
-        failures.extend(outcome.with_context(|| format!("cannot import {name}")).err());
+        match outcome {
+            // A script that passes on each hour's export must not fail on a quiet one.
+            Err(error) if is_empty_import(&error) => {
+                notice::warn(format_args!("nothing to import from {name}: {error:#}"))
+            }
+            _ => failures.extend(outcome.with_context(|| format!("cannot import {name}")).err()),
+        }
         imported.problems[before..].iter_mut().for_each(|it| *it = format!("{name}, {it}"));
     }
 
     match arguments.json {
         true => json::print(&imported)?,
         // The error says why there is nothing to count.
-        false if imported.found() == 0 => {}
+        false if imported.found() == 0 && !failures.is_empty() => {}
         false => writeln!(io::stdout(), "{imported}")?,
     }
     imported.problems.iter().take(PROBLEMS_SHOWN).for_each(notice::warn);

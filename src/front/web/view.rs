@@ -107,13 +107,13 @@ impl View {
         view
     }
 
-    /// Narrowed to just what a report lists under this name. A plain name may take in others: `gpt-5`
+    /// Narrowed to just what a report lists under these names. A plain name may take in others: `gpt-5`
     /// is a part of `gpt-5-mini`.
-    pub fn with_exactly(&self, key: Key, name: &str) -> Self {
-        match key {
-            Key::Model | Key::Project => self.with(key, format!("\"{name}\"")),
-            _ => self.with(key, name),
-        }
+    pub fn with_exactly<'a>(&self, key: Key, names: impl IntoIterator<Item = &'a String>) -> Self {
+        let mut view = self.without(&[key]);
+        let quote = if matches!(key, Key::Model | Key::Project) { "\"" } else { "" };
+        names.into_iter().for_each(|name| view.add(key, format!("{quote}{name}{quote}")));
+        view
     }
 
     pub fn at_page(&self, page: usize, order: Option<&str>) -> Self {

@@ -100,6 +100,10 @@ pub(super) fn rows(archive: &Archive, tally: &Tally, keys: &[Key]) -> Result<Vec
 }
 
 impl Label {
+    pub fn text(&self) -> Option<&String> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
     pub fn of_period(key: Key, start: Date) -> Self {
         Self::Text(start.strftime(if key == Key::Month { "%Y-%m" } else { "%F" }).to_string())
     }

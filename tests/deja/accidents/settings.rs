@@ -34,7 +34,7 @@ fn a_pattern_that_is_too_broad_only_hides_text_and_can_be_taken_back() {
             "{run}"
         );
     }
-    home.run(&["export", "--all"]).assert_says("nothing leaves the archive");
+    home.run(&["export", "--all"]).assert_says("nothing can be exported or synced");
 
     fs::remove_file(Claude::new(&home, "s2").path()).unwrap();
     home.write(SETTINGS, "");
@@ -75,7 +75,7 @@ fn rules_hold_while_their_file_cannot_be_seen_until_the_user_ends_them() {
     Claude::new(&home, "own").user("ask the ocelot");
     Claude::new(&home, "client").cwd("/work/client-x").user("walrus");
     let assert_obeyed = |home: &Home| {
-        home.ok(&["index"]).assert_says("deja.toml still hold");
+        home.ok(&["index"]).assert_says("deja.toml still apply");
         assert_eq!(home.list(&[]), ["own"]);
         ["ocelot", "walrus"].iter().for_each(|word| Remains::of(home).assert_none(word));
     };
@@ -203,4 +203,42 @@ fn the_rules_and_their_verdicts_outlast_the_archive_even_if_their_file_is_out_of
     assert_eq!(home.search(&["merger"]), NOTHING);
     home.ok(&["index", "--apply-settings", "--yes"]);
     assert_eq!(home.search(&["merger"]).len(), 2);
+}
+
+#[test]
+fn a_pattern_that_waits_for_approval_never_reaches_a_stored_note() {
+    let home = Home::new();
+    Claude::new(&home, "s1").user("the only copy of this plan");
+    let note = home.json(&["remember", "--project", "shop", "first"]);
+    let id = note["note"]["session"]["id"].as_str().unwrap();
+    home.write(".config/deja/deja.toml", r"redact_patterns = ['\S+']");
+    for change in [&["remember", "--edit", id, "second"][..], &["promote", "s1"]] {
+        home.run(change).assert_says("this note cannot be saved while a redaction pattern");
+    }
+    home.write(".config/deja/deja.toml", "");
+    assert_eq!(
+        home.json(&["remember", "--list", "--project", "shop"])["notes"][0]["text"],
+        "first"
+    );
+}
+
+#[test]
+fn importing_an_archive_says_that_its_excluded_sessions_stay_out() {
+    let (old, new) = (Home::new(), Home::new());
+    Claude::new(&old, "open").user("penguin");
+    Claude::new(&old, "hidden").cwd("/work/acme").user("merger");
+    old.ok(&["index"]);
+    old.write(".config/deja/deja.toml", "exclude_projects = ['acme']");
+    old.ok(&["index"]);
+    let archive = old.path(".local/share/deja/archive.sqlite");
+    new.ok(&["import", archive.to_str().unwrap()]).assert_says("1 left out as excluded");
+}
+
+#[test]
+fn an_import_is_excluded_by_its_real_folder_though_a_pattern_masks_that() {
+    let (old, new) = (Home::new(), Home::new());
+    Claude::new(&old, "hidden").cwd("/work/acme").user("merger");
+    new.write("export.jsonl", old.ok(&["export", "--all"]).stdout);
+    new.write(".config/deja/deja.toml", "exclude_projects = ['ac*']\nredact_patterns = ['acme']");
+    new.ok(&["import", "export.jsonl"]).assert_says("1 left out as excluded");
 }

@@ -15,6 +15,7 @@ use super::{Home, eventually};
 pub struct Key;
 
 impl Key {
+    pub const BACKSPACE: &str = "\u{e003}";
     pub const ENTER: &str = "\u{e007}";
     pub const DOWN: &str = "\u{e015}";
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{Hub, SETTINGS, add_setting, sync, sync_each};
-use crate::support::{Claude, Remains};
+use crate::support::{Claude, Home, Remains};
 
 const PLAN: &str = "user: the only copy of this walrus plan";
 
@@ -17,7 +17,7 @@ fn a_broad_pattern_is_not_sent_while_it_is_held_and_not_taken_over_once_it_is_ap
     sync_each([&one, &two]);
 
     add_setting(&two, r"redact_patterns = ['\S+']");
-    two.run(&["sync"]).assert_says("nothing leaves the archive");
+    two.run(&["sync"]).assert_says("nothing can be exported or synced");
     two.ok(&["index", "--apply-settings", "--yes"]);
     sync(&two);
     one.ok(&["sync"]).assert_says("another machine has masked much of 1 session");
@@ -38,4 +38,31 @@ fn a_project_stays_private_when_its_name_is_masked_and_its_settings_are_out_of_s
     sync(&home);
     assert!(hub.text().contains("penguin") && !hub.text().contains("merger"));
     Remains::of(&home).assert_none("with globex");
+}
+
+const MASKED_AND_PRIVATE: &str = "private_projects = ['ac*']\nredact_patterns = ['acme']";
+
+#[test]
+fn notes_and_imports_of_a_private_project_stay_private_when_its_name_is_masked() {
+    let hub = Hub::start();
+    let home = hub.machine("one");
+    add_setting(&home, MASKED_AND_PRIVATE);
+    Claude::new(&home, "open").user("penguin");
+    Claude::new(&home, "private").cwd("/work/acme").user("merger");
+    let note = home.json(&["remember", "--project", "/work/acme", "merger one"]);
+    home.ok(&["remember", "--edit", note["note"]["session"]["id"].as_str().unwrap(), "merger two"]);
+    home.ok(&["promote", "private"]);
+
+    let (plain, alike) = (Home::new(), Home::new());
+    Claude::new(&plain, "exported").cwd("/work/acme").user("merger three");
+    home.write("export.jsonl", plain.ok(&["export", "--all"]).stdout);
+    alike.write(SETTINGS, MASKED_AND_PRIVATE);
+    Claude::new(&alike, "archived").cwd("/work/acme").user("merger four");
+    alike.ok(&["index"]);
+    let archive = alike.path(".local/share/deja/archive.sqlite");
+    home.ok(&["import", "export.jsonl", archive.to_str().unwrap()]);
+
+    assert_eq!(home.search(&["merger"]).len(), 5);
+    sync(&home);
+    assert!(hub.text().contains("penguin") && !hub.text().contains("merger"), "{}", hub.text());
 }

@@ -169,12 +169,15 @@ fn a_tag_is_added_to_the_others_and_a_bad_one_stays_in_the_form() {
     add("हिन्दी");
     browser.expect("header .tag", &["#db", "#meanwhile", "#हिन्दी"]);
 
+    home.ok(&["tag", "pool", "later"]);
     add("a<b");
     browser.expect("#tag [role=alert] code", &["a<b"]);
     assert_eq!(
         browser.evaluate("document.querySelector('[name=tags]').value"),
         "db meanwhile हिन्दी a<b"
     );
+    browser.press(&format!("{}{}", Key::BACKSPACE.repeat(2), Key::ENTER));
+    browser.expect("header .tag", &["#a", "#db", "#later", "#meanwhile", "#हिन्दी"]);
 }
 
 #[test]

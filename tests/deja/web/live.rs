@@ -34,6 +34,14 @@ fn new_messages_appear_and_are_followed_only_from_the_end() {
     assert_eq!(browser.texts(".turn").len(), 210);
     browser.expect(".tool [open] pre", &["built in two lines"]);
 
+    browser.press("o");
+    hermes.say("long", "user", "one more");
+    browser.expect("#prompts li:last-child", &["one more"]);
+    browser.expect("#prompts :focus", &["turn 3"]);
+    browser.press("p");
+    browser.expect("#pin button", &["Unpin"]);
+    browser.expect(LAST, &["one more"]);
+
     home.ok(&["forget", "long", "--yes"]);
     browser.wait_until("document.title.startsWith('Not Found')");
 }

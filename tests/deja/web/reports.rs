@@ -51,6 +51,20 @@ fn each_part_of_the_costs_leads_to_its_sessions() {
 }
 
 #[test]
+fn the_models_that_share_a_colour_lead_to_just_their_sessions() {
+    let home = Home::new();
+    home.write(".config/deja/deja.toml", PRICES.replace("'big'", "'big*'"));
+    for dollars in 1..=9 {
+        let name = format!("big{dollars}");
+        spend(&Claude::new(&home, &name).user(&name), "02", &name, dollars);
+    }
+    let (_site, browser) = open(&home, "/cost");
+    browser.expect(".legend tr:last-child", &["2 other models 3.0M tokens $3.00"]);
+    browser.click(".stacked .hue-8");
+    browser.expect(TITLES, &["big2", "big1"]);
+}
+
+#[test]
 fn costs_follow_new_requests_prices_and_forgets() {
     let home = spenders();
     let site = Site::start(&home);

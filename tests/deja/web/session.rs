@@ -40,6 +40,8 @@ fn find_steps_through_every_match_and_shows_where_they_lie() {
     let page = site.get("/sessions/hermes:long?q=needle&page=2");
     assert_eq!(page.all(r#"<rect x="(.*?)%""#), ["0.89", "55.33", "97.56"]);
     assert_eq!(page.all(r#"at=(\d+)" data-key="[nN]""#), ["5", "250"]);
+    assert_eq!(site.get("/sessions/hermes:long?q=since:never").status, 200);
+    site.get("/sessions/hermes:long?at=-1").assert_says("has a wrong parameter");
     site.get("/sessions/hermes:long?q=zeppelin").assert_says("0 matches");
 }
 
@@ -169,6 +171,9 @@ fn notes_are_kept_edited_pinned_and_made_from_a_session() {
     browser.expect(notes, &["cap at 2*3*4 and no more!", "Rejected: it deadlocks"]);
 
     let long = "x".repeat(20_000);
+    let refused = site.post("/sessions/claude:pool/notes", &format!("state=Rejected&text={long}"));
+    assert_eq!(refused.all("<option selected>(.*?)<"), ["Rejected"]);
+    assert_eq!(site.get("/sessions/claude:pool/notes").header("location"), "/sessions/claude:pool");
     let refused = site.post("/notes", &format!("text={long}"));
     assert_eq!((refused.status, refused.body.contains(&long)), (400, true));
     refused.assert_says("at most 16 KiB");

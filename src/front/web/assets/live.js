@@ -79,6 +79,10 @@ async function follow(page, transcript) {
     if (shown !== place) transcript.insertBefore(shown, place);
     previous = shown;
   }
+  // The page may have grown past its usual length, and a change must lead back to all of it.
+  for (const form of all(".actions form")) {
+    form.setAttribute("action", `${form.getAttribute("action")?.split("?")[0]}?${transcript.dataset.later?.split("?")[1]}`);
+  }
   served = fresh;
   page.dataset.edition = fresh.getElementById("page")?.dataset.edition;
   document.title = fresh.title;
@@ -102,7 +106,11 @@ function hasChanged(fresh, id) {
  */
 function update(fresh, id) {
   const [shown, part] = [document.getElementById(id), fresh.getElementById(id)];
-  if (shown && part && hasChanged(fresh, id)) shown.replaceChildren(...document.importNode(part, true).childNodes);
+  if (!shown || !part || !hasChanged(fresh, id)) return;
+  const controls = () => /** @type {HTMLElement[]} */ ([...shown.querySelectorAll("a, button, summary, .turn")]);
+  const focused = controls().indexOf(/** @type {HTMLElement} */ (document.activeElement));
+  shown.replaceChildren(...document.importNode(part, true).childNodes);
+  controls()[focused]?.focus({ preventScroll: true });
 }
 
 document.addEventListener("click", ({ target }) => {

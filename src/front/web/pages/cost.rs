@@ -24,6 +24,8 @@ use crate::render::html::Source;
 const PAGE_LENGTH: usize = 20;
 /// The rest share the colour after these.
 const MOST_SERIES: usize = 7;
+/// Each of the rest is named in every address that leads to them.
+const MOST_NAMES_LINKED: usize = 30;
 /// The hue that `reports.css` makes grey.
 const REST_HUE: usize = 8;
 const STACKINGS: [(&str, cost::Key, Key); 3] = [
@@ -125,7 +127,7 @@ impl Report {
 fn series(rows: &[Row], key: Key, view: &View) -> Vec<Series> {
     let (own, rest) = rows.split_at(rows.len().min(MOST_SERIES));
     let named = |(number, Row { labels, spend }): (usize, &Row)| {
-        let text = if let Label::Text(text) = &labels[0] { Some(text) } else { None };
+        let text = labels[0].text();
         let agent = text.filter(|_| key == Key::Agent).map(|id| Source::agent(id));
         Series {
             label: Some(labels[0].folded()),
@@ -136,15 +138,16 @@ fn series(rows: &[Row], key: Key, view: &View) -> Vec<Series> {
                 .unwrap_or(format!("No {key}")),
             hue: agent.map_or(number, |agent| agent.hue),
             spend: *spend,
-            view: text.map(|name| view.with_exactly(key, name)),
+            view: text.map(|name| view.with_exactly(key, [name])),
         }
     };
+    let names: Option<Vec<_>> = rest.iter().map(|row| row.labels[0].text()).collect();
     let rest = (!rest.is_empty()).then(|| Series {
         label: None,
         name: counted(rest.len(), &format!("other {key}")),
         hue: REST_HUE,
         spend: rest.iter().map(|row| row.spend).sum(),
-        view: None,
+        view: names.filter(|it| it.len() <= MOST_NAMES_LINKED).map(|it| view.with_exactly(key, it)),
     });
     own.iter().enumerate().map(named).chain(rest).collect()
 }

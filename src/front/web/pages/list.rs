@@ -59,7 +59,7 @@ pub(in crate::front::web) async fn show(refresh_state: RefreshState, view: View)
 }
 
 /// The words of a search box, whose last may not be typed to its end.
-pub(super) fn query(history: &History, words: &str, filter: Filter) -> Result<Query> {
+fn query(history: &History, words: &str, filter: Filter) -> Result<Query> {
     let query = Query::parse(words, filter, history.environment())?;
     Ok(Query { spelling: Spelling::while_typing(words), ..query })
 }

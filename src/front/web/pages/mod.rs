@@ -18,8 +18,10 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use askama::Template;
+use axum::http::Uri;
 use axum::response::Html;
 pub(super) use failure::Failure;
+use serde::de::DeserializeOwned;
 
 use super::refresher::RefreshState;
 use super::status;
@@ -37,6 +39,12 @@ type Answer = Result<Html<String>, Failure>;
 
 fn render(page: &impl Template) -> Answer {
     Ok(Html(page.render()?))
+}
+
+/// Those of an address. A bad one gets a page that says so.
+fn parameters<T: DeserializeOwned>(address: &Uri) -> Result<T, Failure> {
+    let refusal = |error| Advice::new(format!("this address has a wrong parameter: {error}"));
+    Ok(serde_urlencoded::from_str(address.query().unwrap_or_default()).map_err(refusal)?)
 }
 
 /// Charts give their lengths so, since the page allows no inline style.

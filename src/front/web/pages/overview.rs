@@ -143,7 +143,7 @@ impl Use {
                     counted(usage.messages, "message"),
                     tokens.unwrap_or_default()
                 ),
-                view: list.with_exactly(key, name),
+                view: list.with_exactly(key, [name]),
             }
         };
         let bars: Vec<Bar> = shares.iter().take(SHARES_SHOWN).map(bar).collect();

@@ -48,7 +48,7 @@ struct Segment {
     height: f64,
     hue: usize,
     caption: String,
-    view: View,
+    view: Option<View>,
 }
 
 impl StackedChart {
@@ -82,7 +82,7 @@ impl StackedChart {
                     height,
                     hue: series.hue,
                     caption: format!("{name}, {}: {}", series.name, money(spend)),
-                    view: narrowed(series.view.as_ref().unwrap_or(whole), period.clone()),
+                    view: series.view.as_ref().map(|view| narrowed(view, period.clone())),
                 }
             };
             let priced = series.iter().zip(spends(start)).filter(|(_, spend)| dollars(spend) > 0.0);

@@ -1,7 +1,7 @@
 //! What stands around a session's transcript and its files.
 
 use anyhow::Result;
-use deja_adapters::{Kind, Relation};
+use deja_adapters::{Kind, NoteState, Relation};
 
 use super::changes::Refusal;
 use super::opening::Opening;
@@ -77,6 +77,19 @@ impl About {
     pub fn tags_field(&self) -> String {
         let tags = || self.row.session.tags().iter().map(|tag| format!("{tag} ")).collect();
         self.typed_in("tags").unwrap_or_else(tags)
+    }
+
+    /// Those that the user saw before typing.
+    pub fn shown_tags(&self) -> String {
+        let earlier = self.refusal_of("tags").and_then(|refusal| refusal.other.clone());
+        earlier.unwrap_or_else(|| self.row.session.tags().join(" "))
+    }
+
+    /// Each with whether it was chosen in a refused form.
+    pub fn note_states(&self) -> [(&'static str, bool); 4] {
+        use NoteState::{Accepted, Rejected, Stale, Superseded};
+        let chosen = self.refusal_of("notes").and_then(|refusal| refusal.other.as_deref());
+        [Accepted, Rejected, Superseded, Stale].map(|it| (it.label(), chosen == Some(it.label())))
     }
 
     pub fn title_field(&self) -> String {

@@ -1,7 +1,7 @@
 //! Renaming, tagging and pinning a session, and making a note from it.
 
 use anyhow::Result;
-use axum::extract::{Form, Path, Query};
+use axum::extract::{Form, Path};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use deja_adapters::NoteState;
@@ -23,6 +23,8 @@ use crate::refresh::Silent;
 pub(super) struct Refusal {
     pub form: &'static str,
     pub typed: String,
+    /// What its other field held: the tags that the page showed, or a note's state.
+    pub other: Option<String>,
     pub notice: Notice,
 }
 
@@ -30,9 +32,9 @@ type Reply = Result<Response, Failure>;
 
 /// Makes the change, and leads back to the same place in the transcript.
 async fn change(
-    (Path(id), Query(opening)): (Path<String>, Query<Opening>),
+    (Path(id), opening): (Path<String>, Opening),
     form: &'static str,
-    typed: String,
+    (typed, other): (String, Option<String>),
     make: impl FnOnce(&History, &Session, &str) -> Result<()> + Send + 'static,
 ) -> Reply {
     with_history(move |history| {
@@ -41,7 +43,8 @@ async fn change(
             Ok(()) => Ok(Redirect::to(&opening.of(&session)).into_response()),
             Err(error) if error.is::<Advice>() => {
                 let mut page = Page::new(history, session, opening, RefreshState::default())?;
-                page.about.refusal = Some(Refusal { form, typed, notice: Notice::of(&error) });
+                page.about.refusal =
+                    Some(Refusal { form, typed, other, notice: Notice::of(&error) });
                 Ok((StatusCode::BAD_REQUEST, render(&page)).into_response())
             }
             Err(error) => Err(error.into()),
@@ -50,16 +53,21 @@ async fn change(
     .await
 }
 
+/// A refused form stands at its own address, to which Back or a reload may lead.
+pub(super) async fn back(Path(id): Path<String>, opening: Opening) -> Result<Redirect, Failure> {
+    with_history(move |history| Ok(Redirect::to(&opening.of(&find(history, &id)?)))).await
+}
+
 #[derive(Deserialize)]
 pub(super) struct Title {
     title: String,
 }
 
 pub(super) async fn rename(
-    place: (Path<String>, Query<Opening>),
+    place: (Path<String>, Opening),
     Form(Title { title }): Form<Title>,
 ) -> Reply {
-    change(place, "title", title, |history, session, title| {
+    change(place, "title", (title, None), |history, session, title| {
         history.rename(session, title, &Silent).map(drop)
     })
     .await
@@ -74,10 +82,10 @@ pub(super) struct Tags {
 }
 
 pub(super) async fn retag(
-    place: (Path<String>, Query<Opening>),
+    place: (Path<String>, Opening),
     Form(Tags { tags, shown }): Form<Tags>,
 ) -> Reply {
-    change(place, "tags", tags, |history, session, tags| {
+    change(place, "tags", (tags, shown.clone()), |history, session, tags| {
         let shown = shown.unwrap_or_else(|| session.tags().join(" "));
         let (added, removed) = (tags_only_in(tags, &shown), tags_only_in(&shown, tags));
         history.retag(session, &added, &removed, &Silent).map(drop)
@@ -102,7 +110,7 @@ pub(super) struct Pin {
 
 pub(super) async fn pin(
     Path(id): Path<String>,
-    Query(opening): Query<Opening>,
+    opening: Opening,
     Form(pin): Form<Pin>,
 ) -> Result<Redirect, Failure> {
     with_history(move |history| {
@@ -121,15 +129,20 @@ pub(super) struct Promotion {
 }
 
 pub(super) async fn promote(
-    place: (Path<String>, Query<Opening>),
+    place: (Path<String>, Opening),
     Form(Promotion { text, state }): Form<Promotion>,
 ) -> Reply {
-    change(place, "notes", text.replace("\r\n", "\n"), move |history, session, text| {
-        let state: NoteState =
-            state.parse().map_err(|_| Advice::new(format!("there is no state `{state}`")))?;
-        history
-            .promote(session, state, &Draft { text, tags: &[], author: Author::User }, &Silent)
-            .map(drop)
-    })
+    change(
+        place,
+        "notes",
+        (text.replace("\r\n", "\n"), Some(state.clone())),
+        move |history, session, text| {
+            let state: NoteState =
+                state.parse().map_err(|_| Advice::new(format!("there is no state `{state}`")))?;
+            history
+                .promote(session, state, &Draft { text, tags: &[], author: Author::User }, &Silent)
+                .map(drop)
+        },
+    )
     .await
 }

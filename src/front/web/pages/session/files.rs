@@ -3,6 +3,7 @@
 use anyhow::Result;
 use askama::Template;
 use axum::extract::{Path, Query};
+use axum::http::Uri;
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +13,7 @@ use super::{address, download, find};
 use crate::archive::Filter;
 use crate::common::advice::Advice;
 use crate::common::wording::counted;
-use crate::front::web::pages::{Answer, Failure, Frame, Link, Notice, Pager, render};
+use crate::front::web::pages::{Answer, Failure, Frame, Link, Notice, Pager, parameters, render};
 use crate::front::web::refresher::RefreshState;
 use crate::front::web::view::LIST;
 use crate::front::web::with_history;
@@ -101,8 +102,9 @@ pub(super) async fn list(refresh_state: RefreshState, Path(id): Path<String>) ->
 pub(super) async fn show(
     refresh_state: RefreshState,
     Path(id): Path<String>,
-    Query(choice): Query<Choice>,
+    uri: Uri,
 ) -> Result<Response, Failure> {
+    let choice: Choice = parameters(&uri)?;
     with_history(move |history| {
         let session = find(history, &id)?;
         let edited = history.edited_files(&session)?.into_iter().find(|it| it.path == choice.path);

@@ -5,11 +5,11 @@ use anyhow::Result;
 use super::opening::Opening;
 use crate::archive::Filter;
 use crate::common::wording::counted;
-use crate::front::web::pages::{list, percent};
+use crate::front::web::pages::percent;
 use crate::history::{History, Outline};
 use crate::model::Session;
 use crate::refresh::Silent;
-use crate::search::{Highlighter, Query};
+use crate::search::{Highlighter, Query, Spelling};
 
 /// How many places the map of a transcript has. Matches that share one get one mark.
 const MAP_RESOLUTION: usize = 200;
@@ -47,7 +47,11 @@ impl Matches {
         words: &str,
     ) -> Result<Option<Self>> {
         let filter = Filter { session: Some(session.number), ..Filter::default() };
-        let query = Query { with_snippets: false, ..list::query(history, words, filter)? };
+        let query = Query {
+            with_snippets: false,
+            spelling: Spelling::while_typing(words),
+            ..Query::plain(words, filter)?
+        };
         if query.text.is_empty() {
             return Ok(None);
         }

@@ -26,10 +26,10 @@ pub(in crate::front::web) fn routes() -> Router<Refresher> {
         .route("/files", get(files::list))
         .route("/file", get(files::show))
         .route("/export", get(files::export))
-        .route("/title", post(changes::rename))
-        .route("/tags", post(changes::retag))
+        .route("/title", get(changes::back).post(changes::rename))
+        .route("/tags", get(changes::back).post(changes::retag))
         .route("/pin", post(changes::pin))
-        .route("/notes", post(changes::promote))
+        .route("/notes", get(changes::back).post(changes::promote))
 }
 
 pub(super) fn address(session: &Session) -> String {

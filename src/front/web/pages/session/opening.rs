@@ -3,8 +3,11 @@
 use std::fmt;
 use std::ops::Not;
 
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
 use serde::{Deserialize, Serialize};
 
+use crate::front::web::pages::{Failure, parameters};
 use crate::model::Session;
 
 /// It opens at a message, on a page, or else at the best match for the words. Displays as a query.
@@ -52,6 +55,14 @@ impl Opening {
         let all =
             [("conversation", self.conversation), ("context", self.context), ("raw", self.raw)];
         all.into_iter().filter_map(|(name, is_on)| is_on.then_some(name))
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Opening {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failure> {
+        parameters(&parts.uri)
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use askama::Template;
-use axum::extract::{Path, Query};
+use axum::extract::Path;
 use deja_adapters::Role;
 
 use super::about::About;
@@ -55,7 +55,7 @@ enum Item {
 pub(super) async fn show(
     refresh_state: RefreshState,
     Path(id): Path<String>,
-    Query(opening): Query<Opening>,
+    opening: Opening,
 ) -> Answer {
     with_history(move |history| {
         render(&Page::new(history, super::find(history, &id)?, opening, refresh_state)?)
