@@ -53,7 +53,8 @@ fn an_id_that_repeats_between_stores_names_two_sessions() {
     let home = Home::new();
     write_goose(&home, ".local/share/goose/sessions", 1, "walrus");
     assert_eq!(home.transcript("20260302_1"), ["user: walrus"]);
-    home.ok(&["resume", "20260302_1"]).assert_says(sh_or_cmd("--session-id 20260302_1\n", "--session-id '20260302_1'\n"));
+    home.ok(&["resume", "20260302_1"])
+        .assert_says(sh_or_cmd("--session-id 20260302_1\n", "--session-id '20260302_1'\n"));
     Site::start(&home).get("/sessions/goose:20260302_1").assert_says("walrus");
 
     write_goose(&home, "laptop", 2, "penguin");

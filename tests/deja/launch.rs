@@ -102,7 +102,10 @@ fn a_folder_that_is_gone_is_never_replaced_in_silence() {
     hint: the project is at ~/new/shop: add `--cwd ~/new/shop`
     [exit 1]
     ");
-    assert_eq!(home.ok(&["resume", "s1", "--exec", "--cwd", "new/shop"]).stdout.trim_end(), "~/new/shop");
+    assert_eq!(
+        home.ok(&["resume", "s1", "--exec", "--cwd", "new/shop"]).stdout.trim_end(),
+        "~/new/shop"
+    );
     Codex::new(&home, "s3").cwd(home.root()).user("hello");
     home.set("PATH", home.path("bin"));
     home.run(&["resume", "s3", "--exec"]).assert_says("error: `codex` is not on your PATH");

@@ -27,11 +27,13 @@ fn control_characters_in_a_history_are_never_printed() {
     const CONTROLS: [char; 6] = ['\x1b', '\x07', '\r', '\x08', '\u{9b}', '\u{202e}'];
     let mut home = Home::new();
     let text = "kumquat \x1b]0;title\x07 \x1b[2J a\rb\x08 \u{9b}2J \u{202e}txt \x1b";
-    let folder = format!("{text}/projects/shop");
+    // Windows allows no ASCII control character in a name.
+    let name = if cfg!(windows) { "kumquat \u{9b}2J \u{202e}txt" } else { text };
+    let folder = format!("{name}/projects/shop");
     let session = Claude::in_folder(&home, &folder, "s1").cwd(format!("/work/{text}"));
     session.user(text).command(text, text, 1).edit(text, text).title(text);
-    Claude::in_folder(&home, &folder, text).user(text);
-    home.set("CLAUDE_CONFIG_DIR", home.path(text));
+    Claude::in_folder(&home, &folder, name).user(text);
+    home.set("CLAUDE_CONFIG_DIR", home.path(name));
     // Forced colour lets escape sequences through, as a terminal does.
     home.set("CLICOLOR_FORCE", "1");
     let colour = regex::Regex::new("\x1b\\[[0-9;]*m").unwrap();
@@ -108,7 +110,7 @@ impl Holdup {
     /// Lets the waiting deja go on, late enough that its run deserves a progress bar.
     fn end(self) {
         thread::sleep(Duration::from_millis(200));
-        self.crate::support::unlock(&0);
+        crate::support::unlock(&self.0);
     }
 }
 

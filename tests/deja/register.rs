@@ -143,7 +143,10 @@ fn an_agent_that_fails_is_reported_and_costs_only_itself() {
 
 #[test]
 fn an_older_opencode_is_asked_again_without_the_flag_that_it_refuses() {
-    let home = home_with(&[("opencode", sh_or_cmd(r#"[ "$3" = deja ]"#, r#"if not "%~3"=="deja" exit 1"#))]);
+    let home = home_with(&[(
+        "opencode",
+        sh_or_cmd(r#"[ "$3" = deja ]"#, r#"if not "%~3"=="deja" exit 1"#),
+    )]);
     let plan = home.json(&["install", "opencode"])["agents"][0].take();
     assert_eq!((&plan["state"], &plan["commands"][0][3]), (&json!("done"), &json!("deja")));
 }

@@ -193,8 +193,10 @@ impl Home {
             false => (regex!(r#"~(\\[^\\"\s]+)+"#), r"\"),
         };
         let text = path.replace_all(&text, |path: &Captures| path[0].replace(separator, "/"));
-        let text = regex!("cd -LiteralPath (.*?) -ErrorAction Stop;").replace_all(&text, "cd $1 &&");
-        let with_variable = regex!(r"\$before = \S+ try \{ \$env:(\w+) = '(.*?)'; (.*?) \} finally \{.*?\}");
+        let text =
+            regex!("cd -LiteralPath (.*?) -ErrorAction Stop;").replace_all(&text, "cd $1 &&");
+        let with_variable =
+            regex!(r"\$before = \S+ try \{ \$env:(\w+) = '(.*?)'; (.*?) \} finally \{.*?\}");
         // Hermes has to be told of this folder, since its usual one is elsewhere on Windows.
         with_variable.replace_all(&text, "$1=$2 $3").replace("HERMES_HOME=~/.hermes ", "")
     }
