@@ -193,7 +193,8 @@ fn a_store_that_cannot_be_read_is_named() {
     let home = history();
     home.write(".hermes/profiles/work/state.db", "not a database, whatever its name may say");
     let site = Site::start(&home);
-    eventually("a warning shows", || site.get("/").text().contains("profiles/work/state.db"));
+    let name = "profiles/work/state.db".replace('/', std::path::MAIN_SEPARATOR_STR);
+    eventually("a warning shows", || site.get("/").text().contains(&name));
     site.get("/").assert_says("Pool exhaustion");
 }
 

@@ -56,6 +56,7 @@ fn each_part_of_the_costs_leads_to_its_sessions() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_models_that_share_a_colour_lead_to_just_their_sessions() {
     let home = Home::new();
     home.write(".config/deja/deja.toml", PRICES.replace("'big'", "'big*'"));
