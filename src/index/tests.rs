@@ -98,11 +98,11 @@ fn a_changed_byte_anywhere_is_noticed() {
     assert_eq!(damage(folder.path()), None);
     let file =
         folder.path().join(&Manifest::read(folder.path()).unwrap().unwrap().segments[0].name);
-    let sound = fs::read(&file).unwrap();
+    let sound = std::fs::read(&file).unwrap();
     for _ in 0..30 {
         let mut bytes = sound.clone();
         bytes[random.usize(..sound.len())] ^= 1 << random.u8(..8);
-        fs::write(&file, bytes).unwrap();
+        std::fs::write(&file, bytes).unwrap();
         assert!(damage(folder.path()).is_some());
     }
 }
