@@ -79,7 +79,7 @@ build_release() {
     # Cargo would advise putting the scratch folder on PATH.
     PATH=$PATH:$work/bin cargo install --locked --path "$checkout" --root "$work" --profile dist ||
         fail "the build failed"
-    "$checkout/scripts/package" "$work/bin/deja" "$work/release" >/dev/null
+    "$checkout/scripts/package" --tarball-only "$work/bin/deja" "$work/release" >/dev/null
     url=file://$work/release
     version=${version:-$("$work/bin/deja" --version | cut -d ' ' -f 2)}
 }
