@@ -39,6 +39,12 @@ function Get-InstallFolder {
     $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($folder)
 }
 
+function Get-DataFolder {
+    if ($env:DEJA_DATA_DIR) { return $env:DEJA_DATA_DIR }
+    if ($env:XDG_DATA_HOME) { return [IO.Path]::Combine($env:XDG_DATA_HOME, 'deja') }
+    [IO.Path]::Combine("$env:LOCALAPPDATA", 'deja', 'data')
+}
+
 function Get-ReleaseUrl([string]$Wanted) {
     $url = $(if ($env:DEJA_RELEASE_URL) { $env:DEJA_RELEASE_URL } else { $builtInUrl }).TrimEnd('/')
     if (-not $url) { throw "this installer does not know where to download deja`nhint: set DEJA_RELEASE_URL" }
@@ -142,7 +148,10 @@ function Install-Program([string]$Source, [string]$Program) {
 
 # Whether `deja watch --install` starts this very program at login.
 function Test-Service([string]$Program) {
-    $false
+    $file = [IO.Path]::Combine("$env:APPDATA", 'Microsoft/Windows/Start Menu/Programs/Startup/deja-watch.cmd')
+    # A batch file doubles each percent sign.
+    [IO.File]::Exists($file) -and
+        [IO.File]::ReadAllText($file).IndexOf($Program.Replace('%', '%%'), [StringComparison]::OrdinalIgnoreCase) -ge 0
 }
 
 function Write-NextStep([string]$Program) {
@@ -191,8 +200,7 @@ function Uninstall-Deja([string]$Program) {
     } else {
         "deja is not installed in $folder"
     }
-    $data = if ($env:DEJA_DATA_DIR) { $env:DEJA_DATA_DIR } else { [IO.Path]::Combine("$env:LOCALAPPDATA", 'deja') }
-    $archive = [IO.Path]::Combine($data, 'archive.sqlite')
+    $archive = [IO.Path]::Combine((Get-DataFolder), 'archive.sqlite')
     if ([IO.File]::Exists($archive)) {
         "Your archive is kept: $archive", 'It may hold the only copy of sessions that their agents have deleted'
     }

@@ -12,13 +12,15 @@ const INSTALLER: &str = include_str!("../../install.sh");
 const PROGRAM: &str = ".local/bin/deja";
 
 /// A folder that `scripts/package` fills.
-struct Release {
-    maker: Home,
+pub struct Release {
+    pub maker: Home,
 }
 
 impl Release {
-    fn new() -> Self {
-        Self { maker: Home::new() }
+    pub fn new() -> Self {
+        let mut maker = Home::new();
+        maker.set("DEJA_COMPRESSION", "1");
+        Self { maker }
     }
 
     /// Of stand-ins, which can have any version and are quick to pack.
@@ -30,15 +32,24 @@ impl Release {
         release
     }
 
-    /// Returns the path of the build.
     fn package(&self, binary: &Path) -> PathBuf {
-        let mut package = self.maker.program(format!("{CHECKOUT}/scripts/package"));
-        let output = package.arg(binary).arg(self.folder()).output().unwrap();
-        assert!(output.status.success(), "{}", self.maker.finished(output));
-        String::from_utf8(output.stdout).unwrap().trim_end().into()
+        self.package_with(&["--tarball-only"], binary)
     }
 
-    fn folder(&self) -> PathBuf {
+    /// Returns the path of the build's archive.
+    #[track_caller]
+    pub fn package_with(&self, options: &[&str], binary: &Path) -> PathBuf {
+        let run = self.try_to_package(options, binary);
+        assert_eq!(run.code, Some(0), "{run}");
+        self.maker.path(run.stdout.trim_end().strip_prefix("~/").unwrap())
+    }
+
+    pub fn try_to_package(&self, options: &[&str], binary: &Path) -> Run {
+        let mut package = self.maker.program(format!("{CHECKOUT}/scripts/package"));
+        self.maker.finished(package.args(options).arg(binary).arg(self.folder()).output().unwrap())
+    }
+
+    pub fn folder(&self) -> PathBuf {
         self.maker.path("the release")
     }
 
@@ -63,11 +74,11 @@ fn user_of(server: &Https) -> Home {
     home
 }
 
-fn stand_in(version: &str) -> String {
+pub fn stand_in(version: &str) -> String {
     format!("# Search, read and resume the history\necho deja {version}")
 }
 
-fn shell(home: &Home, line: &str, arguments: &[&str]) -> Run {
+pub fn shell(home: &Home, line: &str, arguments: &[&str]) -> Run {
     home.finished(home.program("sh").args(["-c", line, "sh"]).args(arguments).output().unwrap())
 }
 
@@ -93,15 +104,15 @@ fn assert_refused(home: &Home, arguments: &[&str], words: &str) {
     assert!(files(home) == before, "files changed:\n{run}");
 }
 
-fn files(home: &Home) -> Vec<(String, Vec<u8>)> {
+pub fn files(home: &Home) -> Vec<(String, Vec<u8>)> {
     names(home).into_iter().map(|name| (name.clone(), fs::read(home.path(name)).unwrap())).collect()
 }
 
-fn names(home: &Home) -> Vec<String> {
+pub fn names(home: &Home) -> Vec<String> {
     shell(home, "find . -type f | cut -c 3- | sort", &[]).stdout.lines().map(Into::into).collect()
 }
 
-fn version_of(home: &Home, program: &str) -> String {
+pub fn version_of(home: &Home, program: &str) -> String {
     shell(home, r#""./$1" --version"#, &[program]).stdout.trim().to_owned()
 }
 

@@ -22,6 +22,8 @@ mod hermes_postgres;
 mod ids;
 mod incremental;
 mod installer;
+#[cfg(unix)]
+mod installer_powershell;
 mod launch;
 mod layers;
 mod logging;
@@ -31,6 +33,8 @@ mod meaning;
 mod memory;
 mod model;
 mod output;
+#[cfg(unix)]
+mod packages;
 mod phrases;
 mod picker;
 mod ranking;
