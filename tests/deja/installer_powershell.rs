@@ -68,7 +68,8 @@ fn it_installs_a_version_upgrades_to_the_latest_and_uninstalls_all_but_the_archi
 
     home.set("LOCALAPPDATA", home.path("Local"));
     home.write("Local/deja/data/archive.sqlite", "");
-    install(&home, &["-Uninstall"]).assert_says("archive is kept: ~/Local/deja/data/archive.sqlite");
+    install(&home, &["-Uninstall"])
+        .assert_says("archive is kept: ~/Local/deja/data/archive.sqlite");
     assert_eq!(names(&home), ["Local/deja/data/archive.sqlite"]);
 }
 
@@ -140,7 +141,9 @@ fn a_hosted_installer_can_be_piped_and_downloads_only_over_https() {
         \"functions: $(Test-Path Function:Install-Deja)\"";
     let run = powershell(&home, &["-Command", session]);
     run.assert_says("Installed deja 0.2.0");
-    run.assert_says("caught: DEJA_RELEASE_URL must start with https:// or file://\nfunctions: False");
+    run.assert_says(
+        "caught: DEJA_RELEASE_URL must start with https:// or file://\nfunctions: False",
+    );
     assert_eq!(version_of(&home, PROGRAM), "deja 0.1.0");
 
     server.redirect("moved/SHA256SUMS", &server.url.replace("https:", "http:"));
