@@ -54,3 +54,6 @@ mod sync;
 mod transfer;
 mod watch;
 mod web;
+mod windows_paths;
+#[cfg(target_os = "linux")]
+mod wsl;
