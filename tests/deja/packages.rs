@@ -24,6 +24,9 @@ const OBEDIENT: &str = r#"case $1 in
     *) script=$1; shift; eval "$script" ;;
 esac"#;
 
+/// A shell that blocks in `read` can miss a signal that came just before.
+const WAIT: &str = r#"while [ -d "$HOME" ]; do sleep 0.05; done"#;
+
 /// Of a stand-in for every platform.
 fn full_release(script: &str) -> Release {
     let mut release = Release::new();
@@ -138,7 +141,8 @@ fn a_launcher_passes_on_arguments_input_the_terminal_and_the_exit_status() {
         let run = shell(home, line, &[launcher.to_str().unwrap()]);
         assert_eq!(run.to_string(), "<a b><><$ü\"><--help>typed\n[exit 7]");
 
-        let script = "trap 'exit 5' INT; [ -t 0 ] && [ -t 1 ] && [ -t 2 ] && echo ready; read -r _";
+        let script =
+            format!("trap 'exit 5' INT; [ -t 0 ] && [ -t 1 ] && [ -t 2 ] && echo ready; {WAIT}");
         Terminal::of(home.program(launcher).arg(script))
             .wait_for("ready")
             .press("\x03")
@@ -150,13 +154,12 @@ fn a_launcher_passes_on_arguments_input_the_terminal_and_the_exit_status() {
 fn a_launcher_passes_on_signals_and_ends_as_deja_does() {
     for_each_launcher(|home, launcher| {
         let status_after = |signal: Signal, trap: &str| {
-            let script = format!("{trap} echo; read -r _");
+            let script = format!("{trap} echo; {WAIT}");
             let mut command = home.program(launcher);
-            command.arg(script).stdin(Stdio::piped()).stdout(Stdio::piped());
+            command.arg(script).stdout(Stdio::piped());
             let mut running = Background(command.spawn().unwrap());
             running.0.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
             kill_process(Pid::from_child(&running.0), signal).unwrap();
-            // `wait` would close its input, and so end it without the signal.
             eventually("it ends", || running.0.try_wait().unwrap().is_some());
             running.0.wait().unwrap()
         };
