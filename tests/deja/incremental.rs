@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Write;
+#[cfg(unix)]
 use std::os::unix::fs::symlink;
 
 use serde_json::json;
@@ -67,10 +68,13 @@ fn a_huge_image_is_passed_over_and_an_oversized_record_costs_only_itself() {
         "skipped 2 damaged records in ~/.claude/projects/p/s1.jsonl (line 3: longer than 128 MiB)",
     );
     assert_eq!(home.transcript("s1"), ["user: walrus", "user: penguin"]);
+    // Windows allows no command line of that length.
+    #[cfg(unix)]
     home.run(&[&"long ".repeat(20_000)]).assert_says("the query is longer than 64 KiB");
 }
 
 #[test]
+#[cfg(unix)]
 fn pipes_and_link_loops_are_passed_over_and_a_linked_folder_is_read_once() {
     let home = Home::new();
     Claude::in_folder(&home, "elsewhere", "s2").user("walrus");

@@ -1,4 +1,8 @@
 //! The real binary in a scratch home, with a module for each feature.
+//!
+//! A test is for Unix only if it needs a terminal, a browser, a PostgreSQL or SSH server, permission
+//! bits, symbolic links or a POSIX shell.
+#![cfg_attr(windows, allow(dead_code, unused_imports, reason = "the tests for Unix use the rest"))]
 
 mod accidents;
 mod agents;
@@ -19,9 +23,11 @@ mod finding;
 mod first_run;
 mod forget;
 mod hermes;
+#[cfg(unix)]
 mod hermes_postgres;
 mod ids;
 mod incremental;
+#[cfg(unix)]
 mod installer;
 #[cfg(unix)]
 mod installer_powershell;
@@ -37,6 +43,7 @@ mod output;
 #[cfg(unix)]
 mod packages;
 mod phrases;
+#[cfg(unix)]
 mod picker;
 mod ranking;
 mod reading;
@@ -50,10 +57,13 @@ mod show_words;
 mod stats;
 mod statusline;
 mod support;
+#[cfg(unix)]
 mod sync;
 mod transfer;
 mod watch;
 mod web;
+#[cfg(windows)]
+mod windows;
 mod windows_paths;
 #[cfg(target_os = "linux")]
 mod wsl;

@@ -10,7 +10,9 @@ use insta::assert_snapshot;
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
-use crate::support::{Claude, Home, Terminal};
+#[cfg(unix)]
+use crate::support::Terminal;
+use crate::support::{Claude, Home};
 
 const READERS: [&[&str]; 4] = [&["list"], &["search", "kumquat"], &["show", "s1"], &["sources"]];
 
@@ -25,11 +27,13 @@ fn control_characters_in_a_history_are_never_printed() {
     const CONTROLS: [char; 6] = ['\x1b', '\x07', '\r', '\x08', '\u{9b}', '\u{202e}'];
     let mut home = Home::new();
     let text = "kumquat \x1b]0;title\x07 \x1b[2J a\rb\x08 \u{9b}2J \u{202e}txt \x1b";
-    let folder = format!("{text}/projects/shop");
+    // Windows allows no ASCII control character in a name.
+    let name = if cfg!(windows) { "kumquat \u{9b}2J \u{202e}txt" } else { text };
+    let folder = format!("{name}/projects/shop");
     let session = Claude::in_folder(&home, &folder, "s1").cwd(format!("/work/{text}"));
     session.user(text).command(text, text, 1).edit(text, text).title(text);
-    Claude::in_folder(&home, &folder, text).user(text);
-    home.set("CLAUDE_CONFIG_DIR", home.path(text));
+    Claude::in_folder(&home, &folder, name).user(text);
+    home.set("CLAUDE_CONFIG_DIR", home.path(name));
     // Forced colour lets escape sequences through, as a terminal does.
     home.set("CLICOLOR_FORCE", "1");
     let colour = regex::Regex::new("\x1b\\[[0-9;]*m").unwrap();
@@ -47,6 +51,7 @@ fn control_characters_in_a_history_are_never_printed() {
 }
 
 #[test]
+#[cfg(unix)]
 fn wide_characters_are_cut_to_fit_a_narrow_terminal() {
     let home = Home::new();
     let text = format!("kumquat {}", "数据库🚀e\u{301}".repeat(20));
@@ -72,6 +77,7 @@ fn a_closed_pipe_ends_a_command_quietly() {
 }
 
 #[test]
+#[cfg(unix)]
 fn colour_is_only_for_a_terminal_that_wants_it() {
     let mut home = one_session();
     home.ok(&["index"]);
@@ -104,11 +110,12 @@ impl Holdup {
     /// Lets the waiting deja go on, late enough that its run deserves a progress bar.
     fn end(self) {
         thread::sleep(Duration::from_millis(200));
-        self.0.unlock().unwrap();
+        crate::support::unlock(&self.0);
     }
 }
 
 #[test]
+#[cfg(unix)]
 fn a_slow_run_draws_progress_on_a_capable_terminal_and_then_clears_it() {
     for (kind, is_drawn) in [("xterm", true), ("dumb", false)] {
         let mut home = one_session();

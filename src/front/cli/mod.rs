@@ -70,7 +70,13 @@ use crate::render::terminal::progress::Bar;
 /// deja finds each agent's history by itself and never changes it. It keeps its own copy, with
 /// secrets masked, so you can still read a session after its agent has deleted it.
 #[derive(Parser)]
-#[command(name = "deja", version, args_conflicts_with_subcommands = true, max_term_width = 100)]
+#[command(
+    name = "deja",
+    bin_name = "deja",
+    version,
+    args_conflicts_with_subcommands = true,
+    max_term_width = 100
+)]
 #[command(after_help = "\
 Examples:
   deja                         search as you type, and resume a session
@@ -136,9 +142,11 @@ enum Command {
 /// Runs the command that this process was started with.
 pub fn main() -> ExitCode {
     deja_platform::permissions::make_new_files_private();
+    deja_platform::fs::let_open_databases_be_moved();
     logging::start();
     crash::record_panics();
     report::exit_code(|| {
+        deja_platform::process::act_as_env_if_asked()?;
         if completion::answer_shell()? {
             return Ok(());
         }
