@@ -29,6 +29,8 @@ mod ids;
 mod incremental;
 #[cfg(unix)]
 mod installer;
+#[cfg(unix)]
+mod installer_powershell;
 mod launch;
 mod layers;
 mod logging;
@@ -38,6 +40,8 @@ mod meaning;
 mod memory;
 mod model;
 mod output;
+#[cfg(unix)]
+mod packages;
 mod phrases;
 #[cfg(unix)]
 mod picker;
