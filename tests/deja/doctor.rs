@@ -21,7 +21,7 @@ fn each_problem_comes_with_its_remedy() {
         .lines()
         .skip_while(|line| !line.starts_with("problem"))
         .filter(|line| !line.is_empty());
-    insta::with_settings!({filters => vec![(r"put \S+ before", "put DIR before")]}, {
+    insta::with_settings!({filters => vec![(r"put \S+ before", "put DIR before"), (r"deja\.cmd", "deja")]}, {
         assert_snapshot!(problems.collect::<Vec<_>>().join("\n"), @r#"
         problem: skipped 1 damaged record in ~/.claude/projects/p/s2.jsonl (line 1: not a whole JSON object)
         remedy:  none is needed: the rest was read. To stop this notice, remove those records

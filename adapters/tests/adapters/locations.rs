@@ -39,8 +39,8 @@ fn only_windows_ignores_the_case_of_a_variables_name() {
 
 #[test]
 fn a_list_on_windows_is_split_at_semicolons() {
-    let environment = machine(Platform::Windows, &[("Path", r#"~/a:b;;"~/c;d";~/e"#)]);
-    let expected = ["HOME/a:b", "HOME/c;d", "HOME/e"].map(PathBuf::from);
+    let environment = machine(Platform::Windows, &[("Path", r#"~/ab:c;;"~/c;d";~/e"#)]);
+    let expected = ["HOME/ab:c", "HOME/c;d", "HOME/e"].map(PathBuf::from);
     assert_eq!(environment.path_list("PATH"), expected);
 }
 

@@ -98,7 +98,7 @@ fn a_rescue_makes_the_archive_whole_and_keeps_the_damaged_file() {
         );
         assert_eq!(home.deleted().len(), SESSIONS);
         assert_eq!(home.search(&["penguin"]), ["live"]);
-        home.ok(&["doctor"]).assert_says("no forget reaches it");
+        home.ok(&["doctor"]).assert_says("`deja forget` does not erase from it");
         home.run(&["doctor", "--rescue"]).assert_says("the archive is sound");
     }
 }

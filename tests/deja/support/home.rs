@@ -198,7 +198,10 @@ impl Home {
         let with_variable =
             regex!(r"\$before = \S+ try \{ \$env:(\w+) = '(.*?)'; (.*?) \} finally \{.*?\}");
         // Hermes has to be told of this folder, since its usual one is elsewhere on Windows.
-        with_variable.replace_all(&text, "$1=$2 $3").replace("HERMES_HOME=~/.hermes ", "")
+        with_variable
+            .replace_all(&text, "$1=$2 $3")
+            .replace("HERMES_HOME=~/.hermes ", "")
+            .replace("Remove-Item -LiteralPath", "rm")
     }
 
     /// Runs a command that must succeed.
