@@ -1,9 +1,12 @@
 //! Who gets an answer.
 
+#[cfg(target_os = "linux")]
 use std::fs;
 
 use super::history;
-use crate::support::{Home, Reply, Site, eventually};
+#[cfg(target_os = "linux")]
+use crate::support::eventually;
+use crate::support::{Home, Reply, Site};
 
 #[test]
 fn the_printed_token_is_exchanged_for_a_strict_cookie() {
