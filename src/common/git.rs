@@ -45,7 +45,7 @@ fn main_checkout(worktree: &Path) -> Option<PathBuf> {
     match Path::new(main) {
         // git writes slashes on Windows too.
         main if main.is_absolute() => Some(main.components().collect()),
-        main => paths::canonical(&worktree.join(main)).ok(),
+        main => deja_platform::fs::canonicalize(&worktree.join(main)).ok(),
     }
 }
 

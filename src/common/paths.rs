@@ -2,8 +2,7 @@
 //! how it is written, and not by the system that deja runs on.
 
 use std::borrow::Cow;
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -34,12 +33,6 @@ pub fn without_verbatim_prefix(path: &str) -> Cow<'_, str> {
         Some(rest) if let Some(share) = rest.strip_prefix(r"UNC\") => format!(r"\\{share}").into(),
         _ => path.into(),
     }
-}
-
-/// `Path::canonicalize`, with a result that can be shown and given to other programs.
-pub fn canonical(path: &Path) -> io::Result<PathBuf> {
-    let path = path.canonicalize()?;
-    Ok(path.to_str().map(|text| PathBuf::from(&*without_verbatim_prefix(text))).unwrap_or(path))
 }
 
 /// `C:/shop` for `/c/shop`, which is how Git Bash writes it.

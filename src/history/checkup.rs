@@ -236,7 +236,14 @@ impl Checkup {
 
     fn check_path(&mut self, config: &Config) {
         let Ok(this) = std::env::current_exe().and_then(fs::canonicalize) else { return };
-        let is_this = |program: &Path| program.canonicalize().is_ok_and(|it| it == this);
+        // npm puts a script on the PATH, which starts the binary in its package.
+        let package = this.ancestors().find(|it| it.ends_with("node_modules/deja-history"));
+        let is_this = |program: &Path| {
+            let shimmed = program.with_file_name("node_modules").join("deja-history");
+            let mut places =
+                [program, &shimmed].into_iter().filter_map(|it| it.canonicalize().ok());
+            places.any(|it| it == this || package.is_some_and(|package| it.starts_with(package)))
+        };
         let mut programs = config.find_program("deja").enumerate();
         if let Some((rank, other)) = programs.find(|(_, program)| !is_this(program)) {
             let place = if rank == 0 { "comes first on" } else { "is also on" };

@@ -3,11 +3,12 @@
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, bail};
+use deja_platform::fs::canonicalize;
 use deja_adapters::{AGENTS, Medium, ProtectedStore};
 
 use super::History;
 use crate::common::advice::Advice;
-use crate::common::paths::{canonical, is_same, is_within};
+use crate::common::paths::{is_same, is_within};
 use crate::refresh::Survey;
 
 impl History {
@@ -68,12 +69,12 @@ fn is_in_store(path: &Path, root: &Path) -> bool {
 
 /// With its links followed, as far as it exists.
 fn resolved(path: &Path) -> PathBuf {
-    canonical(path).unwrap_or_else(|_| {
+    canonicalize(path).unwrap_or_else(|_| {
         let mut components = path.components();
         match (components.next_back(), components.as_path()) {
             (Some(Component::Normal(name)), folder) => {
                 let path = resolved(folder).join(name);
-                canonical(&path).unwrap_or(path)
+                canonicalize(&path).unwrap_or(path)
             }
             (Some(Component::ParentDir), folder) => {
                 let mut folder = resolved(folder);

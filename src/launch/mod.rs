@@ -1,5 +1,6 @@
 //! Starts an agent: in deja's place, in tmux, or in another terminal. No shell comes between.
 
+pub mod own_program;
 pub mod register;
 pub mod variables;
 

@@ -173,8 +173,11 @@ pub fn project(text: &str, environment: &Environment) -> Project {
     } else {
         return Project::Named(text.to_owned());
     };
-    let folder =
-        if text.contains("..") { paths::canonical(&folder).unwrap_or(folder) } else { folder };
+    let folder = if text.contains("..") {
+        deja_platform::fs::canonicalize(&folder).unwrap_or(folder)
+    } else {
+        folder
+    };
     let root = folder.to_string_lossy().into_owned();
     match git::remote(&folder) {
         Some(remote) => Project::Repository { root, remote },

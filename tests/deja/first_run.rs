@@ -55,3 +55,41 @@ fn the_first_run_on_a_terminal_says_what_it_found_once() {
     }
     assert!(!screen(&["walrus"]).contains("Try next"));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_deja_in_a_runner_s_cache_installs_nothing_and_one_from_npm_knows_its_launcher() {
+    let mut home = Home::new();
+    let copy_to = |home: &Home, file: &str| {
+        let file = home.write(file, "");
+        std::fs::remove_file(&file).unwrap();
+        // A file that this process had open for writing could not be run.
+        assert!(
+            home.program("cp")
+                .arg(env!("CARGO_BIN_EXE_deja"))
+                .arg(&file)
+                .status()
+                .unwrap()
+                .success()
+        );
+        file
+    };
+    let run = |home: &Home, program, words: &[&str]| {
+        home.finished(home.program(program).args(words).output().unwrap())
+    };
+
+    let cached = copy_to(&home, ".npm/_npx/1/deja");
+    for words in [["watch", "--install"], ["install", "claude"]] {
+        run(&home, cached.clone(), &words).assert_says("this deja is in the cache of `npx`");
+    }
+    assert!(!home.path(".config").exists());
+
+    let package = "lib/node_modules/deja-history";
+    let installed = copy_to(&home, &format!("{package}/node_modules/deja-history-linux-x64/deja"));
+    let launcher = home.script(format!("{package}/deja.mjs"), "");
+    std::fs::create_dir(home.path("bin")).unwrap();
+    std::os::unix::fs::symlink(launcher, home.path("bin/deja")).unwrap();
+    home.set("PATH", home.path("bin"));
+    assert!(!run(&home, installed, &["doctor"]).stdout.contains("another deja"));
+    home.ok(&["doctor"]).assert_says("another deja");
+}

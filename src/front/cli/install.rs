@@ -63,6 +63,7 @@ struct Document {
 }
 
 pub(super) fn run(config: &Config, Arguments { choice, auto }: Arguments) -> Result<()> {
+    crate::launch::own_program::require_installed()?;
     apply(config, &choice, Direction::Install, auto)
 }
 

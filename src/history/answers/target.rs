@@ -80,8 +80,10 @@ impl<'a> Target<'a> {
         let inner = normalised(inner.unwrap_or(Path::new(path.file_name().unwrap_or_default())));
         let is_relative = !paths::is_absolute(typed) && !typed.starts_with('~');
         let ending = if is_relative { normalised(Path::new(typed)) } else { inner.clone() };
-        let spellings =
-            [normalised(&paths::canonical(&path).unwrap_or_else(|_| path.clone())), path];
+        let spellings = [
+            normalised(&deja_platform::fs::canonicalize(&path).unwrap_or_else(|_| path.clone())),
+            path,
+        ];
         Ok(Self {
             environment,
             is_relative,

@@ -10,12 +10,12 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail};
 use clients::CLIENTS;
 pub use clients::Client;
-use deja_platform::fs::canonicalize;
 use deja_platform::permissions;
 use deja_platform::process::env_command;
 use hooks::{HookPlan, Hooks};
 use serde::Serialize;
 
+use super::own_program::own_program;
 use super::variables::variables;
 use crate::common::advice::Advice;
 use crate::common::shell::Shell;
@@ -197,16 +197,6 @@ impl Plan {
             Err(error) => (self.state, self.problem) = (State::Failed, Some(format!("{error:#}"))),
         }
     }
-}
-
-fn own_program(config: &Config) -> Result<String> {
-    let binary =
-        canonicalize(&std::env::current_exe()?).context("cannot find deja's own program")?;
-    // A package manager's link outlasts the version that it points to.
-    let is_ours =
-        |path: &PathBuf| path.is_absolute() && canonicalize(path).is_ok_and(|it| it == binary);
-    let binary = config.find_program("deja").find(is_ours).unwrap_or_else(|| binary.clone());
-    Ok(binary.to_str().context("the path of deja's program is not UTF-8")?.to_owned())
 }
 
 /// The command that starts deja with these arguments, as it is set up now.

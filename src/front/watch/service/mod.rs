@@ -15,6 +15,7 @@ use deja_adapters::{Environment, Platform};
 use crate::common::advice::Advice;
 use crate::common::files;
 use crate::config::Config;
+use crate::launch::own_program::{own_program, require_installed};
 use crate::launch::variables::variables;
 
 type Variables = BTreeMap<String, String>;
@@ -63,8 +64,8 @@ impl<'a> Service<'a> {
 
     /// If it fails, it puts back what was there before: an earlier installation, or nothing.
     pub fn install(&self) -> Result<()> {
-        let program = std::env::current_exe()?;
-        let text = self.manager.text(&program.to_string_lossy(), &self.variables())?;
+        require_installed()?;
+        let text = self.manager.text(&own_program(self.config)?, &self.variables())?;
         let earlier = files::read_if_present(&self.file)?;
         let new_folders =
             Vec::from_iter(self.file.ancestors().skip(1).take_while(|it| !it.exists()));
