@@ -3,8 +3,8 @@
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, bail};
-use deja_platform::fs::canonicalize;
 use deja_adapters::{AGENTS, Medium, ProtectedStore};
+use deja_platform::fs::canonicalize;
 
 use super::History;
 use crate::common::advice::Advice;
