@@ -22,7 +22,7 @@ Examples:
   deja watch
   deja watch --install")]
 pub(super) struct Arguments {
-    /// Run it at every login, as a systemd user unit or a launchd agent
+    /// Run it at every login, through systemd, launchd or Windows' Startup folder
     #[arg(long, conflicts_with = "uninstall")]
     install: bool,
     /// Stop and remove that service
