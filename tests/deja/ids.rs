@@ -24,7 +24,7 @@ fn first_column(rows: &str) -> Vec<&str> {
 fn a_terminal_gets_ids_just_long_enough_to_differ_and_a_pipe_whole_ones() {
     let home = close_ids();
     assert_eq!(first_column(&home.ok(&["list"]).stdout), [SECOND, FIRST]);
-    let screen = Terminal::run(&home, &["list"]).exits_with(0).screen();
+    let screen = Terminal::run(&home, &["list"]).exits_with(0).answer();
     assert_eq!(first_column(&screen), ["019c4a7e-2", "019c4a7e-1"]);
 }
 

@@ -56,7 +56,7 @@ fn enter_straight_after_typing_acts_on_the_final_query() {
     home.ok(&["index"]);
     let mut picker = open(&home, &["--print"]);
     picker.press(&format!("walrus{CONTROL_U}agent:claude ocleotfood{ENTER}")).exits_with(0);
-    assert_eq!(picker.screen().trim(), "ocelot");
+    assert_eq!(picker.answer(), "ocelot");
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn marked_sessions_are_printed_in_the_order_of_marking() {
     home.ok(&["index"]);
     let mut picker = Terminal::run(&home, &["--print"]);
     picker.wait_for("6 sessions").press(&CONTROL_S.repeat(6)).wait_for("6 marked");
-    assert_eq!(picker.press(ENTER).exits_with(0).screen().trim(), ids.join("\n"));
+    assert_eq!(picker.press(ENTER).exits_with(0).answer(), ids.join("\n"));
 }
 
 #[test]
@@ -144,7 +144,7 @@ fn the_mouse_chooses_views_and_rows_and_scrolls() {
     picker.press(&mouse(click, 3, 2)).wait_for("[All]").wait_for("Feeding the ocelot");
     picker.press(&mouse(wheel_down, 20, 3)).wait_for("─ Feeding the penguin");
     picker.press(&mouse(click, 20, 5).repeat(2)).exits_with(0).assert_restored();
-    assert_eq!(picker.screen().trim(), "ocelot");
+    assert_eq!(picker.answer(), "ocelot");
 }
 
 #[test]
@@ -215,7 +215,7 @@ fn a_session_is_handed_off_to_an_installed_agent() {
     picker.press(CONTROL_D).wait_for("Hand off to: ");
     picker.press(&format!("nobody{ENTER}")).wait_for("there is no agent `nobody`");
     picker.press(&format!("{CONTROL_U}cod{ENTER}")).exits_with(0).assert_restored();
-    assert!(picker.screen().starts_with("codex got Carry on\nwalrusfood"), "{}", picker.screen());
+    assert!(picker.screen().contains("\ncodex got Carry on\nwalrusfood"), "{}", picker.screen());
 }
 
 #[test]

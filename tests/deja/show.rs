@@ -171,7 +171,7 @@ fn less_gets_the_whole_transcript_and_the_line_to_open_at() {
     let less = home.script("bin/less", "cat\necho \"$@\"");
     home.set("PAGER", less);
 
-    let screen = Terminal::run(&home, &["show", "s1", "--at", "7"]).exits_with(0).screen();
+    let screen = Terminal::run(&home, &["show", "s1", "--at", "7"]).exits_with(0).answer();
     let lines_above = screen.lines().position(|line| line.contains("#7")).unwrap();
     assert!(screen.contains("#1") && screen.ends_with(&format!("+{lines_above}g")), "{screen}");
 }

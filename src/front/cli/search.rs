@@ -154,6 +154,7 @@ fn search(history: History, arguments: Arguments) -> Result<bool> {
         json::print(&results)?;
     } else {
         let rows = terminal::height().filter(|_| !arguments.filters.has_limit());
+        let rows = rows.map(|rows| rows.saturating_sub(super::welcome::rows(history)));
         print(history, &query, &results, rows)?;
     }
     Ok(results.total > 0 && results.tier == Tier::Exact)

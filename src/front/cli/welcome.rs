@@ -12,6 +12,7 @@ use crate::front::watch;
 use crate::history::History;
 use crate::history::stats::shares;
 use crate::render::html::Source;
+use crate::render::terminal;
 use crate::render::terminal::style::{STRONG, WARNING, paint};
 use crate::render::text::clean;
 
@@ -34,14 +35,23 @@ pub(super) fn prepare(history: &History) {
 
 /// Call it once a command has succeeded. A failure here must not turn that into an error.
 pub(super) fn offer(config: &Config) {
-    if stderr().is_terminal()
-        && config.welcome_file().exists()
+    if is_due(config)
         && let Ok(Some(history)) = History::peek(config.clone())
         && let Ok(Some(text)) = text(&history)
         && fs::remove_file(config.welcome_file()).is_ok()
     {
         let _ = anstream::stderr().write_all(text.as_bytes());
     }
+}
+
+/// How much of the screen an answer must leave for the welcome below it.
+pub(super) fn rows(history: &History) -> usize {
+    let text = is_due(history.config()).then(|| text(history).ok().flatten()).flatten();
+    text.map_or(0, |text| terminal::rows_filled(&text))
+}
+
+fn is_due(config: &Config) -> bool {
+    stderr().is_terminal() && config.welcome_file().exists()
 }
 
 /// `None` while there is no session to speak of.

@@ -120,6 +120,12 @@ impl Terminal {
         self.emulator.screen().contents()
     }
 
+    /// The screen without the welcome that follows a first run's answer.
+    pub fn answer(&self) -> String {
+        let screen = self.screen();
+        screen.split("\ndeja found ").next().unwrap().trim().to_owned()
+    }
+
     /// All that was sent to the terminal, escape sequences included.
     pub fn received(&self) -> String {
         String::from_utf8_lossy(&self.received).into_owned()

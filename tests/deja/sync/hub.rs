@@ -144,7 +144,7 @@ fn a_forget_erases_every_copy_and_an_offline_machine_does_not_bring_it_back() {
     session.subagent("unseen").user("walrus errand");
     sync(&owner);
 
-    other.ok(&["forget", "s1"]).assert_says("a forget travels");
+    other.ok(&["forget", "s1"]).assert_says("also erases the copies");
     hub.server.stop();
     assert_eq!(other.run(&["sync"]).code, Some(1));
     hub.server.resume();

@@ -55,7 +55,7 @@ impl World {
                 let settings =
                     format!("machine = '{}'\nprivate_projects = ['diary']\n", NAMES[machine]);
                 home.write(SETTINGS, format!(r"{settings}redact_patterns = ['\S+']"));
-                home.run(&["sync"]).assert_says("held back");
+                home.run(&["sync"]).assert_says("waiting for your approval");
                 home.write(
                     SETTINGS,
                     format!("{settings}tool_output_limit = {}", random.u16(1000..)),

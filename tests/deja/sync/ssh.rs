@@ -31,7 +31,7 @@ fn it_pulls_what_is_new_and_pushes_only_when_asked() {
     assert_eq!(sync_with(&server, &["ssh", "laptop", "--both"]), Moved::default());
 
     add_setting(&laptop, "hosts = ['box']");
-    server.ok(&["forget", "mine"]).assert_says("a forget travels");
+    server.ok(&["forget", "mine"]).assert_says("also erases the copies");
     laptop.ok(&["forget", "theirs"]);
     assert_eq!(sync(&laptop), Moved { sent: [0, 0, 1], received: [0, 0, 1] });
     for home in [&laptop, &server] {

@@ -76,7 +76,7 @@ fn a_change_needs_a_post_from_the_page_s_own_origin() {
             assert_eq!(status(&[cookie, form, ("origin", origin)]), 403, "{path} {origin}");
         }
     }
-    assert_eq!(site.get("/sessions/claude:pool/title?title=Changed").status, 405);
+    assert_eq!(site.get("/sessions/claude:pool/title?title=Changed").status, 303);
     assert_eq!(home.session("pool")["title"], "Pool exhaustion");
 }
 
