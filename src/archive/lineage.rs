@@ -15,12 +15,20 @@ impl Archive {
 
     /// The session, then its parent and so on, as far as an excluded one.
     pub fn with_ancestors(&self, session: &Session) -> Result<Vec<Session>> {
+        let mut lineage = self.with_any_ancestors(session)?;
+        let shown = lineage.iter().skip(1).take_while(|it| !it.excluded).count();
+        lineage.truncate(1 + shown);
+        Ok(lineage)
+    }
+
+    /// The same, with excluded ones.
+    pub fn with_any_ancestors(&self, session: &Session) -> Result<Vec<Session>> {
         let (mut lineage, mut next) = (Vec::new(), Some(session.clone()));
         // A damaged store can name sessions as each other's parents.
         let mut seen = HashSet::default();
         while let Some(session) = next.take_if(|it| seen.insert(it.number)) {
             if let Some(parent) = &session.parent {
-                next = self.session_of(&session.agent, parent)?;
+                next = self.any_session_of(&session.agent, parent)?;
             }
             lineage.push(session);
         }

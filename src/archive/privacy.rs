@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use deja_adapters::SessionKey;
 use deja_platform::fs::path_to_bytes;
 
 use super::columns::RowExt;
 use super::{Archive, Writer};
-use crate::model::{PrivacyRule, SessionNumber};
+use crate::model::{PrivacyRule, Session, SessionNumber};
 use crate::redact::Redactor;
 
 impl Archive {
@@ -38,6 +39,11 @@ impl Archive {
         self.all(sql, [session], |row| {
             Ok((row.hash("rule")?.unwrap_or_default(), row.get("matches")?))
         })
+    }
+
+    pub fn was_left_out(&self, agent: &str, key: &SessionKey, rule: u64) -> Result<bool> {
+        let sql = "SELECT 1 FROM left_out WHERE agent = ? AND native_id = ? AND rule = ?";
+        self.exists(sql, (agent, key.as_stored(), rule.cast_signed()))
     }
 
     pub fn excluded_sessions(&self) -> Result<Vec<SessionNumber>> {
@@ -78,6 +84,11 @@ impl Writer<'_> {
             self.execute(sql, (file, kind.to_string(), text, is_held))?;
         }
         Ok(())
+    }
+
+    pub fn note_left_out(&self, session: &Session, rule: u64) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO left_out VALUES (?, ?, ?)";
+        self.execute(sql, (&session.agent, session.key.as_stored(), rule.cast_signed())).map(drop)
     }
 
     pub fn save_folder_verdict(

@@ -260,6 +260,14 @@ CREATE TABLE privacy_rules (
     is_held INTEGER NOT NULL  -- a pattern that waits for the user's word
 ) STRICT;
 
+-- The sessions that an exclusion kept from being stored, so that it keeps their subagents out too.
+CREATE TABLE left_out (
+    agent     TEXT NOT NULL,
+    native_id TEXT NOT NULL,
+    rule      INTEGER NOT NULL,  -- hash of its text
+    PRIMARY KEY (agent, native_id, rule)
+) STRICT, WITHOUT ROWID;
+
 -- Whether a rule on projects matched a session's folder before that was masked.
 CREATE TABLE folder_verdicts (
     session INTEGER NOT NULL,

@@ -11,16 +11,46 @@ use crate::config::{Config, ProjectRule};
 use crate::model::Session;
 use crate::redact::Redactor;
 
-/// Also records which rules have matched, so that a misspelt one can be reported.
 pub fn is_excluded(writer: &Writer, config: &Config, session: &Session) -> Result<bool> {
-    let mut is_excluded = config.exclusions.hide_agent(&session.agent);
+    let rules = excluding_rules(writer, config, session)?;
+    Ok(!rules.is_empty() || config.exclusions.hide_agent(&session.agent))
+}
+
+/// Whether a session that has just been read or received must not be stored. If so, its subagents are
+/// excluded too, whether they come before or after it.
+pub fn is_left_out(writer: &Writer, config: &Config, session: &Session) -> Result<bool> {
+    let rules = excluding_rules(writer, config, session)?;
+    if rules.is_empty() {
+        return Ok(config.exclusions.hide_agent(&session.agent));
+    }
+    rules.iter().try_for_each(|rule| writer.note_left_out(session, rule.id()))?;
+    check(writer, config, writer.children(session)?)?;
+    Ok(true)
+}
+
+/// Those that match the session or an ancestor: a subagent is told its parent's business, wherever it runs.
+/// Also records that they have matched, so that a misspelt rule can be reported.
+fn excluding_rules<'a>(
+    writer: &Writer,
+    config: &'a Config,
+    session: &Session,
+) -> Result<Vec<&'a ProjectRule>> {
+    let mut rules = Vec::new();
+    if config.exclusions.projects.is_empty() {
+        return Ok(rules);
+    }
+    let lineage = writer.with_any_ancestors(session)?;
+    let unstored_parent = lineage.last().and_then(|eldest| eldest.parent.as_ref());
     for rule in &config.exclusions.projects {
-        if matches(writer, config, rule, session)? {
+        let was_left_out = |parent| writer.was_left_out(&session.agent, parent, rule.id());
+        if matches_any(writer, config, rule, &lineage)?
+            || unstored_parent.map_or(Ok(false), was_left_out)?
+        {
             writer.set_meta(Meta::ExclusionMatched(rule.fingerprint()), Some(1))?;
-            is_excluded = true;
+            rules.push(rule);
         }
     }
-    Ok(is_excluded)
+    Ok(rules)
 }
 
 /// A subagent or a continuation need not say where it ran, so its ancestors count too.
@@ -28,11 +58,10 @@ pub fn is_private(archive: &Archive, config: &Config, session: &Session) -> Resu
     if config.private_projects.is_empty() {
         return Ok(false);
     }
-    for session in archive.with_ancestors(session)? {
-        for rule in &config.private_projects {
-            if matches(archive, config, rule, &session)? {
-                return Ok(true);
-            }
+    let lineage = archive.with_any_ancestors(session)?;
+    for rule in &config.private_projects {
+        if matches_any(archive, config, rule, &lineage)? {
+            return Ok(true);
         }
     }
     Ok(false)
@@ -53,14 +82,21 @@ pub fn idle_private_projects<'a>(config: &'a Config, archive: &Archive) -> Resul
     if !config.private_projects.is_empty() {
         let sessions = archive.one_session_of_each_folder()?;
         for rule in &config.private_projects {
-            let is_matched =
-                |found, session| anyhow::Ok(found || matches(archive, config, rule, session)?);
-            if !sessions.iter().try_fold(false, is_matched)? {
+            if !matches_any(archive, config, rule, &sessions)? {
                 idle.push(rule.written.as_str());
             }
         }
     }
     Ok(idle)
+}
+
+fn matches_any(
+    archive: &Archive,
+    config: &Config,
+    rule: &ProjectRule,
+    sessions: &[Session],
+) -> Result<bool> {
+    sessions.iter().try_fold(false, |found, it| Ok(found || matches(archive, config, rule, it)?))
 }
 
 fn matches(
@@ -116,23 +152,26 @@ pub fn judge_on_arrival(
 pub(super) fn apply_new_rules(writer: &Writer, config: &Config) -> Result<()> {
     writer.reread_for_new_rules()?;
     writer.reset_all_peers()?;
-    check_since(writer, config, 0)
+    check(writer, config, writer.sessions_changed_since(0)?)
 }
 
 /// Hides the sessions that have moved into an excluded folder, or have only now said where they ran.
 pub(super) fn check_changed(writer: &Writer, config: &Config) -> Result<()> {
     if !config.exclusions.is_empty() {
-        check_since(writer, config, writer.meta(Meta::ExclusionsChecked)?.unwrap_or_default())?;
+        let checked = writer.meta(Meta::ExclusionsChecked)?.unwrap_or_default();
+        check(writer, config, writer.sessions_changed_since(checked)?)?;
         writer
             .set_meta(Meta::ExclusionsChecked, Some(writer.position()?.revision.cast_unsigned()))?;
     }
     Ok(())
 }
 
-fn check_since(writer: &Writer, config: &Config, revision: u64) -> Result<()> {
-    for session in writer.sessions_changed_since(revision)? {
+/// Hides or shows these stored sessions, and their descendants with them.
+fn check(writer: &Writer, config: &Config, mut sessions: Vec<Session>) -> Result<()> {
+    while let Some(session) = sessions.pop() {
         if is_excluded(writer, config, &session)? != session.excluded {
             writer.set_excluded(session.number, !session.excluded)?;
+            sessions.extend(writer.children(&session)?);
         }
     }
     Ok(())

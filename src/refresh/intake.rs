@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use deja_adapters::{Details, Kind, Part, Report, Role, SessionKey};
 use jiff::Timestamp;
 
-use super::exclusions::{is_excluded, judge_before_masking};
+use super::exclusions::{is_excluded, is_left_out, judge_before_masking};
 use crate::archive::{ScannedSource, Writer};
 use crate::common::git;
 use crate::config::Config;
@@ -204,7 +204,7 @@ impl<'a> Intake<'a> {
             Some(stored) => stored.number,
             // Its start was excluded, and the rest need not say where it ran.
             None if part.continued && was_held => return Ok(None),
-            None if is_excluded(writer, config, &seen)? => return Ok(None),
+            None if is_left_out(writer, config, &seen)? => return Ok(None),
             None if writer.is_forgotten_by_opening(agent, &part.key, &openings())? => {
                 return Ok(None);
             }

@@ -12,7 +12,7 @@ use crate::config::Config;
 use crate::merge::{Edit, Received, RecordMerge, Sender, merge_record};
 use crate::model::{Origin, Request, Session, SessionNumber};
 use crate::redact::{Redactor, Toll, marked_kinds};
-use crate::refresh::{is_excluded, judge_on_arrival};
+use crate::refresh::{is_left_out, judge_on_arrival};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Reception {
@@ -58,7 +58,7 @@ impl Receiver<'_> {
         }
         let ours = writer.any_session_of(&theirs.agent, &theirs.key)?;
         unmasked.number = ours.as_ref().map(|it| it.number).unwrap_or_default();
-        if self.exclusions.map_or(Ok(false), |config| is_excluded(writer, config, &unmasked))?
+        if self.exclusions.map_or(Ok(false), |config| is_left_out(writer, config, &unmasked))?
             || ours.as_ref().is_some_and(|it| it.excluded)
         {
             return Ok(Reception::Excluded);

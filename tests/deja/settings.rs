@@ -73,6 +73,30 @@ fn an_excluded_session_is_not_stored_until_the_rule_goes() {
 }
 
 #[test]
+fn the_subagents_of_an_excluded_session_are_excluded_wherever_they_run() {
+    let home = Home::new();
+    let session = |id| Claude::new(&home, id).cwd("/work/client");
+    let stored = session("stored").user("plan");
+    stored.subagent("a").cwd("/tmp/build").user("walrus");
+    home.ok(&["index"]);
+
+    set(&home, "exclude_projects = ['client']");
+    let (early, late) = (session("early").user("plan"), session("late"));
+    late.subagent("b").cwd("/tmp/build").user("walrus");
+    home.ok(&["index"]);
+    late.user("plan");
+    early.subagent("c").cwd("/tmp/build").user("walrus narwhal");
+    assert_eq!(home.list(&["--all"]), NOTHING);
+    Remains::of(&home).assert_none("narwhal");
+
+    fs::remove_file(late.path()).unwrap();
+    set(&home, "exclude_projects = ['client', 'other']");
+    assert_eq!(home.search(&["walrus"]), NOTHING);
+    set(&home, "exclude_projects = ['other']");
+    assert_eq!(home.list(&["--all"]).len(), 5);
+}
+
+#[test]
 fn a_hidden_session_can_still_be_forgotten() {
     let home = Home::new();
     Claude::new(&home, "s1").user("walrus");
