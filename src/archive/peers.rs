@@ -200,9 +200,9 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Makes the next sync with each peer send the whole session.
+    /// Makes the next sync with each peer send the whole session, as a correction of what it has.
     pub fn share_again(&self, session: SessionNumber) -> Result<()> {
-        self.execute("DELETE FROM shared WHERE session = ?", [session])?;
+        self.execute("UPDATE shared SET digest = 0 WHERE session = ?", [session])?;
         self.touch(session)
     }
 

@@ -202,9 +202,10 @@ impl Archive {
     }
 
     /// The revision of each session's last change, most recent session first.
-    pub fn revisions(&self) -> Result<Vec<(SessionNumber, i64)>> {
-        let sql = "SELECT id, revision FROM sessions WHERE NOT excluded ORDER BY updated DESC, id";
-        self.all(sql, [], |row| row.try_into())
+    pub fn revisions_since(&self, revision: i64) -> Result<Vec<(SessionNumber, i64)>> {
+        let sql = "SELECT id, revision FROM sessions WHERE revision > ? AND NOT excluded
+                   ORDER BY updated DESC, id";
+        self.all(sql, [revision], |row| row.try_into())
     }
 
     pub fn revision_of(&self, session: SessionNumber) -> Result<Option<i64>> {

@@ -42,6 +42,11 @@ impl History {
         meaning::embed(self.context(progress), effort)
     }
 
+    /// For [`Effort::Background`]: a session that changes from now on gets a higher one.
+    pub fn revision(&self) -> Result<i64> {
+        Ok(self.archive.position()?.revision)
+    }
+
     pub fn meaning_status(&self) -> Result<MeaningStatus> {
         let Some(setting) = Setting::read(&self.config)? else {
             return Ok(MeaningStatus::default());

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use deja_adapters::{Kind, NOTES_AGENT, NoteState, Relation, Role, SessionKey};
@@ -12,6 +13,7 @@ use super::{History, Listing};
 use crate::archive::{Filter, Notes, Project};
 use crate::common::advice::Advice;
 use crate::common::git;
+use crate::common::paths::is_within;
 use crate::merge::Edit;
 use crate::model::{
     AGENT_CHANNEL, MachineNumber, NewMessage, Note, Origin, Session, SessionNumber,
@@ -49,7 +51,8 @@ impl History {
         project: Option<&Project>,
         progress: &dyn Progress,
     ) -> Result<Note> {
-        let blank = project.map(|it| self.placed_in(it)).transpose()?.unwrap_or_default();
+        let place = |project| self.placed_for(draft.author, project);
+        let blank = project.map(place).transpose()?.unwrap_or_default();
         let text = self.config.redactor()?.redact(draft.text.trim());
         let is_same = |note: &Note| {
             note.text == *text
@@ -191,10 +194,12 @@ impl History {
         };
         tags.iter().for_each(|tag| session.set_tag(tag, true));
         if refresh::is_excluded(&writer, &self.config, &session)? {
-            bail!(
-                Advice::new("your settings exclude this project, so deja keeps nothing of it")
-                    .hint("to keep the note for every project, add --global")
-            );
+            let advice =
+                Advice::new("your settings exclude this project, so deja keeps nothing of it");
+            bail!(match draft.author {
+                Author::User => advice.hint("to keep the note for every project, add --global"),
+                Author::Agent => advice,
+            });
         }
         session.number = writer.add_session(&session.agent, &session.key)?;
         // The folder may be masked already, and then only these tell that it is private.
@@ -217,6 +222,24 @@ impl History {
         self.archive.notes_in(&session)?.pop().context("the note was forgotten meanwhile")
     }
 
+    /// A rule may cover the current folder and not the whole project. The note then stays in that folder,
+    /// as does an agent's, whichever project it names.
+    fn placed_for(&self, author: Author, project: &Project) -> Result<Session> {
+        let here = &self.environment().current_dir;
+        let is_about_here = author == Author::Agent
+            || match project {
+                Project::Named(_) => false,
+                Project::Within(root) | Project::Repository { root, .. } => {
+                    is_within(here, Path::new(root))
+                }
+            };
+        let here = here.to_string_lossy();
+        match is_about_here && self.config.has_rule_on(&here) {
+            true => self.placed_in(&Project::Within(here.into_owned())),
+            false => self.placed_in(project),
+        }
+    }
+
     /// A blank session in the project's folder. A name that no session has stands in for the folder.
     fn placed_in(&self, project: &Project) -> Result<Session> {
         let mut blank = match project {
@@ -232,8 +255,9 @@ impl History {
             Project::Within(folder) | Project::Repository { root: folder, .. } => {
                 let root = git::root(folder.as_ref(), &self.environment().home);
                 let repository = root.as_ref().map(|root| root.to_string_lossy().into_owned());
+                let cwd = repository.as_ref().filter(|_| !self.config.has_rule_on(folder));
                 Session {
-                    cwd: repository.clone().or_else(|| Some(folder.clone())),
+                    cwd: Some(cwd.unwrap_or(folder).clone()),
                     remote: root.and_then(|root| git::remote(&root)),
                     repository,
                     ..Session::default()
@@ -251,7 +275,7 @@ impl History {
             Some(Session { number, project, cwd, repository, remote, .. }) => {
                 Ok(Session { number, project, cwd, repository, remote, ..Session::default() })
             }
-            None => self.placed_in(&self.current_project()),
+            None => self.placed_for(Author::User, &self.current_project()),
         }
     }
 

@@ -25,8 +25,9 @@ pub enum Effort {
     Complete,
     /// On all cores, unless another process is embedding.
     UnlessBusy,
-    /// On one core, and only until another process starts.
-    Background,
+    /// On one core, and only until another process starts. It looks at the sessions that have changed
+    /// since this revision, which saves reading every file of vectors.
+    Background { since: i64 },
 }
 
 /// A session that waits for vectors, as it was at this revision or later.
@@ -43,15 +44,15 @@ pub fn embed(context: Context, effort: Effort) -> Result<usize> {
     let timeout = if effort == Effort::Complete { LockTimeout::Never } else { SHORT_WAIT };
     let lock = || FileLock::acquire(&config.embed_lock(), timeout, || progress.waiting());
     let Some(held) = lock()? else { return Ok(0) };
-    let (threads, held) = match effort {
-        Effort::Background => {
+    let (threads, held, since) = match effort {
+        Effort::Background { since } => {
             drop(held);
-            (1, None)
+            (1, None, since)
         }
-        _ => (rayon::current_num_threads(), Some(held)),
+        _ => (rayon::current_num_threads(), Some(held), 0),
     };
 
-    let (_, waiting) = store::survey(config, archive)?;
+    let (_, waiting) = store::survey(config, archive, since)?;
     let (total, mut waiting, mut embedded) = (waiting.len(), waiting.into_iter(), 0);
     while waiting.len() > 0 && (held.is_some() || lock()?.is_some()) {
         progress.embedded(total - waiting.len(), total);

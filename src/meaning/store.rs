@@ -90,7 +90,7 @@ impl Derived for Vectors {
 
 impl Vectors {
     pub fn coverage(config: &Config, archive: &Archive) -> Result<Coverage> {
-        Ok(survey(config, archive)?.0)
+        Ok(survey(config, archive, 0)?.0)
     }
 
     pub fn discard(config: &Config, _: &Writer) -> Result<()> {
@@ -107,16 +107,20 @@ pub(super) fn shards(folder: &Path) -> impl Iterator<Item = Shard> + use<> {
     files_in(folder).filter(|file| is_shard(file)).map(|file| Shard::read(&file))
 }
 
-/// Also lists the sessions that wait to be embedded, newest first, each with its revision.
+/// Of the sessions that have changed since this revision. Also lists those that wait to be embedded,
+/// newest first, each with its revision.
 pub(super) fn survey(
     config: &Config,
     archive: &Archive,
+    since: i64,
 ) -> Result<(Coverage, Vec<(SessionNumber, i64)>)> {
-    let sessions = shards(&config.vector_folder()).flat_map(|shard| shard.0);
+    let revisions = archive.revisions_since(since)?;
+    let files = by_shard(&config.vector_folder(), revisions.iter().copied()).into_keys();
+    let sessions = files.flat_map(|file| Shard::read(&file).0);
     let stored =
         HashMap::from_iter(sessions.map(|(number, it)| (number, (it.revision, it.passages.len()))));
     let (mut coverage, mut waiting) = (Coverage::default(), Vec::new());
-    for (session, revision) in archive.revisions()? {
+    for (session, revision) in revisions {
         let (embedded, passages) = stored.get(&session).copied().unzip();
         coverage.sessions += 1;
         coverage.passages += passages.unwrap_or(0);

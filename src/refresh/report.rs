@@ -21,7 +21,7 @@ pub trait Progress: Sync {
     fn downloaded(&self, _done: u64, _total: u64) {}
     /// `done` of `total` sessions have got their vectors.
     fn embedded(&self, _done: usize, _total: usize) {}
-    /// Another program, such as `ssh`, has said this.
+    /// A warning that stops nothing, such as what `ssh` has said.
     fn remark(&self, _line: &str) {}
 }
 

@@ -17,6 +17,8 @@ pub(super) struct Delta {
     requests: Vec<Request>,
     /// What need not be sent.
     shared: HashSet<Shared>,
+    /// Whether the peer has something that is masked or gone here.
+    pub is_correction: bool,
 }
 
 impl Delta {
@@ -35,10 +37,11 @@ impl Delta {
             Shared::Message { id, digest, .. } => !texts.contains(&(id, digest)),
             Shared::Request { key, .. } => !keys.contains(&key),
         };
-        if shared.iter().any(is_gone) {
+        let is_correction = shared.iter().any(is_gone);
+        if is_correction {
             shared.clear();
         }
-        let delta = Self { session, messages, requests, shared };
+        let delta = Self { session, messages, requests, shared, is_correction };
         let has_all = delta.missing().next().is_none()
             && delta.missing_requests().next().is_none()
             && delta.shared.contains(&delta.details());

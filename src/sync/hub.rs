@@ -36,6 +36,7 @@ impl Hub {
             let unusable = || {
                 Advice::new("the hub is not a PostgreSQL connection string")
                 .hint("write it as postgresql://USER@HOST/DATABASE, in the setting `hub` or in DEJA_HUB")
+                .hint("after the `?`, write a `=` within a value as %3D")
             };
             Ok(Self(config.environment.parse_dsn(&text).ok_or_else(unusable)?))
         };

@@ -165,6 +165,12 @@ crate::common::wording::counted(receiver.overmasked.get(), "session")
             })?;
             self.context.progress.moved("Sending", self.synced.sent.sessions);
         }
+        self.synced.problems.extend(outbox.uncorrected.iter().map(|session| {
+            format!(
+                "{session} is private now, so the copy that was sent earlier keeps what is masked \
+                 or gone here; `deja forget` erases that copy"
+            )
+        }));
         self.remember(|peer| (peer.sent, peer.settings) = (outbox.revision, Some(outbox.settings)))
     }
 

@@ -47,6 +47,8 @@ pub(super) struct Outbox<'a> {
     pub settings: i64,
     pub events: Vec<ForgetEvent>,
     sessions: vec::IntoIter<SessionNumber>,
+    /// Sessions that became private after they were sent, and whose copy there now differs.
+    pub uncorrected: Vec<Session>,
 }
 
 impl<'a> Outbox<'a> {
@@ -58,15 +60,15 @@ impl<'a> Outbox<'a> {
         let since = if peer.settings == Some(settings) { peer.sent } else { 0 };
         let events = archive.forget_events_since(peer.sent)?;
         let sessions = archive.changed_since(since)?.into_iter();
-        Ok(Self { context, peer, revision, settings, events, sessions })
+        Ok(Self { context, peer, revision, settings, events, sessions, uncorrected: Vec::new() })
     }
 
     pub fn next_delta(&mut self) -> Result<Option<Delta>> {
         while let Some(session) = self.sessions.next() {
-            if let Some(delta) = Delta::find(self.context.archive, &self.peer, session)?
-                && !self.is_private(&delta.session)?
-            {
-                return Ok(Some(delta));
+            match Delta::find(self.context.archive, &self.peer, session)? {
+                Some(delta) if !self.is_private(&delta.session)? => return Ok(Some(delta)),
+                Some(delta) if delta.is_correction => self.uncorrected.push(delta.session),
+                _ => {}
             }
         }
         Ok(None)

@@ -54,6 +54,10 @@ impl Dsn {
         for (key, value) in given.chain(mode).chain(user) {
             keys.entry(key.to_owned()).or_insert(value);
         }
+        // A database's name is shown in messages, and a URL in its place may hold a password.
+        if keys.get("dbname").is_some_and(|name| name.contains("://")) {
+            return None;
+        }
         let app_data = variable("APPDATA").filter(|_| cfg!(windows)).map(PathBuf::from);
         Some(Self { keys, home: home.to_owned(), app_data })
     }
@@ -240,6 +244,7 @@ mod tests {
                 assert_eq!(dsn.label(), "postgresql://::1:6543/hermes");
             }
         }
+        assert!(parse("host=db dbname=postgresql://app:plain@db/hermes").is_none());
     }
 
     #[test]

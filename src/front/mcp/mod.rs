@@ -1,5 +1,5 @@
 //! The MCP server. It keeps nothing between calls: each reads the settings again, refreshes,
-//!, and asks [`History`].
+//! and asks [`History`].
 
 mod arguments;
 mod catalogue;
@@ -64,7 +64,7 @@ pub fn serve(config: Config) -> Result<()> {
 
 /// The text of the answer, or of the failure.
 fn run_tool(ToolCall { name, arguments }: ToolCall) -> Result<String, String> {
-    let work = move || answer(&Call::new(&name, arguments)?);
+    let work = move || answer(&Call::new(&name, arguments.unwrap_or_default())?);
     run_within(CALL_DEADLINE, work)?.map_err(|error| reply::explain(&error))
 }
 

@@ -39,8 +39,7 @@ pub(super) enum Action {
 #[derive(Deserialize)]
 pub(super) struct ToolCall {
     pub name: String,
-    #[serde(default)]
-    pub arguments: Map<String, Value>,
+    pub arguments: Option<Map<String, Value>>,
 }
 
 impl Connection {

@@ -1,14 +1,18 @@
 //! Replies of bounded size. History stands within the frame, and only deja's own words after it.
 
+use std::sync::{Mutex, PoisonError};
+
 use anyhow::Result;
 
 use crate::common::advice::Advice;
 use crate::common::wording::counted;
 use crate::history::answers::{quoted, shortened};
+use crate::refresh::Progress;
 
 /// What the frame, the totals and any remarks take at most.
 pub(super) const OVERHEAD: usize = 600;
 const LIST_BYTES: usize = 4096;
+const LONGEST_REMARK: usize = 120;
 const LONGEST_PROBLEM: usize = 1000;
 
 /// One page of a longer list.
@@ -34,19 +38,36 @@ impl Page {
             shown += 1;
         }
         let (end, total) = (self.offset + shown, counted(self.total, self.noun));
+        let remarks: String =
+            self.remarks.iter().map(|remark| format!("\nNote: {remark}.")).collect();
         if shown == 0 {
             let place = if self.total > 0 { ", none at this offset" } else { "" };
-            return Ok(format!("Found {total}{place}."));
+            return Ok(format!("Found {total}{place}.{remarks}"));
         }
         let next =
             if end < self.total { format!(" For more, pass offset={end}.") } else { String::new() };
-        let remarks: String =
-            self.remarks.iter().map(|remark| format!("\nNote: {remark}.")).collect();
         Ok(format!(
             "{}\n{}-{end} of {total}.{next} read(session, at) opens a session at a message.{remarks}",
             quoted(&body),
             self.offset + 1,
         ))
+    }
+}
+
+/// Keeps the last remark that a command would have printed on standard error.
+#[derive(Default)]
+pub(super) struct Remarks(Mutex<String>);
+
+impl Progress for Remarks {
+    fn remark(&self, remark: &str) {
+        let mut notes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        *notes = format!("\nNote: {}.", shortened(remark, LONGEST_REMARK));
+    }
+}
+
+impl Remarks {
+    pub fn into_notes(self) -> String {
+        self.0.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

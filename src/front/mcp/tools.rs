@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::{Result, bail};
 
 use super::arguments::Arguments;
-use super::reply::{OVERHEAD, Page};
+use super::reply::{OVERHEAD, Page, Remarks};
 use crate::archive::Filter;
 use crate::common::wording::counted;
 use crate::history::answers::{BlameQuery, DigestQuery, quoted, shortened};
@@ -23,6 +23,7 @@ pub(super) const READING_BYTES: usize = 8192 - OVERHEAD;
 /// What one of several messages may take in a reading, unless it is the first.
 const LONGEST_FURTHER_MESSAGE: usize = 1500;
 const LONGEST_NAME: usize = 200;
+const WORDS_ALONE: &str = "search by meaning has failed, so this went by words alone";
 
 pub(super) fn recall(history: &History, arguments: &Arguments) -> Result<String> {
     let page = page(arguments, 5)?;
@@ -33,7 +34,10 @@ pub(super) fn recall(history: &History, arguments: &Arguments) -> Result<String>
     let (cards, total) = (Cards::new(history), results.length);
     let repeats = (results.repeats > 0)
         .then(|| format!("left out {} of the same jobs", counted(results.repeats, "more run")));
-    let remarks = inexactness(results.tier).map(str::to_owned).into_iter().chain(repeats).collect();
+    let inexactness = inexactness(results.tier).filter(|_| total > 0);
+    let remarks =
+        inexactness.into_iter().chain(results.meaning_failure.is_some().then_some(WORDS_ALONE));
+    let remarks = remarks.map(str::to_owned).chain(repeats).collect();
     Page { noun: "session", offset: page.start, total, remarks }
         .reply(results.hits.iter().map(|hit| cards.hit(hit)))
 }
@@ -41,8 +45,12 @@ pub(super) fn recall(history: &History, arguments: &Arguments) -> Result<String>
 pub(super) fn recall_context(history: &History, arguments: &Arguments) -> Result<String> {
     let (filter, offset) = (filter(history, arguments)?, page(arguments, 1)?.start);
     let query = DigestQuery { text: &arguments.subject, filter, offset, budget: READING_BYTES };
-    let Some(digest) = history.find_digest(&query, &Silent)? else {
-        return Ok("Found no session with this id or these words.".to_owned());
+    let remarks = Remarks::default();
+    let Some(digest) = history.find_digest(&query, &remarks)? else {
+        return Ok(format!(
+            "Found no session with this id or these words.{}",
+            remarks.into_notes()
+        ));
     };
     let mut reply = quoted(&digest.markdown) + "\nread(session, at) opens it at a message.";
     if offset + 1 < digest.total {
@@ -50,7 +58,7 @@ pub(super) fn recall_context(history: &History, arguments: &Arguments) -> Result
             &format!(" {} sessions match; for the next, pass offset={}.", digest.total, offset + 1);
     }
     reply.extend(inexactness(digest.tier).map(|remark| format!("\nNote: {remark}.")));
-    Ok(reply)
+    Ok(reply + &remarks.into_notes())
 }
 
 pub(super) fn blame(history: &History, arguments: &Arguments) -> Result<String> {

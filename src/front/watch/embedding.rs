@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::{self, SyncSender};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -23,9 +23,14 @@ impl Embedder {
     pub fn start(mut report: impl FnMut(Vec<String>) + Send + 'static) -> Self {
         let (sender, nudges) = mpsc::sync_channel(1);
         thread::spawn(move || {
+            let (mut seen, mut last_full_run) = (0, Instant::now());
             loop {
                 let _ = nudges.recv_timeout(INTERVAL);
-                report(Vec::from_iter(embed().err().map(|it| format!("cannot embed: {it:#}"))));
+                if last_full_run.elapsed() >= INTERVAL {
+                    (seen, last_full_run) = (0, Instant::now());
+                }
+                let outcome = embed(seen).map(|revision| seen = revision);
+                report(Vec::from_iter(outcome.err().map(|it| format!("cannot embed: {it:#}"))));
                 thread::sleep(REST);
             }
         });
@@ -38,10 +43,14 @@ impl Embedder {
     }
 }
 
-fn embed() -> Result<()> {
+/// Returns the revision at which the next run can start.
+fn embed(since: i64) -> Result<i64> {
     let config = Config::load()?;
-    if config.meaning_file().exists() {
-        History::open(config)?.embed(Effort::Background, &Silent)?;
+    if !config.meaning_file().exists() {
+        return Ok(0);
     }
-    Ok(())
+    let history = History::open(config)?;
+    let revision = history.revision()?;
+    history.embed(Effort::Background { since }, &Silent)?;
+    Ok(revision)
 }

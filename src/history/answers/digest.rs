@@ -89,6 +89,9 @@ impl History {
                 let search =
                     Query { offset: query.offset, limit: 1, with_snippets: false, ..search };
                 let mut results = self.search(&search, progress)?;
+                if let Some(error) = &results.meaning_failure {
+                    progress.remark(&format!("searched by words alone: {error}"));
+                }
                 let Some(hit) = results.hits.pop() else { return Ok(None) };
                 (tier, total, words) = (hit.tier, results.length, search.text);
                 hit.session

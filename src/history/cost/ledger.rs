@@ -45,7 +45,7 @@ impl Ledger {
         if basis != self.basis {
             self.accounts.clear();
         } else if position.revision != self.revision {
-            let revisions = HashMap::from_iter(history.archive.revisions()?);
+            let revisions = HashMap::from_iter(history.archive.revisions_since(0)?);
             self.accounts
                 .retain(|session, it| revisions.get(session) == Some(&it.spender.revision));
         }

@@ -1,6 +1,6 @@
 //! The MCP server, over its standard input and output.
 
-mod client;
+pub mod client;
 mod protocol;
 
 use std::fs::{self, File};

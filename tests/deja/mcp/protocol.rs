@@ -104,6 +104,7 @@ fn each_kind_of_bad_request_has_its_code() {
     for params in [Value::Null, json!({}), json!({"name": "recent", "arguments": []})] {
         assert_eq!(client.request("tools/call", params)["error"]["code"], -32602);
     }
+    assert_eq!(client.call("recent", Value::Null), "Found 0 sessions.");
     for (line, id) in [
         (r#"{"jsonrpc": "1.0", "id": "a", "method": "ping"}"#, json!("a")),
         (r#"{"jsonrpc": "2.0", "id": 0, "method": "ping", "params": [1]}"#, json!(0)),

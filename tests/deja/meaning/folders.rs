@@ -75,5 +75,11 @@ fn words_are_still_found_when_the_model_is_damaged_or_gone() {
         .assert_says("problem: cannot use the model in ~/m: there is no such folder");
     assert_eq!(home.search(&["walrus"]), ["s1"]);
     home.ok(&["where the walrus sleeps"]).assert_says("warning: searched by words alone");
+    home.ok(&["ctx", "where the walrus sleeps"]).assert_says("searched by words alone");
+    let mut client = crate::mcp::client::Client::initialized(&home);
+    for tool in ["recall", "recall_context"] {
+        let reply = client.call(tool, serde_json::json!({"query": "resting sea mammal"}));
+        assert!(reply.starts_with("Found") && reply.contains("words alone"), "{reply}");
+    }
     home.ok(&["embed", "--off"]);
 }

@@ -40,6 +40,44 @@ fn a_project_stays_private_when_its_name_is_masked_and_its_settings_are_out_of_s
     Remains::of(&home).assert_none("with globex");
 }
 
+#[test]
+fn a_note_is_as_private_as_the_folder_in_which_it_is_written() {
+    let hub = Hub::start();
+    let mut home = hub.machine("one");
+    add_setting(&home, "private_projects = ['~/mono/secret']\nexclude_projects = ['~/mono/nda']");
+    for file in ["mono/.git/HEAD", "mono/secret/file", "mono/nda/file", "mono/open/file"] {
+        home.write(file, "");
+    }
+    let remember = |home: &Home, folder, arguments: &[&str]| {
+        let mut deja = home.deja(&[&["remember"], arguments].concat());
+        home.finished(deja.current_dir(home.path(folder)).output().unwrap())
+    };
+    remember(&home, "mono/open", &["penguin"]).assert_says("Kept as");
+    remember(&home, "mono/secret", &["merger one"]).assert_says("Kept as");
+    remember(&home, "mono", &["--project", "./secret", "merger two"]).assert_says("Kept as");
+    remember(&home, "mono/nda", &["narwhal"]).assert_says("exclude this project");
+
+    home.set("CLAUDE_CODE_SESSION_ID", "s1");
+    remember(&home, "mono/secret", &["--project", "shop", "merger three"]).assert_says("Kept as");
+    remember(&home, "mono/nda", &["--project", "shop", "narwhal"]).assert_says("exclude this");
+    sync(&home);
+    assert!(hub.text().contains("penguin") && !hub.text().contains("merger"), "{}", hub.text());
+    Remains::of(&home).assert_none("narwhal");
+}
+
+#[test]
+fn a_secret_that_a_private_project_leaves_on_the_hub_is_reported() {
+    let hub = Hub::start();
+    let home = hub.machine("one");
+    Claude::new(&home, "s1").cwd("/work/acme").user("the code is ZORK-12345678");
+    sync(&home);
+    add_setting(&home, "private_projects = ['acme']\nredact_patterns = ['ZORK-[0-9]+']");
+    home.ok(&["sync"]).assert_says("claude:s1 is private now");
+    home.ok(&["forget", "s1"]);
+    sync(&home);
+    assert!(!hub.text().contains("ZORK"));
+}
+
 const MASKED_AND_PRIVATE: &str = "private_projects = ['ac*']\nredact_patterns = ['acme']";
 
 #[test]
