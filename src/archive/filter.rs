@@ -129,7 +129,10 @@ impl Filter {
             }
             if !conditions.is_empty() {
                 conditions.extend((self.notes == Notes::WithGlobal).then(|| {
-                    format!("kind = 'note' AND (cwd IS NULL OR cwd = '{DEJA_VU_GLOBAL}' AND native_id LIKE 'deja-%')")
+                    format!(
+                        "kind = 'note'
+                         AND (cwd IS NULL OR cwd = '{DEJA_VU_GLOBAL}' AND native_id LIKE 'deja-%')"
+                    )
                 }));
                 sql += &format!(" AND ({})", conditions.join(" OR "));
             }

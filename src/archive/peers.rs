@@ -200,8 +200,14 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Makes the next sync with each peer send the whole session, as a correction of what it has.
+    /// Makes the next sync with each peer send the whole session.
     pub fn share_again(&self, session: SessionNumber) -> Result<()> {
+        self.execute("DELETE FROM shared WHERE session = ?", [session])?;
+        self.touch(session)
+    }
+
+    /// The same for a session that the peers still have, with text that is now masked.
+    pub(super) fn share_corrected(&self, session: SessionNumber) -> Result<()> {
         self.execute("UPDATE shared SET digest = 0 WHERE session = ?", [session])?;
         self.touch(session)
     }

@@ -37,7 +37,7 @@ impl Writer<'_> {
         }
         for &session in &changed {
             self.recount(session)?;
-            self.share_again(session)?;
+            self.share_corrected(session)?;
             self.require_scrubbing()?;
         }
         Ok(!changed.is_empty())

@@ -143,9 +143,10 @@ impl Archive {
     /// Whether neither a store nor a sync could give the session again.
     pub fn is_only_copy(&self, session: SessionNumber) -> Result<bool> {
         let sql = format!(
-"SELECT 1 FROM sessions WHERE id = ? AND (deleted OR NOT (
-                 EXISTS ({LIVE_LOCATIONS}) OR (SELECT is_peer FROM machines WHERE number = machine)))"
-);
+            "SELECT 1 FROM sessions WHERE id = ? AND (deleted OR NOT (
+                 EXISTS ({LIVE_LOCATIONS})
+                 OR (SELECT is_peer FROM machines WHERE number = machine)))"
+        );
         self.exists(&sql, [session])
     }
 
@@ -251,11 +252,12 @@ impl Writer<'_> {
     /// folder only their source knows.
     pub fn reread_for_new_rules(&self) -> Result<()> {
         let left_out = format!(
-"SELECT l.source, l.native_id FROM locations l JOIN sources s ON s.id = l.source
-             WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE native_id = l.native_id AND agent = s.agent
-                               AND NOT excluded AND NOT instr(concat(cwd, repository), '{MARKER}'))
+            "SELECT l.source, l.native_id FROM locations l JOIN sources s ON s.id = l.source
+             WHERE NOT EXISTS (
+                 SELECT 1 FROM sessions WHERE native_id = l.native_id AND agent = s.agent
+                 AND NOT excluded AND NOT instr(concat(cwd, repository), '{MARKER}'))
              AND (s.agent, l.native_id) NOT IN (SELECT agent, native_id FROM tombstones)"
-);
+        );
         self.execute(
             &format!("UPDATE locations SET mark = NULL WHERE (source, native_id) IN ({left_out})"),
             [],

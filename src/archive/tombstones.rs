@@ -167,11 +167,12 @@ impl Writer<'_> {
         let Tombstone { agent, key, parent, time, opening, is_synced } = tombstone;
         let (parent, time) =
             (parent.as_ref().map(SessionKey::as_stored), time.unwrap_or_default().as_millisecond());
-        self.execute(
-"INSERT OR IGNORE INTO tombstones (agent, native_id, parent, time, opening, opened, is_synced)
-             VALUES (?, ?, ?, ?, ?, ?, ?)",
-(agent, key.as_stored(), parent, time, opening.map(|it| it.hash), opening.and_then(|it| it.time), is_synced),
-).map(drop)
+        let (opening, opened) = (opening.map(|it| it.hash), opening.and_then(|it| it.time));
+        let sql = "INSERT OR IGNORE INTO tombstones
+                   (agent, native_id, parent, time, opening, opened, is_synced)
+                   VALUES (?, ?, ?, ?, ?, ?, ?)";
+        let values = (agent, key.as_stored(), parent, time, opening, opened, is_synced);
+        self.execute(sql, values).map(drop)
     }
 
     /// Has the index write anew every part that holds words of the session.

@@ -98,7 +98,8 @@ impl Checkup {
         self.archive.state = Health::Damaged;
         self.find(
             format!("the archive is damaged: {damage}"),
-            "run `deja doctor --rescue`, which rebuilds it from what can be read and from the backup",
+            "run `deja doctor --rescue`, which rebuilds it from what can be read and from the \
+             backup",
         );
         Ok(None)
     }
@@ -219,10 +220,12 @@ impl Checkup {
         for file in super::rescue::kept_files(&history.config) {
             self.find(
                 format!(
-                    "the damaged archive {} is still there, and `deja forget` does not erase from it",
+                    "the damaged archive {} is still there, and `deja forget` does not erase from \
+                     it",
                     file.display()
                 ),
-                "delete it once you are sure that nothing is missing; `deja import` can read it again",
+                "delete it once you are sure that nothing is missing; `deja import` can read it \
+                 again",
             );
         }
         for idle in history.idle_rules()? {
@@ -260,14 +263,17 @@ fn remedy(problem: &Problem) -> String {
         Problem::MissingRoot { named_by, .. } => {
             format!("mount it, or correct {named_by}; its sessions stay in the archive")
         }
-        Problem::HeldPattern { .. } | Problem::UnseenSettings { .. } => "correct the settings, or run `deja index --apply-settings`, which shows the change and asks".to_owned(),
-Problem::Restored { .. } => "none is needed, unless you miss titles or tags that you gave: then import an export".to_owned(),
+        Problem::HeldPattern { .. } | Problem::UnseenSettings { .. } => {
+            "correct the settings, or review the change with `deja index --apply-settings`".into()
+        }
+        Problem::Restored { .. } => {
+            "none is needed. If you miss titles or tags that you gave, import an export".into()
+        }
         Problem::Unreadable { .. } => {
-            "fix that, or restore the agent's files; what deja has read from it is kept".to_owned()
+            "fix that, or restore the agent's files; what deja has read from it is kept".into()
         }
         Problem::Damaged { .. } => {
-            "none is needed: the rest was read. To stop this notice, remove those records"
-                .to_owned()
+            "none is needed: the rest was read. To stop this notice, remove those records".into()
         }
     }
 }

@@ -90,8 +90,13 @@ impl History {
     pub(super) fn require_no_held_pattern_to(&self, refusal: &str) -> Result<(), Advice> {
         match self.config.privacy.held_patterns().len() {
             0 => Ok(()),
-            _ => Err(Advice::new(format!("{refusal} while a redaction pattern is waiting for your approval"))
-                .hint("correct the pattern, or run `deja index --apply-settings` to see what it would mask")),
+            _ => Err(Advice::new(format!(
+                "{refusal} while a redaction pattern is waiting for your approval"
+            ))
+            .hint(
+                "correct the pattern, or run `deja index --apply-settings` to see what it would \
+                 mask",
+            )),
         }
     }
 

@@ -83,7 +83,8 @@ impl Unsearched {
         });
         let outputs = (self.shortened_outputs > 0).then(|| {
             format!(
-                "the middle of {} was not searched; the setting `tool_output_limit` says how much deja keeps",
+                "the middle of {} was not searched; the setting `tool_output_limit` says how much \
+                 deja keeps",
                 counted(self.shortened_outputs, "long output")
             )
         });

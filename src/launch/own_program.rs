@@ -31,8 +31,13 @@ pub fn require_installed() -> Result<()> {
     let binary = binary()?.to_string_lossy().replace('\\', "/");
     if let Some((runner, _)) = CACHES.iter().find(|(_, cache)| binary.contains(cache)) {
         bail!(
-            Advice::new(format!("this deja is in the cache of `{runner}`, which is cleared at times"))
-                .hint("install it first, as with `uv tool install deja-history` or `npm install -g deja-history`")
+            Advice::new(format!(
+                "this deja is in the cache of `{runner}`, which is cleared at times"
+            ))
+            .hint(
+                "install it first, as with `uv tool install deja-history` or `npm install -g \
+                 deja-history`"
+            )
         );
     }
     Ok(())

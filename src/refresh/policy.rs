@@ -96,7 +96,8 @@ pub(super) fn apply(config: &Config, writer: &Writer) -> Result<()> {
     if is_from_newer_deja(writer)? {
         bail!(
             Advice::new(
-                "a newer deja has written to the archive, and this one's older redaction rules would store secrets again"
+                "a newer deja has written to the archive, and this one's older redaction rules \
+                 would store secrets again"
             )
             .hint("upgrade this deja")
         );

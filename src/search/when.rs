@@ -33,7 +33,8 @@ const WEEKDAYS: [&str; 7] =
 pub fn period(text: &str, environment: &Environment) -> Result<Period, Advice> {
     Calendar::now(environment).period(text.trim()).ok_or_else(|| {
         Advice::new(format!("`{text}` is not a time")).hint(
-            "use an age such as 12h, 30d or 2w, a date such as 2026-03-02, or today, monday or \"last week\"",
+            "use an age such as 12h, 30d or 2w, a date such as 2026-03-02, or today, monday or \
+             \"last week\"",
         )
     })
 }

@@ -35,8 +35,11 @@ impl Hub {
         let parse = |text: String| {
             let unusable = || {
                 Advice::new("the hub is not a PostgreSQL connection string")
-                .hint("write it as postgresql://USER@HOST/DATABASE, in the setting `hub` or in DEJA_HUB")
-                .hint("after the `?`, write a `=` within a value as %3D")
+                    .hint(
+                        "write it as postgresql://USER@HOST/DATABASE, in the setting `hub` or in \
+                         DEJA_HUB",
+                    )
+                    .hint("after the `?`, write a `=` within a value as %3D")
             };
             Ok(Self(config.environment.parse_dsn(&text).ok_or_else(unusable)?))
         };
@@ -229,7 +232,8 @@ impl HubSync<'_> {
         // The bulk goes before the lock is taken, so that machines upload side by side.
         let mut transaction = begin(self.client)?;
         transaction.query_typed(
-            "INSERT INTO deja.records (token, session, spawner, record) SELECT $1, * FROM unnest($2, $3, $4)",
+            "INSERT INTO deja.records (token, session, spawner, record)
+             SELECT $1, * FROM unnest($2, $3, $4)",
             &[
                 (&batch.token, Type::INT8),
                 (&names, Type::TEXT_ARRAY),
@@ -237,11 +241,14 @@ impl HubSync<'_> {
                 (&records, Type::TEXT_ARRAY),
             ],
         )?;
-        let number: i64 = transaction.query_typed_one(
-            "WITH next AS (UPDATE deja.hub SET last_batch = last_batch + 1 RETURNING last_batch)
-             INSERT INTO deja.batches SELECT last_batch, $1, $2 FROM next RETURNING number",
-            &[(&batch.token, Type::INT8), (&bytes, Type::INT8)],
-        )?.try_get(0)?;
+        let number: i64 = transaction
+            .query_typed_one(
+                "WITH next AS (UPDATE deja.hub SET last_batch = last_batch + 1
+                               RETURNING last_batch)
+                 INSERT INTO deja.batches SELECT last_batch, $1, $2 FROM next RETURNING number",
+                &[(&batch.token, Type::INT8), (&bytes, Type::INT8)],
+            )?
+            .try_get(0)?;
 
         let with_events = record_events(&mut transaction, &batch.events, number)?;
         let complete =

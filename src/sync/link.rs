@@ -18,6 +18,7 @@ use crate::archive::Peer;
 use crate::common::advice::Advice;
 use crate::common::files::{FileLock, LockTimeout};
 use crate::common::fingerprint;
+use crate::common::wording::counted;
 use crate::model::ForgetEvent;
 use crate::redact::Redactor;
 use crate::refresh::Context;
@@ -126,7 +127,8 @@ impl<'a> Link<'a> {
             }
             let receiver = Receiver {
                 writer,
-                exclusions: Some(context.config), overmasked: Default::default(),
+                exclusions: Some(context.config),
+                overmasked: Default::default(),
                 redactor,
                 peer: Some(&self.peer),
             };
@@ -138,11 +140,12 @@ impl<'a> Link<'a> {
                 }
             }
             if receiver.overmasked.get() > 0 {
-problems.push(format!(
-"another machine has masked much of {}; the text here is kept, until you add that pattern to `redact_patterns` here too",
-crate::common::wording::counted(receiver.overmasked.get(), "session")
-));
-}
+                problems.push(format!(
+                    "another machine has masked much of {}; the text here is kept, until you add \
+                     that pattern to `redact_patterns` here too",
+                    counted(receiver.overmasked.get(), "session")
+                ));
+            }
             writer.forget_orphans()?;
             writer.save_peer(&self.peer)
         })?;

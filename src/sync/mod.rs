@@ -67,7 +67,8 @@ fn refuse_newer(what: &str, version: u32) -> Result<(), Advice> {
     match version <= FORMAT_VERSION {
         true => Ok(()),
         false => Err(Advice::new(format!(
-            "{what} has format {version}, which is newer than the {FORMAT_VERSION} that this deja reads"
+            "{what} has format {version}, which is newer than the {FORMAT_VERSION} that this deja \
+             reads"
         ))
         .hint("upgrade deja on this machine")),
     }

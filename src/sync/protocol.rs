@@ -116,11 +116,24 @@ impl<'a> Connection<'a> {
             if let Some(Ok(Line::Hello { format_version, machine_id })) = hello {
                 refuse_newer("the deja at the other end", format_version)?;
                 if format_version < FORMAT_VERSION {
-                    bail!(Advice::new("the deja at the other end is older, and could not keep all that this one sends").hint("upgrade deja there"));
+                    bail!(
+                        Advice::new(
+                            "the deja at the other end is older, and could not keep all that this \
+                             one sends"
+                        )
+                        .hint("upgrade deja there")
+                    );
                 }
                 if machine_id == own_id {
-                    bail!(Advice::new("both ends have the same archive, or one has a copy of the other's")
-                        .hint("to make a copy a machine of its own, export it, move it away, and import that"));
+                    bail!(
+                        Advice::new(
+                            "both ends have the same archive, or one has a copy of the other's"
+                        )
+                        .hint(
+                            "to make a copy a machine of its own, export it, move it away, and \
+                             import that"
+                        )
+                    );
                 }
                 return Ok(machine_id);
             }

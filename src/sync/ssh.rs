@@ -90,10 +90,15 @@ impl Host {
         talked.map_err(|error| match status.code() {
             _ if !error.is::<HungUp>() => error,
             Some(COMMAND_NOT_FOUND) => Advice::new("it has no deja on its PATH")
-                .hint("install deja there, in ~/.local/bin or a folder that a non-interactive shell searches")
+                .hint(
+                    "install deja there, in ~/.local/bin or a folder that a non-interactive shell \
+                     searches",
+                )
                 .into(),
             _ => Advice::new(last_remark.unwrap_or_else(|| error.to_string()))
-                .hint(format!("check that `ssh {self} true` works, and that its deja has `deja sync`"))
+                .hint(format!(
+                    "check that `ssh {self} true` works, and that its deja has `deja sync`"
+                ))
                 .into(),
         })
     }

@@ -299,7 +299,8 @@ impl History {
         if matches!(agent.id, "claude" | "codex") {
             let id = quote(&self.whole_id(session)?);
             refusal = refusal.hint(format!(
-                "or write a transcript that {} can resume with `deja export {id} --format {} -o FILE`",
+                "or write a transcript that {} can resume with `deja export {id} --format {} -o \
+                 FILE`",
                 agent.name, agent.id
             ));
         }

@@ -144,7 +144,11 @@ fn a_large_result_is_read_from_its_side_file() {
         ("log: output saved to /a/t1.txt", preview("../private.txt"), "row\n".repeat(99));
     let (parts, _) = transcript.read(&[
         result("t1", &preview(r"C:\old\tool-results\t1.txt")),
-        result("t2", "Error: result (90,000 characters) exceeds maximum allowed tokens. Output has been saved to /old/t2.json.\nFormat: JSON"),
+        result(
+            "t2",
+            "Error: result (90,000 characters) exceeds maximum allowed tokens. Output has been \
+             saved to /old/t2.json.\nFormat: JSON",
+        ),
         detailed("t3", &preview("/gone.txt"), json!([{"type": "text", "text": whole}])),
         result("t4", quoted),
         result("t5", &outside),

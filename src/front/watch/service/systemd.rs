@@ -63,7 +63,8 @@ mod tests {
     fn a_path_stays_a_single_value() {
         let variables = Variables::from([("CODEX_HOME".into(), "/a \"b\"/100%<&\nX=1".into())]);
         assert!(unit("/my apps/deja", &variables).contains(
-            "ExecStart=\"/my apps/deja\" watch\nEnvironment=\"CODEX_HOME=/a \\\"b\\\"/100%%<&\\nX=1\"\n"
+            "ExecStart=\"/my apps/deja\" watch\nEnvironment=\"CODEX_HOME=/a \
+             \\\"b\\\"/100%%<&\\nX=1\"\n"
         ));
     }
 }
