@@ -99,7 +99,7 @@ impl World {
         {
             fs::rename(self.folder.join(name), new.join(name)).unwrap();
         }
-        self.home.set("HOME", &new);
+        self.home.set_home_folder(&new);
         self.folder = new;
     }
 

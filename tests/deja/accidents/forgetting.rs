@@ -52,11 +52,7 @@ fn an_imported_session_and_one_that_a_moved_home_has_lost_are_only_copies() {
 
     fs::remove_file(Claude::new(&home, "lost-before").path()).unwrap();
     [".claude", ".local"].iter().for_each(|it| home.rename(it, format!("moved/{it}")));
-    home.set("HOME", home.path("moved"));
-    if cfg!(windows) {
-        home.set("USERPROFILE", home.path("moved"));
-        home.set("XDG_DATA_HOME", home.path("moved/.local/share"));
-    }
+    home.set_home_folder(&home.path("moved"));
     purge(&home, &[Claude::in_folder(&home, "moved/.claude/projects/-work-shop", "lost-after")]);
     assert_eq!(["lost-before", "lost-after", "kept"].map(|id| only_copies(&home, id)), [1, 1, 0]);
     assert_eq!(home.deleted(), ["lost-after"]);

@@ -36,28 +36,32 @@ impl Home {
             #[cfg(unix)]
             nobody: None,
         };
-        home.set("HOME", home.root());
+        home.set_home_folder(&home.root());
         home.set("PATH", std::env::var_os("PATH").unwrap());
         home.set("TZ", "UTC");
-        if cfg!(windows) {
-            home.set_windows_variables();
-        }
         home
     }
 
+    pub fn set_home_folder(&mut self, home: &Path) {
+        self.set("HOME", home);
+        if cfg!(windows) {
+            self.set_windows_variables(home);
+        }
+    }
+
     /// They put deja's files and the agents' where they are on Linux, so tests and fixtures fit both.
-    fn set_windows_variables(&mut self) {
+    fn set_windows_variables(&mut self, home: &Path) {
         for name in ["ComSpec", "PATHEXT", "SystemRoot"] {
             self.set(name, std::env::var_os(name).unwrap());
         }
-        self.set("USERPROFILE", self.root());
+        self.set("USERPROFILE", home);
         for (name, folder) in [
             ("APPDATA", ".config"),
             ("LOCALAPPDATA", ".local/share"),
             ("XDG_CACHE_HOME", ".cache"),
             ("XDG_DATA_HOME", ".local/share"),
         ] {
-            self.set(name, self.path(folder));
+            self.set(name, home.join(folder).components().collect::<PathBuf>());
         }
     }
 
