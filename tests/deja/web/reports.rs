@@ -80,6 +80,7 @@ fn costs_follow_new_requests_prices_and_forgets() {
     spend(&Claude::new(&home, "bill").cwd("/work/billing"), "04", "big", 5);
     home.ok(&["index"]);
     assert_eq!(total("/cost"), "$20.00");
+    assert_eq!(site.titles("/cost?page=99"), ["Pool", "Bill"]);
     home.write(".config/deja/deja.toml", PRICES.replace("output = 1", "output = 2"));
     assert_eq!(total("/cost"), "$40.00");
     home.ok(&["forget", "bill", "--yes"]);

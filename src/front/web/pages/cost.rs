@@ -97,10 +97,17 @@ impl Report {
         let chart =
             days.map(|days| StackedChart::new(&over_time, step, &days, (&series, view), narrowed));
 
-        let start = (view.page() - 1) * PAGE_LENGTH;
-        let mut dearest =
-            history.cost_report(tally, &[cost::Key::Session], start..start + PAGE_LENGTH)?;
+        let dearest_on = |page: usize| {
+            let rows = (page - 1) * PAGE_LENGTH..page * PAGE_LENGTH;
+            history.cost_report(tally, &[cost::Key::Session], rows)
+        };
+        let mut dearest = dearest_on(view.page())?;
         let session_count = dearest.rows.len() + dearest.left_out.0;
+        let pages = session_count.div_ceil(PAGE_LENGTH);
+        let page = view.page().min(pages.max(1));
+        if page < view.page() {
+            dearest = dearest_on(page)?;
+        }
         let listed = dearest.rows.iter().filter_map(|row| match row.labels[0] {
             Label::Session(number) => Some((dearest.sessions.remove(&number)?, money(&row.spend))),
             _ => None,
@@ -118,7 +125,7 @@ impl Report {
             series,
             session_count: session_count as u64,
             sessions: Rows::new(history, sessions)?.with_costs(costs),
-            pager: Pager::new(view.page(), session_count.div_ceil(PAGE_LENGTH), paged),
+            pager: Pager::new(page, pages, paged),
         })
     }
 }
