@@ -35,7 +35,7 @@ pub use outbox::Outgoing;
 pub use protocol::answer;
 use record::FORMAT_VERSION;
 pub use record::Record;
-pub use refusal::is_empty_import;
+pub use refusal::is_empty_export;
 use serde::{Deserialize, Serialize};
 pub use ssh::Host;
 

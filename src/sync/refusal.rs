@@ -38,10 +38,11 @@ pub(super) enum Refusal {
     NewerArchive,
 }
 
-/// Whether an import failed only for want of sessions, as the export of a quiet hour does.
-pub fn is_empty_import(error: &anyhow::Error) -> bool {
-    let empty = [Refusal::Empty, Refusal::NoSessions].map(Refusal::advice);
-    error.downcast_ref().is_some_and(|advice| empty.contains(advice))
+/// Whether an import failed only for want of sessions, as the export of a quiet hour does. In a pipe that
+/// may have no bytes at all, but such a file is more likely a backup that has failed.
+pub fn is_empty_export(error: &anyhow::Error, is_piped: bool) -> bool {
+    let is = |refusal: Refusal| error.downcast_ref() == Some(&refusal.advice());
+    is(Refusal::NoSessions) || is_piped && is(Refusal::Empty)
 }
 
 impl Refusal {

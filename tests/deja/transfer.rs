@@ -289,9 +289,14 @@ fn a_file_that_is_no_export_is_refused_with_the_cause() {
         run.assert_says("hint: ");
         assert_eq!((run.code, &*run.stdout), (Some(1), ""), "{run}");
     }
+    for blank in [String::new(), " \r\n".repeat(1000)] {
+        home.write("in", blank);
+        let run = home.run(&["import", "in"]);
+        run.assert_says("cannot import in: the file is empty");
+        assert_eq!(run.code, Some(1));
+    }
+    home.ok(&["import", "-"]).assert_says("nothing to import from standard input");
     let empty: &[(&[u8], _)] = &[
-        (b"", "the file is empty"),
-        (&b" \r\n".repeat(1000), "the file is empty"),
         (b"[]", "holds no sessions"),
         (br#"{"schema_version":2,"sessions":[]}"#, "holds no sessions"),
         (&zipped(&[("conversations.json", b"[]")]), "holds no sessions"),

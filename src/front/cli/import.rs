@@ -12,7 +12,7 @@ use crate::history::History;
 use crate::render::json;
 use crate::render::terminal::notice;
 use crate::render::terminal::progress::Bar;
-use crate::sync::{Imported, is_empty_import, is_part_of_export};
+use crate::sync::{Imported, is_empty_export, is_part_of_export};
 
 const PROBLEMS_SHOWN: usize = 20;
 
@@ -50,7 +50,7 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
         };
         match outcome {
             // A script that passes on each hour's export must not fail on a quiet one.
-            Err(error) if is_empty_import(&error) => {
+            Err(error) if is_empty_export(&error, is_stdin) => {
                 notice::warn(format_args!("nothing to import from {name}: {error:#}"))
             }
             _ => failures.extend(outcome.with_context(|| format!("cannot import {name}")).err()),
