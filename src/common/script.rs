@@ -14,6 +14,7 @@ const PREFIXES: [&str; 17] = [
     "!", "{", "}", "do", "done", "elif", "else", "env", "exec", "fi", "if", "nohup", "sudo",
     "then", "time", "until", "while",
 ];
+const TESTS: [&str; 3] = ["[", "[[", "test"];
 const SHELLS: [&str; 4] = ["bash", "dash", "sh", "zsh"];
 
 /// One run of a program.
@@ -29,10 +30,16 @@ pub struct Invocation {
     pub input: Option<String>,
     /// The files that its standard output is redirected to.
     pub writes: Vec<String>,
+    /// Whether that is with `>>`.
+    pub appends: bool,
     /// Whether it reads the output of the one before.
     pub is_piped: bool,
     /// Whether it stands in `$(...)`, so that its output is a part of another command.
     pub is_substituted: bool,
+    /// Whether the script may succeed without running it: it follows `||` or a test, or is in a block.
+    pub is_conditional: bool,
+    /// In a subshell, how many more invocations that has. A `cd` holds for those alone.
+    pub rest_of_subshell: Option<usize>,
 }
 
 impl Invocation {
@@ -67,12 +74,35 @@ impl Invocation {
 
 /// All that the script may run, in order. A substitution comes before the command that it is part of.
 pub fn invocations(script: &str) -> Vec<Invocation> {
-    Parser { rest: script, depth: 0 }.list(false)
+    Parser { rest: script, depth: 0, open_blocks: 0 }.list(false)
 }
 
 struct Parser<'a> {
     rest: &'a str,
     depth: usize,
+    /// How many of `if`, `do`, `case` and `{` have not ended yet.
+    open_blocks: usize,
+}
+
+/// The invocations of the subshells that are still open, by their index.
+#[derive(Default)]
+struct Subshells {
+    members: Vec<usize>,
+    /// Where each begins among the members.
+    starts: Vec<usize>,
+}
+
+impl Subshells {
+    fn open(&mut self) {
+        self.starts.push(self.members.len());
+    }
+
+    /// Ends the innermost or, if no `(` is open, the one that the whole list runs in.
+    fn close(&mut self, found: &mut [Invocation]) {
+        for member in self.members.drain(self.starts.pop().unwrap_or(0)..) {
+            found[member].rest_of_subshell = Some(found.len() - member - 1);
+        }
+    }
 }
 
 /// A here-document whose lines start after the next line break.
@@ -86,26 +116,35 @@ impl<'a> Parser<'a> {
     /// Reads to the end of the script, or past the `)` that closes a substitution.
     fn list(&mut self, is_substituted: bool) -> Vec<Invocation> {
         let (mut found, mut documents) = (Vec::<Invocation>::new(), Vec::new());
-        let (mut is_piped, mut open_groups) = (false, 0_usize);
+        let (mut is_piped, mut is_guarded, mut subshells) = (false, false, Subshells::default());
         loop {
             let mut delimiters = Vec::new();
             let invocation = self.invocation(&mut found, &mut delimiters);
+            let is_conditional = is_guarded || self.open_blocks > 0;
+            let (is_test, is_blank) =
+                (TESTS.contains(&invocation.program()), invocation.text.is_empty());
             if let Some(script) = invocation.inner_script().filter(|_| self.depth < DEEPEST) {
-                found.extend(Parser { rest: script, depth: self.depth + 1 }.list(false));
-            } else if !invocation.text.is_empty() {
+                let (depth, open_blocks) = (self.depth + 1, is_conditional.into());
+                found.extend(Parser { rest: script, depth, open_blocks }.list(false));
+            } else if !is_blank {
                 let is_piped = mem::take(&mut is_piped);
-                found.push(Invocation { is_piped, is_substituted, ..invocation });
+                subshells.members.push(found.len());
+                found.push(Invocation { is_piped, is_substituted, is_conditional, ..invocation });
             }
             let reader = found.len().saturating_sub(1);
             documents
                 .extend(delimiters.into_iter().map(|it| HereDocument { delimiter: it, reader }));
             match self.next() {
-                None => return found,
-                Some(')') if is_substituted && open_groups == 0 => return found,
-                Some(')') => open_groups = open_groups.saturating_sub(1),
-                Some('(') => open_groups += 1,
-                Some('|') => is_piped = !self.eat("|"),
+                None => break,
+                Some(')') if !subshells.starts.is_empty() => subshells.close(&mut found),
+                Some(')') if is_substituted => break,
+                Some('(') => subshells.open(),
+                Some('|') if self.eat("|") => (is_piped, is_guarded) = (false, true),
+                Some('|') => is_piped = true,
+                Some('&') => is_guarded |= self.eat("&") && is_test,
+                Some(';') => is_guarded &= !subshells.starts.is_empty(),
                 Some('\n') => {
+                    is_guarded &= is_blank || !subshells.starts.is_empty();
                     for HereDocument { delimiter, reader } in documents.drain(..) {
                         let lines = self.lines_until(&delimiter);
                         if let Some(reader) = found.get_mut(reader) {
@@ -116,6 +155,11 @@ impl<'a> Parser<'a> {
                 Some(_) => {}
             }
         }
+        if self.depth > 0 {
+            subshells.starts.clear();
+            subshells.close(&mut found);
+        }
+        found
     }
 
     /// Reads up to the next operator. Its substitutions go to `found`.
@@ -133,8 +177,9 @@ impl<'a> Parser<'a> {
                 match operator {
                     "<<" | "<<-" => delimiters.push(target),
                     "<<<" => invocation.input = Some(target),
-                    ">" | ">>" | "1>" | "&>" | "&>>" if target != "/dev/null" => {
+                    ">" | ">>" | "1>" | "1>>" | "&>" | "&>>" if target != "/dev/null" => {
                         invocation.writes.push(target);
+                        invocation.appends = operator.ends_with(">>");
                     }
                     _ => {}
                 }
@@ -143,6 +188,13 @@ impl<'a> Parser<'a> {
             } else {
                 let word = self.word(found);
                 let is_first = invocation.words.is_empty();
+                match &*word {
+                    "if" | "do" | "case" | "{" if is_first => self.open_blocks += 1,
+                    "fi" | "done" | "esac" | "}" if is_first => {
+                        self.open_blocks = self.open_blocks.saturating_sub(1);
+                    }
+                    _ => {}
+                }
                 if is_first && PREFIXES.contains(&&*word) {
                     if !matches!(&*word, "env" | "nohup" | "sudo") {
                         start = self.rest;

@@ -17,6 +17,7 @@ use crate::common::files;
 use crate::common::wording::age;
 use crate::history::History;
 use crate::history::answers::{RestoreQuery, RestoredFile};
+use crate::redact::MARKER;
 use crate::render::json;
 use crate::render::terminal::progress::Bar;
 use crate::render::terminal::style::{PLAIN, diff_style, paint};
@@ -152,6 +153,14 @@ fn write(history: &History, path: &Path, text: &str, may_replace: bool) -> Resul
     let existing = fs::symlink_metadata(&path).ok();
     if existing.as_ref().is_some_and(fs::Metadata::is_dir) {
         bail!(Advice::new(format!("{} is a folder", path.display())).hint("name a file in it"));
+    } else if existing.is_some() && text.contains(MARKER) {
+        bail!(
+            Advice::new(format!(
+                "{} is left as it was: this version has masks where the file may have real secrets",
+                path.display()
+            ))
+            .hint("write the version to another file, and take what you need from it")
+        );
     } else if existing.is_some() && !may_replace {
         bail!(
             Advice::new(format!("{} exists, and is left as it was", path.display()))

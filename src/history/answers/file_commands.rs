@@ -2,6 +2,7 @@
 //!
 //! A relative path is taken from the session's folder and any `cd` before it in the same command line.
 
+use std::mem;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -145,9 +146,16 @@ fn operations(
     }
     let mut shell = Shell { folder: Some(PathBuf::new()), folders, home };
     let (steps, mut found, mut is_first) = (invocations(&command.text), Vec::new(), true);
+    // For each `cd` in a subshell, the last step of that subshell, and the folder before.
+    let mut earlier_folders = Vec::new();
     for (index, step) in steps.iter().enumerate() {
-        if step.program() == "cd" {
-            shell.folder = step.arguments().first().and_then(|folder| shell.resolve(folder));
+        while let Some((_, folder)) = earlier_folders.pop_if(|(last, _)| *last < index) {
+            shell.folder = folder;
+        }
+        if is_among(step.program(), "cd pushd popd") {
+            let folder = step.arguments().first().and_then(|folder| shell.resolve(folder));
+            let earlier = mem::replace(&mut shell.folder, folder);
+            earlier_folders.extend(step.rest_of_subshell.map(|rest| (index + rest, earlier)));
             continue;
         }
         // Of a line that failed, the first step ran. The others may not have, and the last did not work.
@@ -155,7 +163,7 @@ fn operations(
             break;
         }
         for mut operation in shell.operations(step) {
-            if command.has_failed() && !is_first {
+            if step.is_conditional || command.has_failed() && !is_first {
                 operation.effect = Effect::Changed;
             }
             found.push((operation, step.text.clone()));
@@ -196,7 +204,7 @@ impl Shell<'_> {
         };
         let mut operations = self.on_operands(program, arguments, step);
         let printed = literal_input(step).filter(|_| program == "cat" && arguments.is_empty());
-        operations.extend(self.each(&step.writes, writing(printed, step.text.contains(">>"))));
+        operations.extend(self.each(&step.writes, writing(printed, step.appends)));
         operations
     }
 
@@ -222,6 +230,11 @@ impl Shell<'_> {
         match program {
             _ if has("--cached --check --diff --dry-run") => Vec::new(),
             _ if is_among(program, REMOVERS) => self.each(&operands, Effect::Removed),
+            // It leaves a file that is there, or that is newer.
+            "cp" | "mv" if has("-n -u --no-clobber --update") => {
+                let operations = self.copy(&operands, program == "mv").into_iter();
+                operations.map(|it| Operation { effect: Effect::Changed, ..it }).collect()
+            }
             _ if is_among(program, MOVERS) && !has("-t") => self.copy(&operands, true),
             "cp" if !has("-t") => self.copy(&operands, false),
             "tee" => self.each(&operands, writing(literal_input(step), has("-a --append"))),
@@ -317,8 +330,27 @@ mod tests {
             ("perl -0pi -e s/a/b/ src/pool.py", Changed),
             ("git checkout HEAD -- src/pool.py", Changed),
             ("npx prettier --write src/*.py", Changed),
+            ("cat > src/pool.py 2>>log <<E\nsize\nE", Written("size\n".into())),
+            ("(cd lib && (cd a; make); cd b); rm src/pool.py", Removed),
+            ("x=$(cd lib; pwd); sh -c 'cd lib'; (cd src; rm pool.py)", Removed),
+            ("pushd src && rm pool.py", Removed),
+            ("make || true\nif a; then b; fi; rm src/pool.py", Removed),
         ] {
             assert_eq!(effects_of(line, Status::Ok), [effect], "{line}");
+        }
+    }
+
+    #[test]
+    fn a_step_that_may_not_have_run_gives_no_text() {
+        for line in [
+            "[ -f src/pool.py ] || cat > src/pool.py <<E\nsize\nE",
+            "test -d lib &&\n cp lib/a.py src/pool.py",
+            "if false; then\ncat > src/pool.py <<E\nsize\nE\nfi",
+            "write() {\nls\ncat > src/pool.py <<E\nsize\nE\n}",
+            "make || (ls; sh -c 'rm src/pool.py')",
+            "cp -n a.py src/pool.py",
+        ] {
+            assert_eq!(effects_of(line, Status::Ok), [Changed], "{line}");
         }
     }
 
@@ -330,6 +362,7 @@ mod tests {
             "sed -n 1,9p src/pool.py > /tmp/part",
             "black --check src/pool.py",
             "cp src/pool.py /tmp",
+            "pushd lib && rm src/pool.py",
             "cd \"$BUILD\" && rm -r src",
             "rm *.py pool.py src/pool.pyc ''",
         ] {

@@ -109,6 +109,8 @@ fn a_masked_secret_is_said_and_a_diff_does_not_reveal_it() {
     let path = path.to_str().unwrap();
     Claude::new(&home, "s1").user("go").edit(path, &format!("size = 5\ntoken = '{token}'\n"));
     home.ok(&["restore", path]).assert_says("in place of 1 secret, from line 2 on");
+    home.run(&["restore", path, "-o", path, "--force"]).assert_says("may have real secrets");
+    assert!(std::fs::read_to_string(path).unwrap().contains(&token));
     assert_eq!(home.json(&["restore", path])["version"]["state"], "masked");
     assert_snapshot!(home.ok(&["restore", path, "--diff"]).stdout, @r"
     --- ~/shop/pool.py
