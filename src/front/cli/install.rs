@@ -30,7 +30,7 @@ Examples:
 pub(super) struct Arguments {
     #[command(flatten)]
     choice: Choice,
-    /// Set up hooks as well. With no AGENT, for every one on this machine
+    /// Set up hooks as well, for the named agents or with --all
     #[arg(long)]
     auto: bool,
 }
@@ -64,7 +64,14 @@ struct Document {
 
 pub(super) fn run(config: &Config, Arguments { choice, auto }: Arguments) -> Result<()> {
     crate::launch::own_program::require_installed()?;
-    apply(config, &choice, Direction::Install, auto)
+    // Scripts use `--auto` alone to mean `--all`, and hooks must be asked for by name.
+    let is_alone = auto && !choice.all && choice.agents.is_empty();
+    if is_alone {
+        notice::hint(
+            "`--auto` alone is the same as `--all`; for hooks, add `--all` or name agents",
+        );
+    }
+    apply(config, &choice, Direction::Install, auto && !is_alone)
 }
 
 /// An agent that fails costs only itself.

@@ -30,12 +30,17 @@ fn with_hooks(home: &Home) -> Vec<Value> {
 fn hooks_are_off_until_they_are_asked_for_and_go_with_uninstall() {
     let home = home_with_agents();
     home.ok(&["install", "--all"]).assert_says("--allowedTools mcp__deja__recall");
-    home.ok(&["install", "--auto", "--dry-run"]).assert_says("+ hooks.SessionStart");
+    home.ok(&["install", "--auto"]).assert_says("for hooks, add `--all`");
+    home.ok(&["install", "--all", "--auto", "--dry-run"]).assert_says("+ hooks.SessionStart");
     assert_eq!(with_hooks(&home), Vec::<Value>::new());
 
-    home.ok(&["install", "--auto"]).assert_says("goes to the agent's model provider");
+    home.ok(&["install", "--all", "--auto"]).assert_says("goes to the agent's model provider");
     assert_eq!(with_hooks(&home), AGENTS.map(|name| json!(name)));
+    let own_file = home.write(".gemini/extensions/deja-memory/GEMINI.md", "mine");
+    home.write(".hermes/plugins/deja-memory/__pycache__/__init__.pyc", "");
     home.ok(&["uninstall", "--all"]);
+    assert_eq!(fs::read_dir(own_file.parent().unwrap()).unwrap().count(), 1);
+    assert!(own_file.exists() && !home.path(".hermes/plugins/deja-memory").exists());
     assert_eq!(with_hooks(&home), Vec::<Value>::new());
     assert!(!home.path(SETTINGS).exists());
 }
@@ -53,6 +58,16 @@ fn uninstall_gives_back_every_byte_and_keeps_what_the_user_changed_since() {
     home.write(SETTINGS, installed.replace("opus", "sonnet"));
     home.ok(&["uninstall", "claude"]);
     assert_eq!(text(), OWN_SETTINGS.replace("opus", "sonnet"));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_broken_link_to_the_settings_stays_a_link() {
+    let home = home_with_agents();
+    fs::create_dir(home.path(".claude")).unwrap();
+    std::os::unix::fs::symlink("../dotfiles/settings.json", home.path(SETTINGS)).unwrap();
+    home.run(&["install", "claude", "--auto"]).assert_says("is a link to a missing file");
+    assert!(home.path(SETTINGS).is_symlink());
 }
 
 #[test]

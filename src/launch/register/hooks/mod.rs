@@ -172,12 +172,16 @@ impl Hooks {
         let disable =
             self.switch(plugin, Direction::Uninstall).filter(|_| self.client.is_on_path(config));
         let disabled = disable.map_or(Ok(()), |argv| self.client.run(&argv, config));
-        if self.path.is_dir() {
-            fs::remove_dir_all(&self.path)
-        } else {
-            fs::remove_file(&self.path)
+        let _ = fs::remove_dir_all(self.path.join("__pycache__"));
+        for (file, _) in (plugin.files)(&self.path, &[]) {
+            if file.exists() {
+                fs::remove_file(&file)
+                    .with_context(|| format!("cannot remove {}", file.display()))?;
+            }
+            // A folder stays if the user has put a file of their own in it.
+            let folders = file.ancestors().skip(1).take_while(|it| it.starts_with(&self.path));
+            folders.for_each(|folder| _ = fs::remove_dir(folder));
         }
-        .with_context(|| format!("cannot remove {}", self.path.display()))?;
         disabled
     }
 
@@ -221,6 +225,7 @@ fn write(file: &Path, text: &str) -> Result<()> {
         "{} is read-only",
         file.display()
     );
+    ensure!(file.exists() || !file.is_symlink(), "{} is a link to a missing file", file.display());
     file.parent().map(create_folder).transpose()?;
     files::replace(file, |out| Ok(out.write_all(text.as_bytes())?))
         .with_context(|| format!("cannot write to {}", file.display()))?;
