@@ -129,11 +129,17 @@ fn pieces(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// `-word` excludes, but `-p`, `-1` and `--force` are what people search for.
+/// `-word` excludes, but `-p`, `-1`, `--force`, `-std=c11` and an error's `-lssl:` are what people search for.
 fn excluded(piece: &str) -> Option<&str> {
     let rest = piece.strip_prefix('-')?;
     let starts_well = rest.starts_with(|first: char| first.is_alphabetic() || first == '"');
-    (starts_well && rest.len() > 2).then_some(rest)
+    let is_pasted = !is_quoted(rest) && (rest.contains('=') || rest.ends_with([':', '\'', '`']));
+    (starts_well && !is_pasted && rest.len() > 2).then_some(rest)
+}
+
+/// The first exclusion that could as well be a flag in a pasted command, without its dash.
+pub fn unquoted_exclusion(text: &str) -> Option<&str> {
+    pieces(text).filter_map(excluded).find(|rest| !is_quoted(rest))
 }
 
 /// What is neither quoted nor excluded, with the folded words that [`Clause::word_number`] counts.

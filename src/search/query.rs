@@ -76,6 +76,14 @@ impl Query {
         !self.is_regex && clause::is_sentence(&self.text)
     }
 
+    /// `go test -race` leaves out the very sessions that its asker wants, and that must not pass unseen.
+    pub fn remark_on_exclusion(&self) -> Option<String> {
+        let word = clause::unquoted_exclusion(&self.text).filter(|_| !self.is_regex)?;
+        Some(format!(
+            "sessions with `{word}` are left out; to find the flag, write \"-{word}\" in quotes"
+        ))
+    }
+
     fn new(text: &str, is_regex: bool, filter: Filter) -> Result<Self> {
         if text.len() > LONGEST_QUERY {
             bail!(

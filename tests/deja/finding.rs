@@ -218,6 +218,8 @@ fn words_can_be_excluded_and_filters_typed() {
     Codex::new(&home, "c0").cwd("/work/billing").user("walrus").command("make", "error E0599", 1);
     assert_eq!(sorted(home.search(&["walrus", "-docker"])), ["c0", "s1"]);
     assert_eq!(sorted(home.search(&["-\"at home\" walrus"])), ["c0", "s0"]);
+    home.ok(&["walrus -docker"]).assert_says("sessions with `docker` are left out");
+    assert_eq!(home.search(&["walrus -docker: -home=1"]).len(), 3);
     assert_eq!(home.search(&["walrus agent:codex"]), ["c0"]);
     assert_eq!(home.search(&["project:bill walrus"]), ["c0"]);
     assert_eq!(home.search(&["--re", r"E0\d{3}$"]), ["c0"]);

@@ -143,6 +143,7 @@ fn search(history: History, arguments: Arguments) -> Result<bool> {
     if let Some(error) = &results.meaning_failure {
         notice::warn(format_args!("searched by words alone: {error}; `deja embed` repairs this"));
     }
+    query.remark_on_exclusion().into_iter().for_each(notice::note);
     if results.total == 0 && freshness.staleness.is_some() {
         notice::note("nothing found in what is indexed so far");
     } else if results.total == 0 {

@@ -29,6 +29,7 @@ pub(super) fn recall(history: &History, arguments: &Arguments) -> Result<String>
     let page = page(arguments, 5)?;
     let query =
         Query::parse(&arguments.subject, filter(history, arguments)?, history.environment())?;
+    let exclusion = query.remark_on_exclusion().map(|it| shortened(&it, LONGEST_NAME).into_owned());
     let results =
         history.search(&Query { offset: page.start, limit: page.len(), ..query }, &Silent)?;
     let (cards, total) = (Cards::new(history), results.length);
@@ -37,7 +38,7 @@ pub(super) fn recall(history: &History, arguments: &Arguments) -> Result<String>
     let inexactness = inexactness(results.tier).filter(|_| total > 0);
     let remarks =
         inexactness.into_iter().chain(results.meaning_failure.is_some().then_some(WORDS_ALONE));
-    let remarks = remarks.map(str::to_owned).chain(repeats).collect();
+    let remarks = remarks.map(str::to_owned).chain(repeats).chain(exclusion).collect();
     Page { noun: "session", offset: page.start, total, remarks }
         .reply(results.hits.iter().map(|hit| cards.hit(hit)))
 }

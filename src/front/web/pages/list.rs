@@ -108,7 +108,9 @@ fn search(history: &History, frame: &Frame, query: Query) -> Result<Result<Found
     // A sentence finds nearly every session in part. Such hits may fill the first page, but no further one.
     let length = results.end_of_total.max(results.length.min(PAGE_LENGTH));
     results.hits.truncate(length.saturating_sub(offset));
-    let (remarks, mut seen) = (remarks(&results, length), query.seen);
+    let mut remarks = remarks(&results, length);
+    remarks.extend(query.remark_on_exclusion().map(|remark| format!("Note: {remark}.")));
+    let mut seen = query.seen;
     if seen.len() == offset {
         seen.extend(results.hits.iter().map(|hit| hit.session.number));
     }
