@@ -27,6 +27,8 @@ const LONGEST_PROMPT: usize = 600;
 /// How many lines of an edit are shown on each side of the line that was asked for.
 const LINES_AROUND: usize = 4;
 const LONGEST_LINE: usize = 300;
+/// Fewer bytes of a line could be in any edit.
+const SHORTEST_PART: usize = 6;
 
 pub struct BlameQuery<'a> {
     /// May end in `:LINE`.
@@ -224,16 +226,21 @@ impl Corpus<'_> {
         Ok(edits)
     }
 
-    /// Only the edits that added this line.
+    /// Only the edits that added this line or, if none did, a part of it.
     fn adding(&self, line: &str, sessions: &[Work]) -> Result<Vec<Work>> {
+        let whole = self.with_diff(sessions, |diff| addition(diff, line).is_some())?;
+        match whole.is_empty() {
+            true => self.with_diff(sessions, |diff| partial_addition(diff, line).is_some()),
+            false => Ok(whole),
+        }
+    }
+
+    fn with_diff(&self, sessions: &[Work], fits: impl Fn(&str) -> bool) -> Result<Vec<Work>> {
         let mut narrowed = Vec::new();
         for work in sessions {
             let mut edits = Vec::new();
             for edit in &work.edits {
-                if self
-                    .message(edit.place)?
-                    .is_some_and(|diff| addition(&diff.text, line).is_some())
-                {
+                if self.message(edit.place)?.is_some_and(|diff| fits(&diff.text)) {
                     edits.push(edit.clone());
                 }
             }
@@ -302,8 +309,17 @@ fn addition(diff: &str, line: &str) -> Option<usize> {
     diff.lines().position(|added| added.strip_prefix('+').is_some_and(|it| it.trim() == line))
 }
 
+/// An edit that replaces a few words within a line records only those.
+fn partial_addition(diff: &str, line: &str) -> Option<usize> {
+    let is_part = |added: &str| added.len() >= SHORTEST_PART && line.contains(added);
+    let is_only_addition = diff.lines().filter(|it| it.starts_with('+')).count() == 1;
+    let index =
+        diff.lines().position(|it| it.strip_prefix('+').map(str::trim).is_some_and(is_part));
+    index.filter(|_| is_only_addition)
+}
+
 fn around(diff: &str, line: &str) -> Option<String> {
-    let index = addition(diff, line)?;
+    let index = addition(diff, line).or_else(|| partial_addition(diff, line))?;
     let lines =
         diff.lines().take(index + 1 + LINES_AROUND).skip(index.saturating_sub(LINES_AROUND));
     Some(Vec::from_iter(lines.map(|line| shortened(line, LONGEST_LINE))).join("\n"))

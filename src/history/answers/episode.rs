@@ -132,12 +132,12 @@ impl Corpus<'_> {
             _ => None,
         };
         let failure = command.as_ref().filter(|it| may_have_failed(it)).map(|command| {
-            let line = Line::new(&command.text);
+            let (error_text, line) = (line, Line::new(&command.text));
             let is_in_code = message.text.lines().any(error_line::has_source_position);
             Failure {
                 session,
                 command,
-                suspects: suspects(&line),
+                suspects: suspects(&line, error_text),
                 output: &message.text,
                 line,
                 at,
@@ -333,8 +333,15 @@ fn is_variant(later: &Invocation, failed: &Invocation) -> bool {
 }
 
 /// The invocations that are likeliest to print an error: `make` rather than the `rm` or `tail` beside it.
-fn suspects(line: &Line) -> Vec<Invocation> {
+fn suspects(line: &Line, error: &str) -> Vec<Invocation> {
+    let is_missing = |program: &str| {
+        error.ends_with(&format!("command not found: {program}"))
+            || [": command not found", ": not found"]
+                .iter()
+                .any(|ending| error.ends_with(&format!(" {program}{ending}")))
+    };
     let likelihood = |invocation: &Invocation| match Purpose::of(invocation) {
+        _ if is_missing(invocation.program()) => 4,
         Purpose::Check | Purpose::Other | Purpose::VersionControl => 3,
         Purpose::Housekeeping => 2,
         Purpose::Look if !invocation.is_piped => 1,

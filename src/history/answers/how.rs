@@ -18,6 +18,7 @@ use super::task::{Fit, Task};
 use super::{Corpus, error_line, is_among, on_page, shortened};
 use crate::archive::Filter;
 use crate::common::advice::Advice;
+use crate::common::paths::loosely_comparable;
 use crate::history::History;
 use crate::index;
 use crate::index::{DocumentKey, DocumentKind};
@@ -279,6 +280,7 @@ impl Corpus<'_> {
     fn known_command(&self, mut tally: Tally) -> Result<Option<KnownCommand>> {
         tally.successes.sort_by_key(|it| Reverse((it.time, it.place)));
         let (mut sessions, mut folders) = (HashMap::default(), Vec::new());
+        let mut listed = foldhash::HashSet::default();
         let mut last = None;
         for success in &tally.successes {
             let session = match sessions.entry(success.place.session()) {
@@ -288,7 +290,7 @@ impl Corpus<'_> {
             let Some(session) = session else { continue };
             let folder = success.folder_in(session);
             last.get_or_insert_with(|| (success, session.clone(), folder.clone()));
-            folders.extend(folder.filter(|folder| !folders.contains(folder)));
+            folders.extend(folder.filter(|folder| listed.insert(loosely_comparable(folder))));
             if folders.len() == MOST_FOLDERS {
                 break;
             }

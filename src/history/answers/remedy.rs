@@ -20,6 +20,9 @@ const SHORTEST_QUOTED_CODE: usize = 12;
 const MOST_CLUES: usize = 20;
 /// Of more steps than this, there is no telling which one helped.
 const MOST_UNLINKED: usize = 3;
+/// Errors quote them, and half of all edits have one.
+const BUILT_IN_TYPES: &str =
+    "any bool boolean int never null number object str string undefined unknown void";
 const CHANGES_FILES: &str = "apply checkout clean merge mv pull rebase restore rm submodule switch";
 const PROSE_EXTENSIONS: [&str; 4] = [".md", ".mdx", ".rst", ".txt"];
 
@@ -190,7 +193,9 @@ fn names_in(line: &str) -> impl Iterator<Item = &str> {
         line.split_once(": ").filter(|(place, _)| error_line::files_in(place).next().is_some());
     let message = message.map_or(line, |(_, message)| message);
     let names = name.captures_iter(message).map(|found| found.extract::<1>().1[0]);
-    names.filter(|name| !name.ends_with("Error") && !name.ends_with("Exception"))
+    names.filter(|name| {
+        !name.ends_with("Error") && !name.ends_with("Exception") && !is_among(name, BUILT_IN_TYPES)
+    })
 }
 
 fn has_word(line: &str, word: &str) -> bool {

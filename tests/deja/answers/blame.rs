@@ -110,6 +110,9 @@ fn a_line_narrows_it_to_the_edits_that_wrote_that_line() {
     }
     assert_eq!(ids(&home.json(&["blame", "shop/src/pool.py:2:7"])), ["timing"]);
     home.ok(&["blame", "shop/src/pool.py:3"]).assert_says("no recorded edit wrote that line");
+    let change = serde_json::json!({"file_path": "src/pool.py", "old_string": "ies = 1", "new_string": "ies = 3"});
+    Claude::new(&home, "part").cwd(home.path("shop")).user("go").tool("Edit", change, "ok", false);
+    assert_eq!(ids(&home.json(&["blame", "shop/src/pool.py:3"])), ["part"]);
     assert_snapshot!(home.run(&["blame", "shop/src/pool.py:4"]), @r"
     error: ~/shop/src/pool.py has no line 4
     [exit 1]

@@ -169,6 +169,29 @@ fn only_edits_that_have_to_do_with_the_error_are_credited() {
 }
 
 #[test]
+fn a_missing_program_is_fixed_only_by_a_run_of_it() {
+    let home = Home::new();
+    let error = "zsh: command not found: staticcheck";
+    Claude::new(&home, "s1")
+        .command("staticcheck --version; golangci-lint linters", error, 127)
+        .edit("a.go", "//nolint:staticcheck")
+        .command("golangci-lint linters", "govet", 0);
+    assert_eq!(home.json(&["fix", error])["hits"][0]["outcome"], "unfixed");
+}
+
+#[test]
+fn a_built_in_type_links_no_edit_to_an_error() {
+    let home = Home::new();
+    let error = "api.ts(26,9): error TS2322: Type 'unknown' is not assignable to type 'string'.";
+    Claude::new(&home, "s1")
+        .command("npx tsc", error, 2)
+        .edit("auth.ts", "const user = {} as unknown")
+        .command("npx prisma generate", "done", 0)
+        .command("npx tsc", "", 0);
+    assert_eq!(home.json(&["fix", error])["hits"][0]["remedy"], "unclear");
+}
+
+#[test]
 fn an_attempt_that_left_the_error_is_not_the_fix() {
     let home = Home::new();
     Claude::new(&home, "s1")

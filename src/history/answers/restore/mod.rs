@@ -411,7 +411,7 @@ fn nothing_found(query: &RestoreQuery) -> Advice {
         return Advice::new(format!("no session has written or edited {path}"));
     }
     Advice::new(format!("{path} has no such version"))
-        .hint("`--list` alone shows those that it has")
+        .hint("`--list` alone shows all that deja has, if any")
 }
 
 fn several_files(typed: &str, paths: &[PathBuf]) -> Advice {
