@@ -87,11 +87,23 @@ impl History {
         if by_prefix.is_empty() && lookup == Lookup::ToRead {
             by_prefix = self.find_by_part_of_title(text.trim(), agent)?;
         }
+        if by_prefix.is_empty() && lookup != Lookup::ToRead {
+            self.refuse_part_of_title(text.trim(), agent, lookup)?;
+        }
         // A note that was promoted from a session may have its title.
         if by_prefix.iter().any(|session| !session.is_note()) {
             by_prefix.retain(|session| !session.is_note());
         }
         self.only(text, by_prefix)
+    }
+
+    /// If `deja show` would take the text, this says why another command does not.
+    fn refuse_part_of_title(&self, part: &str, agent: Option<&str>, lookup: Lookup) -> Result<()> {
+        let [session] = &self.find_by_part_of_title(part, agent)?[..] else { return Ok(()) };
+        let needed = if lookup == Lookup::ToForget { "its id" } else { "its id or whole title" };
+        bail!(Advice::new(format!("name the session by {needed}, and not by `{part}`")).hint(
+            format!("{}  {}  {}", self.whole_id(session)?, session.agent, session.headline())
+        ))
     }
 
     /// Subagents count only if no other session fits, since their titles repeat their parent's words.

@@ -84,7 +84,7 @@ impl History {
     /// For work that copies sessions elsewhere. Masked copies could replace whole ones there, and whole ones
     /// would hold what the pattern is meant to hide.
     pub fn require_no_held_pattern(&self) -> Result<(), Advice> {
-        self.require_no_held_pattern_to("nothing can be exported or synced")
+        self.require_no_held_pattern_to("nothing can be exported, shared or synced")
     }
 
     pub(super) fn require_no_held_pattern_to(&self, refusal: &str) -> Result<(), Advice> {

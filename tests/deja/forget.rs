@@ -154,8 +154,8 @@ fn a_vague_choice_forgets_nothing() {
     [exit 1]
     ");
     assert_snapshot!(refusal(&["s1", "kumquat"]), @"
-    error: no session is called `kumquat`
-    hint: `deja list` shows recent sessions, and `deja search WORDS` finds one
+    error: name the session by its id, and not by `kumquat`
+    hint: s1  claude  kumquat
     [exit 1]
     ");
     assert_eq!(home.list(&[]).len(), 4);

@@ -59,7 +59,7 @@ fn part_of_a_title_names_a_session_only_to_read() {
     for command in [&["forget"][..], &["delete"], &["resume"], &["rename", "New"], &["tag", "keep"]]
     {
         let run = home.run(&[&[command[0], "exhaust"], &command[1..]].concat());
-        run.assert_says("no session is called `exhaust`");
+        run.assert_says("and not by `exhaust`");
     }
     assert_snapshot!(home.run(&["show", "o"]), @"
     error: `o` could be any of 2 sessions

@@ -33,7 +33,7 @@ fn the_figures_come_with_small_charts() {
     let months = regex::regex!("By month.*\n.*");
     insta::assert_snapshot!(months.replace(&run.stdout, "[the last twelve months]"), @r"
     Sessions  4  2 active in store · 1 hidden · 1 deleted
-    Messages  6  1 tool call · 2 channels
+    Messages  6  1 tool call · 2 channels over all agents
     Tokens    52K  1.2K in · 300 out · 50K cached, where recorded
     Longest   Fix the pool  4 messages · pool
     Busiest   2026-03-02  5 messages

@@ -50,7 +50,11 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
     let (filter, offset) = (filters.after_refresh(history)?, filters.page(1).start);
     let query = DigestQuery { text: &words.join(" "), filter, offset, budget };
     let Some(digest) = history.find_digest(&query, &Bar::new())? else {
-        answer::note_emptiness(history, &query.filter, "no session has this id or these words")?;
+        answer::note_emptiness(
+            history,
+            &query.filter,
+            "no session has these words or this id, which needs six characters here",
+        )?;
         let nothing = json!({"tier": Tier::Exact, "total": 0, "markdown": ""});
         return if json { json::print(&nothing) } else { Ok(()) };
     };

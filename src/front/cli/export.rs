@@ -134,6 +134,9 @@ fn write_document(history: &History, arguments: Arguments, format: Option<Format
     if sessions.is_empty() {
         report::emptiness(history.explain_emptiness(None, &Bar::new())?);
     }
+    if !roles.is_empty() && matches!(format, None | Some(Format::Json | Format::JsonLines)) {
+        notice::warn("--role leaves out all other messages, so this export is no backup");
+    }
     let whole = || match history.losses().is_empty() {
         true => Ok(()),
         false => Err(anyhow::anyhow!("the export lacks what is damaged; all the rest is in it")),

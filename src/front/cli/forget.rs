@@ -201,6 +201,9 @@ fn print_plan(history: &History, plan: &ForgetPlan, arguments: &Arguments) -> Re
     let mut out = terminal::stdout();
     if plan.sessions.is_empty() {
         writeln!(out, "No session matches, so nothing was forgotten.")?;
+        if arguments.before.is_some() {
+            notice::note("--before spares a session that is running, or has a newer subagent");
+        }
         return Ok(out.flush()?);
     } else if arguments.dry_run {
         Printer::new(history).rows(&mut out, &plan.sessions)?;

@@ -79,7 +79,7 @@ pub(super) fn run(history: &History, arguments: Arguments) -> Result<()> {
         None => history.remember(&draft, project.as_ref(), &Bar::new())?,
     };
     if note.text.matches(MARKER).count() > text.matches(MARKER).count() {
-        notice::warn("part of the note looks like a secret, and is masked");
+        notice::warn("part of the note is masked: it looks like a secret, or a pattern matches it");
     }
     print_kept(&note, json)
 }
@@ -95,7 +95,9 @@ fn print_all(history: &History, notes: &[Note], json: bool) -> Result<()> {
     if json {
         return json::print(&json!({"notes": notes}));
     } else if notes.is_empty() {
-        notice::note("there is no such note; `deja remember TEXT` keeps one");
+        notice::note(
+            "there are no notes here; `deja list --kind note` shows those of all projects",
+        );
     }
     let mut out = terminal::stdout();
     notes.iter().try_for_each(|note| notes::write(history, note, &mut out))?;

@@ -171,7 +171,8 @@ fn print_totals(out: &mut impl Write, totals: &Totals) -> io::Result<()> {
     let [active, archived, deleted] = [totals.active, totals.archived, totals.deleted].map(grouped);
     let states = format!("{active} active in store · {archived} hidden · {deleted} deleted");
     fact(out, "Sessions", &grouped(totals.all.sessions), &states)?;
-    let detail = [counted(totals.tool_calls, "tool call"), counted(totals.sources, "channel")];
+    let channels = format!("{} over all agents", counted(totals.sources, "channel"));
+    let detail = [counted(totals.tool_calls, "tool call"), channels];
     fact(out, "Messages", &grouped(totals.all.messages), &detail.join(" · "))?;
     if let (Some(total), Some(tokens)) = (totals.all.total_tokens(), totals.all.tokens) {
         let [input, output, cached] = [tokens.input, tokens.output, tokens.cached].map(rounded);

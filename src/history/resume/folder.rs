@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use super::ResumeOptions;
 use crate::archive::{Filter, Project};
 use crate::common::advice::Advice;
+use crate::common::paths::is_absolute;
 use crate::common::shell::quote;
 use crate::history::History;
 use crate::model::Session;
@@ -33,7 +34,10 @@ impl History {
         let problem = match &cwd {
             Some(cwd) if Path::new(cwd).is_dir() => return Ok((Some(cwd.clone()), None)),
             Some(cwd) => format!("its folder, {cwd}, is gone"),
-            None => "its folder is not known".to_owned(),
+            None => match session.cwd.as_ref().filter(|cwd| is_absolute(cwd)) {
+                Some(cwd) => format!("its folder, {cwd}, is on another system"),
+                None => "its folder is not known".to_owned(),
+            },
         };
         let successor = if options.is_preview { None } else { self.successor(session)? };
         let way_on = match successor {

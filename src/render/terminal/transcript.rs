@@ -181,10 +181,13 @@ impl<'a> Transcript<'a> {
 
     fn facts(&self, session: &Session) -> Vec<String> {
         let local = |time| self.zone.to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string();
+        let injected = session.length.saturating_sub(session.message_count);
         let facts = [
             Some(session.id().to_owned()),
             session.started.map(local),
             Some(counted(session.message_count, "message")),
+            // They have numbers too, which would otherwise seem to be skipped.
+            (injected > 0).then(|| format!("{injected} injected")),
             session.model.clone(),
             session.profile.as_ref().map(|profile| format!("profile {profile}")),
             session.channel.clone(),

@@ -34,7 +34,7 @@ fn a_pattern_that_is_too_broad_only_hides_text_and_can_be_taken_back() {
             "{run}"
         );
     }
-    home.run(&["export", "--all"]).assert_says("nothing can be exported or synced");
+    home.run(&["export", "--all"]).assert_says("nothing can be exported, shared or synced");
 
     fs::remove_file(Claude::new(&home, "s2").path()).unwrap();
     home.write(SETTINGS, "");

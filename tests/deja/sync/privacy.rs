@@ -17,7 +17,7 @@ fn a_broad_pattern_is_not_sent_while_it_is_held_and_not_taken_over_once_it_is_ap
     sync_each([&one, &two]);
 
     add_setting(&two, r"redact_patterns = ['\S+']");
-    two.run(&["sync"]).assert_says("nothing can be exported or synced");
+    two.run(&["sync"]).assert_says("nothing can be exported, shared or synced");
     two.ok(&["index", "--apply-settings", "--yes"]);
     sync(&two);
     one.ok(&["sync"]).assert_says("another machine has masked much of 1 session");
