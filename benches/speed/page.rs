@@ -38,7 +38,8 @@ pub fn report_pages(home: &Path, queries: &[String], long_session: &str) {
     report("page, search, slowest query", searches.into_iter().max().unwrap());
     let at_match = format!("/sessions/{long_session}?{}&at=9000", encoded(&queries[1]));
     report("page, session of 10,000 messages", time(&at_match));
-    report("page, journal", time("/log"));
+    report("page, journal of a day", time("/log?day=2026-06-02"));
+    report("page, journal of a crowded day", time("/log"));
     report("page, cost", time("/cost"));
     report("page, cost by project, 30 days", time("/cost?by=project&since=30d"));
     server.kill().unwrap();

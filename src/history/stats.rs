@@ -84,7 +84,11 @@ impl History {
     /// count for the day and the model of each request.
     pub fn stats(&self, filter: &Filter) -> Result<Stats> {
         let _snapshot = self.archive.snapshot()?;
-        let mut summaries = self.summaries(filter)?;
+        self.stats_of(self.summaries(filter)?, filter)
+    }
+
+    /// For a caller that has read the filter's summaries already, which is half of the work.
+    pub fn stats_of(&self, mut summaries: Vec<Summary>, filter: &Filter) -> Result<Stats> {
         let tally = self.tally(filter, summaries.iter().map(|it| it.number))?;
         let (mut tokens, mut by_session) = (BTreeMap::<Date, Tokens>::new(), HashMap::default());
         for (account, part) in tally.parts() {
@@ -112,12 +116,7 @@ impl History {
     }
 
     /// Without tokens.
-    pub fn calendar(&self, filter: &Filter) -> Result<Calendar> {
-        let _snapshot = self.archive.snapshot()?;
-        self.calendar_of(&self.summaries(filter)?, filter)
-    }
-
-    fn calendar_of(&self, summaries: &[Summary], filter: &Filter) -> Result<Calendar> {
+    pub fn calendar_of(&self, summaries: &[Summary], filter: &Filter) -> Result<Calendar> {
         let zone = self.time_zone();
         let day = |time| zone.to_datetime(time).date();
         Ok(Calendar {

@@ -90,6 +90,18 @@ fn costs_follow_new_requests_prices_and_forgets() {
 }
 
 #[test]
+fn a_crowded_day_shows_its_latest_sessions_and_leads_to_the_rest() {
+    let home = Home::new();
+    for number in 0..201 {
+        Claude::new(&home, &format!("s{number}")).user(&format!("task {number}"));
+    }
+    let site = Site::start(&home);
+    assert_eq!(site.titles("/log").len(), 200);
+    let list = site.get("/log").all(r#"href="([^"]*)">201 sessions"#).concat();
+    site.get(&list.replace("&#38;", "&")).assert_says("of 201");
+}
+
+#[test]
 #[cfg(unix)]
 fn the_journal_shows_a_day_by_project_with_its_commits() {
     let home = history();

@@ -15,10 +15,11 @@ use super::{Answer, Frame, Notice, percent, render, session};
 use crate::archive::Filter;
 use crate::common::wording::counted;
 use crate::front::web::refresher::RefreshState;
-use crate::front::web::view::{Key, View};
+use crate::front::web::view::{Key, LIST, View};
 use crate::front::web::with_history;
 use crate::history::History;
 use crate::history::answers::{Day, Entry, JournalQuery};
+use crate::history::stats::Summary;
 use crate::refresh::Silent;
 use crate::render::html::Source;
 use crate::render::journal::{self, clock_times, duration, later_prompt};
@@ -26,6 +27,8 @@ use crate::search::when::{self, Period};
 
 /// In percent of the day, so that a single message still shows.
 const SHORTEST_BAR: f64 = 0.4;
+/// Sessions that record no times can all fall on the day on which their files were copied.
+const MOST_SESSIONS: usize = 200;
 
 #[derive(Template)]
 #[template(path = "front/web/pages/journal.html")]
@@ -43,6 +46,8 @@ struct Sheet {
     zone: TimeZone,
     /// `None` if no session was active.
     day: Option<Day>,
+    /// If the day has more sessions than are shown, their number and their list.
+    overflow: Option<(usize, View)>,
     /// The nearest active days.
     previous: Option<View>,
     next: Option<View>,
@@ -53,24 +58,27 @@ pub(in crate::front::web) async fn show(refresh_state: RefreshState, view: View)
         let view = view.keeping(&[Key::Day]);
         let frame = Frame::of_view("Journal", &view, refresh_state, history)?;
         let filter = view.filter(history.environment())?;
-        let sheet = match Sheet::new(history, &view, &filter)? {
+        let (navigation, summaries) = Navigation::with_summaries(history, &view, &filter)?;
+        let sheet = match Sheet::new(history, &view, &filter, summaries)? {
             Some(sheet) => Ok(sheet),
             None => Err(Notice::of_emptiness(history, &frame, None)?),
         };
-        render(&Page { sidebar: Navigation::new(history, &view, &filter)?.sidebar, frame, sheet })
+        render(&Page { sidebar: navigation.sidebar, frame, sheet })
     })
     .await
 }
 
 impl Sheet {
     /// Of the day that is chosen, or else of the last active one.
-    fn new(history: &History, view: &View, filter: &Filter) -> Result<Option<Self>> {
+    fn new(
+        history: &History,
+        view: &View,
+        filter: &Filter,
+        mut summaries: Vec<Summary>,
+    ) -> Result<Option<Self>> {
         // As in the journal itself, scheduled jobs count only if they are asked for.
-        let mut counted = filter.clone();
-        if counted.kinds.is_empty() {
-            counted.kinds = vec![Kind::Chat, Kind::Subagent];
-        }
-        let calendar = history.calendar(&counted)?;
+        summaries.retain(|it| it.kind != Kind::Automation || !filter.kinds.is_empty());
+        let calendar = history.calendar_of(&summaries, filter)?;
         let messages =
             BTreeMap::from_iter(calendar.allowed_days().map(|it| (it.date, it.messages)));
 
@@ -84,13 +92,16 @@ impl Sheet {
             when: Some(&text),
             filter: filter.clone(),
             everything: false,
-            page: 0..usize::MAX,
+            page: 0..MOST_SESSIONS,
         };
+        let mut journal = history.journal(&query, &Silent)?;
+        let whole_day = || view.on(LIST).with(Key::Since, date).with(Key::Until, date);
         let on = |(day, _): (&Date, _)| view.with(Key::Day, day);
         Ok(Some(Self {
             heat_map: HeatMap::new(&messages, date, view),
             period: when::period(&text, history.environment())?,
-            day: history.journal(&query, &Silent)?.days.pop(),
+            day: journal.days.pop(),
+            overflow: (journal.total > MOST_SESSIONS).then(|| (journal.total, whole_day())),
             previous: messages.range(..date).next_back().map(on),
             next: messages.range(date..).find(|(day, _)| **day > date).map(on),
             date,

@@ -56,6 +56,15 @@ pub(super) struct Counters {
 
 impl Navigation {
     pub fn new(history: &History, view: &View, filter: &Filter) -> Result<Self> {
+        Ok(Self::with_summaries(history, view, filter)?.0)
+    }
+
+    /// Also returns the sessions that pass, of every tab, so that a report need not read them again.
+    pub fn with_summaries(
+        history: &History,
+        view: &View,
+        filter: &Filter,
+    ) -> Result<(Self, Vec<Summary>)> {
         // One reading serves the counts of every tab, agent and channel.
         let wider = Filter {
             agents: Vec::new(),
@@ -64,7 +73,7 @@ impl Navigation {
             only_deleted: false,
             ..filter.clone()
         };
-        let summaries = history.summaries(&wider)?;
+        let mut summaries = history.summaries(&wider)?;
         let notes = Filter { kinds: vec![Kind::Note], only_deleted: false, ..filter.clone() };
         let notes = history.count(&notes)? as u64;
         let tab = view.tab();
@@ -82,16 +91,18 @@ impl Navigation {
         let agents = shares(listed.clone().filter(of_channel), |it| Some(&it.agent));
         let channels = shares(listed.filter(of_agent), |it| it.channel.as_ref());
 
-        let summaries = match filter.projects.is_empty() {
-            true => summaries,
-            false => history.summaries(&Filter { projects: Vec::new(), ..wider })?,
+        let by_project = |summaries: &[Summary]| shares(summaries, |it| it.project.as_ref());
+        let projects = match filter.projects.is_empty() {
+            true => by_project(&summaries),
+            false => by_project(&history.summaries(&Filter { projects: Vec::new(), ..wider })?),
         };
-        let projects = shares(&summaries, |it| it.project.as_ref());
-        Ok(Self {
+        let navigation = Self {
             sidebar: Sidebar::new(history, view, filter, [agents, channels, projects])?,
             tabs: tabs(view, &totals, notes),
             counters: Counters { totals },
-        })
+        };
+        summaries.retain(|it| of_agent(&it) && of_channel(&it));
+        Ok((navigation, summaries))
     }
 }
 

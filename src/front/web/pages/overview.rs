@@ -75,14 +75,15 @@ pub(in crate::front::web) async fn show(refresh_state: RefreshState, view: View)
         let view = view.keeping(&[]);
         let frame = Frame::of_view("Overview", &view, refresh_state, history)?;
         let filter = view.filter(history.environment())?;
+        let (navigation, summaries) = Navigation::with_summaries(history, &view, &filter)?;
         let Stats { totals, agents, projects, mut models, calendar, .. } =
-            history.stats(&filter)?;
+            history.stats_of(summaries, &filter)?;
         // The bar of any other model would count only the sessions that used both.
         models.retain(|model| filter.admits_model(Some(&model.name)));
         let is_empty = totals.all.sessions == 0;
         let list = view.on(LIST).in_tab(Tab::All);
         render(&Page {
-            navigation: Navigation::new(history, &view, &filter)?,
+            navigation,
             notice: is_empty.then(|| Notice::of_emptiness(history, &frame, None)).transpose()?,
             activity: Activity::new(&calendar.recent_days(USUAL_DAYS, MOST_DAYS), &list),
             uses: [
