@@ -16,6 +16,8 @@ fn home_with_agents() -> Home {
     let mut home = Home::new();
     AGENTS.iter().for_each(|name| home.install_agent(name, "echo 7/7 tools enabled"));
     home.set("PATH", home.path("bin"));
+    // Hermes's usual folder is elsewhere on Windows.
+    home.set("HERMES_HOME", home.path(".hermes"));
     // On Windows a hook is given this folder, but only once it exists.
     fs::create_dir_all(home.path(".local/share")).unwrap();
     home
