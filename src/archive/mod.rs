@@ -95,9 +95,11 @@ impl Archive {
         })?)
     }
 
-    /// Until the result is dropped, every read sees the archive as it is now.
+    /// Until the result is dropped, every read sees the archive as it is now. Within another
+    /// snapshot, that one holds.
     pub fn snapshot(&self) -> Result<impl Sized + '_> {
-        Ok(self.connection.unchecked_transaction()?)
+        let is_outermost = self.connection.is_autocommit();
+        Ok(is_outermost.then(|| self.connection.unchecked_transaction()).transpose()?)
     }
 
     /// Runs a query and converts each row.

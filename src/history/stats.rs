@@ -89,6 +89,7 @@ impl History {
 
     /// For a caller that has read the filter's summaries already, which is half of the work.
     pub fn stats_of(&self, mut summaries: Vec<Summary>, filter: &Filter) -> Result<Stats> {
+        let _snapshot = self.archive.snapshot()?;
         let tally = self.tally(filter, summaries.iter().map(|it| it.number))?;
         let (mut tokens, mut by_session) = (BTreeMap::<Date, Tokens>::new(), HashMap::default());
         for (account, part) in tally.parts() {
@@ -117,6 +118,7 @@ impl History {
 
     /// Without tokens.
     pub fn calendar_of(&self, summaries: &[Summary], filter: &Filter) -> Result<Calendar> {
+        let _snapshot = self.archive.snapshot()?;
         let zone = self.time_zone();
         let day = |time| zone.to_datetime(time).date();
         Ok(Calendar {
