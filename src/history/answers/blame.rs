@@ -228,25 +228,21 @@ impl Corpus<'_> {
 
     /// Only the edits that added this line or, if none did, a part of it.
     fn adding(&self, line: &str, sessions: &[Work]) -> Result<Vec<Work>> {
-        let whole = self.with_diff(sessions, |diff| addition(diff, line).is_some())?;
-        match whole.is_empty() {
-            true => self.with_diff(sessions, |diff| partial_addition(diff, line).is_some()),
-            false => Ok(whole),
-        }
-    }
-
-    fn with_diff(&self, sessions: &[Work], fits: impl Fn(&str) -> bool) -> Result<Vec<Work>> {
-        let mut narrowed = Vec::new();
+        let (mut whole, mut partial) = (Vec::new(), Vec::new());
         for work in sessions {
-            let mut edits = Vec::new();
+            let (mut of_whole, mut of_part) = (Work::default(), Work::default());
             for edit in &work.edits {
-                if self.message(edit.place)?.is_some_and(|diff| fits(&diff.text)) {
-                    edits.push(edit.clone());
+                let Some(diff) = self.message(edit.place)? else { continue };
+                if addition(&diff.text, line).is_some() {
+                    of_whole.edits.push(edit.clone());
+                } else if partial_addition(&diff.text, line).is_some() {
+                    of_part.edits.push(edit.clone());
                 }
             }
-            narrowed.extend((!edits.is_empty()).then_some(Work { edits, removal: None }));
+            whole.extend((!of_whole.edits.is_empty()).then_some(of_whole));
+            partial.extend((!of_part.edits.is_empty()).then_some(of_part));
         }
-        Ok(narrowed)
+        Ok(if whole.is_empty() { partial } else { whole })
     }
 
     fn blame(&self, work: &Work, line: Option<&str>, rank: usize) -> Result<Option<Blame>> {
