@@ -38,8 +38,7 @@ impl Page {
             shown += 1;
         }
         let (end, total) = (self.offset + shown, counted(self.total, self.noun));
-        let remarks: String =
-            self.remarks.iter().map(|remark| format!("\nNote: {remark}.")).collect();
+        let remarks: String = self.remarks.iter().map(|remark| note(remark)).collect();
         if shown == 0 {
             let place = if self.total > 0 { ", none at this offset" } else { "" };
             return Ok(format!("Found {total}{place}.{remarks}"));
@@ -54,6 +53,11 @@ impl Page {
     }
 }
 
+/// A line to add to the end of a reply.
+pub(super) fn note(remark: &str) -> String {
+    format!("\nNote: {remark}.")
+}
+
 /// Keeps the last remark that a command would have printed on standard error.
 #[derive(Default)]
 pub(super) struct Remarks(Mutex<String>);
@@ -61,7 +65,7 @@ pub(super) struct Remarks(Mutex<String>);
 impl Progress for Remarks {
     fn remark(&self, remark: &str) {
         let mut notes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        *notes = format!("\nNote: {}.", shortened(remark, LONGEST_REMARK));
+        *notes = note(&shortened(remark, LONGEST_REMARK));
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::{Result, bail};
 
 use super::arguments::Arguments;
-use super::reply::{OVERHEAD, Page, Remarks};
+use super::reply::{OVERHEAD, Page, Remarks, note};
 use crate::archive::Filter;
 use crate::common::wording::counted;
 use crate::history::answers::{BlameQuery, DigestQuery, quoted, shortened};
@@ -58,7 +58,7 @@ pub(super) fn recall_context(history: &History, arguments: &Arguments) -> Result
         reply +=
             &format!(" {} sessions match; for the next, pass offset={}.", digest.total, offset + 1);
     }
-    reply.extend(inexactness(digest.tier).map(|remark| format!("\nNote: {remark}.")));
+    reply.extend(inexactness(digest.tier).map(note));
     Ok(reply + &remarks.into_notes())
 }
 
