@@ -27,6 +27,11 @@ esac"#;
 /// A shell that blocks in `read` can miss a signal that came just before.
 const WAIT: &str = r#"while [ -d "$HOME" ]; do sleep 0.05; done"#;
 
+/// Runs its arguments with SIGHUP's default action. Under `nohup` they would inherit an ignored one.
+const WITH_DEFAULT_HANGUP: &str = "import os, signal, sys
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+os.execv(sys.argv[1], sys.argv[1:])";
+
 /// Of a stand-in for every platform.
 fn full_release(script: &str) -> Release {
     let mut release = Release::new();
@@ -155,8 +160,9 @@ fn a_launcher_passes_on_signals_and_ends_as_deja_does() {
     for_each_launcher(|home, launcher| {
         let status_after = |signal: Signal, trap: &str| {
             let script = format!("{trap} echo; {WAIT}");
-            let mut command = home.program(launcher);
-            command.arg(script).stdout(Stdio::piped());
+            let mut command = home.program("python3");
+            command.args(["-c", WITH_DEFAULT_HANGUP]).arg(launcher).arg(script);
+            command.stdout(Stdio::piped());
             let mut running = Background(command.spawn().unwrap());
             running.0.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
             kill_process(Pid::from_child(&running.0), signal).unwrap();
