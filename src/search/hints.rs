@@ -17,6 +17,8 @@ use crate::model::SessionNumber;
 
 const NAMED_BOOST: f32 = 1.6;
 const PERIOD_BOOST: f32 = 2.0;
+/// Less by more than being newer can add, so that the minutes after a day do not lead the day itself.
+const NEAR_PERIOD_BOOST: f32 = 1.85;
 /// People misremember by a few days, and talk of things a few days after them.
 const PERIOD_SLACK_DAYS: f32 = 5.0;
 /// The session that runs deja holds the question, not the answer.
@@ -117,8 +119,11 @@ impl Hints {
         let timely = self.period.as_ref().map_or(1.0, |period| {
             let early = period.start.as_second() - head.updated;
             let late = head.started - period.end.as_second();
-            let days_off = early.max(late).max(0) as f32 / 86_400.0;
-            1.0 + (PERIOD_BOOST - 1.0) * (-days_off / PERIOD_SLACK_DAYS).exp()
+            if early <= 0 && late < 0 {
+                return PERIOD_BOOST;
+            }
+            let days_off = early.max(late) as f32 / 86_400.0;
+            1.0 + (NEAR_PERIOD_BOOST - 1.0) * (-days_off / PERIOD_SLACK_DAYS).exp()
         });
         let calling = if self.callers.contains(&session) { CALLER_PENALTY } else { 1.0 };
         NAMED_BOOST.powi(named as i32) * timely * calling

@@ -153,6 +153,15 @@ fn a_date_agent_or_project_in_plain_words_is_a_boost() {
 }
 
 #[test]
+fn a_named_day_leads_the_minutes_just_after_it() {
+    let home = Home::new();
+    Claude::new(&home, "before").at("2025-03-07T12:00:00Z").user("walrus");
+    Claude::new(&home, "within").at("2025-03-10T00:00:05Z").user("walrus");
+    Claude::new(&home, "after").at("2025-03-11T00:00:00Z").user("walrus");
+    assert_eq!(home.search(&["walrus 10 March 2025"]), ["within", "after", "before"]);
+}
+
+#[test]
 fn runs_of_one_job_fill_neither_a_page_nor_the_list_and_filters_come_before_the_limit() {
     let home = Home::new();
     Claude::new(&home, "real").at("2020-01-01T00:00:00Z").command(
