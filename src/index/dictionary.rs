@@ -4,6 +4,7 @@
 //! first word of each block is kept in memory, so a look-up reads one block.
 
 use std::io;
+use std::ops::Range;
 
 use levenshtein_automata::{DFA, Distance, SINK_STATE};
 use serde::{Deserialize, Serialize};
@@ -128,42 +129,30 @@ impl Dictionary {
         mut visit: impl FnMut(&[u8], Entry),
     ) -> Result<(), Damaged> {
         let prefix = prefix.as_bytes();
-        let first = self.block_of(prefix);
-        let later = (first + 1..self.blocks.len())
-            .take_while(|&block| self.first_word(block).starts_with(prefix))
-            .take(most.div_ceil(WORDS_PER_BLOCK));
         let wanted = |word: &[u8]| word.len() > prefix.len() && word.starts_with(prefix);
-        [first]
-            .into_iter()
-            .chain(later)
-            .try_for_each(|it| self.read_block(file, it)?.each(wanted, &mut visit))
+        let mut blocks = self.blocks_with(prefix).take(1 + most.div_ceil(WORDS_PER_BLOCK));
+        blocks.try_for_each(|it| self.read_block(file, it)?.each(wanted, &mut visit))
     }
 
-    /// Visits the words that the automaton accepts.
+    /// Visits the words that start with `prefix` and that the automaton accepts.
     pub fn each_accepted(
         &self,
         file: &ChunkReader,
+        prefix: &str,
         automaton: &DFA,
         mut visit: impl FnMut(&[u8], Entry),
     ) -> Result<(), Damaged> {
-        let state_after = |bytes: &[u8]| {
-            bytes.iter().try_fold(automaton.initial_state(), |state, &byte| {
-                Some(automaton.transition(state, byte)).filter(|&next| next != SINK_STATE)
-            })
-        };
+        let (prefix, start) = (prefix.as_bytes(), automaton.initial_state());
         let wanted = |word: &[u8]| {
-            state_after(word).is_some_and(|it| matches!(automaton.distance(it), Distance::Exact(_)))
+            let step = |state, &byte| {
+                Some(automaton.transition(state, byte)).filter(|&it| it != SINK_STATE)
+            };
+            word.iter().try_fold(start, step).is_some_and(|state| accepts(automaton, state))
+                && word.starts_with(prefix)
         };
-        for block in 0..self.blocks.len() {
-            // Every word of a block has the start that its first word shares with the next block's, and
-            // goes on with a byte that lies between theirs.
-            let first = self.first_word(block);
-            let next = if block + 1 < self.blocks.len() { self.first_word(block + 1) } else { &[] };
-            let shared = shared_length(first, next);
-            let mut bytes =
-                first.get(shared).map_or(0, |it| *it)..=next.get(shared).map_or(u8::MAX, |it| *it);
-            let goes_on = |state| bytes.any(|byte| automaton.transition(state, byte) != SINK_STATE);
-            if state_after(&first[..shared]).is_some_and(goes_on) || wanted(first) {
+        for block in self.blocks_with(prefix) {
+            let next = (block + 1 < self.blocks.len()).then(|| self.first_word(block + 1));
+            if may_accept(automaton, start, self.first_word(block), next) {
                 self.read_block(file, block)?.each(wanted, &mut visit)?;
             }
         }
@@ -187,10 +176,21 @@ impl Dictionary {
 
     /// The block in which the word would lie.
     fn block_of(&self, word: &[u8]) -> usize {
+        self.count_blocks(|first| first <= word).saturating_sub(1)
+    }
+
+    /// The blocks that may hold words that start with `prefix`.
+    fn blocks_with(&self, prefix: &[u8]) -> Range<usize> {
+        self.block_of(prefix)
+            ..self.count_blocks(|first| first < prefix || first.starts_with(prefix))
+    }
+
+    /// How many blocks have a first word that `is_early`. Those must come before all others.
+    fn count_blocks(&self, is_early: impl Fn(&[u8]) -> bool) -> usize {
         let (mut low, mut high) = (0, self.blocks.len());
-        while high - low > 1 {
+        while low < high {
             let middle = low.midpoint(high);
-            if self.first_word(middle) <= word { low = middle } else { high = middle }
+            if is_early(self.first_word(middle)) { low = middle + 1 } else { high = middle }
         }
         low
     }
@@ -247,6 +247,27 @@ impl Cursor {
         }
         Ok(())
     }
+}
+
+fn accepts(automaton: &DFA, state: u32) -> bool {
+    matches!(automaton.distance(state), Distance::Exact(_))
+}
+
+/// Whether the automaton, from `state`, may accept some bytes that sort from `low` to just before `high`.
+fn may_accept(automaton: &DFA, state: u32, low: &[u8], high: Option<&[u8]>) -> bool {
+    let highest = match high {
+        _ if state == SINK_STATE => return false,
+        Some([]) => return false,
+        _ if low.is_empty() && (high.is_none() || accepts(automaton, state)) => return true,
+        Some([byte, ..]) => *byte,
+        None => u8::MAX,
+    };
+    // A bound goes on to hold only for as long as the bytes are its own.
+    (low.first().copied().unwrap_or(0)..=highest).any(|byte| {
+        let low = low.strip_prefix(&[byte]).unwrap_or_default();
+        let high = high.and_then(|high| high.strip_prefix(&[byte]));
+        may_accept(automaton, automaton.transition(state, byte), low, high)
+    })
 }
 
 fn take<'a, T: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Result<T, Damaged> {

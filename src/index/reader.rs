@@ -148,14 +148,15 @@ impl Reader {
         })
     }
 
-    /// The words within one edit of `word`, or two, with their frequencies. A swap is one edit.
-    pub fn near(&self, word: &str, edits: u8) -> Result<Frequencies, Damaged> {
+    /// The words that start with `prefix` and are within one edit of `word`, or two, with their
+    /// frequencies. A swap is one edit.
+    pub fn near(&self, word: &str, edits: u8, prefix: &str) -> Result<Frequencies, Damaged> {
         type Builder = LevenshteinAutomatonBuilder;
         static ONE_EDIT: LazyLock<Builder> = LazyLock::new(|| Builder::new(1, true));
         static TWO_EDITS: LazyLock<Builder> = LazyLock::new(|| Builder::new(2, true));
         let automaton = if edits == 1 { &ONE_EDIT } else { &TWO_EDITS }.build_dfa(word);
         self.words_of_each(|segment, visit| {
-            segment.contents.dictionary.each_accepted(&segment.file, &automaton, visit)
+            segment.contents.dictionary.each_accepted(&segment.file, prefix, &automaton, visit)
         })
     }
 

@@ -81,13 +81,22 @@ fn completions_and_near_words_are_all_found() {
     let sorted = |found: Frequencies| {
         Vec::from_iter(std::collections::BTreeSet::from_iter(found.into_keys()))
     };
-    let automata = levenshtein_automata::LevenshteinAutomatonBuilder::new(1, true);
-    for typed in ["ab", "cade", "eeeee", "z"] {
+    let slipped = words
+        .iter()
+        .filter(|it| it.len() > 1)
+        .step_by(words.len() / 40)
+        .map(|it| it.replacen('a', "d", 1));
+    for typed in
+        &Vec::from_iter(["ab", "cade", "eeeee", "z"].map(String::from).into_iter().chain(slipped))
+    {
         let longer = words.iter().filter(|it| it.starts_with(typed) && *it != typed);
         assert_eq!(sorted(index.completions(typed).unwrap()), Vec::from_iter(longer.cloned()));
-        let automaton = automata.build_dfa(typed);
-        let near = words.iter().filter(|it| automaton.eval(it).to_u8() <= 1);
-        assert_eq!(sorted(index.near(typed, 1).unwrap()), Vec::from_iter(near.cloned()));
+        for (edits, prefix) in [(1, ""), (2, &typed[..1])] {
+            let is_near = |it: &str| strsim::osa_distance(it, typed) <= usize::from(edits);
+            let near = words.iter().filter(|it| it.starts_with(prefix) && is_near(it));
+            let found = index.near(typed, edits, prefix).unwrap();
+            assert_eq!(sorted(found), Vec::from_iter(near.cloned()));
+        }
     }
 }
 

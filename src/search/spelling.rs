@@ -135,14 +135,13 @@ fn respellings(word: &str, frequency: u64, index: &Reader) -> Result<Vec<String>
     if length < shortest || has_digit || english::is_framing_word(word) {
         return Ok(Vec::new());
     }
-    let mut near = index.near(word, 1)?;
+    let mut near = index.near(word, 1, "")?;
     near.retain(|other, count| {
         other != word && *count > 10 * frequency && !english::is_stop_word(other)
     });
     if near.is_empty() && frequency == 0 && (8..=32).contains(&length) {
-        near = index.near(word, 2)?;
         // Two slips, one of them in the first letter, more likely make another word.
-        near.retain(|other, _| other.chars().next() == word.chars().next());
+        near = index.near(word, 2, &word[..word.ceil_char_boundary(1)])?;
     }
     Ok(commonest(&near, MOST_CORRECTIONS))
 }
