@@ -77,6 +77,12 @@ impl ClauseMatches {
     fn find(clause: &Clause, index: &Reader, corpus: &Corpus, with_tokens: bool) -> Result<Self> {
         let mut matched = Self::new(&clause.typed, clause.need, clause.variants.clone());
         matched.is_vague = clause.is_vague();
+        // A list that grows is copied into fresh memory, which costs more than these look-ups.
+        let singles = clause.variants.iter().filter(|it| it.words.len() == 1);
+        let frequencies = index.frequencies(&Vec::from_iter(singles.map(|it| &it.words[0])))?;
+        let documents = frequencies.iter().sum::<u64>() as usize;
+        matched.occurrences.reserve(documents);
+        matched.tokens.reserve(if with_tokens { documents } else { 0 });
         for (variant, number) in clause.variants.iter().zip(0..) {
             let mut add = |found: Match, positions: &[u32]| {
                 let is_conversation = found.place.kind().is_conversation();

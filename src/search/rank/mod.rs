@@ -218,9 +218,9 @@ impl Ranking<'_> {
                 passage: None,
             })
         };
-        let tallies = self.corpus.tallies(&self.matched, idfs).into_iter();
-        let mut candidates =
-            Vec::from_iter(tallies.zip((0..).map(SessionNumber)).filter_map(candidate));
+        let tallies = self.corpus.tallies(&self.matched, idfs);
+        let mut candidates = Vec::with_capacity(tallies.iter().filter(|it| it.found != 0).count());
+        candidates.extend(tallies.into_iter().zip((0..).map(SessionNumber)).filter_map(candidate));
         self.score_and_sort(&mut candidates);
         self.keep_one_of_each_family(&mut candidates);
         candidates
