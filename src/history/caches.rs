@@ -7,20 +7,16 @@ use anyhow::Result;
 use super::History;
 use super::cost::Ledger;
 use crate::archive::Filter;
-use crate::index::Reader;
+use crate::refresh::SearchIndex;
 
 /// Each part is checked against the disk before it is used, so only what has changed is loaded again.
 #[derive(Default)]
 pub struct Caches {
-    index: Mutex<Arc<Reader>>,
+    pub(super) index: SearchIndex,
     ledger: Mutex<Ledger>,
 }
 
 impl Caches {
-    pub(super) fn index(&self) -> MutexGuard<'_, Arc<Reader>> {
-        self.index.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(super) fn ledger(&self) -> MutexGuard<'_, Ledger> {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -61,7 +61,7 @@ use crate::common::git;
 use crate::config::{Config, scratch};
 use crate::meaning::Vectors;
 use crate::model::{Session, SessionNumber};
-use crate::refresh::{Context, Problem, Progress, SearchIndex, Silent};
+use crate::refresh::{Context, Problem, Progress, Silent};
 use crate::sync::Backup;
 use crate::{refresh, search};
 
@@ -226,7 +226,8 @@ impl History {
         Context {
             config: &self.config,
             archive: &self.archive,
-            derived: &[&SearchIndex, &Backup, &Vectors, &excerpts::Excerpts],
+            index: &self.caches.index,
+            derived: &[&Backup, &Vectors, &excerpts::Excerpts],
             progress,
         }
     }

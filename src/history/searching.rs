@@ -34,9 +34,7 @@ impl History {
         let mut early = None;
         let survey = || {
             Survey::during(&self.config, &self.archive, || {
-                let answer = |question: &Question| {
-                    self.answer_if_indexed(question, &mut self.caches.index())
-                };
+                let answer = |question: &Question| self.answer_if_indexed(question);
                 early =
                     self.search_by(query, answer).ok().flatten().zip(self.archive.position().ok());
             })
@@ -67,27 +65,22 @@ impl History {
         answer.map(|answer| Results::new(&question, answer, &self.archive)).transpose()
     }
 
-    fn answer_if_indexed(
-        &self,
-        question: &Question,
-        index: &mut Arc<Reader>,
-    ) -> Result<Option<Answer>> {
-        let folder = self.config.index_folder();
-        if index::lag(&folder, &self.archive)? != Lag::None {
+    fn answer_if_indexed(&self, question: &Question) -> Result<Option<Answer>> {
+        if index::lag(&self.config.index_folder(), &self.archive)? != Lag::None {
             return Ok(None);
         }
-        *index = index.reopen(&folder)?;
-        question.answer(&self.config, &self.archive, index).map(Some)
+        let index = self.caches.index.reader(&self.config)?;
+        question.answer(&self.config, &self.archive, &index).map(Some)
     }
 
     /// The watcher's side. It keeps the index open, and nothing else: an open archive would keep its log.
     pub fn answer_others(config: Config) {
-        let mut index = Arc::default();
+        let caches = Arc::default();
         relay::serve(&config.search_socket(), move |state, question| {
-            let history = Self::peek(config.clone()).ok()??;
+            let history = Self::peek(config.clone()).ok()??.with_caches(Arc::clone(&caches));
             let _snapshot = history.archive.snapshot().ok()?;
             history.state().ok().filter(|&own| own == state)?;
-            let answer = history.answer_if_indexed(question, &mut index).ok()?;
+            let answer = history.answer_if_indexed(question).ok()?;
             // The asker must meet damage itself, to tell the user of it.
             answer.filter(|_| history.losses().is_empty())
         });
@@ -105,19 +98,14 @@ impl History {
         progress: &dyn Progress,
         ask: impl Fn(&Reader) -> Result<T>,
     ) -> Result<T> {
-        let folder = self.config.index_folder();
-        let ask = || {
-            let index = self.caches.index().reopen(&folder)?;
-            *self.caches.index() = Arc::clone(&index);
-            ask(&index)
-        };
+        let ask = || ask(&*self.caches.index.reader(&self.config)?);
         match ask() {
             Err(error) if error.is::<Damaged>() => {}
             answer => return answer,
         }
         let writer = self.context(progress).writer()?;
         progress.indexing();
-        index::rebuild(&folder, &writer)?;
+        index::rebuild(&self.config.index_folder(), &writer)?;
         drop(writer);
         ask()
     }

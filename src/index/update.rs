@@ -2,6 +2,7 @@
 
 use std::mem;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use deja_adapters::{Kind, Role};
@@ -12,7 +13,7 @@ use super::document::{DocumentKey, DocumentKind, SessionFacts};
 use super::manifest::{FORMAT, Manifest, SegmentFile};
 use super::plan::{Plan, Task};
 use super::segment::Head;
-use super::{Reader, discard, echo, usable_manifest};
+use super::{Damaged, Reader, discard, echo, usable_manifest};
 use crate::archive::{Archive, Change, SessionMessage, Writer};
 use crate::common::files;
 use crate::common::logging::Timer;
@@ -25,7 +26,11 @@ const MOST_THREADS: usize = 4;
 const TOKENS_PER_THREAD: usize = 1 << 20;
 
 /// Indexes what the archive has gained, and erases what it has lost. A damaged index is built again.
-pub fn catch_up(folder: &Path, writer: &Writer) -> Result<()> {
+pub fn catch_up(
+    folder: &Path,
+    writer: &Writer,
+    open: impl FnOnce() -> Result<Arc<Reader>, Damaged>,
+) -> Result<()> {
     let Some(manifest) = usable_manifest(folder, writer)? else {
         return discard(folder).and_then(|()| rebuild(folder, writer));
     };
@@ -35,7 +40,7 @@ pub fn catch_up(folder: &Path, writer: &Writer) -> Result<()> {
     if manifest.position == writer.position()? {
         return Ok(());
     }
-    match Reader::open(folder) {
+    match open() {
         Ok(index) => {
             update(folder, writer, &index, manifest.position.revision).with_context(context)
         }

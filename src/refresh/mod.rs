@@ -25,6 +25,7 @@ mod survey;
 mod tests;
 mod watcher;
 
+use std::iter;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
@@ -63,6 +64,8 @@ const FIRST_INDEX_WAIT: Duration = Duration::from_secs(10);
 pub struct Context<'a> {
     pub config: &'a Config,
     pub archive: &'a Archive,
+    pub index: &'a SearchIndex,
+    /// The other stores that follow the archive.
     pub derived: &'a [&'a dyn Derived],
     pub progress: &'a dyn Progress,
 }
@@ -105,9 +108,13 @@ impl<'a> Context<'a> {
         Ok(())
     }
 
+    fn all_derived(self) -> impl Iterator<Item = &'a dyn Derived> {
+        iter::once(self.index as &dyn Derived).chain(self.derived.iter().copied())
+    }
+
     fn update_derived(self, writer: &Writer) -> Result<()> {
         self.progress.indexing();
-        self.derived.iter().try_for_each(|derived| derived.catch_up(self.config, writer))?;
+        self.all_derived().try_for_each(|derived| derived.catch_up(self.config, writer))?;
         self.progress.indexed();
         Ok(())
     }
@@ -132,7 +139,7 @@ impl<'a> Context<'a> {
 
         let is_allowed = policy::is_applied(config, archive)?;
         let mut is_settled = is_allowed && !archive.needs_scrubbing()?;
-        for derived in self.derived {
+        for derived in self.all_derived() {
             is_settled &= derived.is_current(config, archive)?;
         }
         if is_settled

@@ -41,7 +41,8 @@ impl Home {
 
     fn refresh(&self) -> RefreshReport {
         let Self { config, archive, .. } = self;
-        let context = Context { config, archive, derived: &[], progress: &Silent };
+        let index = &SearchIndex::default();
+        let context = Context { config, archive, index, derived: &[], progress: &Silent };
         context.refresh(LockTimeout::Never).unwrap().require_current().unwrap()
     }
 
