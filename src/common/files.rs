@@ -1,12 +1,12 @@
-//! Folders, lock files and optional text files, with errors that name the path.
+//! Folders, links, lock files and optional text files, with errors that name the path.
 
 use std::fs::{self, File, TryLockError};
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use anyhow::{Context, Result};
-use deja_platform::fs::{name_file, rename, unnamed_file};
+use deja_platform::fs::{canonicalize, name_file, rename, unnamed_file};
 use deja_platform::permissions::create_private_folder;
 
 /// How long to wait for a lock that another process holds.
@@ -105,6 +105,25 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn io::Write) -> Result<()>
     // On Windows, `persist` would fail if any program had the old file open.
     let whole = whole.keep()?;
     Ok(rename(&whole, &path).inspect_err(|_| _ = fs::remove_file(&whole))?)
+}
+
+/// Like `canonicalize`, for a path that need not exist to its end.
+pub fn with_links_followed(path: &Path) -> PathBuf {
+    canonicalize(path).unwrap_or_else(|_| {
+        let mut components = path.components();
+        match (components.next_back(), components.as_path()) {
+            (Some(Component::Normal(name)), folder) => {
+                let path = with_links_followed(folder).join(name);
+                canonicalize(&path).unwrap_or(path)
+            }
+            (Some(Component::ParentDir), folder) => {
+                let mut folder = with_links_followed(folder);
+                folder.pop();
+                folder
+            }
+            _ => path.to_owned(),
+        }
+    })
 }
 
 #[cfg(target_os = "linux")]

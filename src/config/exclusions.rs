@@ -1,6 +1,8 @@
 //! The agents and projects that deja must neither store nor show.
 
-use std::path::Path;
+use std::hash::{Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use deja_adapters::{Environment, Platform};
 use glob::{MatchOptions, Pattern};
@@ -17,7 +19,7 @@ pub struct Exclusions {
     pub projects: Vec<ProjectRule>,
 }
 
-#[derive(Clone, Hash)]
+#[derive(Clone)]
 pub struct ProjectRule {
     pub written: String,
     /// Absolute if it is a path.
@@ -27,9 +29,16 @@ pub struct ProjectRule {
     kind: RuleKind,
     /// On Windows, a path such as `/work` names no drive, and so stands for that folder on each.
     is_on_any_drive: bool,
+    behind_links: OnceLock<Option<Box<Self>>>,
 }
 
-#[derive(Clone, Hash)]
+impl Hash for ProjectRule {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (&self.written, &self.resolved, self.kind, self.is_on_any_drive).hash(hasher);
+    }
+}
+
+#[derive(Clone)]
 struct Form {
     text: String,
     glob: Option<Pattern>,
@@ -104,7 +113,18 @@ impl ProjectRule {
             texts.push(loose);
         }
         let forms = texts.into_iter().map(Form::new).collect();
-        Self { written: written.to_owned(), resolved, forms, kind, is_on_any_drive }
+        let (written, behind_links) = (written.to_owned(), OnceLock::new());
+        Self { written, resolved, forms, kind, is_on_any_drive, behind_links }
+    }
+
+    /// The same rule for the folder that its path leads to, if that is another. `follow` is asked only once.
+    pub fn behind_links(&self, follow: impl FnOnce(&Path) -> Option<PathBuf>) -> Option<&Self> {
+        let rule = || {
+            let path = Some(Path::new(&self.resolved)).filter(|it| it.is_absolute())?;
+            let real = follow(path).filter(|real| real != path)?.to_string_lossy().into_owned();
+            Some(Box::new(Self::new(&self.written, real, self.kind, self.is_on_any_drive)))
+        };
+        self.behind_links.get_or_init(rule).as_deref()
     }
 
     /// The rule as it would read in a redacted folder.

@@ -1,26 +1,26 @@
 //! Keeps a file that the user asks for out of the agents' stores, and out of deja's own.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use deja_adapters::{AGENTS, Medium, ProtectedStore};
-use deja_platform::fs::canonicalize;
 
 use super::History;
 use crate::common::advice::Advice;
+use crate::common::files::with_links_followed;
 use crate::common::paths::{is_same, is_within};
 use crate::refresh::Survey;
 
 impl History {
     /// Where writing to the path would land, unless that is in a store.
     pub fn writable_path(&self, path: &Path) -> Result<PathBuf> {
-        let path = resolved(&self.environment().resolve(path));
+        let path = with_links_followed(&self.environment().resolve(path));
         let refuse = |owner: &str| {
             Advice::new(format!("{} is among the files of {owner}", path.display()))
                 .hint("deja writes no file there; name another place")
         };
         let own_folders = [&self.config.data_folder, &self.config.cache_folder];
-        if own_folders.iter().any(|folder| is_within(&path, &resolved(folder))) {
+        if own_folders.iter().any(|folder| is_within(&path, &with_links_followed(folder))) {
             bail!(refuse("deja"));
         }
         // Its links are not followed, since that would touch it.
@@ -34,7 +34,9 @@ impl History {
             let scans = found.stores.iter().filter_map(|store| store.scan.as_ref());
             // A source may be a link to a file outside its store.
             if path.exists()
-                && scans.flat_map(|it| &it.sources).any(|it| is_same(&resolved(&it.path), &path))
+                && scans
+                    .flat_map(|it| &it.sources)
+                    .any(|it| is_same(&with_links_followed(&it.path), &path))
             {
                 bail!(refuse(found.agent.name));
             }
@@ -46,8 +48,9 @@ impl History {
                 .stores(&survey.environment)
                 .into_iter()
                 .chain(self.config.stores_in(&survey.environment, agent));
-            let mut roots =
-                stores.filter(|it| it.medium == Medium::Disk).map(|it| resolved(&it.root));
+            let mut roots = stores
+                .filter(|it| it.medium == Medium::Disk)
+                .map(|it| with_links_followed(&it.root));
             if roots.any(|root| is_in_store(&path, &root)) {
                 bail!(refuse(agent.name));
             }
@@ -65,23 +68,4 @@ fn is_in_store(path: &Path, root: &Path) -> bool {
         is_same(path, Path::new(&side_file))
     });
     is_side_file || (is_within(path, root) && !between.any(|folder| folder.join(".git").exists()))
-}
-
-/// With its links followed, as far as it exists.
-fn resolved(path: &Path) -> PathBuf {
-    canonicalize(path).unwrap_or_else(|_| {
-        let mut components = path.components();
-        match (components.next_back(), components.as_path()) {
-            (Some(Component::Normal(name)), folder) => {
-                let path = resolved(folder).join(name);
-                canonicalize(&path).unwrap_or(path)
-            }
-            (Some(Component::ParentDir), folder) => {
-                let mut folder = resolved(folder);
-                folder.pop();
-                folder
-            }
-            _ => path.to_owned(),
-        }
-    })
 }

@@ -4,9 +4,13 @@
 //! A pattern may mask the very name that a rule names. So a folder is judged before it is masked, and the
 //! archive keeps the verdict.
 
+use std::path::Path;
+
 use anyhow::Result;
 
+use super::deadline;
 use crate::archive::{Archive, Meta, Writer};
+use crate::common::files::with_links_followed;
 use crate::config::{Config, ProjectRule};
 use crate::model::Session;
 use crate::redact::Redactor;
@@ -106,13 +110,24 @@ fn matches(
     session: &Session,
 ) -> Result<bool> {
     if !session.has_masked_folder() {
-        return Ok(rule.matches(session));
+        return Ok(names_folder(config, rule, session));
     }
     match archive.folder_verdict(session.number, rule.id())? {
         Some(verdict) => Ok(verdict),
         // The real folder is gone, or on another machine. A rule that is masked alike may name it.
-        None => Ok(rule.matches(session) || rule.masked(&config.redactor()?).matches(session)),
+        None => Ok(names_folder(config, rule, session)
+            || rule.masked(&config.redactor()?).matches(session)),
     }
+}
+
+/// Most agents record a folder with its links followed, while a rule names it as the user types it.
+fn names_folder(config: &Config, rule: &ProjectRule, session: &Session) -> bool {
+    let follow = |path: &Path| {
+        let (folders, patience) =
+            (vec![(path.to_owned(), ())], deadline::patience(&config.environment));
+        deadline::look_into(folders, patience, |path, ()| with_links_followed(path)).pop()?
+    };
+    rule.matches(session) || rule.behind_links(follow).is_some_and(|it| it.matches(session))
 }
 
 /// Saves what each rule says of the session's folder, if `redactor` is about to mask that.

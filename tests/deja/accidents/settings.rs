@@ -95,6 +95,24 @@ fn rules_hold_while_their_file_cannot_be_seen_until_the_user_ends_them() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_rule_covers_the_folder_that_its_path_leads_to() {
+    let home = Home::new();
+    home.write("disk/work/diary/file", "");
+    let real = home.path("disk/work").canonicalize().unwrap();
+    std::os::unix::fs::symlink(&real, home.path("work")).unwrap();
+    Claude::new(&home, "stored").cwd(real.join("diary")).user("penguin");
+    Claude::new(&home, "own").cwd(real.join("shop")).user("ocelot");
+    home.ok(&["index"]);
+
+    home.write(SETTINGS, "exclude_projects = ['~/work/diary', '~/work/client-*']");
+    Claude::new(&home, "removed").cwd(real.join("client-x/api")).user("walrus");
+    Claude::new(&home, "by-link").cwd(home.path("work/client-y")).user("walrus");
+    assert_eq!(home.list(&[]), ["own"]);
+    Remains::of(&home).assert_none("walrus");
+}
+
+#[test]
 fn masking_a_clients_name_leaves_it_excluded_in_whichever_order_the_settings_come() {
     let (mask, exclude) = ("redact_patterns = ['acme|globex']\n", "exclude_projects = ['ac*']\n");
     for first in ["", mask, exclude] {

@@ -41,6 +41,20 @@ fn a_project_stays_private_when_its_name_is_masked_and_its_settings_are_out_of_s
 }
 
 #[test]
+fn a_project_is_private_behind_the_link_that_its_rule_names() {
+    let hub = Hub::start();
+    let home = hub.machine("one");
+    home.write("disk/diary/file", "");
+    let real = home.path("disk/diary").canonicalize().unwrap();
+    std::os::unix::fs::symlink(&real, home.path("diary")).unwrap();
+    add_setting(&home, "private_projects = ['~/diary']");
+    Claude::new(&home, "private").cwd(&real).user("merger");
+    Claude::new(&home, "open").user("penguin");
+    sync(&home);
+    assert!(hub.text().contains("penguin") && !hub.text().contains("merger"));
+}
+
+#[test]
 fn a_note_is_as_private_as_the_folder_in_which_it_is_written() {
     let hub = Hub::start();
     let mut home = hub.machine("one");
