@@ -53,7 +53,7 @@ pub enum StoreState {
 /// Why there is nothing to show.
 pub enum Emptiness {
     NoStores,
-    /// There are stores, but no session was read from them.
+    /// There are stores, but their sessions are unreadable, excluded or forgotten.
     NoSessions,
     /// This many sessions would match without the filters.
     Filtered(usize),

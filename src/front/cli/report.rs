@@ -60,9 +60,10 @@ pub(super) fn emptiness(emptiness: Emptiness) {
         Emptiness::NoStores => notice::note(
             "found no agent's history on this machine; `deja sources --all` shows where deja looks",
         ),
-        Emptiness::NoSessions => {
-            notice::note("no session could be read; `deja sources` shows the state of each store")
-        }
+        Emptiness::NoSessions => notice::note(
+            "no session could be read, or all are excluded or forgotten; \
+             `deja sources` shows the state of each store",
+        ),
         Emptiness::Filtered(sessions) => notice::note(format_args!(
             "nothing passes the filters; without them there would be {}",
             counted(sessions, "session")

@@ -14,9 +14,10 @@ use crate::render::text::{clean, fit};
 pub(super) fn explain(emptiness: &Emptiness, config: &Config) -> Vec<Line<'static>> {
     match emptiness {
         Emptiness::NoStores => no_stores(config),
-        Emptiness::NoSessions => {
-            notice("No session could be read.", "`deja sources` shows the state of each store.")
-        }
+        Emptiness::NoSessions => notice(
+            "No session could be read, or all are excluded or forgotten.",
+            "`deja sources` shows the state of each store.",
+        ),
         Emptiness::Filtered(sessions) => notice(
             "Nothing passes this view and its filters.",
             &format!("Without them there would be {}.", counted(*sessions, "session")),
