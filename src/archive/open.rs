@@ -91,7 +91,7 @@ impl Archive {
             archive.upgrade()?;
         }
         // A reader seldom wants a page twice, and reusing memory is quicker than getting more.
-        archive.connection.execute_batch("PRAGMA cache_size = -512")?;
+        archive.connection.execute_batch("PRAGMA cache_size = 32")?;
         Ok(archive)
     }
 

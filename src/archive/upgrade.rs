@@ -66,7 +66,7 @@ impl Archive {
         // Changing the journal mode fails, without waiting, while another process does the same.
         let _lock =
             FileLock::acquire(&self.file.with_extension("setup-lock"), LockTimeout::Never, || ())?;
-        self.connection.execute_batch("PRAGMA journal_mode = WAL")?;
+        self.connection.execute_batch("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")?;
         let transaction =
             Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
         if self.format()? == 0 {

@@ -31,7 +31,7 @@ impl Archive {
             return Ok(None);
         };
         self.connection.execute_batch(
-            "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -4096",
+            "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = 256",
         )?;
         self.is_writing.set(true);
         Ok(Some(Writer { archive: self, revision: Cell::new(None), _lock: lock }))
