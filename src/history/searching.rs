@@ -34,9 +34,8 @@ impl History {
         let mut early = None;
         let survey = || {
             Survey::during(&self.config, &self.archive, || {
-                let answer = |question: &Question| self.answer_if_indexed(question);
-                early =
-                    self.search_by(query, answer).ok().flatten().zip(self.archive.position().ok());
+                let results = self.search_by(query, |it| self.answer_if_indexed(it));
+                early = results.ok().flatten().zip(self.archive.position().ok());
             })
         };
         let freshness =

@@ -147,6 +147,7 @@ impl Dictionary {
             let step = |state, &byte| {
                 Some(automaton.transition(state, byte)).filter(|&it| it != SINK_STATE)
             };
+            // The prefix comes last: comparing with an empty one is slow on some processors.
             word.iter().try_fold(start, step).is_some_and(|state| accepts(automaton, state))
                 && word.starts_with(prefix)
         };

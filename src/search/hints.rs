@@ -17,7 +17,7 @@ use crate::model::SessionNumber;
 
 const NAMED_BOOST: f32 = 1.6;
 const PERIOD_BOOST: f32 = 2.0;
-/// Less by more than being newer can add, so that the minutes after a day do not lead the day itself.
+/// For a session just outside the period. The step down outweighs recency, so one within it still leads.
 const NEAR_PERIOD_BOOST: f32 = 1.85;
 /// People misremember by a few days, and talk of things a few days after them.
 const PERIOD_SLACK_DAYS: f32 = 5.0;
