@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use insta::assert_snapshot;
 
-use crate::support::{Claude, Home, Https, NOTHING, Run};
+use crate::support::{Claude, Home, Https, NOTHING, Run, install_program};
 
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 const INSTALLER: &str = include_str!("../../install.sh");
@@ -308,8 +308,7 @@ fn uninstalling_removes_the_service_that_runs_this_program() {
     home.install_agent("systemctl", "true");
     home.install_agent("launchctl", "true");
     home.set("DEJA_INSTALL_DIR", "tools");
-    fs::create_dir(home.path("tools")).unwrap();
-    fs::copy(env!("CARGO_BIN_EXE_deja"), home.path("tools/deja")).unwrap();
+    install_program(Path::new(env!("CARGO_BIN_EXE_deja")), &home.path("tools/deja"));
     shell(&home, "tools/deja watch --install", &[]).assert_says("Installed and started");
     install(&home, &["--uninstall"]);
     assert_eq!(names(&home), ["bin/launchctl", "bin/systemctl"]);

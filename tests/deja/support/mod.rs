@@ -41,6 +41,8 @@ pub use model::MODEL;
 #[cfg(unix)]
 pub use permissions::Restriction;
 pub use remains::{Form, Remains, own_files};
+#[cfg(unix)]
+pub use scripts::install_program;
 pub use scripts::sh_or_cmd;
 pub use site::{Reply, Site};
 #[cfg(unix)]

@@ -9,6 +9,8 @@ use std::process::Command;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
+use super::install_program;
+
 const NOBODY: u32 = 65534;
 
 /// A user without privileges, and a deja that it can reach: the build folder may be closed to it.
@@ -22,9 +24,7 @@ impl Nobody {
         let nobody = Self { folder: tempfile::Builder::new().permissions(open).tempdir().unwrap() };
         lchown(&nobody.folder, Some(NOBODY), Some(NOBODY)).unwrap();
         if fs::hard_link(binary, nobody.binary()).is_err() {
-            // Copied by this process, it could be open for writing in another test's child.
-            let copied = Command::new("install").arg(binary).arg(nobody.binary()).status();
-            assert!(copied.unwrap().success());
+            install_program(Path::new(binary), &nobody.binary());
         }
         nobody
     }

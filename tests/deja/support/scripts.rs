@@ -10,13 +10,21 @@ pub const fn sh_or_cmd<'a>(sh: &'a str, cmd: &'a str) -> &'a str {
     if cfg!(windows) { cmd } else { sh }
 }
 
+/// Copies a program, in a process of its own. If this process wrote the copy, another test's new child
+/// could inherit the open file, and running it would fail with "Text file busy".
+#[cfg(unix)]
+pub fn install_program(from: &Path, to: &Path) {
+    std::fs::create_dir_all(to.parent().unwrap()).unwrap();
+    assert!(std::process::Command::new("install").args([from, to]).status().unwrap().success());
+}
+
 impl Home {
     /// Writes a script that can be run.
     #[cfg(unix)]
     pub fn script(&self, relative: impl AsRef<Path>, body: &str) -> PathBuf {
-        use std::os::unix::fs::PermissionsExt;
-        let path = self.write(relative, format!("#!/bin/sh\n{body}\n"));
-        std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
+        let (text, path) = (tempfile::NamedTempFile::new().unwrap(), self.path(relative));
+        std::fs::write(&text, format!("#!/bin/sh\n{body}\n")).unwrap();
+        install_program(text.path(), &path);
         path
     }
 
