@@ -20,7 +20,7 @@ pub use settings::Settings;
 
 use crate::common::advice::Advice;
 use crate::deja_vu::DejaVu;
-use crate::model::{PrivacyKind, PrivacyRule, Session};
+use crate::model::{PrivacyKind, PrivacyRule};
 use crate::redact::Redactor;
 
 #[derive(Clone)]
@@ -170,13 +170,6 @@ impl Config {
 
     pub fn backup_folder(&self) -> PathBuf {
         self.data_folder.join("backup")
-    }
-
-    /// Whether the folder is excluded or private.
-    pub fn has_rule_on(&self, folder: &str) -> bool {
-        let there = Session { cwd: Some(folder.to_owned()), ..Session::default() };
-        let mut rules = self.exclusions.projects.iter().chain(&self.private_projects);
-        rules.any(|rule| rule.matches(&there))
     }
 
     /// It exists from the first run until a person has seen deja's welcome.

@@ -234,7 +234,7 @@ impl History {
                 }
             };
         let here = here.to_string_lossy();
-        match is_about_here && self.config.has_rule_on(&here) {
+        match is_about_here && refresh::has_rule_on(&self.config, &here) {
             true => self.placed_in(&Project::Within(here.into_owned())),
             false => self.placed_in(project),
         }
@@ -255,7 +255,8 @@ impl History {
             Project::Within(folder) | Project::Repository { root: folder, .. } => {
                 let root = git::root(folder.as_ref(), &self.environment().home);
                 let repository = root.as_ref().map(|root| root.to_string_lossy().into_owned());
-                let cwd = repository.as_ref().filter(|_| !self.config.has_rule_on(folder));
+                let cwd =
+                    repository.as_ref().filter(|_| !refresh::has_rule_on(&self.config, folder));
                 Session {
                     cwd: Some(cwd.unwrap_or(folder).clone()),
                     remote: root.and_then(|root| git::remote(&root)),

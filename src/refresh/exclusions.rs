@@ -71,6 +71,13 @@ pub fn is_private(archive: &Archive, config: &Config, session: &Session) -> Resu
     Ok(false)
 }
 
+/// Whether the folder is excluded or private.
+pub fn has_rule_on(config: &Config, folder: &str) -> bool {
+    let there = Session { cwd: Some(folder.to_owned()), ..Session::default() };
+    let mut rules = config.exclusions.projects.iter().chain(&config.private_projects);
+    rules.any(|rule| names_folder(config, rule, &there))
+}
+
 pub fn idle_exclusions<'a>(config: &'a Config, archive: &Archive) -> Result<Vec<&'a str>> {
     let mut idle = Vec::new();
     for rule in &config.exclusions.projects {

@@ -31,7 +31,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 pub use derived::{Derived, SearchIndex};
 pub use exclusions::{
-    idle_exclusions, idle_private_projects, is_excluded, is_left_out, is_private,
+    has_rule_on, idle_exclusions, idle_private_projects, is_excluded, is_left_out, is_private,
     judge_before_masking, judge_on_arrival,
 };
 pub use fingerprint::{fingerprint, stores_fingerprint};

@@ -80,6 +80,26 @@ fn a_note_is_as_private_as_the_folder_in_which_it_is_written() {
 }
 
 #[test]
+fn a_note_is_private_behind_the_link_that_its_rule_names() {
+    let hub = Hub::start();
+    let home = hub.machine("one");
+    add_setting(&home, "private_projects = ['~/mono/secret']\nexclude_projects = ['~/mono/nda']");
+    for file in [".git/HEAD", "secret/file", "nda/file", "open/file"] {
+        home.write(format!("disk/mono/{file}"), "");
+    }
+    std::os::unix::fs::symlink(home.path("disk/mono"), home.path("mono")).unwrap();
+    let remember = |folder, text| {
+        let mut deja = home.deja(&["remember", text]);
+        home.finished(deja.current_dir(home.path(folder)).output().unwrap())
+    };
+    remember("mono/open", "penguin").assert_says("Kept as");
+    remember("mono/secret", "merger").assert_says("Kept as");
+    sync(&home);
+    assert!(hub.text().contains("penguin") && !hub.text().contains("merger"));
+    remember("mono/nda", "narwhal").assert_says("exclude this project");
+}
+
+#[test]
 fn a_secret_that_a_private_project_leaves_on_the_hub_is_reported() {
     let hub = Hub::start();
     let home = hub.machine("one");
