@@ -256,13 +256,13 @@ fn accepts(automaton: &DFA, state: u32) -> bool {
 
 /// Whether the automaton, from `state`, may accept some bytes that sort from `low` to just before `high`.
 fn may_accept(automaton: &DFA, state: u32, low: &[u8], high: Option<&[u8]>) -> bool {
-    let highest = match high {
-        _ if state == SINK_STATE => return false,
-        Some([]) => return false,
-        _ if low.is_empty() && (high.is_none() || accepts(automaton, state)) => return true,
-        Some([byte, ..]) => *byte,
-        None => u8::MAX,
-    };
+    if state == SINK_STATE || high.is_some_and(<[u8]>::is_empty) {
+        return false;
+    }
+    if low.is_empty() && (high.is_none() || accepts(automaton, state)) {
+        return true;
+    }
+    let highest = high.map_or(u8::MAX, |high| high[0]);
     // A bound goes on to hold only for as long as the bytes are its own.
     (low.first().copied().unwrap_or(0)..=highest).any(|byte| {
         let low = low.strip_prefix(&[byte]).unwrap_or_default();

@@ -99,7 +99,7 @@ fn rules_hold_while_their_file_cannot_be_seen_until_the_user_ends_them() {
 fn a_rule_covers_the_folder_that_its_path_leads_to() {
     let home = Home::new();
     home.write("disk/work/diary/file", "");
-    let real = home.path("disk/work").canonicalize().unwrap();
+    let real = home.path("disk/work");
     std::os::unix::fs::symlink(&real, home.path("work")).unwrap();
     Claude::new(&home, "stored").cwd(real.join("diary")).user("penguin");
     Claude::new(&home, "own").cwd(real.join("shop")).user("ocelot");

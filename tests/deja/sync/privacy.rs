@@ -45,7 +45,7 @@ fn a_project_is_private_behind_the_link_that_its_rule_names() {
     let hub = Hub::start();
     let home = hub.machine("one");
     home.write("disk/diary/file", "");
-    let real = home.path("disk/diary").canonicalize().unwrap();
+    let real = home.path("disk/diary");
     std::os::unix::fs::symlink(&real, home.path("diary")).unwrap();
     add_setting(&home, "private_projects = ['~/diary']");
     Claude::new(&home, "private").cwd(&real).user("merger");
